@@ -5,6 +5,7 @@ mod common;
 mod compositional;
 mod engine;
 mod exceptions;
+mod formats;
 mod generators;
 mod mcrl2_peer;
 mod petri;

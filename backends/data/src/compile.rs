@@ -276,8 +276,8 @@ impl Compiler {
                 Code::Solvable(wanted, Box::new(self.query(frame, variables, body, wanted, whole.pos)))
             }
             Binder::Lambda => self.closure(frame, variables, body, whole),
-            Binder::SetOf | Binder::BagOf => {
-                let is_bag = binder == Binder::BagOf;
+            Binder::Comprehension => {
+                let is_bag = matches!(whole.ty, Type::Bag(_));
                 let condition = if is_bag { positive(body) } else { body.clone() };
                 Code::Comprehension(Box::new(Comprehension {
                     query: self.query(frame, variables, &condition, true, whole.pos),

@@ -278,8 +278,7 @@ fn small_binary(op: Op, left: Value, right: Value) -> Option<Value> {
         Op::BitAnd => Value::small(left & right),
         Op::BitOr => Value::small(left | right),
         Op::BitXor => Value::small(left ^ right),
-        Op::ShiftLeft if (0..62).contains(&right) => Value::small(left.checked_mul(1 << right)?),
-        Op::ShiftRight if (0..62).contains(&right) => Value::small(left >> right),
+        Op::Pow => Value::small(left.checked_pow(right.try_into().ok()?)?),
         _ => None,
     }
 }

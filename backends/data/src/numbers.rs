@@ -139,7 +139,6 @@ fn expected_bits(op: Op, left: &RBig, right: &RBig) -> usize {
     let count = usize::try_from(right.numerator().unsigned_abs()).unwrap_or(usize::MAX);
     match op {
         Op::Pow if bits(left) > 1 => bits(left).saturating_mul(count) / 2,
-        Op::ShiftLeft => bits(left).saturating_add(count),
         Op::Mul | Op::Divide => bits(left) + bits(right),
         _ => 0,
     }
@@ -196,8 +195,6 @@ fn on_integers(op: Op, left: IBig, right: IBig, result: &Type) -> Option<IBig> {
         (Op::BitAnd, _) => left & right,
         (Op::BitOr, _) => left | right,
         (Op::BitXor, _) => left ^ right,
-        (Op::ShiftLeft, _) => left << usize::try_from(right).ok()?,
-        (Op::ShiftRight, _) => left >> usize::try_from(right).ok()?,
         (Op::Check, Type::Int(bounds)) if is_within(&left, bounds) => left,
         (Op::Wrap, Type::Int(bounds)) => {
             let (min, max) = (IBig::from(bounds.min?), IBig::from(bounds.max?));

@@ -149,7 +149,7 @@ impl Emitter<'_> {
             }
             ExprKind::Let(bindings, body) => self.with_bindings(bindings, body, ty),
             ExprKind::Match(subjects, arms) => self.arms(subjects, arms, expr, ty),
-            ExprKind::Bind(Binder::SetOf | Binder::BagOf, ..)
+            ExprKind::Bind(Binder::Comprehension, ..)
                 if !self.general.contains(ty) && !self.general.contains(&expr.ty) =>
             {
                 self.refuse("a comprehension, in a property, of a sort that is finite in the model", expr.pos)
@@ -272,10 +272,10 @@ impl Emitter<'_> {
                 variables,
                 Box::new(if is_bounded { infix(bounds, Infix::Implies, body) } else { body }),
             ),
-            Binder::SetOf => {
+            Binder::Comprehension if matches!(ty, Type::Set(_)) => {
                 DataKind::Comprehension(Box::new(variables.remove(0)), Box::new(all([bounds, body])))
             }
-            Binder::BagOf => DataKind::Comprehension(
+            Binder::Comprehension => DataKind::Comprehension(
                 Box::new(variables.remove(0)),
                 Box::new(if is_bounded { call("if", [bounds, body, number(0)]) } else { body }),
             ),

@@ -139,7 +139,6 @@ impl Emitter<'_> {
         let (last, widest) = (&operands[operands.len() - 1], operands.iter().map(sort).max().unwrap_or(Int));
         let (left, left_sort) = (self.expression(&operands[0]), sort(&operands[0]));
         let mut right = |ty: &Type| self.expected(last, ty);
-        let power_of_two = |exponent| call("exp", [number(2), exponent]);
         match (op, operator(op), &whole.ty) {
             (_, Some(operator), _) => {
                 let least = if op == Op::Sub {
@@ -160,10 +159,6 @@ impl Emitter<'_> {
             (Op::Sqrt, _, Type::Int(_)) => (call("sqrt", [right(&natural())]), Nat),
             (Op::Pow, ..) if left_sort < Real => (call("exp", [left, right(&natural())]), left_sort),
             (Op::Pow, ..) if sort(last) < Real => (call("exp", [left, right(&last.ty)]), Real),
-            (Op::ShiftLeft, ..) => (infix(left, Infix::Times, power_of_two(right(&natural()))), left_sort),
-            (Op::ShiftRight, ..) => {
-                (infix(left, Infix::Div, power_of_two(right(&natural()))), left_sort.max(Nat))
-            }
             (Op::Div | Op::Mod | Op::Quot | Op::Rem, ..) => {
                 let is_plain = sort(last) <= Nat && (left_sort <= Nat || matches!(op, Op::Div | Op::Mod));
                 let divisor =

@@ -29,7 +29,7 @@ pub fn general_types(model: &Model) -> Vec<Type> {
     let (mut types, mut listed) = (Vec::new(), Vec::<*const pahub_ir::Expr>::new());
     let mut visit = |expr: &pahub_ir::Expr| {
         expr.walk(&mut |part| match &part.kind {
-            ExprKind::Bind(Binder::SetOf | Binder::BagOf, ..) | ExprKind::Op(Op::Complement, _) => {
+            ExprKind::Bind(Binder::Comprehension, ..) | ExprKind::Op(Op::Complement, _) => {
                 types.push(part.ty.clone())
             }
             ExprKind::Op(_, from) if pahub_flatten::listed_bag(part).is_some() => listed.push(&from[0]),

@@ -54,10 +54,9 @@ pub enum Binder {
     Exists,
     Forall,
     Lambda,
-    /// The set of the values of one variable that satisfy the body. It may be infinite.
-    SetOf,
-    /// The bag that holds each value of one variable as often as the body says.
-    BagOf,
+    /// Of one variable, as the type says: the set of its values that satisfy the body, or the bag that holds each
+    /// as often as the body says. It may be infinite.
+    Comprehension,
 }
 
 #[derive(Clone, Debug, PartialEq)]

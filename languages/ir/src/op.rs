@@ -62,8 +62,6 @@ operations! {
     BitAnd "bit_and",
     BitOr "bit_or",
     BitXor "bit_xor",
-    ShiftLeft "shift_left",
-    ShiftRight "shift_right",
     /// (integer): itself, undefined outside the bounds of the result type.
     Check "check",
     /// (integer): itself modulo the size of the result type, within its bounds.

@@ -94,6 +94,15 @@ fn connective(op: Op, left: Expr, right: Expr) -> Expr {
     }
 }
 
+/// The factor of a shift, whose count is taken modulo 32.
+fn power_of_two(count: Expr) -> Expr {
+    let count = stored(count, Scalar::Unsigned(5));
+    match bounds(&count) {
+        (least, _) if constant(&count).is_some() => number(1i64 << least),
+        (least, most) => Expr::op(Op::Pow, [number(2), count], between((1 << least, 1 << most))),
+    }
+}
+
 pub fn binary(operator: Binary, left: Expr, right: Expr) -> Expr {
     binary_at(operator, left, right, Pos::default())
 }
@@ -107,8 +116,7 @@ fn binary_at(operator: Binary, left: Expr, right: Expr, pos: Pos) -> Expr {
         return connective(if operator == Binary::And { Op::And } else { Op::Or }, left, right);
     }
     let is_shift = matches!(operator, Binary::ShiftLeft | Binary::ShiftRight);
-    let (left, right) =
-        (integer(left), if is_shift { stored(right, Scalar::Unsigned(5)) } else { integer(right) });
+    let (left, right) = (integer(left), if is_shift { power_of_two(right) } else { integer(right) });
     let ((a, b), (c, d)) = (bounds(&left), bounds(&right));
     let span = |ends: [i64; 4]| {
         ends.iter().fold((ends[0], ends[0]), |(min, max), &end| (min.min(end), max.max(end)))
@@ -121,11 +129,10 @@ fn binary_at(operator: Binary, left: Expr, right: Expr, pos: Pos) -> Expr {
     let (op, range) = match operator {
         Binary::Add => (Op::Add, (a + c, b + d)),
         Binary::Subtract => (Op::Sub, (a - d, b - c)),
-        Binary::Multiply => (Op::Mul, span([a * c, a * d, b * c, b * d])),
+        Binary::Multiply | Binary::ShiftLeft => (Op::Mul, span([a * c, a * d, b * c, b * d])),
         Binary::Divide => (Op::Quot, if c < 0 { span([a, b, -a, -b]) } else { span([a, b, 0, 0]) }),
         Binary::Remainder => (Op::Rem, span([a.max(-d.max(-c)).min(0), b.min(d.max(-c)).max(0), 0, 0])),
-        Binary::ShiftLeft => (Op::ShiftLeft, span([a << d, b << d, 0, 0])),
-        Binary::ShiftRight => (Op::ShiftRight, span([a, b, 0, 0])),
+        Binary::ShiftRight => (Op::Div, span([a, b, 0, 0])),
         Binary::BitAnd => (Op::BitAnd, bits),
         Binary::BitOr => (Op::BitOr, bits),
         Binary::BitXor => (Op::BitXor, bits),

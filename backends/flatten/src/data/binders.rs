@@ -58,10 +58,10 @@ fn list(search: &mut Search, expr: &Expr) -> Result<Option<Expr>, VarId> {
         ExprKind::Bind(Binder::Forall, variables, body) => {
             negation(over(&used(variables, body), negation(Expr::clone(body)), Expr::bool(true))?)
         }
-        ExprKind::Bind(Binder::SetOf, variables, body) => {
+        ExprKind::Bind(Binder::Comprehension, variables, body) if body.ty == Type::Bool => {
             over(variables, Expr::clone(body), single(read(variables[0])))?
         }
-        ExprKind::Bind(Binder::BagOf, variables, body) => {
+        ExprKind::Bind(Binder::Comprehension, variables, body) => {
             let copies =
                 Expr::op(Op::Scale, [single(read(variables[0])), Expr::clone(body)], expr.ty.clone());
             over(variables, Expr::bool(true), copies)?

@@ -74,8 +74,6 @@ impl Replacer<'_> {
             _ => return None,
         };
         let first = &operands[if op == Op::Member { 1 } else { 0 }].ty;
-        let integer = |op, operands: [Expr; 2]| Expr::op(op, operands, Type::integer());
-        let power = || integer(Op::Pow, [Expr::int(2, Type::integer()), operands[1].clone()]);
         let (shelf, name) = match (op, first) {
             (Op::Eq | Op::Ne, _) => return None,
             (Op::Convert, _) => return self.conversion(&operands[0], &expr.ty),
@@ -103,8 +101,6 @@ impl Replacer<'_> {
             (Op::BitOr, _) => (Shelf::Integers, "bitwise_or"),
             (Op::BitXor, _) => (Shelf::Integers, "bitwise_xor"),
             (Op::Floor, Type::Int(_)) => return Some(operands[0].clone()),
-            (Op::ShiftLeft, _) => return Some(integer(Op::Mul, [operands[0].clone(), power()])),
-            (Op::ShiftRight, _) => return Some(integer(Op::Div, [operands[0].clone(), power()])),
             _ => return None,
         };
         self.call(shelf, first, name, operands)

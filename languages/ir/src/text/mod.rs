@@ -45,8 +45,7 @@ const KEYWORDS: &[&str] = &[
     "exists",
     "forall",
     "lambda",
-    "set_of",
-    "bag_of",
+    "those",
     "component",
     "is",
     "field",
@@ -81,8 +80,7 @@ const BINDERS: &[(Binder, &str)] = &[
     (Binder::Exists, "exists"),
     (Binder::Forall, "forall"),
     (Binder::Lambda, "lambda"),
-    (Binder::SetOf, "set_of"),
-    (Binder::BagOf, "bag_of"),
+    (Binder::Comprehension, "those"),
 ];
 
 const SCALARS: &[(Type, &str)] = &[

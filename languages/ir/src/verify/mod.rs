@@ -264,8 +264,8 @@ impl<'m> Verifier<'m> {
                 return self.scoped(variables, |verifier| verifier.due(body, ty)).map(|()| true);
             }
             (Binder::Lambda, Type::Function(from, to)) => (&**from, &**to),
-            (Binder::SetOf, Type::Set(element)) => (std::slice::from_ref(&**element), &Type::Bool),
-            (Binder::BagOf, Type::Bag(element)) => (std::slice::from_ref(&**element), &count),
+            (Binder::Comprehension, Type::Set(element)) => (std::slice::from_ref(&**element), &Type::Bool),
+            (Binder::Comprehension, Type::Bag(element)) => (std::slice::from_ref(&**element), &count),
             _ => return Ok(false),
         };
         all_fit("a binder", self.declared(variables), domain)?;

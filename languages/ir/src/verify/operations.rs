@@ -51,11 +51,7 @@ fn keeps_type(op: Op, first: &Type, rest: &[&Type]) -> bool {
             other.fits(first)
         }
         (Op::Div | Op::Mod | Op::Quot | Op::Rem, Type::Int(_), [Type::Int(_)])
-        | (
-            Op::BitAnd | Op::BitOr | Op::BitXor | Op::ShiftLeft | Op::ShiftRight,
-            Type::Int(_),
-            [Type::Int(_)],
-        )
+        | (Op::BitAnd | Op::BitOr | Op::BitXor, Type::Int(_), [Type::Int(_)])
         | (Op::Neg | Op::Abs, Type::Int(_) | Type::Rational | Type::Float, [])
         | (Op::Pow, Type::Int(_) | Type::Rational | Type::Float, [Type::Int(_)])
         | (Op::Pow, Type::Float, [Type::Float])

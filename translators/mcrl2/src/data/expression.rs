@@ -29,10 +29,11 @@ impl DataTranslator<'_> {
             Typed::Standard(function, operands) => self.standard(*function, operands, &ty, tree.span),
             Typed::Elements(elements) => ExprKind::Collect(self.expressions(elements)),
             Typed::Counts(entries) => self.bag(entries, &ty).kind,
-            Typed::Comprehension(variable, body) => {
-                let binder = if body.sort == Sort::Bool { ir::Binder::SetOf } else { ir::Binder::BagOf };
-                ExprKind::Bind(binder, vec![self.bind(variable)], Box::new(self.expression(body)))
-            }
+            Typed::Comprehension(variable, body) => ExprKind::Bind(
+                ir::Binder::Comprehension,
+                vec![self.bind(variable)],
+                Box::new(self.expression(body)),
+            ),
             Typed::Binder(binder, variables, body) => {
                 let binder = match binder {
                     Binder::Forall => ir::Binder::Forall,

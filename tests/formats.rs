@@ -1,0 +1,55 @@
+//! Files of released versions stay readable, and keep their meaning.
+
+use crate::common::Folder;
+
+const PIR: &str = include_str!("formats/version1.pir");
+
+/// The sample has one run. Each label follows from the definitions in `docs/ir.md`.
+const RUN: &[&str] = &[
+    "show !FALSE !FALSE !TRUE !TRUE !FALSE !TRUE !TRUE !FALSE !FALSE",
+    "show !+1 !+2 !-1 !+1 !+3 !-1 !+6 !+0",
+    "show !-4 !+1 !-3 !-1 !+8 !+3",
+    "show !+2 !+7 !+5 !9 !2",
+    "show !+0 !+4 !+4 !+3 !+2 !+7",
+    "show !TRUE !+4 !+2 !TRUE",
+    r#"show !'c' !TRUE !0.500000 !"text""#,
+    "show !+1 !+5 !+1",
+    "show !TRUE !FALSE !+2",
+    "show !+3 !+20",
+    "show !1",
+    "i",
+    r#"show !+1 !1|show !"same step""#,
+    r#"show !"high""#,
+    r#"show !"second""#,
+    r#"show !"disrupted""#,
+    "i",
+    "i",
+    r#"show !"child""#,
+    r#"show !"merged""#,
+    r#"show !"left""#,
+    r#"show !"right""#,
+    "a|b|c",
+    "port !private(0) !TRUE",
+    "port !port !FALSE",
+];
+
+#[test]
+fn the_ir_of_version_1_keeps_its_meaning() {
+    let folder = Folder::with(&[("m.pir", PIR)]);
+    let printed = folder.pahub(&["translate", "m.pir", "--to", "ir", "-o", "printed.pir"]);
+    printed.expect(0, &[]);
+    let steps = RUN.iter().enumerate().map(|(at, label)| format!("({at}, \"{label}\", {})", at + 1));
+    let expected: Vec<String> = steps.collect();
+    for name in ["m.pir", "printed.pir"] {
+        let run = folder.pahub(&["explore", name, "-o", "-"]);
+        assert_eq!(run.expect(0, &[]).out.lines().skip(1).collect::<Vec<_>>(), expected);
+    }
+}
+
+#[test]
+fn the_sample_of_the_ir_has_every_operation() {
+    let infix = ["and", "or", "eq", "ne", "lt", "le", "gt", "ge", "add", "sub", "mul"];
+    for (_, name) in pahub_ir::Op::NAMED.iter().filter(|(_, name)| !infix.contains(name)) {
+        assert!(PIR.contains(&format!("{name}(")), "no `{name}`");
+    }
+}
