@@ -1,48 +1,41 @@
-//! Feeds mutated files to each reader, and keeps those on which it panics or hangs.
+//! Feeds mutated files to each reader, and keeps those on which it panics or is slow.
 //!
-//!     cargo run --release -p pahub-fuzz -- --seconds 600 --only pml corpus docs/tutorial
+//!     cargo run --profile fuzz -p pahub-fuzz -- --seconds 600 --only pml,aut
 //!
-//! A model that is accepted is also explored a little and translated. The mutations are blind: no coverage guides them.
+//! Most of the time goes to parsers, static checks and translators; now and then a case that is accepted also meets the
+//! engine and the emitters. No coverage guides the search. A mutant becomes a seed if it is accepted, or refused in new words.
 
-use std::collections::{BTreeMap, BTreeSet};
+mod mutants;
+mod readers;
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::io::{Seek, Write};
 use std::panic::{self, AssertUnwindSafe};
 use std::path::{Path, PathBuf};
+use std::process::ExitCode;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use clap::Parser;
 use fastrand::Rng;
-use pahub::Model;
-use pahub_lts::{Budget, Lts, ReadOptions, SequencePattern};
 use pahub_source::Sources;
+use readers::{MODELS, OTHERS, Readers};
 
-const EXTENSIONS: [&str; 17] = [
-    "pic", "mwb", "lnt", "lotos", "mcrl2", "pml", "pnml", "cpn", "pir", "mcl", "mcf", "ltl", "svl", "exp",
-    "seq", "aut", "plts",
-];
-/// A function that never ends takes several seconds to run out of fuel.
-const PATIENCE: Duration = Duration::from_secs(60);
-const LARGEST_SEED: u64 = 1 << 16;
-const ODD_WORDS: [&str; 12] = [
-    "0",
-    "1",
-    "-1",
-    "255",
-    "256",
-    "65536",
-    "2147483648",
-    "4294967296",
-    "99999999999999999999",
-    "é",
-    "\"",
-    "\0",
-];
+/// A case that takes this long is kept.
+const SLOW: Duration = Duration::from_secs(3);
+/// A case that takes this long ends the run.
+const PATIENCE: Duration = Duration::from_secs(40);
+const REPORT_PERIOD: Duration = Duration::from_secs(30);
+const LARGEST_SEED: usize = 1 << 15;
+const MOST_OFFSPRING: usize = 2000;
+/// The engine and the emitters get one part of the time in so many.
+const PARTS: u32 = 6;
 
 #[derive(Parser)]
 struct Arguments {
     /// Folders of files to start from
-    #[arg(default_value = "corpus")]
+    #[arg(default_values = ["corpus", "docs/tutorial", "fuzz/seeds"])]
     folders: Vec<PathBuf>,
     /// The time for each extension
     #[arg(long, default_value_t = 600)]
@@ -53,166 +46,153 @@ struct Arguments {
     #[arg(long, default_value_t = 0)]
     seed: u64,
     /// Where the cases are kept. If the process dies, `current.*` there is the cause
-    #[arg(long, default_value = "target/fuzz")]
+    #[arg(long, default_value = "target/cases")]
     output: PathBuf,
 }
+
+type Seeds = BTreeMap<String, Vec<Vec<u8>>>;
 
 static STARTED: Mutex<Option<Instant>> = Mutex::new(None);
 static PANICKED_AT: Mutex<String> = Mutex::new(String::new());
 
-fn gather(folder: &Path, seeds: &mut BTreeMap<String, Vec<Vec<u8>>>) -> io::Result<()> {
+fn gather(folder: &Path, seeds: &mut Seeds) -> io::Result<()> {
     let paths: BTreeSet<PathBuf> =
         fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<io::Result<_>>()?;
     for path in paths {
         let extension = path.extension().unwrap_or_default().to_string_lossy().into_owned();
+        let is_read = MODELS.iter().chain(&OTHERS).any(|&known| known == extension);
         if path.is_dir() {
             gather(&path, seeds)?;
-        } else if EXTENSIONS.contains(&&*extension) && path.metadata()?.len() <= LARGEST_SEED {
+        } else if is_read && path.metadata()?.len() <= LARGEST_SEED as u64 {
             seeds.entry(extension).or_default().push(fs::read(&path)?);
         }
     }
     Ok(())
 }
 
-/// Words and single other bytes, so that many mutants get past the lexer.
-fn pieces(bytes: &[u8]) -> Vec<&[u8]> {
-    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || *byte == b'_';
-    bytes
-        .chunk_by(|left, right| {
-            is_word(left) && is_word(right) || left.is_ascii_whitespace() && right.is_ascii_whitespace()
-        })
+/// Seeds in the formats that pahub writes itself, made from those in the others.
+fn derive(extension: &str, seeds: &Seeds, scratch: &Path) -> Vec<Vec<u8>> {
+    let derive = |language: &str, bytes: &[u8]| {
+        let (text, mut sources) = (String::from_utf8_lossy(bytes), Sources::default());
+        if extension == "pir" {
+            let file = sources.add("seed", &text);
+            return Some(
+                pahub_ir::text::print(&readers::model(language, &mut sources, file, &mut Vec::new())?).into(),
+            );
+        }
+        pahub::Model::from_text(&text, language).ok()?.with_max_states(100).save(scratch).ok()?;
+        fs::read(scratch).ok()
+    };
+    let languages = MODELS.iter().filter(|_| ["pir", "aut", "plts"].contains(&extension));
+    let models = languages
+        .flat_map(|&language| seeds.get(language).into_iter().flatten().map(move |seed| (language, seed)));
+    models
+        .filter_map(|(language, seed)| derive(language, seed))
+        .filter(|seed| seed.len() <= LARGEST_SEED)
         .collect()
 }
 
-fn mutant(random: &mut Rng, seeds: &[Vec<u8>]) -> Vec<u8> {
-    let [mut own, other] = [(); 2].map(|()| pieces(&seeds[random.usize(..seeds.len())]));
-    let bytes: Vec<[u8; 1]> = (0..4).map(|_| [random.u8(..)]).collect();
-    for byte in bytes.iter().take(1 + random.usize(..3) * random.usize(..2)) {
-        own.push(b" ");
-        let stretch = |random: &mut Rng, length: usize| {
-            let start = random.usize(..length.max(1));
-            start..length.min(start + [1, 1, 2, 5, 30][random.usize(..5)])
-        };
-        let (here, there, elsewhere) =
-            (stretch(random, own.len()), stretch(random, own.len()), stretch(random, other.len()));
-        let alike = |piece: &&[u8]| {
-            piece[0].is_ascii_digit() == own[here.start][0].is_ascii_digit()
-                && piece[0].is_ascii_alphabetic() == own[here.start][0].is_ascii_alphabetic()
-        };
-        let (replaced, replacement) = match random.u8(..12) {
-            0 => (here, Vec::new()),
-            1 => (here, own[there].to_vec()),
-            2 => (here, other[elsewhere].to_vec()),
-            3 => (here.start..here.start, own[here].repeat([1, 1, 3, 300][random.usize(..4)])),
-            4 => (here.start..here.start + 1, vec![&byte[..]]),
-            5 | 6 => {
-                let number = (here.start..own.len())
-                    .find(|&index| own[index][0].is_ascii_digit())
-                    .unwrap_or(here.start);
-                (number..number + 1, vec![ODD_WORDS[random.usize(..ODD_WORDS.len())].as_bytes()])
-            }
-            _ => (
-                here.start..here.start + 1,
-                own[there.start..].iter().copied().find(alike).into_iter().collect(),
-            ),
-        };
-        own.splice(replaced, replacement);
-        own.pop_if(|last| *last == b" ");
-    }
-    own.concat()
+/// A message without the names and numbers in it.
+fn kind_of(message: &str) -> String {
+    message.split('`').step_by(2).flat_map(str::chars).filter(|c| c.is_ascii_lowercase()).take(40).collect()
 }
 
-/// Changes a few bytes of a .plts file and mends its checksums, which would otherwise stop every mutant.
-fn damaged(random: &mut Rng, seeds: &[Vec<u8>]) -> Vec<u8> {
-    let (mut bytes, mut start) = (seeds[random.usize(..seeds.len())].clone(), 12);
-    for _ in 0..random.usize(1..4) {
-        let index = random.usize(..bytes.len());
-        bytes[index] = [random.u8(..), bytes[index].wrapping_add(1), 0, 255][random.usize(..4)];
-    }
-    while let Some(&length) = bytes.get(start + 4..).and_then(<[u8]>::first_chunk) {
-        let end = start + 8 + u32::from_le_bytes(length) as usize;
-        let Some(checksum) = bytes.get(start..end + 4).map(|record| crc32fast::hash(&record[..end - start]))
-        else {
-            break;
-        };
-        bytes[end..end + 4].copy_from_slice(&checksum.to_le_bytes());
-        start = end + 4;
-    }
-    bytes
-}
-
-/// Whether the reader accepts the bytes. A script is parsed, and never run.
-fn feed(extension: &str, bytes: &[u8], subject: &Model) -> bool {
-    let (text, mut sources) = (String::from_utf8_lossy(bytes), Sources::default());
-    let file = sources.add("case", &text);
-    match extension {
-        "svl" => pahub_svl::parse(&sources, file).is_ok(),
-        "exp" => pahub_svl::parse_network(&sources, file).is_ok(),
-        "seq" => SequencePattern::parse(&text).is_ok(),
-        "aut" | "plts" => {
-            Lts::read_from(bytes, bytes.len() as u64, &ReadOptions::default(), &Budget::default()).is_ok()
-        }
-        "mcl" | "mcf" | "ltl" => subject.check(extension, &text).is_ok(),
-        language => Model::from_text(&text, language).is_ok_and(|model| {
-            let model = model.with_max_states(30);
-            _ = (model.translate("lnt"), model.translate("mcrl2"));
-            model.explore().err().is_none_or(|error| error.is_inconclusive())
-        }),
-    }
+/// The shortest of a few, since short ones are read sooner.
+fn choose<'a>(random: &mut Rng, seeds: &'a [Vec<u8>]) -> &'a [u8] {
+    let count = random.usize(1..8);
+    (0..count)
+        .map(|_| &seeds[random.usize(..seeds.len())])
+        .min_by_key(|seed| seed.len())
+        .expect("there is one")
 }
 
 /// Gives the number of places that panicked.
-fn fuzz(extension: &str, seeds: &[Vec<u8>], arguments: &Arguments) -> io::Result<usize> {
-    let subject = Model::from_text(
-        "act a, b: Nat; proc P(n: Nat) = a(n) . P((n + 1) mod 3) + tau . b(n); init P(0);",
-        "mcrl2",
-    );
-    let subject = subject.map_err(io::Error::other)?.with_max_states(1000);
-    let (mut random, end) =
-        (Rng::with_seed(arguments.seed), Instant::now() + Duration::from_secs(arguments.seconds));
-    let (current, mut places, mut runs, mut accepted) =
-        (arguments.output.join("current").with_extension(extension), BTreeSet::new(), 0, 0);
-    while Instant::now() < end {
-        let bytes =
-            if extension == "plts" { damaged(&mut random, seeds) } else { mutant(&mut random, seeds) };
-        fs::write(&current, &bytes)?;
-        *STARTED.lock().expect("no panic holds it") = Some(Instant::now());
-        match panic::catch_unwind(AssertUnwindSafe(|| feed(extension, &bytes, &subject))) {
-            Ok(is_accepted) => accepted += u64::from(is_accepted),
+fn fuzz(extension: &str, all: &Seeds, arguments: &Arguments) -> io::Result<usize> {
+    let current = arguments.output.join("current").with_extension(extension);
+    let seeds = [all.get(extension).cloned().unwrap_or_default(), derive(extension, all, &current)].concat();
+    if seeds.is_empty() {
+        return Err(io::Error::other(format!("there is no .{extension} file to start from")));
+    }
+    let (readers, mut random, mut current) =
+        (Readers::new(), Rng::with_seed(arguments.seed), fs::File::create(current)?);
+    let (mut offspring, mut kinds, mut places) = (Vec::new(), HashSet::new(), HashSet::new());
+    let (mut runs, mut accepted, mut deep, mut slow) = (0u64, 0u64, 0u64, 0u64);
+    let (start, mut reported, mut spent_deep) = (Instant::now(), Instant::now(), Duration::ZERO);
+    loop {
+        let parents = if offspring.is_empty() || random.bool() { &seeds } else { &offspring };
+        let (own, other) = (choose(&mut random, parents), choose(&mut random, &seeds));
+        let bytes = match extension {
+            "plts" => mutants::of_plts(&mut random, own).unwrap_or_default(),
+            _ => mutants::of_text(&mut random, own, other),
+        };
+        current.rewind()?;
+        current.write_all(&bytes)?;
+        current.set_len(bytes.len() as u64)?;
+        let started = Instant::now();
+        *STARTED.lock().expect("no panic holds it") = Some(started);
+        let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
+            let outcome = readers.read(extension, &bytes);
+            if outcome.is_ok() && spent_deep * PARTS < start.elapsed() {
+                readers::go_on(extension, &bytes);
+                (deep, spent_deep) = (deep + 1, spent_deep + started.elapsed());
+            }
+            outcome
+        }));
+        let keep = |name: &str, why: &str| {
+            let path = arguments.output.join(format!("{name}-{}-{runs}.{extension}", arguments.seed));
+            println!("{}: {why}", path.display());
+            fs::write(path, &bytes)
+        };
+        match outcome {
             Err(_) => {
                 let place = PANICKED_AT.lock().expect("no panic holds it").clone();
-                if places.insert(place.clone()) {
-                    let kept = arguments.output.join(format!(
-                        "panic-{}-{}.{extension}",
-                        arguments.seed,
-                        places.len()
-                    ));
-                    println!("{}: {place}", kept.display());
-                    fs::write(kept, &bytes)?;
+                if places.insert(kind_of(&place) + place.lines().next().unwrap_or_default()) {
+                    keep("panic", &place)?;
+                }
+            }
+            Ok(_) if started.elapsed() > SLOW => {
+                slow += 1;
+                keep("slow", &format!("{:.0?}", started.elapsed()))?;
+            }
+            Ok(outcome) => {
+                accepted += u64::from(outcome.is_ok());
+                let is_new = outcome.map_or_else(|message| kinds.insert(kind_of(&message)), |()| true);
+                if is_new && bytes.len() < own.len() + 200 {
+                    offspring.push(bytes);
+                }
+                if offspring.len() > MOST_OFFSPRING {
+                    offspring.swap_remove(random.usize(..MOST_OFFSPRING));
                 }
             }
         }
         runs += 1;
+        let is_over = start.elapsed().as_secs() >= arguments.seconds;
+        if is_over || reported.elapsed() > REPORT_PERIOD {
+            reported = Instant::now();
+            println!(
+                "{extension}: {} s, {runs} mutants of {} files, {accepted} accepted, {deep} taken further, {slow} slow, {} panics",
+                start.elapsed().as_secs(),
+                seeds.len(),
+                places.len()
+            );
+        }
+        if is_over {
+            *STARTED.lock().expect("no panic holds it") = None;
+            return Ok(places.len());
+        }
     }
-    println!(
-        "{extension}: {runs} mutants of {} files, {accepted} accepted, {} panics",
-        seeds.len(),
-        places.len()
-    );
-    Ok(places.len())
 }
 
-fn main() -> io::Result<std::process::ExitCode> {
-    let (arguments, mut seeds) = (Arguments::parse(), BTreeMap::new());
+fn main() -> io::Result<ExitCode> {
+    let (arguments, mut seeds) = (Arguments::parse(), Seeds::new());
     arguments.folders.iter().try_for_each(|folder| gather(folder, &mut seeds))?;
-    seeds.retain(|extension, _| arguments.only.is_empty() || arguments.only.contains(extension));
     fs::create_dir_all(&arguments.output)?;
-    panic::set_hook(Box::new(|panic| {
-        *PANICKED_AT.lock().expect("no panic holds it") =
-            panic.location().map(ToString::to_string).unwrap_or_default();
-    }));
+    panic::set_hook(Box::new(|panic| *PANICKED_AT.lock().expect("no panic holds it") = panic.to_string()));
     let worker = thread::Builder::new().stack_size(64 << 20).spawn(move || {
-        seeds.iter().map(|(extension, seeds)| fuzz(extension, seeds, &arguments)).sum::<io::Result<usize>>()
+        let is_chosen =
+            |extension: &&str| arguments.only.is_empty() || arguments.only.iter().any(|it| it == extension);
+        let chosen = MODELS.into_iter().chain(OTHERS).filter(is_chosen);
+        chosen.map(|extension| fuzz(extension, &seeds, &arguments)).sum::<io::Result<usize>>()
     })?;
     while !worker.is_finished() {
         thread::sleep(Duration::from_millis(200));
@@ -220,6 +200,7 @@ fn main() -> io::Result<std::process::ExitCode> {
             return Err(io::Error::other("the current case hangs"));
         }
     }
-    let panics = worker.join().map_err(|_| io::Error::other("the fuzzer itself panicked"))??;
-    Ok(u8::from(panics > 0).into())
+    let failed =
+        |_| io::Error::other(format!("the fuzzer {}", PANICKED_AT.lock().expect("no panic holds it")));
+    Ok(u8::from(worker.join().map_err(failed)?? > 0).into())
 }

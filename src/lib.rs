@@ -41,6 +41,7 @@ mod session;
 mod simulation;
 mod slips;
 mod translation;
+mod watch;
 
 #[doc(hidden)]
 pub use commands::main as run_command;

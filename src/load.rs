@@ -82,6 +82,7 @@ pub fn translate_with_context(
     language: Language,
     reading: &Reading,
 ) -> Outcome<(Input, Context)> {
+    session.budget.begin("translating");
     let mut diagnostics = Vec::new();
     let translated = match (language, &reading.root) {
         (Language::Exp, None) => Some((crate::compose::network(session, file)?, Context::None)),
@@ -200,6 +201,7 @@ impl Subject {
             Input::Lts(lts) => return Ok(Subject::Lts(lts.relabelled(&relabelling))),
             Input::Model(model) => model.into(),
         };
+        session.budget.begin("preparing the search");
         let network =
             Network::new(model.clone(), options).map_err(|fault| run_time_error(session, &model, &fault))?;
         Ok(Subject::Model(Box::new(network), relabelling))

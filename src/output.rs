@@ -1,6 +1,5 @@
 //! Files that a command writes.
 
-use std::io::Write;
 use std::path::Path;
 
 use pahub_lts::{Format, Lts, WriteOptions, Written};
@@ -13,19 +12,7 @@ use crate::session::{Failure, Outcome, Session, is_standard};
 /// Writes a text to standard output, or beside its file and then in its place.
 pub fn write_text(session: &Session, path: Option<&Path>, text: &str) -> Outcome<()> {
     let Some(path) = path.filter(|path| !is_standard(path)) else { return session.print(text) };
-    let write = || {
-        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-            return std::fs::write(path, text);
-        }
-        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let folder = target.parent().unwrap_or(Path::new("."));
-        let mut file = tempfile::Builder::new()
-            .prefix(".pahub-")
-            .make_in(folder, |name| std::fs::File::create_new(name))?;
-        file.write_all(text.as_bytes())?;
-        Ok(file.persist(target).map(drop)?)
-    };
-    write().map_err(|error| Failure::of_file(path, error))
+    pahub_lts::write_whole(path, text.as_bytes()).map_err(|error| Failure::of_file(path, error))
 }
 
 /// Where an LTS goes.

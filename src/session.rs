@@ -2,15 +2,15 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::sync::{Arc, Mutex};
-use std::time::{Duration, Instant};
+use std::sync::Mutex;
+use std::time::Instant;
 
-use indicatif::{HumanBytes, HumanCount, ProgressBar};
-use pahub_lts::{Budget, FileError, Limit, Progress, Stop, resident_memory};
+use pahub_lts::{Activity, Budget, FileError, Limit, Progress, Stop};
 use pahub_source::{Diagnostic, FileId, Sources, read_bounded};
 use serde_json::{Value, json};
 
 use crate::commands::arguments::Limits;
+use crate::watch::Watch;
 
 /// How a command ends that has its answer.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -78,7 +78,7 @@ pub struct Session {
     pub json: bool,
     pub json_diagnostics: bool,
     pub quiet: bool,
-    progress: ProgressBar,
+    watch: Watch,
     /// Those reported so far, as JSON shows them.
     diagnostics: Mutex<Vec<Value>>,
     /// What would have gone to standard error, if it is kept from there.
@@ -92,23 +92,10 @@ pub fn is_standard(path: &Path) -> bool {
 
 impl Session {
     pub fn new(limits: &Limits, json: bool, quiet: bool) -> Session {
-        let progress = if quiet { ProgressBar::hidden() } else { ProgressBar::new_spinner() };
-        let (mut budget, bar, started) = (Budget::default(), progress.clone(), Instant::now());
+        let mut budget = Budget::default();
         budget.max_states = limits.max_states;
         budget.max_memory = limits.max_memory.or(budget.max_memory);
-        budget.deadline = limits.timeout.and_then(|timeout| started.checked_add(timeout));
-        budget.progress = (!bar.is_hidden()).then(|| {
-            Arc::new(move |Progress { states, transitions }| {
-                if started.elapsed() > Duration::from_millis(300) {
-                    let rate = HumanCount((states as f64 / started.elapsed().as_secs_f64()) as u64);
-                    let memory = HumanBytes(resident_memory().unwrap_or(0));
-                    let (states, transitions) = (HumanCount(states), HumanCount(transitions));
-                    bar.set_message(format!(
-                        "{states} states, {transitions} transitions, {rate} states/s, {memory}"
-                    ));
-                }
-            }) as Arc<_>
-        });
+        budget.deadline = limits.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
         // The first signal asks for a tidy end, and a second one ends the process.
         for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
             _ = signal_hook::flag::register_conditional_default(signal, budget.interrupt.clone());
@@ -119,7 +106,7 @@ impl Session {
             budget,
             json,
             quiet,
-            progress,
+            watch: Watch::default(),
             json_diagnostics: false,
             diagnostics: Mutex::default(),
             transcript: None,
@@ -128,19 +115,30 @@ impl Session {
 
     /// One that prints nothing and leaves the signals alone.
     pub fn silent(max_states: Option<u64>) -> Session {
-        let (mut budget, progress, transcript) =
-            (Budget::default(), ProgressBar::hidden(), Some(Mutex::default()));
+        let (mut budget, transcript) = (Budget::default(), Some(Mutex::default()));
         budget.max_states = max_states;
         Session {
             sources: Sources::default(),
             budget,
             json: false,
             quiet: true,
-            progress,
+            watch: Watch::default(),
             json_diagnostics: false,
             diagnostics: Mutex::default(),
             transcript,
         }
+    }
+
+    /// Shows progress from now on. If the command `is_batch`, it is also ended where it overlooks a limit or Ctrl-C.
+    pub fn start_watching(&self, is_batch: bool) {
+        let stand_in = Session {
+            budget: self.budget.clone(),
+            json: self.json,
+            transcript: None,
+            ..Session::silent(None)
+        };
+        let end = move |limit| stand_in.exit_status(Err(Failure::Inconclusive(limit, None)));
+        self.watch.start(self.budget.clone(), !self.quiet, is_batch.then_some(end));
     }
 
     pub fn transcript(&self) -> String {
@@ -204,8 +202,7 @@ impl Session {
 
     /// Writes to standard error.
     pub fn tell(&self, text: &str) {
-        self.progress.finish_and_clear();
-        self.progress.reset();
+        let _paused = self.watch.pause();
         match &self.transcript {
             Some(transcript) => transcript.lock().expect("no thread panics with the lock").push_str(text),
             None => _ = io::stderr().write_all(text.as_bytes()),
@@ -214,7 +211,7 @@ impl Session {
 
     /// Writes to standard output.
     pub fn print(&self, text: &str) -> Outcome<()> {
-        self.tell("");
+        let _paused = self.watch.pause_for_result(&self.budget);
         let mut out = io::stdout().lock();
         out.write_all(text.as_bytes())
             .and_then(|()| out.flush())
@@ -227,7 +224,7 @@ impl Session {
     }
 
     pub fn exit_status(&self, outcome: Outcome) -> u8 {
-        self.progress.finish_and_clear();
+        self.watch.stop();
         match outcome {
             Ok(Verdict::Holds) | Err(Failure::ClosedPipe) => 0,
             Ok(Verdict::Violated) => 1,
@@ -253,9 +250,16 @@ impl Session {
     fn give_up(&self, reason: &str, counts: Option<Progress>, coverage: Option<f64>) -> u8 {
         let (mut text, mut object) = (String::new(), json!({ "verdict": "inconclusive", "reason": reason }));
         coverage.into_iter().for_each(|coverage| object["coverage"] = coverage.into());
-        if let Some(Progress { states, transitions }) = counts {
-            text = format!(", after {states} states and {transitions} transitions");
-            (object["states"], object["transitions"]) = (states.into(), transitions.into());
+        match counts.map(Activity::Searching).or(self.budget.activity()) {
+            Some(Activity::Searching(Progress { states, transitions })) => {
+                text = format!(", after {states} states and {transitions} transitions");
+                (object["states"], object["transitions"]) = (states.into(), transitions.into());
+            }
+            Some(Activity::Working(doing, Some((done, units)))) => {
+                text = format!(" while {doing}, after {done} {units}")
+            }
+            Some(Activity::Working(doing, None)) => text = format!(" while {doing}"),
+            None => {}
         }
         self.tell(&format!("inconclusive: {reason}{text}\n"));
         _ = self.answer("", object);

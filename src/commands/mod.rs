@@ -113,6 +113,8 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let mut session = Session::new(&cli.limits, cli.json, cli.quiet);
     session.json_diagnostics = cli.json_diagnostics;
+    let is_batch = !matches!(cli.command, Command::Simulate(_) | Command::Run(_) | Command::Regress(_));
+    session.start_watching(is_batch);
     let threads = cli.limits.threads.map_or(0, usize::from);
     let outcome = match thread_pool(threads) {
         Ok(pool) => pool.install(|| run(&mut session, cli.command)),

@@ -1,8 +1,8 @@
 //! The limits that every long computation polls, and the reasons for which one stops early.
 
 use std::fmt;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
 /// A limit that was reached. It makes a result inconclusive.
@@ -49,10 +49,27 @@ impl fmt::Display for Stop {
 impl std::error::Error for Stop {}
 
 /// How far a computation has come.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Progress {
     pub states: u64,
     pub transitions: u64,
+}
+
+/// What a run was last seen to do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Activity {
+    Searching(Progress),
+    /// Such as "reading", with how many of what it has done.
+    Working(&'static str, Option<(u64, &'static str)>),
+}
+
+/// What the threads of a run leave for one that watches it.
+#[derive(Default)]
+struct Signs {
+    /// Milliseconds after the start at which memory is next measured, by a check that reports nothing and by one that does.
+    next_measurement: [AtomicU64; 2],
+    activity: Mutex<Option<Activity>>,
+    has_stopped: AtomicBool,
 }
 
 /// Limits shared by all the threads and phases of one run. Start from [`Budget::default`] and set fields.
@@ -64,11 +81,8 @@ pub struct Budget {
     pub deadline: Option<Instant>,
     /// Set it, from a signal handler or another thread, to stop the run.
     pub interrupt: Arc<AtomicBool>,
-    /// Called from [`Budget::poll`], at most fifty times a second.
-    pub progress: Option<Arc<dyn Fn(Progress) + Send + Sync>>,
     started: Instant,
-    /// Milliseconds after `started` at which memory is next measured.
-    next_measurement: Arc<AtomicU64>,
+    signs: Arc<Signs>,
 }
 
 const MEASUREMENT_PERIOD: Duration = Duration::from_millis(20);
@@ -80,9 +94,8 @@ impl Default for Budget {
             max_memory: free_memory(),
             deadline: None,
             interrupt: Arc::default(),
-            progress: None,
             started: Instant::now(),
-            next_measurement: Arc::default(),
+            signs: Arc::default(),
         }
     }
 }
@@ -91,14 +104,14 @@ impl Budget {
     /// Checks every limit and reports progress. It reads the clock: call it every few hundred states.
     pub fn poll(&self, states: u64, transitions: u64) -> Result<(), Stop> {
         self.admit(states)?;
-        self.check_with(Some(Progress { states, transitions }))
+        self.check_with(Some(Activity::Searching(Progress { states, transitions })))
     }
 
     /// Like [`Self::poll`], for a search that gives its states no numbers, and so may meet any count of them.
     pub fn poll_uncapped(&self, states: u64, transitions: u64) -> Result<(), Stop> {
         match self.max_states.is_some_and(|max| states > max) {
             true => Err(Limit::States.into()),
-            false => self.check_with(Some(Progress { states, transitions })),
+            false => self.check_with(Some(Activity::Searching(Progress { states, transitions }))),
         }
     }
 
@@ -115,6 +128,26 @@ impl Budget {
         self.check_with(None)
     }
 
+    /// Like [`Self::check`], and reports how many `units` the phase has done.
+    pub fn advance(&self, doing: &'static str, done: usize, units: &'static str) -> Result<(), Stop> {
+        self.check_with(Some(Activity::Working(doing, Some((done as u64, units)))))
+    }
+
+    /// Reports the start of a phase.
+    pub fn begin(&self, doing: &'static str) {
+        self.note(Some(Activity::Working(doing, None)));
+    }
+
+    pub fn activity(&self) -> Option<Activity> {
+        *self.signs.activity.lock().expect("no thread panics with the lock")
+    }
+
+    /// The limit on time or memory, or the interrupt, if it is due and no check has yet told the run so.
+    pub fn unheeded(&self) -> Option<Limit> {
+        let memory = || self.reserve(0).is_err().then_some(Limit::Memory);
+        self.due(Instant::now()).or_else(memory).filter(|_| !self.signs.has_stopped.load(Ordering::Relaxed))
+    }
+
     /// Checks that so many more bytes would fit, before a large allocation.
     pub fn reserve(&self, bytes: u64) -> Result<(), Stop> {
         match (self.max_memory, resident_memory()) {
@@ -123,24 +156,31 @@ impl Budget {
         }
     }
 
-    fn check_with(&self, progress: Option<Progress>) -> Result<(), Stop> {
-        if self.interrupt.load(Ordering::Relaxed) {
-            return Err(Limit::Interrupt.into());
+    fn due(&self, now: Instant) -> Option<Limit> {
+        let is_late = self.deadline.is_some_and(|deadline| now >= deadline);
+        self.interrupt.load(Ordering::Relaxed).then_some(Limit::Interrupt).or(is_late.then_some(Limit::Time))
+    }
+
+    fn note(&self, activity: Option<Activity>) {
+        if activity.is_some() {
+            *self.signs.activity.lock().expect("no thread panics with the lock") = activity;
         }
+    }
+
+    fn check_with(&self, activity: Option<Activity>) -> Result<(), Stop> {
         let now = Instant::now();
-        if self.deadline.is_some_and(|deadline| now >= deadline) {
-            return Err(Limit::Time.into());
-        }
-        let elapsed = now - self.started;
-        if (elapsed.as_millis() as u64) < self.next_measurement.load(Ordering::Relaxed) {
+        let (due, elapsed) = (self.due(now), now - self.started);
+        let next = &self.signs.next_measurement[usize::from(activity.is_some())];
+        if due.is_none() && (elapsed.as_millis() as u64) < next.load(Ordering::Relaxed) {
             return Ok(());
         }
-        self.reserve(0)?;
-        self.next_measurement.store((elapsed + MEASUREMENT_PERIOD).as_millis() as u64, Ordering::Relaxed);
-        if let (Some(report), Some(progress)) = (&self.progress, progress) {
-            report(progress);
+        self.note(activity);
+        let outcome = due.map_or_else(|| self.reserve(0), |limit| Err(limit.into()));
+        match outcome {
+            Ok(()) => next.store((elapsed + MEASUREMENT_PERIOD).as_millis() as u64, Ordering::Relaxed),
+            Err(_) => self.signs.has_stopped.store(true, Ordering::Relaxed),
         }
-        Ok(())
+        outcome
     }
 }
 

@@ -16,9 +16,11 @@ mod relabel;
 mod sequence;
 mod structure;
 
-pub use budget::{Budget, Limit, Progress, Stop, resident_memory};
+pub use budget::{Activity, Budget, Limit, Progress, Stop, resident_memory};
 pub use compare::{Difference, Formula, Node, Preorder, Side, Step, compare, refines};
-pub use format::{FileError, Format, ReadOptions, WriteOptions, Writer, Written};
+pub use format::{
+    FileError, Format, ReadOptions, WriteOptions, Writer, Written, remove_unfinished, write_whole,
+};
 pub use graph::Graph;
 pub use info::Info;
 pub use liveness::Liveness;

@@ -57,8 +57,8 @@ pub(super) fn formula(
 impl History<'_> {
     fn round(&mut self, order: &[u32], block_of: &mut [u32], budget: &Budget) -> Result<(), Stop> {
         let mut signatures: Vec<Vec<Edge>> = vec![Vec::new(); order.len()];
-        for &state in order {
-            budget.check()?;
+        for (done, &state) in order.iter().enumerate() {
+            budget.advance("explaining", done, "states")?;
             let mut signature = Vec::new();
             for edge in self.lts.outgoing(state) {
                 let target = block_of[edge.target as usize];

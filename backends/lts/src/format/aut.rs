@@ -79,7 +79,7 @@ pub(super) fn read(
             offset(edges.len() + chunk.edges.len())?;
             runs.extend(chunk.runs.iter().map(|run| Run { start: base + run.start, ..*run }));
             edges.extend_from_slice(&chunk.edges);
-            Ok(budget.poll(0, edges.len() as u64)?)
+            Ok(budget.advance("reading", edges.len(), "transitions")?)
         },
     )?;
     header.agrees_with(edges.len() as u64)?;

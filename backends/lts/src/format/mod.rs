@@ -4,6 +4,7 @@ mod aut;
 mod ordered;
 mod plts;
 mod plts_block;
+mod sink;
 mod text;
 mod writer;
 
@@ -12,6 +13,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+pub use sink::{remove_unfinished, write_whole};
 pub use writer::{WriteOptions, Writer, Written};
 
 use crate::{Budget, Lts, Stop};
@@ -120,6 +122,7 @@ impl Lts {
         options: &ReadOptions,
         budget: &Budget,
     ) -> Result<Lts, FileError> {
+        budget.begin("reading");
         let mut start = Vec::new();
         input.by_ref().take(plts::MAGIC.len() as u64).read_to_end(&mut start)?;
         let lts = if start.starts_with(&plts::MAGIC[..4]) {

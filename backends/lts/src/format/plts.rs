@@ -2,6 +2,7 @@
 
 use std::io;
 use std::ops::Range;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use pahub_ir::label::{Label, Spelling};
 use rayon::prelude::*;
@@ -198,10 +199,11 @@ pub(super) fn read(bytes: &[u8], budget: &Budget) -> Result<Lts, FileError> {
         tasks.push((block.columns, table, base, room.expect("the totals are sums over the blocks")));
         base += block.transitions as u32;
     }
+    let read = AtomicUsize::new(0);
     tasks.into_par_iter().try_for_each_init(
         Scratch::default,
         |scratch, (columns, table, base, (ends, edges))| {
-            budget.check()?;
+            budget.advance("reading", read.fetch_add(edges.len(), Ordering::Relaxed), "transitions")?;
             let decoded = scratch.decode(columns, &table, states as u32, base, ends, edges);
             decoded.ok_or_else(|| damaged("a block is malformed"))
         },

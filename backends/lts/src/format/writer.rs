@@ -2,13 +2,13 @@
 
 use std::fs::File;
 use std::io::{self, Seek, Write};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use pahub_ir::label::Label;
 use rustc_hash::FxHashMap;
-use tempfile::NamedTempFile;
 
 use super::ordered::pipeline;
+use super::sink::Sink;
 use super::text::{Lines, aut_header, dot_header, sequences};
 use super::{FileError, Format, plts};
 use crate::{Budget, Edge, INTERNAL, Lts, Transition};
@@ -24,42 +24,6 @@ pub struct WriteOptions {
 pub struct Written {
     /// Names the flag that is needed to read the file back as the same LTS, if one is.
     pub note: Option<String>,
-}
-
-/// Where the bytes go.
-enum Sink {
-    /// A file beside the target, which replaces it at the end.
-    Beside(NamedTempFile, PathBuf),
-    /// Standard output, a pipe or a device.
-    Stream(Box<dyn Write + Send>),
-}
-
-impl Sink {
-    fn open(path: Option<&Path>) -> io::Result<Sink> {
-        let Some(path) = path else { return Ok(Sink::Stream(Box::new(io::stdout()))) };
-        if path.metadata().is_ok_and(|existing| !existing.is_file()) {
-            return Ok(Sink::Stream(Box::new(File::create(path)?)));
-        }
-        let target = path.canonicalize().unwrap_or_else(|_| path.to_owned());
-        let folder = target.parent().unwrap_or(Path::new("."));
-        let file =
-            tempfile::Builder::new().prefix(".pahub-").make_in(folder, |name| File::create_new(name))?;
-        Ok(Sink::Beside(file, target))
-    }
-
-    fn out(&mut self) -> &mut (dyn Write + Send) {
-        match self {
-            Sink::Beside(file, _) => file.as_file_mut(),
-            Sink::Stream(stream) => stream,
-        }
-    }
-
-    fn close(self) -> io::Result<()> {
-        match self {
-            Sink::Beside(file, target) => Ok(file.persist(target).map(drop)?),
-            Sink::Stream(mut stream) => stream.flush(),
-        }
-    }
 }
 
 /// The text in a file of each label that is on a transition, watched for what would not read back.
@@ -287,6 +251,7 @@ impl Lts {
         options: &WriteOptions,
         budget: &Budget,
     ) -> Result<Written, FileError> {
+        budget.begin("writing");
         let mut sink = Sink::open(path)?;
         let (mut head, mut tail) = (preamble(format, self.initial), Vec::new());
         let mut written = Written::default();
@@ -346,7 +311,7 @@ impl Lts {
                     .partition_point(|&offset| (offset as usize) < enough)
                     .min(self.state_count());
                 *states = std::mem::replace(&mut next, end) as u32..end as u32;
-                budget.check()?;
+                budget.advance("writing", self.offsets[states.start as usize] as usize, "transitions")?;
                 Ok(states.start < states.end)
             },
             |(states, bytes)| {

@@ -56,6 +56,7 @@ pub(crate) fn minimise(lts: Lts, kind: Bisimulation, budget: &Budget) -> Result<
 impl Bisimulation {
     /// The quotient, unreachable states included. Each `tracked` state is replaced by its class.
     pub(crate) fn quotient(self, mut lts: Lts, tracked: &mut [u32], budget: &Budget) -> Result<Lts, Stop> {
+        budget.begin("reducing");
         let mut rank = None;
         if self != Bisimulation::Strong && lts.states().any(|s| lts.internal_successors(s).next().is_some()) {
             rank = Some(self.contract_cycles(&mut lts, tracked));

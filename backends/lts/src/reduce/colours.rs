@@ -28,7 +28,7 @@ pub(super) fn colours(problem: Problem, budget: &Budget) -> Result<Vec<u32>, Sto
     let silent = silent_steps(problem);
     let mut known = 0;
     for round in 1..=MAX_ROUNDS {
-        budget.check()?;
+        budget.advance("reducing", known, "classes")?;
         let salt = mix(round);
         filter.par_chunks_mut(STATES_PER_TASK).enumerate().for_each(|(task, filters)| {
             for (state, filter) in ((task * STATES_PER_TASK) as u32..).zip(filters) {

@@ -2,7 +2,7 @@
 
 mod bisimulation;
 mod colours;
-mod heights;
+mod halving;
 mod refine;
 mod safety;
 mod saturate;

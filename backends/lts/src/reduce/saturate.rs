@@ -39,7 +39,7 @@ fn moves(lts: &Lts, states: &[u32], weak: bool) -> Vec<(u32, Vec<u32>)> {
 pub(crate) fn saturate(lts: &Lts, closure: Closure, budget: &Budget) -> Result<Lts, Stop> {
     let (mut offsets, mut edges) = (vec![0], Vec::new());
     for state in lts.states() {
-        budget.check()?;
+        budget.advance("saturating", edges.len(), "transitions")?;
         let mut before = vec![state];
         close(lts, &mut before);
         if closure == Closure::Around {

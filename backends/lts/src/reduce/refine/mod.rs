@@ -7,8 +7,8 @@
 //! Refinement for Branching Bisimilarity Minimization"): they name the class of an inert successor rather
 //! than copy its signature. The cheapest block is split first, so that costly ones wait for the rest to settle.
 //!
-//! Hopcroft's bound does not cover dirty states that stay in their block, as the inert ancestors on a long
-//! internal chain do. When those grow many, the blocks are split by height and the refinement starts afresh.
+//! Hopcroft's bound does not cover a signature that is computed again and again, as those of the inert ancestors on a
+//! long internal chain are. So the work is counted, and past a multiple of m log n it is left to [`halving`].
 
 use std::hash::BuildHasher;
 use std::ops::Range;
@@ -18,7 +18,7 @@ use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
 use super::bisimulation::Problem;
-use super::heights::split_by_height;
+use super::halving;
 use crate::lts::accumulate;
 use crate::memory::{prefer_huge_pages, prefetch, zeroed};
 use crate::{Budget, Edge, Lts, Stop};
@@ -42,14 +42,20 @@ struct Block {
 }
 
 /// Each state's block in the coarsest stable partition that refines the colours.
-pub(super) fn refine(problem: Problem, mut colours: Vec<u32>, budget: &Budget) -> Result<Vec<u32>, Stop> {
-    let mut patience = if problem.rank.is_some() { 2 * colours.len() } else { usize::MAX };
-    loop {
-        match attempt(problem, colours, patience, budget)? {
-            Outcome::Stable(block_of) => return Ok(block_of),
-            Outcome::Stalled(block_of) => colours = split_by_height(problem, &block_of),
-        }
-        patience = patience.saturating_mul(2);
+pub(super) fn refine(problem: Problem, colours: Vec<u32>, budget: &Budget) -> Result<Vec<u32>, Stop> {
+    let size = problem.lts.state_count() + problem.lts.transition_count();
+    refine_with_patience(problem, colours, size * size.ilog2() as usize / 4, budget)
+}
+
+fn refine_with_patience(
+    problem: Problem,
+    colours: Vec<u32>,
+    patience: usize,
+    budget: &Budget,
+) -> Result<Vec<u32>, Stop> {
+    match attempt(problem, colours, patience, budget)? {
+        Outcome::Stable(block_of) => Ok(block_of),
+        Outcome::Stalled(block_of) => halving::refine(problem, block_of, budget),
     }
 }
 
@@ -59,7 +65,7 @@ enum Outcome {
     Stalled(Vec<u32>),
 }
 
-/// Refines until all is stable, or more than `patience` dirty states have stayed in their block.
+/// Refines until all is stable, or the signatures have taken `patience` steps.
 fn attempt(problem: Problem, colours: Vec<u32>, patience: usize, budget: &Budget) -> Result<Outcome, Stop> {
     let colouring = Colouring::by_colour(colours);
     let unstable: Vec<u32> = (0..colouring.blocks.len() as u32)
@@ -77,8 +83,15 @@ fn attempt(problem: Problem, colours: Vec<u32>, patience: usize, budget: &Budget
         || Predecessors::new(problem, &partition, true),
         || Predecessors::new(problem, &partition, false),
     );
-    let mut refiner =
-        Refiner { problem, partition, silent, other, waiting: Default::default(), parts: Parts::default() };
+    let mut refiner = Refiner {
+        problem,
+        partition,
+        silent,
+        other,
+        waiting: Default::default(),
+        parts: Parts::default(),
+        work: 0,
+    };
     refiner.waiting[0] = unstable;
     refiner.run(patience, budget)
 }
@@ -368,25 +381,26 @@ struct Refiner<'a> {
     other: Predecessors,
     waiting: [Vec<u32>; LEVELS],
     parts: Parts,
+    /// The dirty states and their transitions, so far.
+    work: usize,
 }
 
 impl Refiner<'_> {
     fn run(mut self, patience: usize, budget: &Budget) -> Result<Outcome, Stop> {
-        let mut stayed = 0;
         for turn in 0u64.. {
             let next =
                 self.waiting.iter_mut().enumerate().find_map(|(level, blocks)| Some((level, blocks.pop()?)));
             let Some((level, block)) = next else { break };
-            if stayed > patience {
+            if self.work >= patience {
                 return Ok(Outcome::Stalled(self.partition.into_block_of()));
             }
             if level > 2 || turn.is_multiple_of(256) {
-                budget.check()?;
+                budget.advance("reducing", self.partition.blocks.len(), "classes")?;
             }
             if self.spread_dirt(block, if level + 1 < LEVELS { BASE_WORK << (2 * level) } else { usize::MAX })
             {
                 self.classify(block);
-                stayed += self.split(block);
+                self.split(block);
             } else {
                 self.waiting[level + 1].push(block);
             }
@@ -396,15 +410,16 @@ impl Refiner<'_> {
 
     /// Marks the inert predecessors of dirty states. Gives up if the split would take more than `allowed` steps.
     fn spread_dirt(&mut self, block: u32, allowed: usize) -> bool {
-        let (mut next, mut work) = (self.partition.blocks[block as usize].start, 0);
+        let (mut next, allowed) =
+            (self.partition.blocks[block as usize].start, allowed.saturating_add(self.work));
         while next < self.partition.blocks[block as usize].dirty_end {
             let state = self.partition.members[next as usize];
             if next + (AHEAD as u32) < self.partition.blocks[block as usize].dirty_end {
                 prefetch(&self.problem.lts.offsets[self.partition.members[next as usize + AHEAD] as usize]);
             }
             next += 1;
-            work += 1 + self.problem.lts.outgoing(state).len() + self.silent.of(state).len();
-            if work > allowed {
+            self.work += 1 + self.problem.lts.outgoing(state).len() + self.silent.of(state).len();
+            if self.work > allowed {
                 return false;
             }
             for &source in self.silent.of(state) {
@@ -449,12 +464,10 @@ impl Refiner<'_> {
     }
 
     /// Makes a block of each part, and marks the predecessors of the states that move.
-    /// Returns the number of dirty states that stay.
-    fn split(&mut self, block: u32) -> usize {
+    fn split(&mut self, block: u32) {
         let Refiner { partition, parts, silent, other, waiting, .. } = self;
         let Block { start, dirty_end, end } = partition.blocks[block as usize];
         let largest = (0..parts.sizes.len()).max_by_key(|&part| parts.sizes[part]);
-        let stayed = largest.filter(|&part| part != CLEAN as usize).map_or(0, |part| parts.sizes[part]);
         let (first_new, mut part_end) = (partition.blocks.len() as u32, end);
         for (part, size) in parts.sizes.iter_mut().enumerate().filter(|(_, size)| **size > 0) {
             let new = Block { start: part_end - *size, dirty_end: part_end - *size, end: part_end };
@@ -490,6 +503,8 @@ impl Refiner<'_> {
                 }
             }
         }
-        stayed as usize
     }
 }
+
+#[cfg(test)]
+mod tests;
