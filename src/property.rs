@@ -13,7 +13,7 @@ use pahub_ir::{Mark, Model, Process, Sync};
 use pahub_linear::{Options, Preserved};
 use pahub_logic::Logic;
 use pahub_logic_to_ir::Translated;
-use pahub_lts::{Budget, Equivalence, Graph, Stop};
+use pahub_lts::{Batch, Budget, Equivalence, Graph, Stop};
 use pahub_source::{Diagnostic, FileId};
 
 use crate::commands::arguments::Reading;
@@ -289,6 +289,10 @@ impl Graph for Watched<'_, '_> {
 
     fn successors(&mut self, state: u32, out: &mut Vec<(u32, u32)>) -> Result<(), Stop> {
         self.expand(state).map(|transitions| transitions.clone_into(out))
+    }
+
+    fn expand_batch(&mut self, states: &[u32], batch: &mut Batch) {
+        self.graph.expand_batch(states, batch);
     }
 
     fn label(&self, id: u32) -> &Label {

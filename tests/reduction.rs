@@ -105,6 +105,53 @@ fn algebra(random: &mut Rng) -> String {
     }
 }
 
+/// Three rings of places with a token or two each, whose transitions sometimes also use a place that they share.
+/// The last such place holds coloured tokens.
+fn net(random: &mut Rng) -> String {
+    let mut text = "pir 1 model m labels mcrl2 undefined fails integers Nat = 0 .. _ integers D = 0 .. 1
+        shared s0: Nat = 1: Nat shared s1: Nat = 0: Nat shared b: bag(D) = [0: D]: bag(D)\n"
+        .to_owned();
+    let mut calls = Vec::new();
+    for ring in 0..3 {
+        for at in 0..4 {
+            text +=
+                &format!("shared p{ring}_{at}: Nat = {}: Nat\n", if at == 0 { random.u8(1..3) } else { 0 });
+        }
+        for (number, from) in [0, 1, 2, 3, random.u8(..4)].into_iter().enumerate() {
+            let (from, to) =
+                (format!("$p{ring}_{from}"), if number < 4 { (from + 1) % 4 } else { random.u8(..4) });
+            let (to, shared) = (format!("$p{ring}_{to}"), format!("$s{}", random.u8(..2)));
+            let (test, binding, effect) = match random.u8(..24) {
+                0 | 1 => (format!("{shared} >= 1: Nat"), "", format!("{shared} := ({shared} - 1: Nat);")),
+                2 | 3 => (
+                    "true".into(),
+                    "",
+                    format!(
+                        "{shared} := ({shared} + 1: Nat); if ({shared} <= 2: Nat) then exit() else stop;"
+                    ),
+                ),
+                4 => (format!("{shared} >= 1: Nat"), "", String::new()),
+                5 => (format!("{shared} == 0: Nat"), "", String::new()),
+                6 => ("true".into(), "", format!("{shared} := 0: Nat;")),
+                7 => (
+                    "true".into(),
+                    "choose (x: D) where member(x, $b) in",
+                    "$b := difference($b, [x]: bag(D));".into(),
+                ),
+                8 => ("size($b) < 2".into(), "", "$b := union($b, [1: D]: bag(D));".into()),
+                _ => ("true".into(), "", String::new()),
+            };
+            let test = if test == "true" { test } else { format!("({test})") };
+            text += &format!(
+                "gate g{ring}_{number} process T{ring}_{number}() = if (({from} >= 1: Nat) && {test}) then {binding}
+                {{ {from} := ({from} - 1: Nat); {to} := ({to} + 1: Nat); {effect} act g{ring}_{number}(); call Net() }} else stop\n"
+            );
+            calls.push(format!("call T{ring}_{number}()"));
+        }
+    }
+    text + &format!("process Net() = choice {{ {} }} init call Net()", calls.join(" | "))
+}
+
 fn network(name: &str, text: &str) -> Network {
     let (run, mut sources) =
         (Folder::with(&[(name, text)]).pahub(&["translate", name, "--to", "ir"]), Sources::default());
@@ -159,6 +206,32 @@ fn pi_models_keep_their_findings_and_quotients() {
 #[test]
 fn networks_keep_their_findings_and_quotients() {
     reductions_keep_what_they_promise("m.pir", algebra);
+}
+
+#[test]
+fn nets_keep_their_findings_and_quotients() {
+    reductions_keep_what_they_promise("m.pir", net);
+}
+
+#[test]
+fn verdicts_on_markings_do_not_depend_on_the_reduction() {
+    let (mut verdicts, mut reduced) = (BTreeSet::new(), 0);
+    for seed in 0..std::env::var("PAHUB_SEEDS").map_or(12, |seeds| seeds.parse().unwrap()) {
+        let formula = [
+            "[] not (tokens (p0_2) > 0 and tokens (s1) > 0)",
+            "[] (tokens (s0) > 0 or tokens (p1_1) = 0)",
+            "<> [] (tokens (s0) <= tokens (s1))",
+        ][seed as usize % 3];
+        let text = net(&mut Rng::with_seed(seed));
+        let folder = Folder::with(&[("m.pir", &text)]);
+        let [with, without] = [&[][..], &["--no-partial-order"]].map(|flags| {
+            folder.pahub(&[&["check", "m.pir", "--logic", "ltl", "-f", formula], flags].concat())
+        });
+        assert_eq!(with.status, without.status, "{text}");
+        verdicts.insert(with.status);
+        reduced += u64::from(with.err.contains("partial-order reduction"));
+    }
+    assert!(verdicts == BTreeSet::from([0, 1]) && reduced > 0, "{verdicts:?}");
 }
 
 #[test]

@@ -9,6 +9,7 @@
 mod branching;
 mod evidence;
 mod linear;
+mod lookahead;
 mod probes;
 mod rows;
 mod sight;

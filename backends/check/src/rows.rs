@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 
 use rustc_hash::FxHashMap;
 
-use crate::tables::NONE;
+use crate::tables::{NONE, make_room};
 
 /// A list of numbers for each number below a bound.
 pub(crate) struct Rows {
@@ -35,8 +35,23 @@ impl Rows {
     }
 
     pub fn push(&mut self, row: impl IntoIterator<Item = u32>) {
-        self.items.extend(row);
+        row.into_iter().for_each(|item| self.extend_row(item));
+        self.end_row();
+    }
+
+    #[inline]
+    pub fn extend_row(&mut self, item: u32) {
+        make_room(&mut self.items);
+        self.items.push(item);
+    }
+
+    #[inline]
+    pub fn end_row(&mut self) {
         self.starts.push(self.items.len() as u32);
+    }
+
+    pub fn item_count(&self) -> usize {
+        self.items.len()
     }
 
     pub fn count(&self) -> u32 {
@@ -60,6 +75,13 @@ impl Rows {
         &self.items[places.start as usize..places.end as usize]
     }
 
+    /// For each number below a bound, the row that has it, or `NONE`.
+    pub fn rows_by_item(&self, bound: usize) -> Vec<u32> {
+        let mut rows = vec![NONE; bound];
+        (0..self.count()).for_each(|row| self.row(row).iter().for_each(|&item| rows[item as usize] = row));
+        rows
+    }
+
     pub fn transposed(&self) -> Rows {
         let pairs = (0..self.count()).flat_map(|row| self.row(row).iter().map(move |&item| (item, row)));
         Rows::grouped(self.count() as usize, pairs)
@@ -68,8 +90,14 @@ impl Rows {
     /// The strongly connected components, each after all those that it reaches (Tarjan, 1972, without
     /// recursion). Items that have no row are ignored.
     pub fn components(&self) -> Rows {
+        self.components_among(|_| true)
+    }
+
+    /// Those of the part that has only some of the rows.
+    pub fn components_among(&self, is_member: impl Fn(u32) -> bool) -> Rows {
         const DONE: u32 = NONE - 1;
-        let mut low = vec![NONE; self.count() as usize];
+        let mut low: Vec<u32> =
+            (0..self.count()).map(|row| if is_member(row) { NONE } else { DONE }).collect();
         let (mut components, mut open, mut path) = (Rows::default(), Vec::new(), Vec::new());
         for root in 0..self.count() {
             let mut entered = (low[root as usize] == NONE).then_some(root);

@@ -9,11 +9,69 @@ use rustc_hash::FxHashMap;
 pub(crate) const NONE: u32 = u32::MAX;
 
 /// The entry of a table that grows to hold whatever index it is asked for.
+#[inline]
 pub(crate) fn entry<T: Clone>(table: &mut Vec<T>, index: u32, fill: T) -> &mut T {
     if table.len() <= index as usize {
-        table.resize(index as usize + 1, fill);
+        table.resize(index as usize + 1 + (index as usize / 8).min(1024), fill);
     }
     &mut table[index as usize]
+}
+
+/// Lets a list that is full grow, on huge pages once it is large.
+#[inline]
+pub(crate) fn make_room<T>(list: &mut Vec<T>) {
+    if list.len() == list.capacity() {
+        pahub_lts::memory::reserve_large(list, 2 * list.len() + 16);
+    }
+}
+
+/// A list of numbers that are mostly small, or `NONE`, each in the bytes that the largest needs.
+pub(crate) enum Narrow {
+    Bytes(Vec<u8>),
+    Halves(Vec<u16>),
+    Words(Vec<u32>),
+}
+
+impl Default for Narrow {
+    fn default() -> Narrow {
+        Narrow::Bytes(Vec::new())
+    }
+}
+
+impl Narrow {
+    #[inline]
+    pub fn push(&mut self, number: u32) {
+        fn add<T: TryFrom<u32>>(list: &mut Vec<T>, code: u32) -> bool {
+            make_room(list);
+            T::try_from(code).map(|code| list.push(code)).is_ok()
+        }
+        while !match self {
+            Narrow::Bytes(list) => add(list, number.wrapping_add(1)),
+            Narrow::Halves(list) => add(list, number.wrapping_add(1)),
+            Narrow::Words(list) => add(list, number.wrapping_add(1)),
+        } {
+            self.widen();
+        }
+    }
+
+    #[cold]
+    fn widen(&mut self) {
+        *self = match std::mem::take(self) {
+            Narrow::Bytes(list) => Narrow::Halves(list.into_iter().map(u16::from).collect()),
+            Narrow::Halves(list) => Narrow::Words(list.into_iter().map(u32::from).collect()),
+            widest => widest,
+        };
+    }
+
+    #[inline]
+    pub fn get(&self, index: u32) -> u32 {
+        let code = match self {
+            Narrow::Bytes(list) => list[index as usize].into(),
+            Narrow::Halves(list) => list[index as usize].into(),
+            Narrow::Words(list) => list[index as usize],
+        };
+        code.wrapping_sub(1)
+    }
 }
 
 /// A number for each pair. Most properties have few rows, and those are arrays; one with data may have many sparse ones.

@@ -10,6 +10,8 @@ use rustc_hash::FxHashMap;
 /// The number of a label whose transitions are cut.
 pub(crate) const CUT: u32 = u32::MAX;
 
+pub(crate) type Sees = Box<dyn Fn(&Label) -> bool + Send>;
+
 pub(crate) struct Alphabet<'n> {
     network: &'n Network,
     relabelling: &'n Relabelling,
@@ -18,12 +20,14 @@ pub(crate) struct Alphabet<'n> {
     numbers: FxHashMap<Label, u32>,
     /// By the network's number for a label.
     pub translation: Vec<u32>,
+    /// Whether the question can tell a label from the internal one, and its answers so far.
+    pub sight: (Option<Sees>, Vec<Option<bool>>),
 }
 
 impl<'n> Alphabet<'n> {
     pub fn new(network: &'n Network, relabelling: &'n Relabelling) -> Alphabet<'n> {
-        let (labels, numbers, translation) = Default::default();
-        let mut alphabet = Alphabet { network, relabelling, labels, numbers, translation };
+        let (labels, numbers, translation, sight) = Default::default();
+        let mut alphabet = Alphabet { network, relabelling, labels, numbers, translation, sight };
         alphabet.catch_up();
         alphabet
     }
@@ -46,20 +50,41 @@ impl<'n> Alphabet<'n> {
         }
         self.translation[label as usize]
     }
+
+    /// Whether a step with one of the network's labels may be taken in place of others.
+    pub fn can_be_ample(&mut self, label: u32, preserved: Preserved) -> bool {
+        match (self.translate(label), &mut self.sight) {
+            (CUT, _) => false,
+            (label, _) if label == 0 || preserved != Preserved::Branching => true,
+            (_, (None, _)) => false,
+            (label, (Some(sees), answers)) => {
+                answers.resize(self.labels.len(), None);
+                !*answers[label as usize].get_or_insert_with(|| sees(&self.labels[label as usize]))
+            }
+        }
+    }
 }
 
-/// Whether a step with a label of the search may be taken in place of others.
-pub(crate) fn can_be_ample(label: u32, preserved: Preserved) -> bool {
-    if preserved == Preserved::Branching { label == 0 } else { label != CUT }
-}
-
-/// One thread's copy of the translation.
+/// One thread's copy of the translation, and of which labels can be ample.
 #[derive(Default)]
-pub(crate) struct Translation(Vec<u32>);
+pub(crate) struct Translation(Vec<u32>, Vec<Option<bool>>);
 
 impl Translation {
     #[inline]
-    pub fn of(&mut self, label: u32, alphabet: &Mutex<Alphabet>) -> u32 {
+    pub fn can_be_ample(
+        &mut self,
+        label: u32,
+        preserved: Preserved,
+        alphabet: &Mutex<&mut Alphabet>,
+    ) -> bool {
+        self.1.resize(self.1.len().max(label as usize + 1), None);
+        *self.1[label as usize].get_or_insert_with(|| {
+            alphabet.lock().expect("no thread panics with the lock").can_be_ample(label, preserved)
+        })
+    }
+
+    #[inline]
+    pub fn of(&mut self, label: u32, alphabet: &Mutex<&mut Alphabet>) -> u32 {
         if self.0.len() <= label as usize {
             let mut alphabet = alphabet.lock().expect("no thread panics with the lock");
             alphabet.catch_up();

@@ -9,16 +9,26 @@ const PATIENCE: Duration = Duration::from_micros(500);
 
 #[derive(Default)]
 pub(crate) struct Crew {
+    /// Until it is, one thread does all the work.
+    pub is_called: bool,
     /// The threads that have been asked to look out for work, and have not given up.
     alert: Arc<AtomicUsize>,
 }
 
 impl Crew {
+    pub fn size(&self) -> usize {
+        if self.is_called { rayon::current_num_threads() } else { 1 }
+    }
+
     pub fn for_each<T: Send>(&self, items: &mut [T], work: impl Fn(usize, &mut T) + Sync) {
-        let [own, others @ ..] = items else { return };
-        if others.is_empty() {
-            return work(0, own);
+        self.for_each_if(true, items, work);
+    }
+
+    pub fn for_each_if<T: Send>(&self, is_much: bool, items: &mut [T], work: impl Fn(usize, &mut T) + Sync) {
+        if !is_much || items.len() < 2 || self.size() < 2 {
+            return items.iter_mut().enumerate().for_each(|(index, item)| work(index, item));
         }
+        let [own, others @ ..] = items else { return };
         let (pending, work) = (&AtomicUsize::new(others.len()), &work);
         rayon::in_place_scope(|scope| {
             for (index, item) in (1..).zip(others) {

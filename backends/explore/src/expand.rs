@@ -5,9 +5,9 @@ use std::sync::Mutex;
 
 use pahub_ir::Mark;
 use pahub_linear::{FIRST_PASSING_STEP, Fault, Preserved, Stepper};
-use pahub_lts::Budget;
+use pahub_lts::{Batch, Budget};
 
-use crate::alphabet::{Alphabet, CUT, Translation, can_be_ample};
+use crate::alphabet::{Alphabet, CUT, Translation};
 use crate::packing::{Misfits, Unpacked, hash, with_width};
 use crate::patches::Patches;
 use crate::search::{Finding, Halt, Wanted};
@@ -22,6 +22,8 @@ pub(crate) struct Chunk {
     /// For each source, where its transitions end.
     pub ends: Vec<u32>,
     pub labels: Vec<u32>,
+    /// For each source, if the task lists them.
+    pub sights: Vec<u64>,
     /// By owner.
     pub probes: Vec<Probes>,
     pub misfits: Misfits,
@@ -85,13 +87,20 @@ pub(crate) struct Expander<'n> {
     stamp: u64,
 }
 
-pub(crate) struct Round<'a, 'n> {
-    pub store: &'a Store,
-    pub alphabet: &'a Mutex<Alphabet<'n>>,
+#[derive(Clone, Copy)]
+pub(crate) struct Task<'a> {
+    /// The states, if the sources are positions in a list.
+    pub listed: Option<&'a [u32]>,
     pub wanted: Wanted,
     pub preserved: Option<Preserved>,
     pub budget: &'a Budget,
+}
+
+pub(crate) struct Round<'a, 'n> {
+    pub store: &'a Store,
+    pub alphabet: Mutex<&'a mut Alphabet<'n>>,
     pub owners: usize,
+    pub task: Task<'a>,
 }
 
 impl<'n> Expander<'n> {
@@ -104,6 +113,7 @@ impl<'n> Expander<'n> {
         (chunk.reduced, chunk.has_repetition) = (0, false);
         chunk.ends.clear();
         chunk.labels.clear();
+        chunk.sights.clear();
         chunk.misfits.0.clear();
         chunk.probes.resize_with(round.owners, Probes::default);
         chunk.probes.iter_mut().for_each(|probes| probes.length = 0);
@@ -138,17 +148,20 @@ impl<'n> Expander<'n> {
         chunk: &mut Chunk,
     ) -> Result<Option<Finding>, Halt> {
         if number % 64 == 63 {
-            round.budget.check()?;
+            round.task.budget.check()?;
         }
         let (packing, width) = (&round.store.packing, room.len() / 2);
         let (source, target) = room.split_at_mut(width);
-        round.store.read_into(number, source);
+        round.store.read_into(round.task.listed.map_or(number, |states| states[number as usize]), source);
         let state = self.source.update(packing, source);
         let halt = |fault: Box<Fault>| Halt::Fault(*fault, Vec::new());
         self.stepper.expand(state).map_err(halt)?;
-        if let Some(preserved) = round.preserved {
-            let passes = |label| can_be_ample(self.translation.of(label, round.alphabet), preserved);
+        if let Some(preserved) = round.task.preserved {
+            let passes = |label| self.translation.can_be_ample(label, preserved, &round.alphabet);
             chunk.reduced += u32::from(self.stepper.reduce(state, preserved, passes).map_err(halt)?);
+        }
+        if round.task.listed.is_some() {
+            chunk.sights.push(self.stepper.sight(state).unwrap_or(Batch::UNKNOWN_SIGHT));
         }
         self.patches.keep_valid(self.stepper.epoch(), packing);
         let (steps, first) = (self.stepper.step_numbers(), chunk.labels.len());
@@ -170,7 +183,7 @@ impl<'n> Expander<'n> {
             };
             if label == CUT {
                 continue;
-            } else if fails && round.wanted.failures {
+            } else if fails && round.task.wanted.failures {
                 return Ok(Some(Finding::Failure));
             }
             let hash = hash(target);
@@ -196,7 +209,7 @@ impl<'n> Expander<'n> {
         }
         chunk.ends.push(chunk.labels.len() as u32);
         let is_deadlock = chunk.labels.len() == first && !self.stepper.marks().contains(Mark::End);
-        Ok((is_deadlock && round.wanted.deadlocks).then_some(Finding::Deadlock))
+        Ok((is_deadlock && round.task.wanted.deadlocks).then_some(Finding::Deadlock))
     }
 }
 
@@ -210,7 +223,7 @@ fn apply_anew(
     misfits: &mut Misfits,
 ) -> (u32, bool) {
     let ((step, writes), packing) = (stepper.step(number), &round.store.packing);
-    let label = translation.of(step.label, round.alphabet);
+    let label = translation.of(step.label, &round.alphabet);
     let writes = if label == CUT { &[] } else { writes };
     if number < FIRST_PASSING_STEP {
         patches.prepare((number, label, step.fails), writes, packing, misfits).apply(source, target);

@@ -2,14 +2,14 @@
 
 use pahub_ir::label::{Datum, Label};
 use pahub_linear::{Account, Fault, Marks, Network, Preserved, Step, Stepper, Steps};
-use pahub_lts::{Budget, Graph, Progress, Relabelling, Stop, Transition};
+use pahub_lts::{Batch, Budget, Graph, Progress, Relabelling, Stop, Transition};
 
-use crate::alphabet::{Alphabet, CUT, can_be_ample};
-use crate::packing::{Misfits, hash};
-use crate::store::Store;
-use crate::table::{Demand, Table};
-
-type Sees = Box<dyn Fn(&Label) -> bool>;
+use crate::Wanted;
+use crate::alphabet::{Alphabet, CUT};
+use crate::expand::Task;
+use crate::packing::Misfits;
+use crate::round::Rounds;
+use crate::visited::Visited;
 
 pub struct ModelGraph<'n> {
     network: &'n Network,
@@ -17,8 +17,9 @@ pub struct ModelGraph<'n> {
     stepper: Stepper<'n>,
     narrator: Option<Stepper<'n>>,
     alphabet: Alphabet<'n>,
-    store: Store,
-    table: Table,
+    visited: Visited,
+    /// For states that are asked for many at a time.
+    rounds: Option<Rounds<'n>>,
     /// The state from which each was first reached.
     parents: Vec<u32>,
     /// The steps of the state last asked for.
@@ -32,8 +33,6 @@ pub struct ModelGraph<'n> {
     transitions: u64,
     fault: Option<Fault>,
     preserved: Option<Preserved>,
-    /// Whether the question can tell a label from the internal one, and its answers so far.
-    sight: (Sees, Vec<Option<bool>>),
     /// The expansions so far that left out steps.
     reduced: u64,
 }
@@ -41,16 +40,14 @@ pub struct ModelGraph<'n> {
 impl<'n> ModelGraph<'n> {
     /// The limits of the budget hold for its states.
     pub fn new(network: &'n Network, relabelling: &'n Relabelling, budget: &'n Budget) -> ModelGraph<'n> {
-        let (store, mut table) = (Store::new(network.initial()), Table::default());
-        table.rebuild(&store, (0, 1), Demand { more: 1, numbers: 2, is_ebbing: false });
         ModelGraph {
             network,
             budget,
             stepper: Stepper::new(network),
             narrator: None,
             alphabet: Alphabet::new(network, relabelling),
-            store,
-            table,
+            visited: Visited::new(network.initial()),
+            rounds: None,
             parents: vec![0],
             steps: Steps::default(),
             state: Vec::new(),
@@ -61,7 +58,6 @@ impl<'n> ModelGraph<'n> {
             transitions: 0,
             fault: None,
             preserved: None,
-            sight: (Box::new(|_| true), Vec::new()),
             reduced: 0,
         }
     }
@@ -72,8 +68,8 @@ impl<'n> ModelGraph<'n> {
     }
 
     /// Lets the reduction take the labels that fail a test for internal ones.
-    pub fn overlook(&mut self, sees: impl Fn(&Label) -> bool + 'static) {
-        self.sight = (Box::new(sees), Vec::new());
+    pub fn overlook(&mut self, sees: impl Fn(&Label) -> bool + Send + 'static) {
+        self.alphabet.sight = (Some(Box::new(sees)), Vec::new());
     }
 
     pub fn has_reduced(&self) -> bool {
@@ -85,7 +81,7 @@ impl<'n> ModelGraph<'n> {
     }
 
     pub fn progress(&self) -> Progress {
-        Progress { states: self.store.count().into(), transitions: self.transitions }
+        Progress { states: self.visited.store.count().into(), transitions: self.transitions }
     }
 
     /// Those of the state whose successors were last asked for, in the order of its transitions.
@@ -108,31 +104,31 @@ impl<'n> ModelGraph<'n> {
     }
 
     pub fn state(&self, number: u32) -> Vec<u32> {
-        self.store.state(number)
+        self.visited.store.state(number)
     }
 
     pub fn shared_values(&mut self, state: u32) -> Vec<(String, Datum)> {
-        self.stepper.shared_values(&self.store.state(state))
+        self.stepper.shared_values(&self.visited.store.state(state))
     }
 
     /// By position: the process that a component is in, and its variables.
     pub fn components(&mut self, state: u32) -> Vec<(String, Vec<(String, Datum)>)> {
-        self.stepper.components(&self.store.state(state))
+        self.stepper.components(&self.visited.store.state(state))
     }
 
     /// By position: the process that a component is in, and the names that it holds.
     pub fn holders(&mut self, state: u32) -> Vec<(String, Vec<String>)> {
-        self.stepper.holders(&self.store.state(state))
+        self.stepper.holders(&self.visited.store.state(state))
     }
 
     /// Whether every state that it has met has been expanded, so that there are no others.
     pub fn is_complete(&self) -> bool {
-        self.expanded.iter().map(|bits| bits.count_ones()).sum::<u32>() == self.store.count()
+        self.expanded.iter().map(|bits| bits.count_ones()).sum::<u32>() == self.visited.store.count()
     }
 
     fn load(&mut self, state: u32) {
-        self.store.read(state, &mut self.words);
-        self.store.packing.unpack(&self.words, &mut self.state);
+        self.visited.store.read(state, &mut self.words);
+        self.visited.store.packing.unpack(&self.words, &mut self.state);
     }
 
     /// The transitions by which a state was first reached.
@@ -155,9 +151,10 @@ impl<'n> ModelGraph<'n> {
         let (mut trace, mut source, mut out) = (Vec::new(), 0, Vec::new());
         for next in &path[1..] {
             self.successors(source, &mut out)?;
-            let words = self.store.pack(next).unwrap_or_default();
-            let taken =
-                out.iter().find(|&&(_, target)| !words.is_empty() && self.store.holds(target, &words));
+            let words = self.visited.store.pack(next).unwrap_or_default();
+            let taken = out
+                .iter()
+                .find(|&&(_, target)| !words.is_empty() && self.visited.store.holds(target, &words));
             let &(label, target) = taken.expect("there is one successor function");
             trace.push((source, label, target));
             source = target;
@@ -169,7 +166,7 @@ impl<'n> ModelGraph<'n> {
     /// one that fails an assertion is preferred.
     pub fn account(&mut self, (source, label, target): Transition) -> Option<(Account, Label)> {
         let (source, target, mut steps) =
-            (self.store.state(source), self.store.state(target), Steps::default());
+            (self.visited.store.state(source), self.visited.store.state(target), Steps::default());
         let narrator = self.narrator.get_or_insert_with(|| Stepper::describing(self.network));
         let accounts = narrator.accounts(&source, &mut steps).ok()?;
         let told = steps.list.iter().zip(accounts);
@@ -184,34 +181,77 @@ impl<'n> ModelGraph<'n> {
     /// The account of each transition of a state, in the order of `successors`.
     pub fn accounts(&mut self, state: u32) -> Vec<Account> {
         let narrator = self.narrator.get_or_insert_with(|| Stepper::describing(self.network));
-        narrator.accounts(&self.store.state(state), &mut Steps::default()).unwrap_or_default()
+        narrator.accounts(&self.visited.store.state(state), &mut Steps::default()).unwrap_or_default()
     }
 
     /// Packs the targets of the steps in hand, after widening the store if need be.
     fn pack_targets(&mut self, state: u32) -> Result<(), Stop> {
         loop {
-            let (mut misfits, more) = (Misfits::default(), self.steps.list.len());
-            let demand = Demand { more, numbers: self.store.count() as usize + more, is_ebbing: false };
-            if !self.table.is_ready_for(demand) {
-                self.budget.reserve(self.table.growth(demand))?;
-                self.store.tidy();
-                self.table.rebuild(&self.store, (0, 1), demand);
-            }
-            self.store.read(state, &mut self.words);
+            let mut misfits = Misfits::default();
+            self.visited.make_room(self.steps.list.len(), false, self.budget)?;
+            self.visited.store.read(state, &mut self.words);
             self.targets.clear();
             for step in &self.steps.list {
                 let start = self.targets.len();
                 self.targets.extend(self.words.iter().copied());
                 let (target, writes) = (&mut self.targets[start..], self.steps.writes(step).iter());
-                misfits.0.extend(writes.filter(|&&(slot, code)| !self.store.packing.set(target, slot, code)));
-                self.table.prefetch(hash(target));
+                misfits.0.extend(
+                    writes.filter(|&&(slot, code)| !self.visited.store.packing.set(target, slot, code)),
+                );
+                self.visited.prefetch(target);
             }
             if misfits.0.is_empty() {
                 return Ok(());
-            } else if self.store.widen(&misfits) {
-                self.table.rebuild(&self.store, (0, 1), demand);
+            }
+            self.visited.widen(&misfits);
+        }
+    }
+
+    fn note_expansion(&mut self, state: u32) {
+        self.expanded.resize(self.expanded.len().max(state as usize / 64 + 1), 0);
+        self.expanded[state as usize / 64] |= 1 << (state % 64);
+    }
+
+    /// Leaves the successors of the states in the chunks, ready to be added. None if anything is in the way.
+    fn expand_all(&mut self, rounds: &mut Rounds<'n>, states: &[u32]) -> Option<()> {
+        let (preserved, budget) = (self.preserved, self.budget);
+        let task = Task { listed: Some(states), wanted: Wanted::default(), preserved, budget };
+        loop {
+            rounds.expand(&mut self.visited, &mut self.alphabet, 0..states.len() as u32, task);
+            if rounds.chunks().iter().any(|chunk| chunk.event.is_some()) {
+                return None;
+            } else if let Some(misfits) = rounds.misfits() {
+                self.visited.widen(&misfits);
+                continue;
+            }
+            budget.admit(u64::from(self.visited.store.count()) + rounds.transitions() as u64).ok()?;
+            if !self.visited.make_room(self.visited.largest_share(rounds.chunks()), false, budget).ok()? {
+                return Some(());
             }
         }
+    }
+
+    fn add_all(&mut self, rounds: &Rounds, states: &[u32], batch: &mut Batch) {
+        let first_new = self.visited.store.count();
+        self.visited.add_targets(rounds.chunks(), true);
+        for chunk in rounds.chunks() {
+            batch.ends.extend(chunk.ends.iter().map(|end| batch.transitions.len() as u32 + end));
+            batch.transitions.extend(chunk.labels.iter().map(|&label| (label, 0)));
+            batch.sights.extend(&chunk.sights);
+        }
+        self.visited.for_each_answer(rounds.chunks(), first_new, |position, number| {
+            batch.transitions[position].1 = number;
+        });
+        for (index, &state) in states.iter().enumerate() {
+            self.note_expansion(state);
+            for &(_, target) in batch.transitions_of(index).unwrap_or_default() {
+                if target as usize == self.parents.len() {
+                    self.parents.push(state);
+                }
+            }
+        }
+        self.transitions += batch.transitions.len() as u64;
+        self.reduced += rounds.reduced();
     }
 }
 
@@ -224,38 +264,36 @@ impl Graph for ModelGraph<'_> {
         self.load(state);
         self.stepper.expand(&self.state).map_err(|fault| self.stopped(state, *fault))?;
         if let Some(preserved) = self.preserved {
-            let passes = |label| {
-                let (label, (sees, answers)) = (self.alphabet.translate(label), &mut self.sight);
-                can_be_ample(label, preserved)
-                    || label != CUT && {
-                        answers.resize(self.alphabet.labels.len(), None);
-                        !*answers[label as usize]
-                            .get_or_insert_with(|| sees(&self.alphabet.labels[label as usize]))
-                    }
-            };
+            let passes = |label| self.alphabet.can_be_ample(label, preserved);
             let reduced = self.stepper.reduce(&self.state, preserved, passes);
             self.reduced += u64::from(reduced.map_err(|fault| self.stopped(state, *fault))?);
         }
         self.stepper.copy_steps(&mut self.steps);
         self.steps.list.retain(|step| self.alphabet.translate(step.label) != CUT);
         self.pack_targets(state)?;
-        self.expanded.resize(self.expanded.len().max(state as usize / 64 + 1), 0);
-        self.expanded[state as usize / 64] |= 1 << (state % 64);
+        self.note_expansion(state);
         out.clear();
         for (step, words) in self.steps.list.iter().zip(self.targets.chunks_exact(self.words.len())) {
-            let next = self.store.count();
-            let target = self.table.find_or_add(hash(words), next, |number| self.store.holds(number, words));
-            if target.is_err() {
-                self.store.append(words);
+            let target = self.visited.number(words);
+            if target as usize == self.parents.len() {
                 self.parents.push(state);
             }
-            out.push((self.alphabet.translate(step.label), target.unwrap_or(next)));
+            out.push((self.alphabet.translate(step.label), target));
         }
         (self.expansions, self.transitions) = (self.expansions + 1, self.transitions + out.len() as u64);
         match self.expansions % 256 {
-            0 => self.budget.poll(self.store.count().into(), self.transitions),
-            _ => self.budget.admit(self.store.count().into()),
+            0 => self.budget.poll(self.visited.store.count().into(), self.transitions),
+            _ => self.budget.admit(self.visited.store.count().into()),
         }
+    }
+
+    fn expand_batch(&mut self, states: &[u32], batch: &mut Batch) {
+        let (threads, network) = (self.visited.owners(), self.network);
+        let mut rounds = self.rounds.take().unwrap_or_else(|| Rounds::new(threads, || Stepper::new(network)));
+        if self.expand_all(&mut rounds, states).is_some() {
+            self.add_all(&rounds, states, batch);
+        }
+        self.rounds = Some(rounds);
     }
 
     /// Of one of the network's observed expressions.

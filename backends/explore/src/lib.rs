@@ -11,9 +11,13 @@ mod markings;
 mod owner;
 mod packing;
 mod patches;
+mod round;
+mod rows;
 mod search;
 mod store;
 mod table;
+mod tree;
+mod visited;
 
 pub use graph::ModelGraph;
 pub use lossy::{LossySearch, Summary};

@@ -36,13 +36,18 @@ impl Owner {
         self.places.clear();
     }
 
-    /// A new state gets the next number from the end of the store, until all owners have finished.
-    pub fn look_up(&mut self, me: usize, store: &Store, chunks: &[Chunk], keeps_answers: bool) {
-        for (&place, &number) in self.places.iter().zip(&self.final_numbers) {
+    /// Gives the entries of the last round their final numbers.
+    #[inline]
+    pub fn renumber(&mut self) {
+        for (place, &number) in self.places.drain(..).zip(&self.final_numbers) {
             self.table.renumber(place, number);
         }
+    }
+
+    /// A new state gets the next number from the end of the store, until all owners have finished.
+    pub fn look_up(&mut self, me: usize, store: &Store, chunks: &[Chunk], keeps_answers: bool) {
+        self.renumber();
         self.firsts.clear();
-        self.places.clear();
         self.new_words.clear();
         self.final_numbers.clear();
         self.answers.clear();
@@ -125,11 +130,17 @@ pub(crate) struct Numbering {
 }
 
 impl Numbering {
-    pub fn store_new_states(&mut self, owners: &mut [Owner], transitions: usize, store: &mut Store) {
+    /// Their words, in order.
+    pub fn new_states<'a>(
+        &'a mut self,
+        owners: &'a mut [Owner],
+        transitions: usize,
+        store: &Store,
+    ) -> &'a [u64] {
         if let [owner] = owners {
             owner.forget_places();
             owner.final_numbers.extend((store.count()..).take(owner.firsts.len()));
-            return store.append(&owner.new_words);
+            return &owner.new_words;
         }
         self.blocks.clear();
         self.blocks.resize(transitions / 64 + 1, (0, 0));
@@ -142,7 +153,7 @@ impl Numbering {
         });
         self.words.resize(count as usize * store.packing.words(), 0);
         owners.iter_mut().for_each(|owner| with_width!(store.packing.words(), self.place(owner, store)));
-        store.append(&self.words);
+        &self.words
     }
 
     fn place<const WIDTH: usize>(&mut self, owner: &mut Owner, store: &Store) {

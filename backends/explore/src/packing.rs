@@ -108,16 +108,22 @@ impl Unpacked {
     }
 }
 
+/// Bits that go together from a word of one packing to a word of another.
 pub(crate) struct Move {
-    from: Bits,
-    word: u32,
-    shift: u8,
+    from: u32,
+    to: u32,
+    rotation: u32,
+    mask: u64,
 }
 
 impl Move {
+    pub fn identity(words: usize) -> Vec<Move> {
+        (0..words as u32).map(|word| Move { from: word, to: word, rotation: 0, mask: u64::MAX }).collect()
+    }
+
     #[inline]
     pub fn apply(&self, old: &[u64], new: &mut [u64]) {
-        new[self.word as usize] |= self.from.get(old) << self.shift;
+        new[self.to as usize] |= (old[self.from as usize] & self.mask).rotate_left(self.rotation);
     }
 }
 
@@ -210,13 +216,18 @@ impl Packing {
 
     /// How to turn words of this packing into words of a tidy one.
     pub fn moves_to(&self, tidy: &Packing) -> Vec<Move> {
-        let pieces = self.fields.iter().zip(&tidy.fields).flat_map(|(old, new)| {
-            [(old.low, 0), (old.high, old.low.width)].map(|(from, skipped)| {
-                let width = from.width.min(new.low.width.saturating_sub(skipped));
-                Move { from: Bits { width, ..from }, word: new.low.word, shift: new.low.shift + skipped }
-            })
-        });
-        pieces.filter(|piece| piece.from.width > 0).collect()
+        let mut masks = std::collections::BTreeMap::<_, u64>::new();
+        for (old, new) in self.fields.iter().zip(&tidy.fields) {
+            for (from, skipped) in [(old.low, 0), (old.high, old.low.width)] {
+                let from = Bits { width: from.width.min(new.low.width.saturating_sub(skipped)), ..from };
+                if from.width > 0 {
+                    let rotation = u32::from(64 + new.low.shift + skipped - from.shift) % 64;
+                    *masks.entry((rotation, from.word, new.low.word)).or_default() |=
+                        from.mask() << from.shift;
+                }
+            }
+        }
+        masks.into_iter().map(|((rotation, from, to), mask)| Move { from, to, rotation, mask }).collect()
     }
 
     pub fn is_tidy(&self) -> bool {

@@ -1,37 +1,40 @@
-//! The packed states, side by side in the order of their numbers.
+//! The packed states, in the order of their numbers: as they are, or as the roots of a tree where that pays.
 
-use pahub_lts::memory::{prefer_huge_pages, prefetch};
+use crate::crew::Crew;
+use crate::packing::{Misfits, Move, Packing};
+use crate::rows::{Rows, Stride};
+use crate::tree::Tree;
 
-use crate::packing::{Misfits, Packing, with_width};
-
-/// A state is read as whole words, so its last one may reach this far past it.
-const PADDING: usize = 8;
+/// Smaller stores are not worth compressing. Debug builds try much sooner, so that small tests have trees too.
+const LARGE_BYTES: usize = if cfg!(debug_assertions) { 1 << 16 } else { 1 << 23 };
+/// The states on which compression is tried, and those that are rewritten at a time.
+const SAMPLE: u32 = 1 << 18;
+const BATCH_WORDS: usize = 1 << 15;
 
 pub(crate) struct Store {
     pub packing: Packing,
-    bytes: Vec<u8>,
-    stride: usize,
-    last_word_mask: u64,
-    count: u32,
+    rows: Rows,
+    tree: Option<Tree>,
+    /// The bits that are set in any state.
+    used: Vec<u64>,
+    /// The count from which compression is worth another try.
+    next_trial: u32,
+    roots: Vec<u64>,
 }
 
 impl Store {
     pub fn new(initial: &[u32]) -> Store {
-        let mut store = Store::empty(Packing::of(initial));
+        let packing = Packing::of(initial);
+        let (rows, used) = (Rows::new(Stride::of(packing.bytes())), vec![0; packing.words()]);
+        let mut store = Store { packing, rows, tree: None, used, next_trial: 0, roots: Vec::new() };
         let words =
             store.pack(initial).unwrap_or_else(|_| unreachable!("the packing was made for this state"));
-        store.append(&words);
+        store.append(&words, &Crew::default());
         store
     }
 
-    fn empty(packing: Packing) -> Store {
-        let stride = packing.bytes();
-        let last_word_mask = u64::MAX >> (8 * (packing.words() * 8 - stride));
-        Store { packing, bytes: vec![0; PADDING], stride, last_word_mask, count: 0 }
-    }
-
     pub fn count(&self) -> u32 {
-        self.count
+        self.rows.count
     }
 
     pub fn pack(&self, state: &[u32]) -> Result<Vec<u64>, Misfits> {
@@ -43,37 +46,27 @@ impl Store {
     }
 
     /// Adds the states whose words these are.
-    pub fn append(&mut self, words: &[u64]) {
-        with_width!(self.packing.words(), self.append_all(words));
-    }
-
-    fn append_all<const WIDTH: usize>(&mut self, words: &[u64]) {
-        let width = if WIDTH == 0 { self.packing.words() } else { WIDTH };
-        let (mut start, count) = (self.count as usize * self.stride, words.len() / width);
-        let end = start + count * self.stride + PADDING;
-        if self.bytes.capacity() < end {
-            self.bytes.reserve_exact((end + end / 2).saturating_sub(self.bytes.len()));
-            prefer_huge_pages(&self.bytes);
+    pub fn append(&mut self, words: &[u64], crew: &Crew) {
+        let width = self.used.len();
+        for (place, used) in self.used.iter_mut().enumerate() {
+            *used = words.iter().skip(place).step_by(width).fold(*used, |all, word| all | word);
         }
-        self.bytes.resize(end, 0);
-        for state in words.chunks_exact(width) {
-            let room = self.bytes[start..][..8 * width].as_chunks_mut().0;
-            room.iter_mut().zip(state).for_each(|(bytes, word)| *bytes = word.to_le_bytes());
-            start += self.stride;
+        let Some(tree) = &mut self.tree else { return self.rows.append(words) };
+        let bits = Tree::bits_for(self.rows.count as usize + words.len() / width);
+        if bits != tree.bits {
+            let narrow = std::mem::replace(&mut tree.bits, bits);
+            in_place(&mut self.rows, tree.stride(), BATCH_WORDS, |rows, numbers, roots| {
+                let halves = numbers.map(|number| Tree::split(rows.word(number), narrow));
+                roots.extend(halves.map(|[left, right]| u64::from(left) | u64::from(right) << bits));
+            });
         }
-        self.count += count as u32;
-    }
-
-    #[inline(always)]
-    fn words(&self, number: u32, width: usize) -> &[[u8; 8]] {
-        self.bytes[number as usize * self.stride..][..8 * width].as_chunks().0
+        tree.compress(words, &mut self.roots, crew);
+        self.rows.append(&self.roots);
     }
 
     #[inline(always)]
     pub fn read_into(&self, number: u32, words: &mut [u64]) {
-        let stored = self.words(number, words.len());
-        words.iter_mut().zip(stored).for_each(|(word, bytes)| *word = u64::from_le_bytes(*bytes));
-        words[words.len() - 1] &= self.last_word_mask;
+        read(&self.rows, self.tree.as_ref(), number, words);
     }
 
     #[inline]
@@ -84,15 +77,15 @@ impl Store {
 
     #[inline(always)]
     pub fn holds(&self, number: u32, words: &[u64]) -> bool {
-        let (stored, last) = (self.words(number, words.len()), words.len() - 1);
-        let differences =
-            (0..last).fold(0, |all, index| all | u64::from_le_bytes(stored[index]) ^ words[index]);
-        differences | u64::from_le_bytes(stored[last]) & self.last_word_mask ^ words[last] == 0
+        match &self.tree {
+            None => self.rows.holds(number, words),
+            Some(tree) => tree.holds(self.rows.word(number), words),
+        }
     }
 
     #[inline(always)]
     pub fn prefetch(&self, number: u32) {
-        prefetch(&self.bytes[(number as usize * self.stride).min(self.bytes.len() - 1)]);
+        self.rows.prefetch(number);
     }
 
     pub fn state(&self, number: u32) -> Vec<u32> {
@@ -103,12 +96,16 @@ impl Store {
     }
 
     /// Makes these codes fit. True if the stored states have changed their words, and so their hashes.
-    pub fn widen(&mut self, misfits: &Misfits) -> bool {
-        let mut packing = self.packing.clone();
+    pub fn widen(&mut self, misfits: &Misfits, crew: &Crew) -> bool {
+        let (mut packing, is_compressed) = (self.packing.clone(), self.tree.is_some());
         if packing.extend(misfits) {
-            match packing.bytes() == self.stride {
+            match if is_compressed {
+                packing.words() == self.used.len()
+            } else {
+                packing.bytes() == self.rows.stride.bytes
+            } {
                 true => self.packing = packing,
-                false => self.rewrite(packing, |_, _| {}),
+                false => self.rewrite(packing, &Move::identity(self.used.len()), is_compressed, crew),
             }
             return false;
         }
@@ -117,56 +114,168 @@ impl Store {
             largest.resize(largest.len().max(slot as usize + 1), 0);
             largest[slot as usize] = largest[slot as usize].max(code);
         }
-        self.repack(packing.tidied(&largest));
+        let packing = packing.tidied(&largest);
+        let moves = self.packing.moves_to(&packing);
+        self.rewrite(packing, &moves, is_compressed, crew);
         true
     }
 
-    /// Gives back spare bits, and joins the pieces of slots. The hashes of the states change.
-    pub fn tidy(&mut self) {
-        if !self.packing.is_tidy() {
-            self.repack(self.packing.tidied(&self.largest_codes()));
+    /// Gives back spare bits, joins the pieces of slots, and compresses or stops to. True if the words have changed.
+    pub fn tidy(&mut self, crew: &Crew) -> bool {
+        let repacks = !self.packing.is_tidy();
+        let packing = if repacks { self.packing.tidied(&self.largest_codes()) } else { self.packing.clone() };
+        let moves = if repacks { self.packing.moves_to(&packing) } else { Move::identity(packing.words()) };
+        let compresses = self.does_compression_pay(&packing, &moves, crew);
+        if repacks || compresses != self.tree.is_some() {
+            self.rewrite(packing, &moves, compresses, crew);
         }
+        repacks
     }
 
     /// For each slot, a code as wide as the widest.
     fn largest_codes(&self) -> Vec<u32> {
-        let (mut all, mut words, mut codes) = (vec![0; self.packing.words()], Vec::new(), Vec::new());
-        for number in 0..self.count {
-            self.read(number, &mut words);
-            all.iter_mut().zip(&words).for_each(|(all, word)| *all |= word);
-        }
-        self.packing.unpack(&all, &mut codes);
+        let mut codes = Vec::new();
+        self.packing.unpack(&self.used, &mut codes);
         codes
     }
 
-    fn repack(&mut self, packing: Packing) {
-        let moves = self.packing.moves_to(&packing);
-        let mut old = Vec::new();
-        self.rewrite(packing, |words, length| {
-            std::mem::swap(words, &mut old);
-            words.clear();
-            words.resize(length, 0);
-            moves.iter().for_each(|piece| piece.apply(&old, words));
+    /// A tree is judged by its size, and the want of one by what the latest states would add to a new one.
+    fn does_compression_pay(&mut self, packing: &Packing, moves: &[Move], crew: &Crew) -> bool {
+        let (count, plain) = (self.count(), packing.bytes());
+        if let Some(tree) = &self.tree {
+            self.next_trial = count.saturating_mul(4);
+            return tree.bytes() + count as usize * tree.stride().bytes < count as usize * plain;
+        } else if plain < 12 || count as usize * plain < LARGE_BYTES || count < self.next_trial {
+            return false;
+        }
+        self.next_trial = count.saturating_mul(2);
+        let (mut tree, sample) = (Tree::new(packing.words(), count as usize), count.min(SAMPLE));
+        let (mut states, batch) = (Vec::new(), (BATCH_WORDS / packing.words()).max(1));
+        let [before, after] = [count - sample..count - sample / 2, count - sample / 2..count].map(|half| {
+            for first in half.clone().step_by(batch) {
+                let numbers = first..half.end.min(first.saturating_add(batch as u32));
+                convert(
+                    (&self.rows, None, self.used.len()),
+                    numbers,
+                    (moves, packing.words()),
+                    &mut states,
+                    crew,
+                );
+                tree.compress(&states, &mut self.roots, crew);
+            }
+            tree.bytes()
         });
+        (after - before) / (sample as usize / 2 + 1) + tree.stride().bytes <= plain * 3 / 4
     }
 
-    /// Converts every state in place, so that the peak of memory does not double.
-    fn rewrite(&mut self, packing: Packing, mut convert: impl FnMut(&mut Vec<u64>, usize)) {
-        let new = Store::empty(packing);
-        let count = self.count as usize;
-        let needed = count * new.stride.max(self.stride) + PADDING;
-        self.bytes.resize(self.bytes.len().max(needed), 0);
-        prefer_huge_pages(&self.bytes);
-        let (mut words, mut bytes) = (Vec::new(), Vec::new());
-        for step in 0..count {
-            let number = if new.stride > self.stride { count - 1 - step } else { step };
-            self.read(number as u32, &mut words);
-            convert(&mut words, new.packing.words());
-            words.resize(new.packing.words(), 0);
-            bytes.clear();
-            words.iter().for_each(|word| bytes.extend_from_slice(&word.to_le_bytes()));
-            self.bytes[number * new.stride..][..new.stride].copy_from_slice(&bytes[..new.stride]);
+    fn rewrite(&mut self, packing: Packing, moves: &[Move], compresses: bool, crew: &Crew) {
+        let (old, widths) = (self.tree.take(), [self.used.len(), packing.words()]);
+        let mut tree = (compresses && widths[1] > 1).then(|| Tree::new(widths[1], self.count() as usize));
+        let stride = tree.as_ref().map_or(Stride::of(packing.bytes()), Tree::stride);
+        let mut states = Vec::new();
+        in_place(&mut self.rows, stride, (BATCH_WORDS / widths[1]).max(1), |rows, numbers, words| {
+            convert((rows, old.as_ref(), widths[0]), numbers, (moves, widths[1]), &mut states, crew);
+            match &mut tree {
+                Some(tree) => tree.compress(&states, words, crew),
+                None => std::mem::swap(&mut states, words),
+            }
+        });
+        let mut used = vec![0; widths[1]];
+        moves.iter().for_each(|piece| piece.apply(&self.used, &mut used));
+        (self.packing, self.tree, self.used) = (packing, tree, used);
+    }
+}
+
+#[inline(always)]
+fn read(rows: &Rows, tree: Option<&Tree>, number: u32, words: &mut [u64]) {
+    match tree {
+        None => rows.read_into(number, words),
+        Some(tree) => tree.read_into(rows.word(number), words),
+    }
+}
+
+/// Replaces the contents of `states` by some stored ones, in another packing.
+fn convert(
+    (rows, tree, old_width): (&Rows, Option<&Tree>, usize),
+    numbers: std::ops::Range<u32>,
+    (moves, width): (&[Move], usize),
+    states: &mut Vec<u64>,
+    crew: &Crew,
+) {
+    states.clear();
+    states.resize(numbers.len() * width, 0);
+    let share = numbers.len().div_ceil(crew.size()).max(1);
+    crew.for_each(&mut states.chunks_mut(share * width).collect::<Vec<_>>(), |index, states| {
+        let mut old = vec![0; old_width];
+        for (number, new) in (numbers.start + (index * share) as u32..).zip(states.chunks_exact_mut(width)) {
+            read(rows, tree, number, &mut old);
+            moves.iter().for_each(|piece| piece.apply(&old, new));
         }
-        *self = Store { bytes: std::mem::take(&mut self.bytes), count: self.count, ..new };
+    });
+}
+
+/// Gives all rows a new stride, a batch at a time and in place, so that the peak of memory does not double.
+fn in_place(
+    rows: &mut Rows,
+    stride: Stride,
+    batch: usize,
+    mut make: impl FnMut(&Rows, std::ops::Range<u32>, &mut Vec<u64>),
+) {
+    let (count, grows, mut words) = (rows.count as usize, stride.bytes > rows.stride.bytes, Vec::new());
+    if grows {
+        rows.resize(count, stride);
+    }
+    let batches = count.div_ceil(batch);
+    for step in 0..batches {
+        let first = batch * if grows { batches - 1 - step } else { step };
+        words.clear();
+        make(rows, first as u32..count.min(first + batch) as u32, &mut words);
+        rows.overwrite(first, stride, &words);
+    }
+    rows.stride = stride;
+    rows.resize(count, stride);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// States whose slots come in groups with few values each, or else are all independent.
+    fn state(random: &mut fastrand::Rng, slots: usize, bound: u32, is_regular: bool) -> Vec<u32> {
+        let mut group = 0;
+        let code = |slot: usize| {
+            if !is_regular || slot.is_multiple_of(16) {
+                group = random.u32(..if is_regular { 12 } else { bound });
+            }
+            (group * 7919 + slot as u32) % bound
+        };
+        (0..slots).map(code).collect()
+    }
+
+    #[test]
+    fn states_come_back_whatever_happens_to_the_store() {
+        let (mut random, crew) = (fastrand::Rng::with_seed(1), Crew::default());
+        let (mut store, mut states, mut forms) = (Store::new(&[0]), vec![vec![0]], Vec::new());
+        for (count, slots, bound, is_regular) in
+            [(50, 9, 3, true), (9000, 40, 60, true), (3000, 70, 250, true), (25_000, 70, 5000, false)]
+        {
+            for _ in 0..count {
+                let state = state(&mut random, slots, bound, is_regular);
+                while let Err(misfits) = store.pack(&state) {
+                    store.widen(&misfits, &crew);
+                }
+                store.append(&store.pack(&state).ok().unwrap(), &crew);
+                states.push(state);
+            }
+            store.tidy(&crew);
+            forms.push(store.tree.is_some());
+            for (number, state) in (0..).zip(&states) {
+                assert_eq!(store.state(number)[..state.len()], *state);
+                let words = store.pack(state).ok().unwrap();
+                assert!(store.holds(number, &words));
+                assert_eq!(store.holds(0, &words), number == 0);
+            }
+        }
+        assert_eq!(forms, [false, true, true, false]);
     }
 }

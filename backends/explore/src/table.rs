@@ -1,24 +1,20 @@
 //! A hash table of state numbers, 16 to a cache line. The bits of an entry that no number needs hold more of the
 //! state's hash, so a probe seldom reads a state that it does not want.
 
-use pahub_lts::memory::{prefer_huge_pages, prefetch};
+use pahub_lts::memory::{prefetch, reserve_large};
 use wide::{i8x16, i16x8, i32x4, i32x8};
-
-use crate::packing::{hash, with_width};
-use crate::store::Store;
 
 const BUCKET: usize = 16;
 /// The mean number of entries in a bucket at which a table grows.
 const FULL: usize = 13;
-/// So many states are hashed at a time when a table is filled.
-const BATCH: u32 = 128;
+/// When a table is filled, a bucket is fetched so many entries ahead.
+const AHEAD: usize = 32;
 
 /// An entry is a tag above a number plus one. The free ones are zero, and come last.
-#[derive(Clone, Copy, Default)]
-#[repr(align(64))]
-struct Bucket([u32; BUCKET]);
+#[derive(Clone, Copy)]
+struct Bucket<'t>(&'t [u32; BUCKET]);
 
-impl Bucket {
+impl Bucket<'_> {
     /// A bit for each entry that equals a value under a mask.
     #[inline(always)]
     fn matches(&self, mask: u32, value: u32) -> u32 {
@@ -46,7 +42,10 @@ pub(crate) struct Place(u32, u8);
 /// The states whose hashes fall to one of several owners.
 #[derive(Default)]
 pub(crate) struct Table {
-    buckets: Vec<Bucket>,
+    /// The buckets start at the first cache line in it. An aligned type could not grow in place.
+    entries: Vec<u32>,
+    start: usize,
+    buckets: usize,
     count: usize,
     number_mask: u32,
 }
@@ -70,14 +69,14 @@ pub(crate) fn owner(hash: u64, owners: usize) -> usize {
 
 impl Table {
     pub fn is_ready_for(&self, demand: Demand) -> bool {
-        self.count + demand.more <= self.buckets.len() * FULL && demand.numbers < self.number_mask as usize
+        self.count + demand.more <= self.buckets * FULL && demand.numbers < self.number_mask as usize
     }
 
     fn buckets_for(&self, demand: Demand) -> usize {
         let needed = (self.count + demand.more).div_ceil(FULL) + 1;
         // The tables of a search fill at one pace, and so grow together.
-        match needed + needed / 8 < self.buckets.len() {
-            true => self.buckets.len(),
+        match needed + needed / 8 < self.buckets {
+            true => self.buckets,
             false if needed < 1 << 13 => needed * 3,
             false if demand.is_ebbing => needed * 13 / 10,
             false => needed * 5 / 3,
@@ -86,64 +85,70 @@ impl Table {
 
     /// The bytes that a rebuild adds.
     pub fn growth(&self, demand: Demand) -> u64 {
-        (self.buckets_for(demand).saturating_sub(self.buckets.len()) * size_of::<Bucket>()) as u64
+        (self.buckets_for(demand).saturating_sub(self.buckets) * 4 * BUCKET) as u64
     }
 
-    /// Fills the table anew from the store. The old one is freed first.
-    pub fn rebuild(&mut self, store: &Store, (me, owners): (usize, usize), demand: Demand) {
-        let buckets = self.buckets_for(demand);
-        let numbers = (buckets * FULL * owners).max(demand.numbers + 2).max(1 << 16);
-        *self = Table {
-            number_mask: u32::try_from(numbers.next_power_of_two() - 1).unwrap_or(u32::MAX),
-            ..Table::default()
-        };
-        self.buckets.reserve_exact(buckets);
-        prefer_huge_pages(&self.buckets);
-        self.buckets.resize(buckets, Bucket::default());
-        with_width!(store.packing.words(), self.fill(store, me, owners));
+    /// Makes it empty, and as large as it should be. It keeps its pages, since new ones cost more than clearing.
+    pub fn empty(&mut self, owners: usize, demand: Demand) {
+        (self.buckets, self.count) = (self.buckets_for(demand), 0);
+        let numbers = (self.buckets * FULL * owners).max(demand.numbers + 2).max(1 << 16);
+        self.number_mask = u32::try_from(numbers.next_power_of_two() - 1).unwrap_or(u32::MAX);
+        self.entries.clear();
+        reserve_large(&mut self.entries, (self.buckets + 1) * BUCKET);
+        self.entries.resize((self.buckets + 1) * BUCKET, 0);
+        self.start = self.entries.as_ptr().addr().wrapping_neg() % (4 * BUCKET) / 4;
     }
 
-    fn fill<const WIDTH: usize>(&mut self, store: &Store, me: usize, owners: usize) {
-        let (mut narrow, mut wide) = ([0; WIDTH], vec![0; store.packing.words()]);
-        let words = if WIDTH == 0 { &mut wide[..] } else { &mut narrow };
-        let mut batch = [(0, 0); BATCH as usize];
-        for first in (0..store.count()).step_by(BATCH as usize) {
+    /// Adds its share of the states from a number on, by their hashes.
+    pub fn adopt(&mut self, first: u32, hashes: &[u64], (me, owners): (usize, usize)) {
+        let mut own = [(0, 0); 1024];
+        for (first, hashes) in (first..).step_by(own.len()).zip(hashes.chunks(own.len())) {
             let mut length = 0;
-            for number in first..store.count().min(first.saturating_add(BATCH)) {
-                store.read_into(number, words);
-                batch[length] = (hash(words), number);
-                length += usize::from(owner(batch[length].0, owners) == me);
+            for (number, &hash) in (first..).zip(hashes) {
+                own[length % 1024] = (hash, number);
+                length += usize::from(owner(hash, owners) == me);
             }
-            batch[..length].iter().for_each(|&(hash, _)| self.prefetch(hash));
-            batch[..length].iter().for_each(|&(hash, number)| _ = self.add(self.home(hash), hash, number));
+            let own = &own[..length];
+            own.iter().take(AHEAD).for_each(|&(hash, _)| self.prefetch(hash));
+            for (index, &(hash, number)) in own.iter().enumerate() {
+                self.prefetch(own[(index + AHEAD).min(length - 1)].0);
+                self.add(self.home(hash), hash, number);
+            }
         }
     }
 
     #[inline(always)]
+    fn bucket(&self, index: usize) -> Bucket<'_> {
+        Bucket(&self.entries[self.start + index * BUCKET..][..BUCKET].as_chunks().0[0])
+    }
+
+    #[inline(always)]
+    fn prefetch_bucket(&self, index: usize) {
+        prefetch(&self.entries[self.start + index * BUCKET]);
+    }
+
+    #[inline(always)]
     fn home(&self, hash: u64) -> usize {
-        (((hash >> 32) * self.buckets.len() as u64) >> 32) as usize
+        (((hash >> 32) * self.buckets as u64) >> 32) as usize
     }
 
     #[inline(always)]
     fn after(&self, index: usize) -> usize {
-        if index + 1 == self.buckets.len() { 0 } else { index + 1 }
+        if index + 1 == self.buckets { 0 } else { index + 1 }
     }
 
     #[inline(always)]
     pub fn prefetch(&self, hash: u64) {
-        prefetch(&self.buckets[self.home(hash)]);
+        self.prefetch_bucket(self.home(hash));
     }
 
     /// The number that a probe will most likely look at, or 0. Fetches the next bucket if the probe may go there.
     #[inline(always)]
     pub fn guess(&self, hash: u64) -> u32 {
         let (index, tag) = (self.home(hash), !self.number_mask);
-        let bucket = &self.buckets[index];
+        let bucket = self.bucket(index);
         let candidates = bucket.matches(tag, hash as u32 & tag);
-        prefetch(
-            &self.buckets
-                [(index + usize::from(bucket.is_full() & (candidates == 0))).min(self.buckets.len() - 1)],
-        );
+        self.prefetch_bucket(index + usize::from(bucket.is_full() & (candidates == 0)));
         let entry = bucket.0[candidates.trailing_zeros() as usize % BUCKET] * u32::from(candidates != 0);
         (entry & self.number_mask).saturating_sub(1)
     }
@@ -153,7 +158,7 @@ impl Table {
     pub fn find_or_add(&mut self, hash: u64, new: u32, is_it: impl Fn(u32) -> bool) -> Result<u32, Place> {
         let (mut index, tag) = (self.home(hash), !self.number_mask);
         loop {
-            let bucket = &self.buckets[index];
+            let bucket = self.bucket(index);
             let mut candidates = bucket.matches(tag, hash as u32 & tag);
             while candidates != 0 {
                 let entry = bucket.0[candidates.trailing_zeros() as usize % BUCKET];
@@ -173,19 +178,18 @@ impl Table {
     /// Puts an entry in the first bucket from this one on that has room.
     #[inline(always)]
     fn add(&mut self, mut index: usize, hash: u64, number: u32) -> Place {
-        while self.buckets[index].is_full() {
+        while self.bucket(index).is_full() {
             index = self.after(index);
         }
-        let bucket = &mut self.buckets[index];
-        let free = bucket.matches(u32::MAX, 0).trailing_zeros() as usize % BUCKET;
-        bucket.0[free] = hash as u32 & !self.number_mask | (number + 1);
+        let free = self.bucket(index).matches(u32::MAX, 0).trailing_zeros() as usize % BUCKET;
+        self.entries[self.start + index * BUCKET + free] = hash as u32 & !self.number_mask | (number + 1);
         self.count += 1;
         Place(index as u32, free as u8)
     }
 
     #[inline]
     pub fn renumber(&mut self, Place(bucket, entry): Place, number: u32) {
-        let entry = &mut self.buckets[bucket as usize].0[usize::from(entry) % BUCKET];
+        let entry = &mut self.entries[self.start + bucket as usize * BUCKET + usize::from(entry)];
         *entry = *entry & !self.number_mask | (number + 1);
     }
 }

@@ -115,12 +115,13 @@ impl Stepper<'_> {
         preserved: Preserved,
         mut passes: impl FnMut(u32) -> bool,
     ) -> Evaluated<bool> {
+        if self.step_numbers().len() < 2 {
+            return Ok(false);
+        } else if let Some(net) = self.network.dependencies() {
+            return Ok(self.keep_stubborn_set(net, state, preserved, passes));
+        }
         let (plan, footprints) = (self.plan(state)?, self.network.footprints());
-        if self.step_numbers().len() < 2
-            || plan.components.len() < 2
-            || plan.has_disruption
-            || footprints.has_urgent_steps
-        {
+        if plan.components.len() < 2 || plan.has_disruption || footprints.has_urgent_steps {
             return Ok(false);
         }
         // What one, two and three components claim. The observer counts as three.

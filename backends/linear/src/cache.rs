@@ -106,14 +106,29 @@ pub(crate) struct Cache<'p> {
     pub chains: FxHashMap<(u32, u32), u32>,
     /// The codes of the cells that the machine holds.
     loaded_cells: Vec<u64>,
-    cell_stamps: Vec<u64>,
-    stamp: u64,
+    pub stamps: Stamps,
+}
+
+/// When each cell was last read.
+#[derive(Default)]
+pub(crate) struct Stamps(Vec<u64>, u64);
+
+impl Stamps {
+    /// The slots of some cells, without repetitions.
+    pub fn first_reads(&mut self, cells: &[u32]) -> impl Iterator<Item = u32> {
+        self.1 += 1;
+        let is_first = |cell: &&u32| std::mem::replace(&mut self.0[**cell as usize], self.1) != self.1;
+        cells.iter().filter(is_first).map(|cell| FIRST_CELL + cell)
+    }
 }
 
 impl Cache<'_> {
     pub fn new(cells: usize) -> Self {
-        let mut cache =
-            Cache { loaded_cells: vec![u64::MAX; cells], cell_stamps: vec![0; cells], ..Cache::default() };
+        let mut cache = Cache {
+            loaded_cells: vec![u64::MAX; cells],
+            stamps: Stamps(vec![0; cells], 0),
+            ..Cache::default()
+        };
         cache.forget();
         cache
     }
@@ -245,12 +260,7 @@ impl<'p> Stepper<'p> {
         let cache = &mut self.cache;
         let leaf =
             if leaf.moves.count == 0 && leaf.extras == NONE { EMPTY_LEAF } else { cache.add_leaf(leaf) };
-        cache.stamp += 1;
-        let is_first_read = |cell: &&u32| {
-            std::mem::replace(&mut cache.cell_stamps[**cell as usize], cache.stamp) != cache.stamp
-        };
-        let reads = self.runner.machine.cells_read.iter().filter(is_first_read);
-        cache.decisions.insert(tree, reads.map(|cell| FIRST_CELL + cell), state, leaf);
+        cache.decisions.insert(tree, cache.stamps.first_reads(&self.runner.machine.cells_read), state, leaf);
         Ok(())
     }
 

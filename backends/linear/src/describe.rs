@@ -75,12 +75,8 @@ impl<'p> Stepper<'p> {
     /// The value of one of the observed expressions in a state.
     pub fn observe(&mut self, state: &[u32], index: usize) -> Evaluated<Datum> {
         let (code, ty) = &self.network.observed[index];
-        self.load_cells(state);
-        let machine = &mut self.runner.machine;
-        machine.refuel();
-        machine.cells_read.clear();
-        machine.extend_to(self.network.frame_size);
-        Ok(self.network.program.datum(machine.eval(code, 0)?, ty))
+        self.start_observing(state);
+        Ok(self.network.program.datum(self.runner.machine.eval(code, 0)?, ty))
     }
 
     pub fn cell_value(&mut self, state: &[u32], cell: usize) -> Datum {

@@ -8,6 +8,7 @@
 
 mod ample;
 mod analysis;
+mod arcs;
 mod build;
 mod cache;
 mod casting;
@@ -26,10 +27,12 @@ mod plan;
 mod rules;
 mod runs;
 mod settle;
+mod sight;
 mod silent;
 mod slots;
 mod stepper;
 mod steps;
+mod stubborn;
 mod tree;
 mod usage;
 mod walk;

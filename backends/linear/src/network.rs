@@ -12,6 +12,7 @@ use crate::form::Form;
 use crate::labels::LabelTable;
 use crate::plan::{Plan, Plans};
 use crate::slots::{Dictionaries, FIRST_CELL};
+use crate::stubborn::Dependencies;
 use crate::{Stepper, build, guards};
 
 #[derive(Clone, Debug, Default)]
@@ -39,7 +40,9 @@ pub struct Network {
     pub(crate) observed_cells: u128,
     /// By node: a `Usage`.
     pub(crate) usage: Vec<AtomicU8>,
+    observed_exprs: Vec<Expr>,
     footprints: OnceLock<Footprints>,
+    dependencies: OnceLock<Option<Dependencies>>,
     initial: Vec<u32>,
 }
 
@@ -62,7 +65,9 @@ impl Network {
         let mut network = Network {
             observed_cells,
             usage: form.nodes.iter().map(|_| AtomicU8::new(0)).collect(),
+            observed_exprs: options.observed.clone(),
             footprints: OnceLock::new(),
+            dependencies: OnceLock::new(),
             program: compiler.finish(),
             form,
             dictionaries: Dictionaries::default(),
@@ -91,6 +96,11 @@ impl Network {
 
     pub(crate) fn footprints(&self) -> &Footprints {
         self.footprints.get_or_init(|| Footprints::new(&self.form))
+    }
+
+    /// Those between the transitions, if the model is a net.
+    pub(crate) fn dependencies(&self) -> Option<&Dependencies> {
+        self.dependencies.get_or_init(|| Dependencies::of(self.model(), &self.observed_exprs)).as_ref()
     }
 
     /// The slot of the component at position 0.

@@ -12,8 +12,10 @@ use crate::names::Names;
 use crate::plan::Plan;
 use crate::runs::{Run, Way};
 use crate::settle::{NO_STACK, Place, Runner, Stack};
+use crate::sight::Sights;
 use crate::slots::{Coder, FIRST_CELL, SHAPE_SLOT};
 use crate::steps::{Marks, Step, Steps};
+use crate::stubborn::Sets;
 use crate::tree::NO_POSITION;
 use crate::{Account, Network};
 
@@ -33,6 +35,8 @@ pub struct Stepper<'p> {
     pub(crate) ports: Ports,
     pub(crate) run: Run,
     pub(crate) profiles: Profiles,
+    pub(crate) sets: Sets,
+    pub(crate) sights: Sights,
     pub(crate) names: Names,
     pub(crate) has_names: bool,
     /// Whether any firing so far has had one.
@@ -68,6 +72,8 @@ impl<'p> Stepper<'p> {
             ports: Ports::default(),
             run: Run::default(),
             profiles: Profiles::default(),
+            sets: Sets::default(),
+            sights: Sights::default(),
             names: Names::default(),
             has_names: !network.model().families.is_empty() || !network.model().public_names.is_empty(),
             has_priorities: false,
@@ -229,6 +235,11 @@ impl<'p> Stepper<'p> {
             accounts.retain(|_| steps.next().is_some_and(|step| step.priority == highest));
         }
         self.retain_steps(|step| step.priority == highest);
+    }
+
+    pub(crate) fn keep_numbers(&mut self, numbers: &[u32]) {
+        self.numbers.clear();
+        numbers.iter().for_each(|&first| self.numbers.add(Span { first, count: 1 }));
     }
 
     pub(crate) fn retain_steps(&mut self, keep: impl Fn(&Step) -> bool) {

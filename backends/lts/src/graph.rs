@@ -14,6 +14,10 @@ pub trait Graph {
     /// Replaces the contents of `out` by the state's transitions, as (label, target).
     fn successors(&mut self, state: u32, out: &mut Vec<(u32, u32)>) -> Result<(), Stop>;
 
+    /// Fills an empty batch with the transitions of many states at once, if the graph can do that faster. It leaves
+    /// the batch empty otherwise, and also if a limit is near or one of the states has an error.
+    fn expand_batch(&mut self, _states: &[u32], _batch: &mut Batch) {}
+
     fn label(&self, id: u32) -> &Label;
 
     /// How many labels have been met so far: the valid ids are those below it.
@@ -25,7 +29,37 @@ pub trait Graph {
     }
 }
 
+/// What a graph tells of several states, by their positions in a list.
+#[derive(Default)]
+pub struct Batch {
+    /// Where the transitions of each end.
+    pub ends: Vec<u32>,
+    pub transitions: Vec<(u32, u32)>,
+    /// States with the same sight have the same marks and observed values.
+    pub sights: Vec<u64>,
+}
+
+impl Batch {
+    pub const UNKNOWN_SIGHT: u64 = u64::MAX;
+
+    pub fn clear(&mut self) {
+        self.ends.clear();
+        self.transitions.clear();
+        self.sights.clear();
+    }
+
+    #[inline]
+    pub fn transitions_of(&self, index: usize) -> Option<&[(u32, u32)]> {
+        let end = *self.ends.get(index)? as usize;
+        Some(&self.transitions[index.checked_sub(1).map_or(0, |before| self.ends[before] as usize)..end])
+    }
+}
+
 impl<G: Graph + ?Sized> Graph for &mut G {
+    fn expand_batch(&mut self, states: &[u32], batch: &mut Batch) {
+        (**self).expand_batch(states, batch);
+    }
+
     fn initial(&self) -> u32 {
         (**self).initial()
     }

@@ -21,7 +21,7 @@ pub use compare::{Difference, Formula, Node, Preorder, Side, Step, compare, refi
 pub use format::{
     FileError, Format, ReadOptions, WriteOptions, Writer, Written, remove_unfinished, write_whole,
 };
-pub use graph::Graph;
+pub use graph::{Batch, Graph};
 pub use info::Info;
 pub use liveness::Liveness;
 pub use lts::{Edge, INTERNAL, Lts, Transition};

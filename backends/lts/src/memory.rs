@@ -41,6 +41,16 @@ pub fn prefer_huge_pages<T>(array: &Vec<T>) {
     }
 }
 
+/// Makes room for at least so many items in all. A large array takes whole huge pages with the allocator's header,
+/// so that the system aligns it to them, and can move it later without splitting them.
+pub fn reserve_large<T>(array: &mut Vec<T>, capacity: usize) {
+    const HUGE_PAGE: usize = 2 << 20;
+    let bytes = capacity * size_of::<T>();
+    let rounded = if bytes < HUGE_PAGE { bytes } else { (bytes + 64).next_multiple_of(HUGE_PAGE) - 64 };
+    array.reserve_exact((rounded / size_of::<T>()).saturating_sub(array.len()));
+    prefer_huge_pages(array);
+}
+
 /// Starts to bring an item into the cache, so that several misses overlap.
 #[inline(always)]
 pub fn prefetch<T>(item: &T) {

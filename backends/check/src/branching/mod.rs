@@ -1,9 +1,10 @@
 //! The modal mu-calculus, as a game between a player who verifies the formula and one who refutes it.
 //!
 //! [`equations`] turns a formula into a graph of operators, and [`quantifiers`] moves each quantifier to where a
-//! label can settle it. [`positions`] gives the operators their data. [`search`] plays them against the states,
-//! [`cycles`] and [`parity`] judge the plays that never end, and [`strategy`] turns the winner's moves into evidence.
+//! label can settle it. [`positions`] gives the operators their data. [`search`] plays them against the states in
+//! the [`arena`], [`cycles`] and [`parity`] judge the plays that never end, and [`strategy`] turns the winner's moves into evidence.
 
+mod arena;
 mod cycles;
 mod equations;
 mod observations;
@@ -94,8 +95,9 @@ fn play(
     let mut machine = Machine::new(&program);
     machine.extend_to(operators.frame.size());
     pools.fill(&slots, &mut machine, graph, budget)?;
-    let (arena, states) = search::run(graph, Positions::new(&operators, machine), observations, budget)?;
-    let holds = arena.winner(search::ROOT) == Some(Player::Verifier);
-    let evidence = strategy::evidence(&arena, !holds || witness == Witness::Any);
+    let mut positions = Positions::new(&operators, machine);
+    let (arena, states) = search::run(graph, &mut positions, observations, budget)?;
+    let holds = arena.winner(arena::ROOT) == Some(Player::Verifier);
+    let evidence = strategy::evidence(&arena, &positions, !holds || witness == Witness::Any);
     Ok(Verdict { holds, evidence, states })
 }

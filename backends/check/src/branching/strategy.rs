@@ -5,28 +5,35 @@ use std::collections::VecDeque;
 use rustc_hash::FxHashSet;
 
 use super::Player;
-use super::search::{Arena, ROOT, Vertex};
+use super::arena::{Arena, Move, Predecessors, ROOT, Status};
+use super::positions::{Plan, Positions};
 use crate::Evidence;
 use crate::rows::shortest_path;
 use crate::tables::NONE;
 
 struct Strategy<'a, 'p> {
-    arena: &'a Arena<'p>,
+    arena: &'a Arena,
+    positions: &'a Positions<'p>,
     winner: Player,
     /// The edge to take at each of the winner's vertices.
     choices: Vec<u32>,
 }
 
 /// `None` if it would be a subgraph, and none is wanted.
-pub(super) fn evidence(arena: &Arena, may_branch: bool) -> Option<Evidence> {
-    let choices = arena.vertices.iter().map(|vertex| vertex.count_or_choice).collect();
-    let mut strategy = Strategy { arena, winner: arena.winner(ROOT)?, choices };
-    strategy.prefer_short_wins();
+pub(super) fn evidence(arena: &Arena, positions: &Positions, may_branch: bool) -> Option<Evidence> {
+    let mut strategy = Strategy { arena, positions, winner: arena.winner(ROOT)?, choices: Vec::new() };
+    if !may_branch && strategy.branches_early() {
+        return None;
+    }
+    let won = Status::Won(strategy.winner);
+    let predecessors = arena.predecessors(|source| source == won, |target| target == won);
+    strategy.choices = arena.vertices.iter().map(|vertex| vertex.link).collect();
+    strategy.prefer_short_wins(&predecessors);
     let reached = strategy.reached();
-    strategy.single_play(&reached).or_else(|| {
-        let edges = may_branch.then_some(&reached)?.iter().flat_map(|&id| strategy.moves(id));
-        let (mut transitions, mut seen) =
-            (arena.transitions(edges.map(|(edge, _)| edge)), FxHashSet::default());
+    strategy.single_play(&strategy.moving(&reached, &predecessors)).or_else(|| {
+        let moves = |&id: &u32| strategy.moves(id).map(move |(edge, _)| (id, edge));
+        let mut transitions = arena.transitions(may_branch.then_some(&reached)?.iter().flat_map(moves));
+        let mut seen = FxHashSet::default();
         transitions.retain(|&transition| seen.insert(transition));
         Some(Evidence::Subgraph(transitions))
     })
@@ -37,28 +44,49 @@ impl Strategy<'_, '_> {
         self.arena.winner(id) == Some(self.winner)
     }
 
+    fn plan(&self, id: u32) -> &Plan {
+        self.positions.known_plan(self.arena.vertex(id).position)
+    }
+
+    fn is_own(&self, id: u32) -> bool {
+        self.plan(id).owner == self.winner
+    }
+
+    /// Whether the loser can choose between two transitions near the root, whatever the winner does.
+    fn branches_early(&self) -> bool {
+        const NEAR: usize = 1000;
+        let (arena, mut queue) = (self.arena, VecDeque::from([ROOT]));
+        for _ in 0..NEAR {
+            let Some(id) = queue.pop_front() else { break };
+            if !self.is_own(id) || arena.vertex(id).edges.len() == 1 {
+                if arena.outgoing(id).filter(|&(edge, _)| arena.is_step(edge)).count() > 1 {
+                    return true;
+                }
+                queue.extend(arena.outgoing(id).map(|(_, target)| target));
+            }
+        }
+        false
+    }
+
     /// Where the winner can end the play, does so in the fewest transitions.
-    fn prefer_short_wins(&mut self) {
+    fn prefer_short_wins(&mut self, predecessors: &Predecessors) {
         let arena = self.arena;
-        let needed = |vertex: &Vertex| {
-            if vertex.owner == self.winner { 1 } else { vertex.edges.len() as u32 }
+        let needed = |id| match self.is_won(id) && !self.is_own(id) {
+            true => arena.vertex(id).edges.len() as u32,
+            false => 1,
         };
-        let mut needed: Vec<u32> = arena.vertices.iter().map(needed).collect();
-        let mut queue = VecDeque::new();
-        let reach = |id: u32, queue: &mut VecDeque<u32>| {
-            for (edge, _) in arena.incoming(id) {
-                if arena.edge(edge).label == NONE { queue.push_front(edge) } else { queue.push_back(edge) }
+        let (mut needed, mut queue) = (arena.ids().map(needed).collect::<Vec<u32>>(), VecDeque::new());
+        let reach = |id: u32, queue: &mut VecDeque<(u32, u32)>| {
+            for (source, is_step) in predecessors.of(id) {
+                if is_step { queue.push_back((source, id)) } else { queue.push_front((source, id)) }
             }
         };
-        (0..needed.len() as u32)
-            .filter(|&id| self.is_won(id) && needed[id as usize] == 0)
-            .for_each(|id| reach(id, &mut queue));
-        while let Some(edge) = queue.pop_front() {
-            let source = arena.edge(edge).source;
-            if self.is_won(source) && needed[source as usize] > 0 {
+        arena.ids().filter(|&id| needed[id as usize] == 0).for_each(|id| reach(id, &mut queue));
+        while let Some((source, target)) = queue.pop_front() {
+            if needed[source as usize] > 0 {
                 needed[source as usize] -= 1;
                 if needed[source as usize] == 0 {
-                    self.choices[source as usize] = edge;
+                    self.choices[source as usize] = arena.edge_between(source, target);
                     reach(source, &mut queue);
                 }
             }
@@ -68,8 +96,8 @@ impl Strategy<'_, '_> {
     /// The winner's move, or all those of the loser.
     fn moves(&self, id: u32) -> impl Iterator<Item = (u32, u32)> {
         let (vertex, choice) = (self.arena.vertex(id), self.choices[id as usize]);
-        let edges = if vertex.owner == self.winner { choice..choice + 1 } else { vertex.edges.clone() };
-        edges.map(|edge| (edge, self.arena.edge(edge).target))
+        let edges = if self.is_own(id) { choice..choice + 1 } else { vertex.edges.clone() };
+        edges.map(|edge| (edge, self.arena.target(edge)))
     }
 
     fn reached(&self) -> Vec<u32> {
@@ -84,16 +112,16 @@ impl Strategy<'_, '_> {
     }
 
     /// The vertices from which some play takes a transition.
-    fn moving(&self, reached: &[u32]) -> Vec<bool> {
+    fn moving(&self, reached: &[u32], predecessors: &Predecessors) -> Vec<bool> {
         let mut moving = vec![false; self.choices.len()];
-        let steps = |id: &u32| self.moves(*id).any(|(edge, _)| self.arena.edge(edge).label != NONE);
+        let steps = |id: &u32| self.moves(*id).any(|(edge, _)| self.arena.is_step(edge));
         let (mut pending, others): (Vec<u32>, Vec<u32>) = reached.iter().partition(|id| steps(id));
         pending.iter().for_each(|&id| moving[id as usize] = true);
         let mut waiting: FxHashSet<u32> = others.into_iter().collect();
         while let Some(id) = pending.pop().filter(|_| !waiting.is_empty()) {
-            for (edge, source) in self.arena.incoming(id) {
+            for (source, _) in predecessors.of(id) {
                 let is_played =
-                    self.arena.vertex(source).owner != self.winner || self.choices[source as usize] == edge;
+                    !self.is_own(source) || self.arena.target(self.choices[source as usize]) == id;
                 if is_played && waiting.remove(&source) {
                     moving[source as usize] = true;
                     pending.push(source);
@@ -104,17 +132,15 @@ impl Strategy<'_, '_> {
     }
 
     /// The trace or lasso, if the loser never has two ways to go on to a transition.
-    fn single_play(&self, reached: &[u32]) -> Option<Evidence> {
-        let moving = self.moving(reached);
+    fn single_play(&self, moving: &[bool]) -> Option<Evidence> {
         let (mut edges, mut id, mut places) = (Vec::new(), ROOT, vec![NONE; self.choices.len()]);
         while places[id as usize] == NONE {
             places[id as usize] = edges.len() as u32;
-            let goes_on =
-                |&(edge, target): &(u32, u32)| self.arena.edge(edge).label != NONE || moving[target as usize];
+            let goes_on = |&(edge, target): &(u32, u32)| self.arena.is_step(edge) || moving[target as usize];
             match self.moves(id).filter(goes_on).take(2).collect::<Vec<_>>()[..] {
                 [] => return Some(Evidence::Trace(self.arena.transitions(edges))),
                 [(edge, target)] => {
-                    edges.push(edge);
+                    edges.push((id, edge));
                     id = target;
                 }
                 _ => return None,
@@ -126,19 +152,17 @@ impl Strategy<'_, '_> {
     }
 
     /// A shortest lasso through the vertex that decides a cycle, on which the loser has no choice.
-    fn shortened(&self, cycle: &[u32]) -> Option<(Vec<u32>, Vec<u32>)> {
+    fn shortened(&self, cycle: &[Move]) -> Option<(Vec<Move>, Vec<Move>)> {
         let arena = self.arena;
-        let sources = cycle.iter().map(|&edge| arena.edge(edge).source);
-        let (least, anchor) = sources.map(|id| (arena.plan(id).priority, id)).min()?;
+        let (least, anchor) = cycle.iter().map(|&(id, _)| (self.plan(id).priority, id)).min()?;
         let to_anchor = |start: u32, least: u32| {
             let edges = |id: u32| {
-                let is_free = arena.vertex(id).owner == self.winner || arena.vertex(id).edges.len() == 1;
+                let is_free = self.is_own(id) || arena.vertex(id).edges.len() == 1;
                 arena.outgoing(id).filter(move |&(_, next)| {
-                    is_free && self.is_won(next) && arena.plan(next).priority >= least
+                    is_free && self.is_won(next) && self.plan(next).priority >= least
                 })
             };
-            let path = shortest_path(start, edges, |_, target| target == anchor)?;
-            Some(path.into_iter().map(|(_, edge)| edge).collect::<Vec<_>>())
+            shortest_path(start, edges, |_, target| target == anchor)
         };
         Some((if anchor == ROOT { Vec::new() } else { to_anchor(ROOT, 0)? }, to_anchor(anchor, least)?))
     }

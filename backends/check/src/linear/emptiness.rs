@@ -10,8 +10,9 @@ use rustc_hash::FxHashMap;
 use super::automaton::{Move, SATISFIED};
 use super::letters::{ANY_STEP, Letters, NO_STEP};
 use super::{Fairness, Movers, Observed, Runs};
+use crate::lookahead::{BySight, Lookahead};
 use crate::rows::{Rows, shortest_path};
-use crate::tables::{Census, NONE, Pairs};
+use crate::tables::{Census, NONE, Narrow, Pairs, make_room};
 use crate::{Evidence, Failure, Verdict};
 
 /// Cycles are sought when the product has this many edges, and then each time it has grown by the factor.
@@ -24,24 +25,45 @@ struct Product<'a, 'p> {
     letters: Letters<'p>,
     fairness: Fairness,
     budget: &'a Budget,
+    built: Built,
+    /// The automaton's moves, by its state and the two parts of a letter.
+    known_moves: FxHashMap<[u32; 3], Range<usize>>,
+    moves: Vec<Move>,
+}
+
+/// About 16 bytes a vertex and 6 an edge.
+#[derive(Default)]
+struct Built {
     /// A state of the graph and one of the automaton, in breadth-first order.
     vertices: Vec<(u32, u32)>,
     numbers: Pairs,
     targets: Rows,
-    /// The label and the promises of each edge. The label is `NONE` where a run that has ended repeats its state.
-    edges: Vec<(u32, u32)>,
-    /// The automaton's moves, by its state and the two parts of a letter.
-    known_moves: FxHashMap<[u32; 3], Range<usize>>,
-    moves: Vec<Move>,
+    /// By edge. `NONE` where a run that has ended repeats its state.
+    labels: Narrow,
+    promises: Narrow,
     census: Census,
+}
+
+impl Built {
+    #[inline]
+    fn reach(&mut self, state: u32, own: u32) -> u32 {
+        let number = self.numbers.entry(own, state);
+        if *number == NONE {
+            *number = self.vertices.len() as u32;
+            make_room(&mut self.vertices);
+            self.vertices.push((state, own));
+            self.census.meet(state);
+        }
+        *number
+    }
 }
 
 /// Reused from one vertex to the next.
 #[derive(Default)]
 struct Buffers {
-    transitions: Vec<(u32, u32)>,
+    lookahead: Lookahead,
+    letters: BySight,
     movers: Vec<Movers>,
-    targets: Vec<u32>,
 }
 
 pub(super) fn search(
@@ -51,22 +73,9 @@ pub(super) fn search(
     fairness: Fairness,
     budget: &Budget,
 ) -> Result<Verdict, Failure> {
-    let (vertices, numbers, targets, edges, known_moves, moves, census) = Default::default();
-    let mut product = Product {
-        graph,
-        runs,
-        letters,
-        fairness,
-        budget,
-        vertices,
-        numbers,
-        targets,
-        edges,
-        known_moves,
-        moves,
-        census,
-    };
-    product.reach(product.graph.initial(), product.runs.automaton.initial);
+    let (mut built, known_moves, moves) = <(Built, _, _)>::default();
+    built.reach(graph.initial(), runs.automaton.initial);
+    let mut product = Product { graph, runs, letters, fairness, budget, built, known_moves, moves };
     let evidence = match product.explore() {
         Ok(found) => found.or_else(|| product.accepted_lasso()),
         Err(limit @ Failure::Stop(Stop::Limit(Limit::States))) => {
@@ -74,38 +83,35 @@ pub(super) fn search(
         }
         Err(failure) => return Err(failure),
     };
-    Ok(Verdict { holds: evidence.is_none(), evidence, states: product.census.count })
+    Ok(Verdict { holds: evidence.is_none(), evidence, states: product.built.census.count })
 }
 
 impl Product<'_, '_> {
     fn explore(&mut self) -> Result<Option<Evidence>, Failure> {
         let (mut pause, mut buffers) = (FIRST_PAUSE, Buffers::default());
-        while (self.targets.count() as usize) < self.vertices.len() {
-            if let Some(trace) = self.expand(self.targets.count(), &mut buffers)? {
+        loop {
+            let (next, vertices) = (self.built.targets.count(), &self.built.vertices);
+            let waiting @ [(state, _), ..] = &vertices[next as usize..] else { return Ok(None) };
+            // Movers are told in the order of a state's steps, of which a batch drops the repetitions.
+            if self.fairness == Fairness::None {
+                buffers.lookahead.plan(self.graph, waiting.len(), |place| Some(waiting[place].0));
+                buffers.lookahead.take(*state);
+            }
+            if let Some(trace) = self.expand(next, &mut buffers)? {
                 return Ok(Some(trace));
             }
-            self.budget.admit(self.census.count)?;
-            if self.targets.count().is_multiple_of(512) {
-                self.budget.poll(self.census.count, self.edges.len() as u64)?;
+            let (states, edges) = (self.built.census.count, self.built.targets.item_count());
+            self.budget.admit(states)?;
+            if next % 512 == 511 {
+                self.budget.poll(states, edges as u64)?;
             }
-            if self.edges.len() >= pause {
-                pause = self.edges.len() * GROWTH;
+            if edges >= pause {
+                pause = edges * GROWTH;
                 if let Some(lasso) = self.accepted_lasso() {
                     return Ok(Some(lasso));
                 }
             }
         }
-        Ok(None)
-    }
-
-    fn reach(&mut self, state: u32, own: u32) -> u32 {
-        let number = self.numbers.entry(own, state);
-        if *number == NONE {
-            *number = self.vertices.len() as u32;
-            self.vertices.push((state, own));
-            self.census.meet(state);
-        }
-        *number
     }
 
     fn moves(&mut self, key @ [own, state, step]: [u32; 3]) -> Result<Range<usize>, Stop> {
@@ -123,34 +129,43 @@ impl Product<'_, '_> {
 
     /// Gives a trace if every run that starts with it is accepted.
     fn expand(&mut self, id: u32, buffers: &mut Buffers) -> Result<Option<Evidence>, Failure> {
-        let (state, own) = self.vertices[id as usize];
-        let seen = self.letters.of_state(self.graph, state)?;
+        let (state, own) = self.built.vertices[id as usize];
+        let sight = buffers.lookahead.sight_of(state);
+        let seen = buffers.letters.get(sight, || self.letters.of_state(self.graph, state))?;
         if self.moves([own, seen, ANY_STEP])?.any(|index| self.moves[index].target == SATISFIED) {
             return Ok(Some(Evidence::Trace(self.transitions(&self.path_to(id)))));
         }
-        self.graph.successors(state, &mut buffers.transitions)?;
+        let repeated = [(NONE, state)];
+        let transitions = match buffers.lookahead.transitions_of(self.graph, state)? {
+            [] if self.runs.stutters => &repeated,
+            transitions => transitions,
+        };
         if self.fairness == Fairness::Weak {
             self.graph.movers(state, &mut buffers.movers)?;
         }
-        if buffers.transitions.is_empty() && self.runs.stutters {
-            buffers.transitions.push((NONE, state));
-        }
-        for (place, &(label, next)) in buffers.transitions.iter().enumerate() {
+        let mut last = (ANY_STEP, 0..0);
+        for (place, &(label, next)) in transitions.iter().enumerate() {
             let step = if label == NONE { NO_STEP } else { self.letters.of_label(self.graph, label)? };
-            for index in self.moves([own, seen, step])? {
+            if last.0 != step {
+                last = (step, self.moves([own, seen, step])?);
+            }
+            for index in last.1.clone() {
                 let Move { target, promises } = self.moves[index];
                 let promises = self.with_neglected(promises, &buffers.movers, place);
-                self.edges.push((label, promises));
-                buffers.targets.push(self.reach(next, target));
+                let target = self.built.reach(next, target);
+                self.built.targets.extend_row(target);
+                self.built.labels.push(label);
+                self.built.promises.push(promises);
             }
         }
-        if self.edges.len() >= NONE as usize {
+        if self.built.targets.item_count() >= NONE as usize {
             return Err(Limit::Size.into());
         }
-        self.targets.push(buffers.targets.drain(..));
+        self.built.targets.end_row();
         Ok(None)
     }
 
+    #[inline]
     fn with_neglected(&mut self, promises: u32, movers: &[Movers], place: usize) -> u32 {
         let Some(own) = movers.get(place) else { return promises };
         let automaton = &mut self.runs.automaton;
@@ -165,11 +180,11 @@ impl Product<'_, '_> {
     }
 
     fn outgoing(&self, id: u32) -> impl Iterator<Item = (u32, u32)> {
-        self.targets.places(id).map(|edge| (edge, self.targets.item(edge)))
+        self.built.targets.places(id).map(|edge| (edge, self.built.targets.item(edge)))
     }
 
     fn promises(&self, edge: u32) -> &[u32] {
-        self.runs.automaton.promises.list(self.edges[edge as usize].1)
+        self.runs.automaton.promises.list(self.built.promises.get(edge))
     }
 
     /// Each edge with its source.
@@ -179,21 +194,44 @@ impl Product<'_, '_> {
     }
 
     fn transitions(&self, path: &[(u32, u32)]) -> Vec<Transition> {
-        let state = |id: u32| self.vertices[id as usize].0;
+        let state = |id: u32| self.built.vertices[id as usize].0;
         let transition = |&(source, edge): &(u32, u32)| {
-            (state(source), self.edges[edge as usize].0, state(self.targets.item(edge)))
+            (state(source), self.built.labels.get(edge), state(self.built.targets.item(edge)))
         };
         path.iter().map(transition).filter(|&(_, label, _)| label != NONE).collect()
     }
 
+    /// By state of the automaton: whether it lies on an accepted cycle of the moves so far. No other can be on one
+    /// in the product (Edelkamp, Leue and Lluch Lafuente, 2004), so for a safety property no cycle is ever sought.
+    fn accepting_states(&self) -> Vec<bool> {
+        let known = self.known_moves.iter().filter(|([.., step], _)| *step != ANY_STEP);
+        let moves =
+            known.flat_map(|([own, ..], range)| self.moves[range.clone()].iter().map(|found| (*own, found)));
+        let count = moves.clone().map(|(own, _)| own as usize + 1).max().unwrap_or(0);
+        let components =
+            Rows::grouped(count, moves.clone().map(|(own, found)| (own, found.target))).components();
+        let component_of = components.rows_by_item(count);
+        let mut always_made: Vec<Option<Vec<u32>>> = vec![None; components.count() as usize];
+        for (own, found) in moves {
+            if component_of.get(found.target as usize) == Some(&component_of[own as usize]) {
+                let made = self.runs.automaton.promises.list(found.promises);
+                let always =
+                    always_made[component_of[own as usize] as usize].get_or_insert_with(|| made.to_vec());
+                always.retain(|promise| made.contains(promise));
+            }
+        }
+        let accepts = |&component: &u32| always_made[component as usize].as_ref().is_some_and(Vec::is_empty);
+        component_of.iter().map(accepts).collect()
+    }
+
     /// A lasso into the nearest component in which no promise is made on every edge.
     fn accepted_lasso(&self) -> Option<Evidence> {
-        let components = self.targets.components();
-        let mut component_of = vec![NONE; self.vertices.len()];
-        for component in 0..components.count() {
-            components.row(component).iter().for_each(|&id| component_of[id as usize] = component);
-        }
-        let component_of = &component_of;
+        let may_accept = self.accepting_states();
+        may_accept.contains(&true).then_some(())?;
+        let is_candidate =
+            |id: u32| may_accept.get(self.built.vertices[id as usize].1 as usize) == Some(&true);
+        let components = self.built.targets.components_among(is_candidate);
+        let component_of = &components.rows_by_item(self.built.vertices.len());
         let inner = |id: u32| {
             self.outgoing(id)
                 .filter(move |&(_, target)| component_of[target as usize] == component_of[id as usize])
@@ -215,7 +253,7 @@ impl Product<'_, '_> {
                 false => owed.iter().any(|promise| !self.promises(edge).contains(promise)),
             };
             let path = shortest_path(at, inner, helps)?;
-            at = self.targets.item(path.last()?.1);
+            at = self.built.targets.item(path.last()?.1);
             if cycle.is_empty() {
                 owed = self.promises(path[0].1).to_vec();
             }

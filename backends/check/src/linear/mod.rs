@@ -12,7 +12,7 @@ use pahub_data::{Compiler, Frame, Machine};
 use pahub_ir::formula::{Atom, Ltl, Never, Probe, Shape, Step};
 use pahub_ir::label::Label;
 use pahub_ir::{Expr, Mark, Model, Pos, Type};
-use pahub_lts::{Budget, Graph, Stop};
+use pahub_lts::{Batch, Budget, Graph, Stop};
 
 use crate::{Failure, Verdict};
 use automaton::Automaton;
@@ -117,6 +117,10 @@ impl<G: Graph> Graph for Unobserved<G> {
 
     fn successors(&mut self, state: u32, out: &mut Vec<(u32, u32)>) -> Result<(), Stop> {
         self.0.successors(state, out)
+    }
+
+    fn expand_batch(&mut self, states: &[u32], batch: &mut Batch) {
+        self.0.expand_batch(states, batch);
     }
 
     fn label(&self, id: u32) -> &Label {
