@@ -89,7 +89,7 @@ impl Compiler {
 
     pub fn operand(&mut self, frame: &mut Frame, expr: &Expr) -> Operand {
         Operand {
-            code: self.expr(frame, expr),
+            code: self.whole(frame, expr),
             reads: frame.reads(expr).into(),
             reads_shared: expr.reads_shared(),
             shape: self.shape(frame, unfolded(&self.model, expr).as_ref().unwrap_or(expr)),

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use pahub_ir::{Model, Op, Pos, Type};
 
 use crate::layout::{Address, Cell, Region};
-use crate::{Clause, Heap, Matcher, Tag, Unknown, Value};
+use crate::native::{Entry, Native};
+use crate::{Clause, Fault, Heap, Matcher, Tag, Unknown, Value};
 
 /// An expression whose variables are slots of a frame.
 #[derive(Debug)]
@@ -39,6 +40,32 @@ pub enum Code {
     Undefined(Box<[Code]>, Box<Site>),
     Fail(Box<(String, Pos)>),
     Catch(Box<Code>, Box<[(String, Code)]>),
+    Unit(Box<Unit>),
+}
+
+impl Code {
+    /// The branches of an `If`, unless one needs evaluating. Under an undefined condition it may never end.
+    pub(crate) fn branches_at_hand(codes: &[Code; 3]) -> &[Code] {
+        let is_at_hand = |code: &Code| matches!(code, Code::Const(_) | Code::Local(_));
+        if codes[1..].iter().all(is_at_hand) { &codes[1..] } else { &[] }
+    }
+}
+
+/// What becomes machine code as a whole, if it is evaluated often: a routine's body, or a large expression.
+#[derive(Debug)]
+pub struct Unit {
+    pub(crate) body: Code,
+    /// The number of its operations and operands.
+    pub(crate) size: u32,
+    pub(crate) entry: Entry,
+}
+
+/// How a unit's machine code ends.
+pub(crate) enum Outcome {
+    Value(Value),
+    /// The arguments are in place, at the start of the frame.
+    TailCall(u32),
+    Fault(Box<Fault>),
 }
 
 /// What the slow and the failing paths of an operation need to know.
@@ -92,4 +119,5 @@ pub struct Program {
     pub(crate) regions: Vec<Region>,
     pub(crate) routines: Vec<Routine>,
     pub(crate) heads: Vec<Head>,
+    pub(crate) native: Native,
 }

@@ -6,8 +6,11 @@ use pahub_ir::{Binder, Expr, ExprKind, FunctionId, Literal, Model, Op, Pos, Type
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
-use crate::code::{Comprehension, Head, Routine, Site};
+use crate::code::{Comprehension, Head, Routine, Site, Unit};
 use crate::{Code, Heap, Name, Program, Tag, Value, layout};
+
+/// A smaller expression is interpreted in the time that entering machine code takes.
+const MIN_UNIT_SIZE: u32 = 10;
 
 /// The slots of the variables of one function or process.
 #[derive(Default)]
@@ -74,6 +77,7 @@ impl Compiler {
             regions,
             routines: vec![],
             heads: vec![],
+            native: Default::default(),
         };
         Compiler {
             model,
@@ -89,7 +93,7 @@ impl Compiler {
         let model = self.model.clone();
         while let Some((function, routine)) = self.uncompiled.pop() {
             let mut frame = Frame { function: Some(function), ..Frame::of(&model[function].parameters) };
-            let body = self.code(&mut frame, &model[function].body, true);
+            let body = self.routine_body(&mut frame, &model[function].body);
             let routine = &mut self.program.routines[routine as usize];
             (routine.body, routine.frame_size) = (body, frame.size);
         }
@@ -98,6 +102,20 @@ impl Compiler {
 
     pub fn expr(&mut self, frame: &mut Frame, expr: &Expr) -> Code {
         self.code(frame, expr, false)
+    }
+
+    /// The code of an expression that is evaluated on its own, and may be worth machine code.
+    pub fn whole(&mut self, frame: &mut Frame, expr: &Expr) -> Code {
+        let (code, size) = (self.expr(frame, expr), size(expr));
+        if size >= MIN_UNIT_SIZE && !matches!(code, Code::Const(_) | Code::Cell(_)) {
+            unit(code, size)
+        } else {
+            code
+        }
+    }
+
+    fn routine_body(&mut self, frame: &mut Frame, body: &Expr) -> Code {
+        unit(self.code(frame, body, true), size(body))
     }
 
     pub fn exprs(&mut self, frame: &mut Frame, exprs: &[Expr]) -> Box<[Code]> {
@@ -309,7 +327,7 @@ impl Compiler {
             let routine = self.declare(name, whole.pos);
             self.lambdas.push((text, routine));
             let mut frame = Frame::of(&[parameters, &captured].concat());
-            let body = self.code(&mut frame, body, true);
+            let body = self.routine_body(&mut frame, body);
             let types = captured.iter().map(|&variable| self.model[variable].ty.clone()).collect();
             let entry = &mut self.program.routines[routine as usize];
             (entry.body, entry.frame_size, entry.captured) = (body, frame.size, types);
@@ -319,6 +337,16 @@ impl Compiler {
         let captured: Vec<Expr> = captured.iter().map(|&variable| self.model.read(variable)).collect();
         self.make(outer, Tag::Closure(routine), &captured)
     }
+}
+
+fn unit(body: Code, size: u32) -> Code {
+    Code::Unit(Box::new(Unit { body, size, entry: Default::default() }))
+}
+
+fn size(expr: &Expr) -> u32 {
+    let mut size = 0;
+    expr.walk(&mut |_| size += 1);
+    size
 }
 
 /// The condition under which a count is above zero, in the form from which the solver learns most.

@@ -11,8 +11,8 @@ use crate::{Code, Compiler, Evaluated, Frame, Machine, Tag, Value};
 #[derive(Debug)]
 pub struct Matcher {
     /// The subjects that are in no slot yet.
-    subjects: Vec<(u32, Code)>,
-    decision: Decision,
+    pub(crate) subjects: Vec<(u32, Code)>,
+    pub(crate) decision: Decision,
     /// The slots of the variables of all the patterns, arm after arm.
     pub variables: Vec<u32>,
     /// Where the variables of each arm end.
@@ -27,7 +27,7 @@ impl Matcher {
 }
 
 #[derive(Debug)]
-enum Decision {
+pub(crate) enum Decision {
     /// Copies slots to the pattern's variables, then tests the guard.
     Arm {
         index: u32,
@@ -44,7 +44,7 @@ enum Decision {
 
 /// What a switch looks at.
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum View {
+pub(crate) enum View {
     Word,
     Constructor,
     Tuple,
@@ -52,11 +52,11 @@ enum View {
 }
 
 #[derive(Debug)]
-struct Case {
-    key: u64,
+pub(crate) struct Case {
+    pub key: u64,
     /// The parts that later tests need, each with its slot.
-    parts: Vec<(u32, u32)>,
-    then: Decision,
+    pub parts: Vec<(u32, u32)>,
+    pub then: Decision,
 }
 
 struct Row<'e> {
@@ -208,14 +208,19 @@ impl<'p> Machine<'p> {
         };
         let case = &cases[cases.binary_search_by_key(&key, |case| case.key).ok()?];
         for &(position, slot) in &case.parts {
-            let parts = &node?.parts;
             let part = match (view, position) {
-                (View::Emptiness, 1) => self
-                    .remembered(Op::Tail, [value, value], |machine| machine.make(Tag::Sequence, &parts[1..])),
-                _ => parts[position as usize],
+                (View::Emptiness, 1) => self.rest(value),
+                _ => node?.parts[position as usize],
             };
             self.set(base + slot, part);
         }
         Some(&case.then)
+    }
+
+    /// A list that is not empty, without its first element.
+    pub(crate) fn rest(&mut self, list: Value) -> Value {
+        self.remembered(Op::Tail, [list, list], |machine| {
+            machine.make(Tag::Sequence, &machine.program.heap.parts(list)[1..])
+        })
     }
 }

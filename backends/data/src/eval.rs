@@ -3,8 +3,8 @@
 use pahub_ir::Op;
 use pahub_source::deeper;
 
-use crate::code::{Routine, Site};
-use crate::machine::MAX_CALL_DEPTH;
+use crate::code::{Outcome, Routine, Site};
+use crate::machine::{CALLS_BETWEEN_STACK_CHECKS, MAX_CALL_DEPTH};
 use crate::{Code, Evaluated, Fault, Machine, Tag, Value};
 
 impl<'p> Machine<'p> {
@@ -40,10 +40,7 @@ impl<'p> Machine<'p> {
             code = match code {
                 Code::Binary(op, parts) => {
                     let (left, right) = (self.eval(&parts.0, base)?, self.eval(&parts.1, base)?);
-                    return match small_binary(*op, left, right) {
-                        Some(result) => Ok(result),
-                        None => self.operate(*op, &[left, right], &parts.2),
-                    };
+                    return self.binary(*op, left, right, &parts.2);
                 }
                 Code::Unary(op, parts) => {
                     return match (*op, self.eval(&parts.0, base)?) {
@@ -79,7 +76,7 @@ impl<'p> Machine<'p> {
                 Code::If(parts) => match self.eval(&parts.0[0], base)? {
                     Value::TRUE => &parts.0[1],
                     Value::FALSE => &parts.0[2],
-                    _ => return self.undecided_branch(parts, base),
+                    condition => return self.undecided_branch(condition, parts, base),
                 },
                 Code::Let(bindings, body) => {
                     for (slot, value) in bindings {
@@ -89,6 +86,22 @@ impl<'p> Machine<'p> {
                     body
                 }
                 Code::Match(matcher, bodies) => &bodies[self.select(matcher, base)? as usize],
+                Code::Unit(unit) => match self.run(unit, base) {
+                    None => &unit.body,
+                    Some(Outcome::Value(value)) => return Ok(value),
+                    Some(Outcome::TailCall(routine)) => &self.open(routine, base)?.body,
+                    Some(Outcome::Fault(fault)) => return Err(fault),
+                },
+                Code::Catch(body, handlers) => {
+                    let (top, depth) = (self.top, self.depth);
+                    let fault = match self.eval(body, base) {
+                        Err(fault) => fault,
+                        result => return result,
+                    };
+                    let handler = fault.handler(handlers).ok_or(fault)?;
+                    (self.top, self.depth) = (top, depth);
+                    &handlers[handler].1
+                }
                 Code::Const(_) | Code::Local(_) | Code::Cell(_) => return self.eval(code, base),
                 _ => return self.eval_rare(code, base),
             }
@@ -105,24 +118,15 @@ impl<'p> Machine<'p> {
             }
             Code::Solvable(wanted, query) => Ok(Value::bool(self.is_solvable(query, base)? == *wanted)),
             Code::Comprehension(comprehension) => self.comprehend(comprehension, base),
-            Code::Apply(parts, site) => match self.eval_all(parts, base)?.as_slice() {
-                parts if parts[0].is_stuck() => self.undefined(site, parts),
-                parts => self.apply(parts[0], &parts[1..]),
-            },
+            Code::Apply(parts, site) => {
+                let parts = self.eval_all(parts, base)?;
+                self.apply_first(&parts, site)
+            }
             Code::Undefined(arguments, site) => {
                 let arguments = self.eval_all(arguments, base)?;
                 self.undefined(site, &arguments)
             }
             Code::Fail(failure) => Err(Fault::error(&failure.0, failure.1)),
-            Code::Catch(body, handlers) => {
-                let (top, depth) = (self.top, self.depth);
-                self.eval(body, base).or_else(|fault| {
-                    let (_, handler) =
-                        handlers.iter().find(|(name, _)| *name == fault.message).ok_or(fault)?;
-                    (self.top, self.depth) = (top, depth);
-                    self.eval(handler, base)
-                })
-            }
             _ => self.eval(code, base),
         }
     }
@@ -141,20 +145,38 @@ impl<'p> Machine<'p> {
         Ok(result)
     }
 
-    /// An `If` whose condition is undefined. Its branches are not evaluated, since they may never end.
+    #[inline(always)]
+    pub(crate) fn binary(&mut self, op: Op, left: Value, right: Value, site: &Site) -> Evaluated<Value> {
+        small_binary(op, left, right).map_or_else(|| self.operate(op, &[left, right], site), Ok)
+    }
+
+    /// Applies the first value to the others.
+    pub(crate) fn apply_first(&mut self, parts: &[Value], site: &Site) -> Evaluated<Value> {
+        if parts[0].is_stuck() { self.undefined(site, parts) } else { self.apply(parts[0], &parts[1..]) }
+    }
+
     #[cold]
-    fn undecided_branch(&mut self, (codes, site): &'p ([Code; 3], Site), base: u32) -> Evaluated<Value> {
-        let is_at_hand = |code: &Code| matches!(code, Code::Const(_) | Code::Local(_));
-        let shown = if codes[1..].iter().all(is_at_hand) { &codes[..] } else { &codes[..1] };
-        match self.eval_all(shown, base)?.as_slice() {
+    fn undecided_branch(
+        &mut self,
+        condition: Value,
+        (codes, site): &'p ([Code; 3], Site),
+        base: u32,
+    ) -> Evaluated<Value> {
+        let operands = [vec![condition], self.eval_all(Code::branches_at_hand(codes), base)?].concat();
+        self.undecided_choice(&operands, site)
+    }
+
+    /// The value of an `If` whose condition is undefined, given with the branches that are at hand.
+    pub(crate) fn undecided_choice(&mut self, operands: &[Value], site: &Site) -> Evaluated<Value> {
+        match operands {
             [_, then, otherwise] if then == otherwise => Ok(*then),
-            operands => self.undefined(site, operands),
+            _ => self.undefined(site, operands),
         }
     }
 
     /// Makes room for a routine's frame at `base`, where its arguments are.
     #[inline]
-    fn open(&mut self, routine: u32, base: u32) -> Evaluated<&'p Routine> {
+    pub(crate) fn open(&mut self, routine: u32, base: u32) -> Evaluated<&'p Routine> {
         let routine = &self.program.routines[routine as usize];
         if !self.spend(1) || self.depth >= MAX_CALL_DEPTH {
             return Err(self.endless(routine));
@@ -183,7 +205,7 @@ impl<'p> Machine<'p> {
     pub(crate) fn call(&mut self, routine: u32, start: u32) -> Evaluated<Value> {
         let body = &self.open(routine, start)?.body;
         self.depth += 1;
-        let result = if self.depth.is_multiple_of(16) {
+        let result = if self.depth.is_multiple_of(CALLS_BETWEEN_STACK_CHECKS) {
             deeper(|| self.eval(body, start))
         } else {
             self.eval(body, start)

@@ -16,8 +16,11 @@ mod eval;
 mod heap;
 mod layout;
 mod machine;
+#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "native/absent.rs")]
+mod native;
 mod numbers;
 mod pointwise;
+mod portable;
 mod solve;
 mod unfold;
 mod value;

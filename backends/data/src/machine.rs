@@ -3,11 +3,13 @@
 use pahub_ir::{Op, Pos, Undefined};
 
 use crate::code::Site;
-use crate::{Heap, Program, Tag, Value};
+use crate::native::Registers;
+use crate::{Code, Heap, Program, Tag, Value};
 
 /// The work allowed between two calls of [`Machine::refuel`], in calls and words made: a few seconds.
 const FUEL: i64 = 200_000_000;
 pub(crate) const MAX_CALL_DEPTH: u32 = 200_000;
+pub(crate) const CALLS_BETWEEN_STACK_CHECKS: u32 = 16;
 const CACHE_SIZE: usize = 1 << 13;
 
 /// A run-time error of the model.
@@ -32,6 +34,11 @@ impl Fault {
     pub fn error(message: impl Into<String>, pos: Pos) -> Box<Fault> {
         Box::new(Fault { message: message.into(), pos, cause: Cause::Error })
     }
+
+    /// The position of the handler that catches it.
+    pub(crate) fn handler(&self, handlers: &[(String, Code)]) -> Option<usize> {
+        handlers.iter().position(|(name, _)| *name == self.message)
+    }
 }
 
 pub struct Machine<'p> {
@@ -47,7 +54,8 @@ pub struct Machine<'p> {
     /// The names that the environment may send, besides a fresh one.
     pub known_names: Vec<Value>,
     pub(crate) depth: u32,
-    fuel: i64,
+    pub(crate) fuel: i64,
+    pub(crate) registers: Registers,
     /// Nodes made lately, by hash, which spares the heap's locks.
     recent_nodes: Box<[(u32, Value)]>,
     recent_results: Box<[(Op, [Value; 2], Value)]>,
@@ -65,6 +73,7 @@ impl<'p> Machine<'p> {
             known_names: Vec::new(),
             depth: 0,
             fuel: FUEL,
+            registers: Registers::default(),
             recent_nodes: vec![Default::default(); CACHE_SIZE].into(),
             recent_results: vec![(Op::Not, [Value::HOLE; 2], Value::HOLE); CACHE_SIZE].into(),
             domains: Default::default(),

@@ -1,0 +1,19 @@
+//! On a processor for which no machine code is made, every unit is interpreted.
+
+use crate::Machine;
+use crate::code::{Outcome, Unit};
+
+#[derive(Debug, Default)]
+pub struct Entry;
+
+#[derive(Default)]
+pub struct Native;
+
+#[derive(Default)]
+pub struct Registers;
+
+impl<'p> Machine<'p> {
+    pub(crate) fn run(&mut self, _: &'p Unit, _: u32) -> Option<Outcome> {
+        None
+    }
+}
