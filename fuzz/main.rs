@@ -5,6 +5,7 @@
 //! Most of the time goes to parsers, static checks and translators; now and then a case that is accepted also meets the
 //! engine and the emitters. No coverage guides the search. A mutant becomes a seed if it is accepted, or refused in new words.
 
+mod clock;
 mod mutants;
 mod readers;
 
@@ -18,6 +19,7 @@ use std::time::{Duration, Instant};
 use std::{fs, io, thread};
 
 use clap::Parser;
+use clock::ProcessorTime;
 use fastrand::Rng;
 use pahub_source::Sources;
 use readers::{MODELS, OTHERS, Readers};
@@ -37,7 +39,7 @@ struct Arguments {
     /// Folders of files to start from
     #[arg(default_values = ["corpus", "docs/tutorial", "fuzz/seeds"])]
     folders: Vec<PathBuf>,
-    /// The time for each extension
+    /// The processor time for each extension
     #[arg(long, default_value_t = 600)]
     seconds: u64,
     /// Fuzz only the readers of these extensions
@@ -52,7 +54,7 @@ struct Arguments {
 
 type Seeds = BTreeMap<String, Vec<Vec<u8>>>;
 
-static STARTED: Mutex<Option<Instant>> = Mutex::new(None);
+static STARTED: Mutex<Option<ProcessorTime>> = Mutex::new(None);
 static PANICKED_AT: Mutex<String> = Mutex::new(String::new());
 
 fn gather(folder: &Path, seeds: &mut Seeds) -> io::Result<()> {
@@ -117,7 +119,8 @@ fn fuzz(extension: &str, all: &Seeds, arguments: &Arguments) -> io::Result<usize
         (Readers::new(), Rng::with_seed(arguments.seed), fs::File::create(current)?);
     let (mut offspring, mut kinds, mut places) = (Vec::new(), HashSet::new(), HashSet::new());
     let (mut runs, mut accepted, mut deep, mut slow) = (0u64, 0u64, 0u64, 0u64);
-    let (start, mut reported, mut spent_deep) = (Instant::now(), Instant::now(), Duration::ZERO);
+    let (wall, start) = (Instant::now(), ProcessorTime::now());
+    let (mut reported, mut spent_deep) = (wall, Duration::ZERO);
     loop {
         let parents = if offspring.is_empty() || random.bool() { &seeds } else { &offspring };
         let (own, other) = (choose(&mut random, parents), choose(&mut random, &seeds));
@@ -128,7 +131,7 @@ fn fuzz(extension: &str, all: &Seeds, arguments: &Arguments) -> io::Result<usize
         current.rewind()?;
         current.write_all(&bytes)?;
         current.set_len(bytes.len() as u64)?;
-        let started = Instant::now();
+        let started = ProcessorTime::now();
         *STARTED.lock().expect("no panic holds it") = Some(started);
         let outcome = panic::catch_unwind(AssertUnwindSafe(|| {
             let outcome = readers.read(extension, &bytes);
@@ -170,8 +173,10 @@ fn fuzz(extension: &str, all: &Seeds, arguments: &Arguments) -> io::Result<usize
         if is_over || reported.elapsed() > REPORT_PERIOD {
             reported = Instant::now();
             println!(
-                "{extension}: {} s, {runs} mutants of {} files, {accepted} accepted, {deep} taken further, {slow} slow, {} panics",
+                "{extension}: {} s of processor time in {} s, {runs} mutants of {} files, {accepted} accepted, \
+                {deep} taken further, {slow} slow, {} panics",
                 start.elapsed().as_secs(),
+                wall.elapsed().as_secs(),
                 seeds.len(),
                 places.len()
             );

@@ -77,7 +77,7 @@ impl Readers {
             "aut" | "plts" => {
                 let lts = Lts::read_from(bytes, bytes.len() as u64, &ReadOptions::default(), &self.budget);
                 let lts = lts.map_err(|error| error.to_string())?;
-                if bytes.len() % 4 == 0 && lts.state_count() < 1000 {
+                if bytes.len().is_multiple_of(4) && lts.state_count() < 1000 {
                     _ = pahub_lts::reduce(lts, Equivalence::Branching, &self.budget);
                 }
                 Ok(())

@@ -2,10 +2,9 @@
 
 use std::collections::HashMap;
 
-use pahub_source::{Diagnostic, Token, TokenKind, deeper};
+use pahub_source::{Diagnostic, MAX_EXPANSION, MAX_NESTING, Token, TokenKind, deeper};
 
 use crate::lexer::arguments;
-use crate::preprocess::MAX_TOKENS;
 
 struct Inline {
     parameters: Vec<String>,
@@ -77,9 +76,12 @@ impl Expander {
             return Err(error(&format!("takes {} arguments, not {}", parameters.len(), given.len())));
         } else if self.active.contains(&name.text) {
             return Err(error("calls itself, which an inline cannot do"));
+        } else if self.active.len() == MAX_NESTING as usize {
+            return Err(error(&format!("is nested in more than {MAX_NESTING} other inlines")));
         }
         let mut text = Vec::new();
         for token in body {
+            let start = text.len();
             match parameters.iter().position(|parameter| *parameter == token.text) {
                 Some(at) => text.extend(given[at].iter().enumerate().map(|(index, part)| Token {
                     span: token.span,
@@ -88,10 +90,10 @@ impl Expander {
                 })),
                 None => text.push(token.clone()),
             }
-        }
-        self.yielded += text.len();
-        if self.yielded > MAX_TOKENS {
-            return Err(error("expands to too much text"));
+            self.yielded += text[start..].iter().map(Token::weight).sum::<usize>().max(1);
+            if self.yielded > MAX_EXPANSION {
+                return Err(error(&format!("brings the inlines to more than {MAX_EXPANSION} tokens")));
+            }
         }
         self.active.push(name.text.clone());
         self.output.push(Token { text: "inline".to_owned(), ..name });

@@ -3,16 +3,19 @@
 //! Rescanning follows Prosser's algorithm (1986): each token carries the macros that it came from.
 
 use std::collections::HashMap;
+use std::collections::hash_map::Entry;
 use std::path::PathBuf;
 use std::rc::Rc;
 
-use pahub_source::{Diagnostic, FileId, MAX_NESTING, Sources, Span, Token, TokenKind, deeper};
+use pahub_source::{Diagnostic, FileId, MAX_EXPANSION, MAX_NESTING, Sources, Span, Token, TokenKind, deeper};
 
 use crate::{lexer, parser};
 
 const MAX_INCLUDE_DEPTH: u32 = 64;
-/// The tokens that macros, or inlines, may yield in all.
-pub const MAX_TOKENS: usize = 1 << 21;
+/// Files that each include the next one twice double a text at each step.
+const MAX_REPEATED_MEBIBYTES: usize = 4;
+/// What it costs to open a file, as a length of text.
+const BYTES_OF_OPENING: usize = 256;
 /// What gcc defines on Linux, where Spin runs it.
 const PREDEFINED: &[&str] = &["linux", "unix", "__linux__", "__unix__", "__STDC__"];
 
@@ -27,6 +30,7 @@ pub struct Options {
 }
 
 struct Macro {
+    number: u32,
     parameters: Option<Vec<String>>,
     body: Vec<Token>,
 }
@@ -34,8 +38,8 @@ struct Macro {
 #[derive(Clone)]
 struct Piece {
     token: Token,
-    /// The macros that may not expand it.
-    origins: Rc<Vec<String>>,
+    /// The numbers of the macros that may not expand it, in order.
+    origins: Rc<Vec<u32>>,
 }
 
 struct Conditional {
@@ -50,7 +54,11 @@ struct Preprocessor<'a> {
     folders: &'a [PathBuf],
     macros: HashMap<String, Rc<Macro>>,
     output: Vec<Token>,
+    defined: u32,
     yielded: usize,
+    included: HashMap<PathBuf, FileId>,
+    /// The bytes of the files that were included before.
+    repeated: usize,
 }
 
 type Done<T = ()> = Result<T, Diagnostic>;
@@ -76,7 +84,16 @@ pub fn tokens(
     });
     let command_line = sources.add("<command line>", &directives.collect::<String>());
     let (macros, folders) = (HashMap::new(), &options.folders);
-    let mut preprocessor = Preprocessor { sources, folders, macros, output: Vec::new(), yielded: 0 };
+    let mut preprocessor = Preprocessor {
+        sources,
+        folders,
+        macros,
+        output: Vec::new(),
+        defined: 0,
+        yielded: 0,
+        included: HashMap::new(),
+        repeated: 0,
+    };
     preprocessor.file(command_line, 0)?;
     let mut read = |file| {
         let end = preprocessor.file(file, 0)?;
@@ -175,7 +192,7 @@ impl Preprocessor<'_> {
             }
             ("define" | "undef", _) => fail(format!("`#{}` needs a name", name.text), name.span),
             ("include", _) if depth == MAX_INCLUDE_DEPTH => {
-                fail("files include one another without end", name.span)
+                fail(format!("files include one another more than {MAX_INCLUDE_DEPTH} deep"), name.span)
             }
             ("include", _) => {
                 let included = self.find(rest, name.span, file)?;
@@ -203,7 +220,11 @@ impl Preprocessor<'_> {
             };
             parameters = Some(lists.iter().map(parameter).collect::<Done<_>>()?);
         }
-        self.macros.insert(name.text.clone(), Rc::new(Macro { parameters, body: rest.collect() }));
+        self.defined += 1;
+        self.macros.insert(
+            name.text.clone(),
+            Rc::new(Macro { number: self.defined, parameters, body: rest.collect() }),
+        );
         Ok(())
     }
 
@@ -221,7 +242,19 @@ impl Preprocessor<'_> {
             return Err(error.at(operand[0].span, "").with_note("`-I FOLDER` adds a folder to look in"));
         };
         let path = path.strip_prefix(".").unwrap_or(&path);
-        self.sources.load(path).or_else(|error| fail(format!("cannot read `{name}`: {error}"), span))
+        let unreadable = |error| Diagnostic::error(format!("cannot read `{name}`: {error}")).at(span, "");
+        let file = match self.included.entry(path.canonicalize().map_err(unreadable)?) {
+            Entry::Vacant(entry) => return Ok(*entry.insert(self.sources.load(path).map_err(unreadable)?)),
+            Entry::Occupied(entry) => *entry.get(),
+        };
+        self.repeated += BYTES_OF_OPENING + self.sources.text(file).len();
+        if self.repeated > MAX_REPEATED_MEBIBYTES << 20 {
+            return fail(
+                format!("the files that are included again come to more than {MAX_REPEATED_MEBIBYTES} MiB"),
+                span,
+            );
+        }
+        Ok(file)
     }
 
     fn expanded(&mut self, tokens: Vec<Token>) -> Done<Vec<Token>> {
@@ -232,12 +265,20 @@ impl Preprocessor<'_> {
 
     fn rescan(&mut self, mut pending: Vec<Piece>, depth: u32) -> Done<Vec<Piece>> {
         pending.reverse();
-        let mut output = Vec::new();
+        let (mut output, nothing) = (Vec::new(), Rc::new(Vec::new()));
         while let Some(piece) = pending.pop() {
             let (name, is_called) = (&piece.token, pending.last().is_some_and(|next| next.token.text == "("));
-            let found = self.macros.get(&name.text).filter(|_| !piece.origins.contains(&name.text));
+            let found = self
+                .macros
+                .get(&name.text)
+                .filter(|found| piece.origins.binary_search(&found.number).is_err());
             let Some(found) = found.filter(|found| is_called || found.parameters.is_none()).cloned() else {
-                output.push(self.built_in(piece));
+                // Only an argument is scanned again.
+                output.push(self.built_in(if depth == 0 {
+                    Piece { origins: nothing.clone(), ..piece }
+                } else {
+                    piece
+                }));
                 continue;
             };
             let (mut span, mut origins, mut arguments) = (name.span, (*piece.origins).clone(), Vec::new());
@@ -247,16 +288,16 @@ impl Preprocessor<'_> {
                 else {
                     return fail(format!("this use of `{}` has no `)`", name.text), span);
                 };
-                origins.retain(|origin| close.origins.contains(origin));
+                origins.retain(|origin| close.origins.binary_search(origin).is_ok());
                 (span, arguments) = (span.to(close.token.span), fitted(given, parameters, &piece)?);
             }
-            origins.push(name.text.clone());
-            let (origins, start) = (Rc::new(origins), pending.len());
-            let body = self.substituted(&found, &arguments, &origins, depth)?;
-            self.yielded += body.len() + 1;
-            if self.yielded > MAX_TOKENS || depth > MAX_NESTING / 8 {
-                return fail(format!("the expansion of `{}` is too large", name.text), span);
+            if depth > MAX_NESTING / 8 || origins.len() >= MAX_NESTING as usize {
+                return fail(format!("`{}` is nested in too many other macros", name.text), span);
             }
+            origins.insert(origins.partition_point(|&origin| origin < found.number), found.number);
+            self.count(1 + arguments.iter().map(Vec::len).sum::<usize>(), span)?;
+            let (origins, start) = (Rc::new(origins), pending.len());
+            let body = self.substituted(&found, &arguments, &origins, (depth, span))?;
             pending.extend(body.into_iter().rev());
             for Piece { token, .. } in &mut pending[start..] {
                 (token.span, token.starts_line) = (span, false);
@@ -264,6 +305,15 @@ impl Preprocessor<'_> {
             pending.last_mut().into_iter().for_each(|next| next.token.starts_line |= name.starts_line);
         }
         Ok(output)
+    }
+
+    /// `span` is that of the macro that yields tokens of this weight.
+    fn count(&mut self, weight: usize, span: Span) -> Done {
+        self.yielded += weight;
+        if self.yielded > MAX_EXPANSION {
+            return fail(format!("the macros make more than {MAX_EXPANSION} tokens"), span);
+        }
+        Ok(())
     }
 
     fn built_in(&self, mut piece: Piece) -> Piece {
@@ -283,8 +333,8 @@ impl Preprocessor<'_> {
         &mut self,
         found: &Macro,
         arguments: &[Vec<Piece>],
-        origins: &Rc<Vec<String>>,
-        depth: u32,
+        origins: &Rc<Vec<u32>>,
+        (depth, span): (u32, Span),
     ) -> Done<Vec<Piece>> {
         let argument = |token: &Token| {
             found.parameters.iter().flatten().position(|name| *name == token.text).map(|at| &arguments[at])
@@ -310,6 +360,7 @@ impl Preprocessor<'_> {
                 (_, Some(pieces)) => deeper(|| self.rescan(pieces.clone(), depth + 1))?,
                 _ => vec![own(token.clone())],
             };
+            self.count(pieces.iter().map(|piece| piece.token.weight()).sum::<usize>().max(1), span)?;
             if !std::mem::take(&mut pastes) {
                 operand_start = output.len();
             } else if let (Some(left), false) = (output[operand_start..].last_mut(), pieces.is_empty()) {
@@ -318,9 +369,16 @@ impl Preprocessor<'_> {
             }
             output.extend(pieces);
         }
+        // Neighbours mostly have the same origins, and then share the union too.
+        let (mut before, mut after) = (origins.clone(), origins.clone());
         for piece in output.iter_mut().filter(|piece| !Rc::ptr_eq(&piece.origins, origins)) {
-            let added = origins.iter().filter(|origin| !piece.origins.contains(origin));
-            piece.origins = Rc::new(piece.origins.iter().chain(added).cloned().collect());
+            if !Rc::ptr_eq(&piece.origins, &before) {
+                let mut union = [&piece.origins[..], origins].concat();
+                union.sort();
+                union.dedup();
+                (before, after) = (piece.origins.clone(), Rc::new(union));
+            }
+            piece.origins = after.clone();
         }
         Ok(output)
     }

@@ -5,7 +5,12 @@ use std::collections::HashSet;
 use codespan_reporting::diagnostic as report;
 use codespan_reporting::term::{self, termcolor::Buffer};
 
-use crate::{FileId, Ident, Sources, Span};
+use crate::{FileId, Ident, Location, Sources, Span};
+
+/// A longer line, such as a whole XML file, is not shown.
+const LONGEST_LINE: usize = 1000;
+/// A longer name gets no suggestion, whose cost is the square of its length.
+const LONGEST_NAME: usize = 100;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
@@ -80,7 +85,23 @@ impl Diagnostic {
             Severity::Warning => report::Severity::Warning,
             Severity::Error => report::Severity::Error,
         };
-        let labels = self.labels.iter().enumerate().filter_map(|(index, (span, caption))| {
+        let is_on_long_line = |span: &Span| {
+            let is_long = |file, offset| sources.line_length(file, offset) > LONGEST_LINE;
+            span.file.is_some_and(|file| is_long(file, span.start) || is_long(file, span.end))
+        };
+        let (quoted, shown): (Vec<_>, Vec<_>) =
+            self.labels.iter().partition(|(span, _)| is_on_long_line(span));
+        let quoted = quoted.into_iter().filter_map(|(span, caption)| {
+            let (Location { file, line, column }, text) = (sources.locate(*span)?, sources.text(span.file?));
+            let start: String =
+                text.get(span.start as usize..)?.chars().take_while(|&it| it != '\n').take(40).collect();
+            Some(
+                format!("{file}:{line}:{column}, at `{start}`: {caption}")
+                    .trim_end_matches([':', ' '])
+                    .to_owned(),
+            )
+        });
+        let labels = shown.into_iter().enumerate().filter_map(|(index, (span, caption))| {
             let style = if index == 0 { report::LabelStyle::Primary } else { report::LabelStyle::Secondary };
             let range = span.start as usize..span.end as usize;
             Some(report::Label::new(style, span.file?.0 as usize, range).with_message(caption))
@@ -88,7 +109,7 @@ impl Diagnostic {
         let diagnostic = report::Diagnostic::new(severity)
             .with_message(&self.message)
             .with_labels(labels.collect())
-            .with_notes(self.notes.clone());
+            .with_notes(quoted.chain(self.notes.iter().cloned()).collect());
         let mut buffer = if colour { Buffer::ansi() } else { Buffer::no_color() };
         match term::emit(&mut buffer, &term::Config::default(), &sources.files, &diagnostic) {
             Ok(()) => String::from_utf8_lossy(buffer.as_slice()).into_owned(),
@@ -99,11 +120,14 @@ impl Diagnostic {
 
 /// The known name that is closest to a misspelt one, if any is close.
 pub fn did_you_mean<'a>(written: &str, known: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    if written.len() > LONGEST_NAME {
+        return None;
+    }
     let folded = written.to_lowercase();
     let reach = written.len().div_ceil(3).min(written.len().saturating_sub(1));
     known
         .into_iter()
-        .filter(|&name| name != written)
+        .filter(|&name| name != written && name.len().abs_diff(written.len()) <= reach)
         .map(|name| (strsim::damerau_levenshtein(&folded, &name.to_lowercase()), name))
         .filter(|&(distance, _)| distance <= reach)
         .min()

@@ -64,15 +64,40 @@ pub struct Location<'a> {
     pub column: u32,
 }
 
+/// Converts between a text's offsets in bytes and in characters without reading it, since a line can be very long.
+#[derive(Debug)]
+struct Offsets {
+    /// Both offsets at the start of the text, and after each character of several bytes.
+    marks: Vec<(u32, u32)>,
+}
+
+impl Offsets {
+    fn of(text: &str) -> Offsets {
+        let wide = text.char_indices().zip(1..).filter(|((_, character), _)| !character.is_ascii());
+        let marks = wide.map(|((start, character), count)| ((start + character.len_utf8()) as u32, count));
+        Offsets { marks: [(0, 0)].into_iter().chain(marks).collect() }
+    }
+
+    fn in_characters(&self, bytes: u32) -> u32 {
+        let mark = self.marks[self.marks.partition_point(|mark| mark.0 <= bytes) - 1];
+        mark.1 + (bytes - mark.0)
+    }
+
+    fn in_bytes(&self, characters: u32) -> usize {
+        let mark = self.marks[self.marks.partition_point(|mark| mark.1 <= characters) - 1];
+        mark.0 as usize + (characters - mark.1) as usize
+    }
+}
+
 #[derive(Debug)]
 pub struct Sources {
     pub(crate) files: SimpleFiles<String, Arc<str>>,
-    count: u32,
+    offsets: Vec<Offsets>,
 }
 
 impl Default for Sources {
     fn default() -> Sources {
-        Sources { files: SimpleFiles::new(), count: 0 }
+        Sources { files: SimpleFiles::new(), offsets: Vec::new() }
     }
 }
 
@@ -89,8 +114,8 @@ pub fn read_bounded(input: impl io::Read) -> io::Result<Vec<u8>> {
 
 impl Sources {
     pub fn add(&mut self, name: impl Into<String>, text: &str) -> FileId {
-        self.count += 1;
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+        self.offsets.push(Offsets::of(&text));
         FileId(self.files.add(name.into(), text.into()) as u32)
     }
 
@@ -108,7 +133,7 @@ impl Sources {
     }
 
     pub fn find(&self, name: &str) -> Option<FileId> {
-        (0..self.count).map(FileId).find(|&file| self.name(file) == name)
+        (0..self.offsets.len() as u32).map(FileId).find(|&file| self.name(file) == name)
     }
 
     /// The folder in which the imports of a file are looked up.
@@ -121,17 +146,26 @@ impl Sources {
         let file = span.file?;
         let line = self.files.line_index(file.0 as usize, span.start as usize).ok()?;
         let start = self.files.line_range(file.0 as usize, line).ok()?.start;
-        let column = self.text(file).get(start..span.start as usize)?.chars().count();
-        Some(Location { file: self.name(file), line: line as u32 + 1, column: column as u32 + 1 })
+        let offsets = &self.offsets[file.0 as usize];
+        let column = offsets.in_characters(span.start) - offsets.in_characters(start as u32);
+        Some(Location { file: self.name(file), line: line as u32 + 1, column: column + 1 })
+    }
+
+    /// The length in bytes of the line on which an offset lies.
+    pub(crate) fn line_length(&self, file: FileId, offset: u32) -> usize {
+        let line = self.files.line_index(file.0 as usize, offset as usize);
+        line.and_then(|line| self.files.line_range(file.0 as usize, line)).map_or(0, |range| range.len())
     }
 
     /// The character at a location, if its file is among these sources.
     pub fn span_at(&self, location: &Location) -> Option<Span> {
         let file = self.find(location.file)?;
         let line = self.files.line_range(file.0 as usize, location.line.checked_sub(1)? as usize).ok()?;
-        let text = self.text(file);
-        let (offset, first) =
-            text[line.clone()].char_indices().nth(location.column.checked_sub(1)? as usize)?;
-        Some(Span::new(file, line.start + offset, line.start + offset + first.len_utf8()))
+        let offsets = &self.offsets[file.0 as usize];
+        let characters =
+            offsets.in_characters(line.start as u32).checked_add(location.column.checked_sub(1)?)?;
+        let start = offsets.in_bytes(characters);
+        let first = self.text(file).get(start..line.end)?.chars().next()?;
+        Some(Span::new(file, start, start + first.len_utf8()))
     }
 }

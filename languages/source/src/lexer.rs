@@ -25,6 +25,16 @@ pub struct Token {
     pub starts_line: bool,
 }
 
+/// The weight of the tokens that macros may yield in all. They can double a text at each line.
+pub const MAX_EXPANSION: usize = 1 << 21;
+
+impl Token {
+    /// A long token counts for several.
+    pub fn weight(&self) -> usize {
+        1 + self.text.len() / 64
+    }
+}
+
 pub struct Lexicon {
     pub line_comments: &'static [&'static str],
     pub block_comments: &'static [(&'static str, &'static str)],

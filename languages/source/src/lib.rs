@@ -11,7 +11,7 @@ mod lexer;
 pub use cursor::{Cursor, MAX_NESTING, Parsed, SyntaxError};
 pub use diagnostic::{Diagnostic, Severity, did_you_mean};
 pub use files::{FileId, Ident, Location, Sources, Span, read_bounded};
-pub use lexer::{Lexicon, Token, TokenKind, quoted_length, tokenize};
+pub use lexer::{Lexicon, MAX_EXPANSION, Token, TokenKind, quoted_length, tokenize};
 
 /// Runs one level of a recursion whose depth the input decides, on a stack that grows when it must.
 pub fn deeper<T>(level: impl FnOnce() -> T) -> T {

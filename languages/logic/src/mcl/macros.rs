@@ -1,10 +1,11 @@
 //! Tokens, with libraries included and macros replaced by their text.
 
+use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
 use pahub_source::{
-    Cursor, Diagnostic, FileId, Lexicon, Parsed, Sources, Token, TokenKind, did_you_mean, quoted_length,
-    tokenize,
+    Cursor, Diagnostic, FileId, Lexicon, MAX_EXPANSION, Parsed, Sources, Token, TokenKind, did_you_mean,
+    quoted_length, tokenize,
 };
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -13,8 +14,6 @@ use super::parser::KEYWORDS;
 
 const STANDARD: &str = "standard.mcl";
 const LIBRARY: &str = include_str!("standard.mcl");
-/// Macros that use one another can double a text at each line.
-const MAX_TOKENS: usize = 1 << 21;
 
 const LEXICON: Lexicon = Lexicon {
     line_comments: &[],
@@ -52,11 +51,18 @@ enum Piece {
     Parameter(usize),
 }
 
+impl Piece {
+    fn weight(&self) -> usize {
+        if let Piece::Token(token) = self { token.weight() } else { 1 }
+    }
+}
+
 struct Expander<'a> {
     sources: &'a mut Sources,
     /// The bodies of each name, by their number of parameters. The macros in them are already replaced.
     macros: FxHashMap<String, FxHashMap<usize, Vec<Piece>>>,
     included: FxHashSet<PathBuf>,
+    yielded: Cell<usize>,
 }
 
 /// The tokens, and the fault of any call that looks like a mistaken use of a macro.
@@ -64,7 +70,12 @@ pub(crate) fn expanded_tokens(
     sources: &mut Sources,
     file: FileId,
 ) -> Result<(Vec<Token>, Option<Diagnostic>), Diagnostic> {
-    let mut expander = Expander { sources, macros: FxHashMap::default(), included: FxHashSet::default() };
+    let mut expander = Expander {
+        sources,
+        macros: FxHashMap::default(),
+        included: FxHashSet::default(),
+        yielded: Cell::new(0),
+    };
     let mut pieces = Vec::new();
     let end = expander.file(file, &mut pieces)?;
     let token = |piece| if let Piece::Token(token) = piece { Some(token) } else { None };
@@ -182,13 +193,15 @@ impl Expander<'_> {
             )));
         };
         for piece in body {
-            match piece {
-                Piece::Token(_) => out.push(piece.clone()),
-                Piece::Parameter(index) => out.extend_from_slice(&arguments[*index]),
+            let pieces = match piece {
+                Piece::Token(_) => std::slice::from_ref(piece),
+                Piece::Parameter(index) => &arguments[*index],
+            };
+            self.yielded.update(|sum| sum + pieces.iter().map(Piece::weight).sum::<usize>().max(1));
+            if self.yielded.get() > MAX_EXPANSION {
+                return cursor.refuse(fault(format!("the macros make more than {MAX_EXPANSION} tokens")));
             }
-            if out.len() > MAX_TOKENS {
-                return cursor.refuse(fault(format!("the macros make more than {MAX_TOKENS} tokens")));
-            }
+            out.extend_from_slice(pieces);
         }
         Ok(())
     }
