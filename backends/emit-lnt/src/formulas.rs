@@ -1,9 +1,9 @@
 //! Formulas in MCL. A value of one of the model's own types is the string that a label shows for it.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use pahub_flatten::LabelMap;
-use pahub_flatten::property::{Pattern, Plain, Regular, Steps, plain_formula};
+use pahub_flatten::property::{Pattern, Plain, Regular, Steps, is_signed, plain_formula};
 use pahub_ir::formula::Formula;
 use pahub_ir::label::{Datum, Spelling};
 use pahub_ir::{Expr, ExprKind, Literal, Model, Op, Pos, Type, VarId};
@@ -12,18 +12,23 @@ use pahub_source::{Ident, deeper};
 
 use crate::{Emitted, refuse};
 
+const SET_IN_LABEL: &str = "a set in a label, other than as a string";
+
 struct Writer<'a> {
     map: &'a LabelMap,
     model: Model,
     names: HashMap<VarId, Ident>,
     /// The parameters of each fixed point.
     fixpoints: HashMap<String, Vec<VarId>>,
+    /// The variables that hold a set of numbers as the text of an offer, which is no `natset`.
+    spelled_sets: HashSet<VarId>,
 }
 
 /// A formula that holds of the translation if the given one holds of the source.
 pub fn formula(source: &Model, map: &LabelMap, formula: &Formula) -> Emitted<Term> {
     let (plain, model) = plain_formula(source, map, formula, false)?;
-    Writer { map, model, names: HashMap::new(), fixpoints: HashMap::new() }.formula(&plain)
+    let (names, fixpoints, spelled_sets) = Default::default();
+    Writer { map, model, names, fixpoints, spelled_sets }.formula(&plain)
 }
 
 fn term(kind: Kind) -> Term {
@@ -42,8 +47,20 @@ fn chain(operator: &'static str, mut operands: Vec<Term>) -> Term {
     }
 }
 
-fn is_signed(ty: &Type) -> bool {
-    matches!(ty, Type::Int(range) if range.signed || range.min < Some(0))
+fn is_natset(ty: &Type) -> bool {
+    matches!(ty, Type::Set(element) if matches!(**element, Type::Int(_)) && !is_signed(element))
+}
+
+fn natural() -> Type {
+    Type::int("", Some(0), None)
+}
+
+fn lacking<T>(op: Op, pos: Pos) -> Emitted<T> {
+    refuse(format!("the operation `{}` on these values", format!("{op:?}").to_lowercase()), pos)
+}
+
+fn text(text: impl Into<String>) -> Term {
+    term(Kind::String(text.into()))
 }
 
 fn type_name(ty: &Type) -> Ident {
@@ -53,6 +70,7 @@ fn type_name(ty: &Type) -> Ident {
         Type::Int(_) => "nat",
         Type::Float => "real",
         Type::Char => "char",
+        _ if is_natset(ty) => "natset",
         _ => "string",
     })
 }
@@ -73,7 +91,9 @@ impl Writer<'_> {
 
     fn declared(&mut self, variable: VarId, value: Option<&Expr>) -> Emitted<Declaration> {
         let ty = self.model[variable].ty.clone();
-        if value.is_none() && type_name(&ty).text == "string" && ty != Type::String {
+        if value.is_none()
+            && !matches!(ty, Type::Bool | Type::Int(_) | Type::Float | Type::Char | Type::String)
+        {
             return refuse(
                 format!("a quantifier over the type of `{}`", self.model[variable].name),
                 Pos::default(),
@@ -183,11 +203,18 @@ impl Writer<'_> {
             true => Offer::Send(term(Kind::String(gate.clone()))),
             false => Offer::Gate(Ident::generated(gate)),
         }];
+        let mut unbound: HashSet<VarId> = pattern.variables.iter().copied().collect();
         for value in values {
             offers.push(match value.kind {
-                ExprKind::Var(it) if pattern.variables.contains(&it) => {
-                    Offer::Receive(vec![mcl::Pattern::Variable(self.name(it), type_name(&value.ty))])
+                ExprKind::Var(it) if unbound.remove(&it) => {
+                    self.spelled_sets.extend(is_natset(&value.ty).then_some(it));
+                    let ty = if is_natset(&value.ty) { &Type::String } else { &value.ty };
+                    Offer::Receive(vec![mcl::Pattern::Variable(self.name(it), type_name(ty))])
                 }
+                ExprKind::Var(it) if self.spelled_sets.contains(&it) => {
+                    Offer::Send(applied(&self.name(it).text, Vec::new()))
+                }
+                _ if is_natset(&value.ty) => return refuse(SET_IN_LABEL, value.pos),
                 _ => Offer::Send(self.value(value, &value.ty)?),
             });
         }
@@ -227,6 +254,16 @@ impl Writer<'_> {
         })
     }
 
+    /// The text that a label shows for a field of a constructor.
+    fn spelled(&mut self, value: &Expr, ty: &Type) -> Emitted<Term> {
+        let written = self.value(value, ty)?;
+        match ty {
+            Type::Data(_) => Ok(written),
+            Type::Bool | Type::Int(_) if !is_signed(ty) => Ok(applied("string", vec![written])),
+            _ => refuse("a constructor with a variable of this type in it", value.pos),
+        }
+    }
+
     /// A number is converted if its sign is not the one that is due.
     fn value(&mut self, value: &Expr, due: &Type) -> Emitted<Term> {
         let (written, is_int) = deeper(|| self.plain(value))?;
@@ -240,6 +277,7 @@ impl Writer<'_> {
     /// With whether it is an `int`.
     fn plain(&mut self, value: &Expr) -> Emitted<(Term, bool)> {
         let written = match &value.kind {
+            ExprKind::Var(it) if self.spelled_sets.contains(it) => return refuse(SET_IN_LABEL, value.pos),
             ExprKind::Var(variable) => {
                 return Ok((
                     applied(&self.name(*variable).text, Vec::new()),
@@ -260,15 +298,44 @@ impl Writer<'_> {
                 Kind::Quoted(letter.to_string())
             }
             _ if let Some(datum) = self.datum(value, &value.ty) => Kind::String(datum.spell(Spelling::Cadp)),
+            ExprKind::Construct(position, parts)
+                if let Type::Data(data) = value.ty
+                    && !self.model[data].spelled_as_list =>
+            {
+                let mut whole =
+                    text(format!("{} (", self.map.constructors[data.index()][*position as usize]));
+                for (at, part) in parts.iter().enumerate() {
+                    let ty = self.model[data].constructors[*position as usize].fields[at].ty.clone();
+                    let after = text(if at + 1 == parts.len() { ")" } else { ", " });
+                    whole = applied(
+                        "concat",
+                        vec![applied("concat", vec![whole, self.spelled(part, &ty)?]), after],
+                    );
+                }
+                whole.kind
+            }
+            ExprKind::Collect(items) if is_natset(&value.ty) => {
+                let with = |set, item| Ok(applied("insert", vec![self.value(item, &natural())?, set]));
+                items.iter().try_fold(applied("empty", Vec::new()), with)?.kind
+            }
+            // MCL has no other way to fail.
+            ExprKind::Fail(_) if matches!(value.ty, Type::Bool | Type::Int(_)) => {
+                let number = |digits: &str| term(Kind::Number(digits.into()));
+                let failure = term(Kind::Infix("/", [number("1"), number("0")].into()));
+                let test = || term(Kind::Infix("=", [failure.clone(), number("0")].into()));
+                return Ok((if value.ty == Type::Bool { test() } else { failure }, false));
+            }
             ExprKind::If(test, yes, no) => Kind::If(
                 vec![[self.value(test, &Type::Bool)?, self.value(yes, &value.ty)?]],
                 Some(self.value(no, &value.ty)?.into()),
             ),
             ExprKind::Op(op, operands) => return self.operation(*op, operands, value),
             ExprKind::Call(function, _) => {
-                return refuse(format!("the function `{}`", self.model[*function].name), value.pos);
+                return refuse(format!("the recursive function `{}`", self.model[*function].name), value.pos);
             }
-            _ => return refuse("this kind of data", value.pos),
+            ExprKind::Bind(..) => return refuse("a quantifier or a comprehension inside a value", value.pos),
+            ExprKind::Fail(_) => return refuse("a function that has no value for some arguments", value.pos),
+            _ => return refuse("collections and functions as values", value.pos),
         };
         Ok((term(written), is_signed(&value.ty)))
     }
@@ -288,6 +355,9 @@ impl Writer<'_> {
             (Op::Rem, "%"),
             (Op::Pow, "^"),
         ];
+        if operands.last().is_some_and(|last| is_natset(&last.ty)) && !matches!(op, Op::Eq | Op::Ne) {
+            return Ok((self.on_sets(op, operands, whole.pos)?, false));
+        }
         let is_number = matches!(operands[0].ty, Type::Int(_));
         let mut written =
             operands.iter().map(|operand| deeper(|| self.plain(operand))).collect::<Emitted<Vec<_>>>()?;
@@ -307,6 +377,7 @@ impl Writer<'_> {
             Op::Not => term(Kind::Prefix("not", parts.remove(0).into())),
             Op::Neg if is_number => term(Kind::Prefix("-", parts.remove(0).into())),
             Op::Min | Op::Max if is_number => applied(if op == Op::Min { "min" } else { "max" }, parts),
+            Op::Abs if is_number => return Ok((applied("abs", parts), false)),
             Op::Check if !is_signed(&whole.ty) => {
                 return Ok((if is_int { applied("nat", parts) } else { parts.remove(0) }, false));
             }
@@ -315,8 +386,21 @@ impl Writer<'_> {
             {
                 term(Kind::Infix(symbol, [parts.remove(0), parts.remove(0)].into()))
             }
-            _ => return refuse(format!("the operation `{op:?}` on these values"), whole.pos),
+            _ => return lacking(op, whole.pos),
         };
         Ok((result, is_int && matches!(whole.ty, Type::Int(_))))
+    }
+
+    fn on_sets(&mut self, op: Op, operands: &[Expr], pos: Pos) -> Emitted<Term> {
+        let name = match op {
+            Op::Member if !is_signed(&operands[0].ty) => "isin",
+            Op::Union => "union",
+            Op::Intersection => "inter",
+            Op::Difference => "diff",
+            Op::Subset => "issubset",
+            Op::Size => "card",
+            _ => return lacking(op, pos),
+        };
+        Ok(applied(name, operands.iter().map(|it| self.value(it, &it.ty)).collect::<Emitted<_>>()?))
     }
 }

@@ -14,9 +14,10 @@ use std::collections::HashMap;
 
 pub use handshakes::as_rendezvous;
 pub use pahub_flatten::Refusal;
+use pahub_flatten::rounds::with_full_calls;
 use pahub_flatten::{
-    Integers, LabelMap, Memory, flatten, join_multi_actions, linearise, machine, needs_machine,
-    remove_catches, simplify_data,
+    Flat, Integers, LabelMap, Memory, comment_lines, flatten, flatten_system, is_system, join_multi_actions,
+    linearise, remove_catches, simplify_data,
 };
 use pahub_ir::{FunctionId, GateId, Model, Pos, ProcessId};
 use pahub_lnt::Checker;
@@ -62,20 +63,31 @@ pub fn translation(model: &Model, options: &Options) -> Result<(Module, LabelMap
         let module = checked(emitter.module(options)?)?;
         Ok((module, emitter.label_map(model)))
     };
-    let simplified = |model: &Model| {
+    let simplified = |lowered: &Model| {
+        // The positions that a system's lowering adds are no reason to narrow its own numbers.
+        let declaring = if is_system(model) { model } else { lowered };
         let by = |integers| {
-            let model = simplify_data(model, integers)?;
-            debug_assert_eq!(pahub_ir::verify(&model), Ok(()));
-            written(&model, true)
+            let plain = simplify_data(lowered, declaring, integers)?;
+            debug_assert_eq!(pahub_ir::verify(&with_full_calls(&plain)), Ok(()));
+            written(&plain, true)
         };
         by(Integers::BySign).or_else(|refusal| by(Integers::AllSigned).map_err(|_| refusal))
     };
-    if needs_machine(model) {
-        return simplified(&machine(model, Memory::State)?);
-    }
-    let linear = || linearise(model).map(|mut linear| (join_multi_actions(&mut linear), linear).1);
-    if !model.shared.is_empty() {
-        return simplified(&linear()?);
+    let noted = |(mut module, map): (Module, LabelMap), notes: Vec<String>| {
+        module.header.extend(comment_lines(&notes));
+        (module, map)
+    };
+    let linear = |reason: &str, write: &dyn Fn(&Model) -> Emitted<(Module, LabelMap)>| {
+        let Flat { mut model, notes } = linearise(model, reason)?;
+        let joined = join_multi_actions(&mut model);
+        let (module, map) = noted(write(&model)?, notes);
+        Ok((module, map.with_joined(joined)))
+    };
+    if is_system(model) {
+        let flat = flatten_system(model, Memory::State)?;
+        return Ok(noted(simplified(&flat.model)?, flat.notes));
+    } else if !model.shared.is_empty() {
+        return linear("its steps share variables", &simplified);
     }
     let attempt = |model: &Model| {
         let mut plain = model.clone();
@@ -83,9 +95,18 @@ pub fn translation(model: &Model, options: &Options) -> Result<(Module, LabelMap
         written(&plain, false).or_else(|_| simplified(model))
     };
     // Each way keeps less of the structure than the one before.
-    attempt(handshakes::as_rendezvous(model).as_ref().unwrap_or(model))
-        .or_else(|_| attempt(&flatten(model)?))
-        .or_else(|_| attempt(&linear()?))
+    attempt(handshakes::as_rendezvous(model).as_ref().unwrap_or(model)).or_else(|first| {
+        let network = flatten(model).and_then(|Flat { model, mut notes }| {
+            if notes.is_empty() {
+                notes.push(format!(
+                    "The processes are cut into tail calls, because LNT cannot express {}.",
+                    first.construct
+                ));
+            }
+            Ok(noted(attempt(&model)?, notes))
+        });
+        network.or_else(|second| linear(&format!("LNT cannot express {}", second.construct), &attempt))
+    })
 }
 
 /// LNT has static rules that the IR lacks, such as recursion in tail position only.
@@ -156,6 +177,7 @@ impl<'a> Emitter<'a> {
         self.routines.sort_by_key(|routine| matches!(routine, Definition::Process(_)));
         Ok(Module {
             name: Namer::default().fresh(options.module.as_ref().unwrap_or(&self.model.name)),
+            header: comment_lines(self.numbers.added_bound().as_slice()),
             pragmas: self.numbers.pragmas(),
             definitions: self
                 .types

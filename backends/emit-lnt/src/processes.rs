@@ -1,8 +1,8 @@
 //! Processes. A term that exits with values assigns them to variables, its targets.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use pahub_flatten::changed_arguments;
+use pahub_flatten::rounds::{Changes, all_arguments, keeps_most, own_changes, short_call};
 use pahub_ir::{
     Act, Expr, ExprKind, GateId, GateRole, Model, Op, Pos, Process, ProcessId, Relabel, Stage, Sync, Type,
     VarId,
@@ -69,24 +69,17 @@ fn exit_count(model: &Model, term: &Process) -> Option<usize> {
     }
 }
 
-fn own_changes<'a>(model: &Model, id: ProcessId, arguments: &'a [Expr]) -> Vec<(VarId, &'a Expr)> {
-    let pairs = model[id].parameters.iter().copied().zip(arguments);
-    pairs.filter(|(parameter, value)| value.kind != ExprKind::Var(*parameter)).collect()
-}
-
-/// The parameters that change, by position, if the process is a choice that ends only in calls of itself and is
+/// The parameters that change, if the process is a choice that ends only in calls of itself and is
 /// shorter as a loop.
-fn looping_parameters(model: &Model, id: ProcessId) -> Option<BTreeSet<usize>> {
+fn looping_parameters(model: &Model, id: ProcessId) -> Option<BTreeSet<VarId>> {
     let (mut pending, mut changed, mut is_shorter) = (vec![&model[id].body], BTreeSet::new(), false);
     let mut calls = 0;
     while let Some(term) = pending.pop() {
         match term {
-            Process::Call(callee, gates, arguments) if *callee == id && *gates == model[id].gates => {
+            _ if let Some(changes) = own_changes(model, id, term) => {
                 calls += 1;
-                is_shorter |=
-                    calls > MOST_RECURSIVE_CALLS || changed_arguments(model, id, arguments).is_some();
-                let is_changed = |&at: &usize| arguments[at].kind != ExprKind::Var(model[id].parameters[at]);
-                changed.extend((0..arguments.len()).filter(is_changed));
+                is_shorter |= calls > MOST_RECURSIVE_CALLS || keeps_most(model, id, changes.len());
+                changed.extend(changes.into_iter().map(|(parameter, _)| parameter));
             }
             Process::Seq(stages) if let [Stage { process: Process::Act(_), .. }, next] = &stages[..] => {
                 pending.push(&next.process)
@@ -167,7 +160,10 @@ impl Emitter<'_> {
             let changed = looping_parameters(this.model, id);
             process.parameters = this.take_parameters(Mode::In);
             if let Some(changed) = changed {
-                changed.into_iter().for_each(|at| process.parameters[at].0 = Mode::InVar);
+                let declared = source.parameters.iter().zip(&mut process.parameters);
+                declared
+                    .filter(|(it, _)| changed.contains(it))
+                    .for_each(|(_, (mode, _))| *mode = Mode::InVar);
                 this.locals.looping = Some(id);
                 let body = Box::new(this.behaviour(&source.body, &[])?);
                 return Ok(
@@ -193,6 +189,12 @@ impl Emitter<'_> {
     fn operator(&mut self, term: &Process, targets: &Targets) -> Emitted<Statement> {
         let unsupported = |construct| refuse(construct, Pos::default());
         Ok(match term {
+            _ if let Some(changes) = self.locals.looping.and_then(|id| own_changes(self.model, id, term)) => {
+                self.next_round(changes)?
+            }
+            _ if let Some((callee, changes)) = short_call(self.model, term) => {
+                self.call(callee, &[], &all_arguments(self.model, callee, changes), targets)?
+            }
             Process::Stop | Process::Mark(_) => Kind::Stop.into(),
             Process::Choice(branches) if branches.is_empty() => Kind::Stop.into(),
             Process::Fail(..) => failure(),
@@ -222,9 +224,6 @@ impl Emitter<'_> {
             }
             Process::Choose(variables, condition, body, _) => {
                 self.choose(variables, condition, body, targets)?
-            }
-            Process::Call(callee, _, arguments) if self.locals.looping == Some(*callee) => {
-                self.next_round(*callee, arguments)?
             }
             Process::Call(callee, gates, arguments) => self.call(*callee, gates, arguments, targets)?,
             Process::Par(Sync::Rendezvous(rules), operands) => self.parallel(rules, operands, targets)?,
@@ -381,12 +380,16 @@ impl Emitter<'_> {
     }
 
     /// All the new values are computed before any parameter changes.
-    fn next_round(&mut self, id: ProcessId, arguments: &[Expr]) -> Emitted<Statement> {
+    fn next_round(&mut self, changes: Changes) -> Emitted<Statement> {
         let (model, mut first, mut later) = (self.model, Vec::new(), Vec::new());
-        let changes = own_changes(model, id, arguments);
+        let reads = changes
+            .iter()
+            .enumerate()
+            .flat_map(|(count, (_, value))| value.free_variables().into_iter().map(move |it| (it, count)));
+        let last_read: HashMap<VarId, usize> = reads.collect();
         for (count, &(parameter, value)) in changes.iter().enumerate() {
             let (target, ty) = (self.variable(parameter)?, &model[parameter].ty);
-            if changes[count + 1..].iter().any(|(_, other)| other.free_variables().contains(&parameter)) {
+            if last_read.get(&parameter) > Some(&count) {
                 let next = self.temporary(&format!("next_{}", target.text), ty)?;
                 first.push(self.assignment(&next, value, ty)?);
                 later.push(assign(&target, reference(&next)));

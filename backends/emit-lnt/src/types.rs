@@ -18,6 +18,8 @@ pub struct Numbers {
     /// For Nat, then Int.
     bits: [u32; 2],
     enumerated: [Option<(i64, i64)>; 2],
+    /// Whether the model has a bound for each of its numbers.
+    is_bounded: bool,
 }
 
 pub fn each_expression<'a>(model: &'a Model, visit: &mut impl FnMut(&'a Expr)) {
@@ -99,7 +101,18 @@ impl Numbers {
         let is_bounded = integers.iter().all(|int| bounds(int).is_some());
         let wide = if needs_more && is_bounded { 64 } else { wide_bits };
         let enumerated = [false, true].map(|signed| of_sign(signed).find_map(|int| int.enumerated));
-        Numbers { is_wide, bits: if is_wide { [wide; 2] } else { bits }, enumerated }
+        Numbers { is_wide, bits: if is_wide { [wide; 2] } else { bits }, enumerated, is_bounded }
+    }
+
+    /// What the reader must know if the widths are not the model's own.
+    pub fn added_bound(&self) -> Option<String> {
+        (!self.is_bounded).then(|| {
+            format!(
+                "The model has numbers without a bound. Here they have {} bits, which `--bits` sets. A result that needs \
+                 more is an overflow, and an input that nothing bounds takes only the values that fit.",
+                self.bits[0]
+            )
+        })
     }
 
     pub fn pragmas(&self) -> Vec<Pragma> {

@@ -15,7 +15,8 @@ mod sorts;
 
 use pahub_flatten::property::plain_formula;
 use pahub_flatten::{
-    LabelMap, Memory, Refusal, bound_choices, flatten, machine, needs_machine, remove_catches,
+    Flat, LabelMap, Memory, Refusal, bound_choices, comment_lines, flatten, flatten_system, is_system,
+    remove_catches,
 };
 use pahub_ir::formula::Formula;
 use pahub_ir::{FunctionId, Model, Pos, Type, VarId};
@@ -43,9 +44,9 @@ pub fn translation(
     sources: &Sources,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<(Specification, LabelMap)> {
-    let written = flat(model).map_err(|refusal| vec![refusal]).and_then(|flat| {
+    let written = flat(model).map_err(|refusal| vec![refusal]).and_then(|Flat { model: flat, notes }| {
         let mut emitter = Emitter::new(&flat);
-        let specification = emitter.specification();
+        let specification = Specification { header: comment_lines(&notes), ..emitter.specification() };
         diagnostics.extend(emitter.warnings.drain(..).map(Diagnostic::warning));
         let map = LabelMap::new(model, flat.clone(), emitter.gates, emitter.names.constructors);
         if emitter.refusals.is_empty() { Ok((specification, map)) } else { Err(emitter.refusals) }
@@ -87,11 +88,12 @@ fn report(refusals: Vec<Refusal>, model: &Model, sources: &Sources, diagnostics:
     }));
 }
 
-fn flat(model: &Model) -> Result<Model, Refusal> {
-    let mut flat = if needs_machine(model) { machine(model, Memory::Transitions) } else { flatten(model) }?;
-    remove_catches(&mut flat);
-    bound_choices(&mut flat);
-    interleaving::to_multi_actions(flat)
+fn flat(source: &Model) -> Result<Flat, Refusal> {
+    let Flat { mut model, notes } =
+        if is_system(source) { flatten_system(source, Memory::Transitions) } else { flatten(source) }?;
+    remove_catches(&mut model);
+    bound_choices(&mut model);
+    Ok(Flat { model: interleaving::to_multi_actions(model)?, notes })
 }
 
 /// Declares sorts and functions when something first uses them.

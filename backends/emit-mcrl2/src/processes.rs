@@ -1,6 +1,6 @@
 //! The processes and actions of a flat model.
 
-use pahub_flatten::changed_arguments;
+use pahub_flatten::rounds::{keeps_most, own_changes, short_call};
 use pahub_ir::{Action, Expr, ExprKind, GateId, Model, Process, ProcessId, Relabel, Type, VarId};
 use pahub_mcrl2::syntax::{
     self, ActionDeclaration, Data, Infix, Operator, ProcessDeclaration, ProcessKind, Relabelling,
@@ -80,7 +80,7 @@ struct Writer<'a, 'b> {
     gates: FxHashMap<GateId, Ident>,
     processes: Vec<Ident>,
     /// The process that is being written, with the names of its parameters.
-    current: Option<(ProcessId, Vec<Ident>)>,
+    current: Option<(ProcessId, FxHashMap<VarId, Ident>)>,
 }
 
 impl Emitter<'_> {
@@ -105,6 +105,7 @@ impl Emitter<'_> {
         let initial = writer.process(&model.init);
         self.define_pending_functions();
         Specification {
+            header: Vec::new(),
             declarations: std::mem::take(&mut self.declarations),
             globals: Vec::new(),
             processes,
@@ -191,7 +192,10 @@ impl Writer<'_, '_> {
         self.data.names.locals = Default::default();
         let parameters: Vec<Variable> =
             definition.parameters.iter().map(|&parameter| self.data.declare(parameter)).collect();
-        self.current = Some((id, parameters.iter().map(|it| it.name.clone()).collect()));
+        self.current = Some((
+            id,
+            definition.parameters.iter().copied().zip(parameters.iter().map(|it| it.name.clone())).collect(),
+        ));
         ProcessDeclaration {
             name: self.processes[id.index()].clone(),
             parameters,
@@ -202,6 +206,19 @@ impl Writer<'_, '_> {
     fn process(&mut self, term: &Process) -> syntax::Process {
         let model = self.data.model;
         deeper(|| match term {
+            _ if let Some((own, names)) = &self.current
+                && let Some(changes) = own_changes(model, *own, term)
+                && keeps_most(model, *own, changes.len()) =>
+            {
+                let assignment = |(parameter, value): (VarId, &Expr)| {
+                    (names[&parameter].clone(), self.data.expected(value, &model[parameter].ty))
+                };
+                ProcessKind::Assignment(
+                    self.processes[own.index()].clone(),
+                    changes.into_iter().map(assignment).collect(),
+                )
+                .into()
+            }
             Process::Act(act) => chain(
                 Operator::Synchronise,
                 act.actions.iter().map(|it| self.action(it)).collect(),
@@ -210,6 +227,7 @@ impl Writer<'_, '_> {
             // Values are named before the action, so that the state after it holds them and not what they came from.
             Process::Seq(stages)
                 if let [act, next] = stages.as_slice()
+                    && short_call(model, &next.process).is_none()
                     && let Process::Let(bindings, next) = &next.process =>
             {
                 self.with_bindings(bindings, MOST_PARTS_AFTER_ACTION, |this| {
@@ -247,20 +265,6 @@ impl Writer<'_, '_> {
             Process::Choose(ids, test, body, _) => {
                 let (variables, bounds) = self.data.range_over(ids);
                 sum(variables, all([bounds, self.data.expression(test)]), self.process(body))
-            }
-            Process::Call(callee, _, arguments)
-                if let Some((own, names)) = &self.current
-                    && own == callee
-                    && let Some(changes) = changed_arguments(model, *callee, arguments) =>
-            {
-                let assignment = |(at, value): (usize, &Expr)| {
-                    (names[at].clone(), self.data.expected(value, &model[model[*callee].parameters[at]].ty))
-                };
-                ProcessKind::Assignment(
-                    self.processes[callee.index()].clone(),
-                    changes.into_iter().map(assignment).collect(),
-                )
-                .into()
             }
             Process::Call(callee, _, arguments) => {
                 let arguments = arguments

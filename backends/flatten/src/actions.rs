@@ -1,12 +1,15 @@
-//! Actions as values. A step with several actions becomes one action that offers their list.
+//! Actions as values, and a step with several actions as a step with one.
 
-use pahub_ir::{Action, DataId, Expr, GateId, IntType, Model, Process, Type};
+use std::collections::BTreeMap;
+
+use pahub_ir::{Action, DataId, Expr, GateId, IntType, Model, Op, Process, Type, VarId};
 
 use crate::construct;
-use crate::expressions::{add_constructor, list, new_data};
+use crate::expressions::{add_constructor, fields, list, natural, new_data};
 use crate::library::{Library, Shelf};
+use crate::states::parts;
 
-/// The gate of a step with several actions.
+/// The gate of a step that offers the list of its actions.
 pub const SEVERAL: &str = "actions";
 
 /// A data type with a constructor for each gate and each list of types that labels tell apart.
@@ -66,31 +69,78 @@ impl Actions {
     }
 }
 
-/// Takes a linear form. The list is sorted, so that it is the same for the same multiset.
-pub fn join_multi_actions(model: &mut Model) {
-    let mut joining = None;
+/// The gate for each multiset of actions. An action is given by its gate and the number of its offers.
+pub type Joined = BTreeMap<Vec<(GateId, usize)>, GateId>;
+
+struct Joiner {
+    actions: Actions,
+    library: Library,
+    gates: Joined,
+}
+
+/// Takes a linear form. A multi-action gets a gate of its own, with all the offers in an order that is the same for
+/// the same multiset.
+pub fn join_multi_actions(model: &mut Model) -> Joined {
+    let mut joiner = None;
     for index in 0..model.processes.len() {
         let mut body = std::mem::replace(&mut model.processes[index].body, Process::Stop);
-        join(model, &mut body, &mut joining);
+        join(model, &mut body, &mut joiner);
         model.processes[index].body = body;
+    }
+    joiner.map_or(Joined::new(), |joiner| joiner.gates)
+}
+
+fn join(model: &mut Model, term: &mut Process, joiner: &mut Option<Joiner>) {
+    let Process::Seq(stages) = term else {
+        return term.for_each_subterm_mut(&mut |subterm| join(model, subterm, joiner));
+    };
+    if let Process::Act(act) = &mut stages[0].process
+        && act.actions.len() > 1
+    {
+        let joiner = joiner.get_or_insert_with(|| Joiner {
+            actions: Actions::new(model),
+            library: Library::default(),
+            gates: Joined::new(),
+        });
+        let mut sorted = Vec::new();
+        act.actions = vec![joiner.one_action(model, std::mem::take(&mut act.actions), &mut sorted)];
+        if !sorted.is_empty() {
+            *term = Process::Let(sorted, std::mem::replace(term, Process::Stop).into());
+        }
     }
 }
 
-fn join(model: &mut Model, term: &mut Process, joining: &mut Option<(GateId, Actions, Library)>) {
-    term.for_each_subterm_mut(&mut |subterm| join(model, subterm, joining));
-    let Process::Act(act) = term else { return };
-    if act.actions.len() > 1 {
-        let (gate, actions, library) =
-            joining.get_or_insert_with(|| (model.new_gate(SEVERAL), Actions::new(model), Library::default()));
-        let mut values: Vec<Expr> =
-            act.actions.drain(..).map(|action| actions.value(model, action)).collect();
-        let position = |value: &Expr| crate::states::parts(value).0;
-        values.sort_by_key(position);
-        let (has_twins, ty) =
-            (values.windows(2).any(|it| position(&it[0]) == position(&it[1])), Type::Data(actions.data));
-        let values = list(values, &ty);
-        let offer =
-            if has_twins { library.call(model, (Shelf::Lists, &[ty]), "in_order", [values]) } else { values };
-        act.actions.push(Action { gate: *gate, offers: vec![offer] });
+impl Joiner {
+    /// `lists` gains a variable for each list of actions on one gate, in order.
+    fn one_action(
+        &mut self,
+        model: &mut Model,
+        actions: Vec<Action>,
+        lists: &mut Vec<(VarId, Expr)>,
+    ) -> Action {
+        let mut values: Vec<Expr> = actions.into_iter().map(|it| self.actions.value(model, it)).collect();
+        let position = |value: &Expr| parts(value).0;
+        let shape = |value: &Expr| (self.actions.gates[position(value)], parts(value).1.len());
+        values.sort_by_key(|value| (shape(value), position(value)));
+        let gate = *self.gates.entry(values.iter().map(shape).collect()).or_insert_with_key(|shapes| {
+            let names: Vec<&str> = shapes.iter().map(|(gate, _)| &*model[*gate].name).collect();
+            model.new_gate(names.join("_"))
+        });
+        let (ty, mut offers) = (Type::Data(self.actions.data), Vec::new());
+        for alike in values.chunk_by(|left, right| position(left) == position(right)) {
+            if alike.len() == 1 || parts(&alike[0]).1.is_empty() {
+                offers.extend_from_slice(parts(&alike[0]).1);
+                continue;
+            }
+            let shelf = (Shelf::Lists, std::slice::from_ref(&ty));
+            let sorted = self.library.call(model, shelf, "in_order", [list(alike.to_vec(), &ty)]);
+            let all = model.new_variable("actions", sorted.ty.clone());
+            lists.push((all, sorted));
+            for index in 0..alike.len() {
+                let action = Expr::op(Op::Index, [model.read(all), Expr::int(index, natural())], ty.clone());
+                offers.extend(fields(model, &action, position(&alike[0])));
+            }
+        }
+        Action { gate, offers }
     }
 }

@@ -1,8 +1,8 @@
 //! Substitution, and patterns as conditions.
 
 use pahub_ir::{
-    Constructor, DataId, DataType, Expr, ExprKind, Field, Function, FunctionId, Model, Op, Pattern,
-    ProcessId, Type, VarId,
+    Constructor, DataId, DataType, Expr, ExprKind, Field, Function, FunctionId, Model, Op, Pattern, Type,
+    VarId,
 };
 use rustc_hash::FxHashMap;
 
@@ -250,17 +250,4 @@ pub fn as_fields(model: &Model, variables: &[VarId]) -> Vec<(String, Type)> {
 /// The pattern that gives each field of a constructor to a variable.
 pub fn opening(position: usize, variables: &[VarId]) -> Pattern {
     Pattern::Construct(position as u32, variables.iter().copied().map(Pattern::variable).collect())
-}
-
-/// In a call of a process by itself: the arguments that change their parameters, by position, if most do not.
-pub fn changed_arguments<'a>(
-    model: &Model,
-    process: ProcessId,
-    arguments: &'a [Expr],
-) -> Option<Vec<(usize, &'a Expr)>> {
-    const FEW_PARAMETERS: usize = 4;
-    let is_changed =
-        |&(at, value): &(usize, &Expr)| value.kind != ExprKind::Var(model[process].parameters[at]);
-    let changes: Vec<_> = arguments.iter().enumerate().filter(is_changed).collect();
-    (arguments.len() > changes.len() + FEW_PARAMETERS).then_some(changes)
 }

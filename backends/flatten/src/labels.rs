@@ -4,7 +4,7 @@ use pahub_ir::label::{Action, Datum, Label, Spelling};
 use pahub_ir::{DataId, GateId, GateRole, IBig, Model, Type};
 use rustc_hash::FxHashMap;
 
-use crate::actions::SEVERAL;
+use crate::actions::{Joined, SEVERAL};
 
 /// How an action of the target shows those of the source.
 #[derive(Clone, Copy, PartialEq)]
@@ -14,6 +14,8 @@ pub enum Role {
     Channel(Option<bool>),
     /// The one offer is a list of actions.
     Several,
+    /// The offers are those of several actions, one after another.
+    Joined,
 }
 
 pub struct LabelMap {
@@ -25,6 +27,8 @@ pub struct LabelMap {
     pub(crate) roles: FxHashMap<GateId, Role>,
     /// The type of the elements of a list of actions.
     pub(crate) actions: Option<DataId>,
+    /// For each gate that is `Joined`: the name of each action, and the number of its offers.
+    pub(crate) joined: FxHashMap<GateId, Vec<(String, usize)>>,
     pub(crate) families: Vec<String>,
     /// Whether the source spells any positive number with a sign.
     pub(crate) has_signs: bool,
@@ -98,6 +102,7 @@ impl LabelMap {
             by_name: gates.iter().map(|(&gate, name)| (name.clone(), gate)).collect(),
             families: source.families.iter().map(|family| family.name.clone()).collect(),
             actions: actions.map(|index| DataId(index as u32)),
+            joined: FxHashMap::default(),
             is_rewritten: written.data_types != source.data_types,
             written,
             gates,
@@ -108,6 +113,15 @@ impl LabelMap {
         }
     }
 
+    pub fn with_joined(mut self, joined: Joined) -> LabelMap {
+        for (parts, gate) in joined {
+            let named = parts.into_iter().map(|(part, count)| (self.written[part].name.clone(), count));
+            self.joined.insert(gate, named.collect());
+            self.roles.entry(gate).and_modify(|role| *role = Role::Joined);
+        }
+        self
+    }
+
     /// A text that is the same for a label of the source and for the one that stands for it.
     pub fn key(&self, label: &Label, side: Side) -> String {
         let mut keys = Vec::new();
@@ -116,6 +130,11 @@ impl LabelMap {
             match (gate_id.map(|it| (self.roles[it], &self.written[*it].name)), &values[..]) {
                 (Some((Role::Several, _)), [Datum::List(actions)]) => {
                     keys.extend(actions.iter().map(|it| self.listed(it)))
+                }
+                (Some((Role::Joined, _)), mut values) => {
+                    for (name, count) in gate_id.iter().flat_map(|gate| &self.joined[gate]) {
+                        keys.push(self.applied(name, values.split_off(..*count).unwrap_or_default(), side));
+                    }
                 }
                 (Some((Role::Channel(direction), _)), [channel, values @ ..]) => {
                     let values: Vec<Datum> =

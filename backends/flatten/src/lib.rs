@@ -4,13 +4,15 @@
 //! an action and what follows it. It has no formal gates, no `Match` on processes, no shared variables and no
 //! names: these become values of a data type. An action on a channel that the environment sees is on a plain gate
 //! `output` or `input`, with the channel as its first offer, and a run-time error is the action `error`.
+//! A call may have the short form of [`rounds`].
 //!
-//! [`flatten`] and [`linearise`] take a model for which [`needs_machine`] is false.
+//! [`flatten`] and [`linearise`] take a model for which [`is_system`] is false.
 //!
 //! Internal to pahub: any release may change this interface.
 
 mod actions;
 mod channels;
+mod constants;
 mod data;
 mod expressions;
 mod labels;
@@ -22,11 +24,14 @@ mod moves;
 mod names;
 mod network;
 pub mod property;
+pub mod rounds;
 mod rows;
 mod search;
 mod sequence;
 mod stacks;
 mod states;
+mod summands;
+mod system;
 mod table;
 mod term;
 mod wanted;
@@ -34,12 +39,13 @@ mod wanted;
 use pahub_ir::{Expr, ExprKind, FamilyId, GateId, GateRole, Model, Pos, Process, Type};
 use rustc_hash::FxHashMap;
 
-pub use actions::join_multi_actions;
+pub use actions::{Joined, join_multi_actions};
 pub use data::{Integers, bound_choices, remove_catches, simplify_data};
-pub use expressions::{Values, changed_arguments, matches};
+pub use expressions::{Values, matches};
 pub use labels::{LabelMap, Side};
-pub use machine::{Memory, machine, needs_machine};
+pub use machine::Memory;
 pub use search::listed_bag;
+pub use system::is_system;
 
 /// A construct that cannot be rewritten.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -55,25 +61,69 @@ impl Refusal {
     }
 }
 
+/// A rewritten model.
+pub struct Flat {
+    pub model: Model,
+    /// A sentence for each part that has lost its structure, with the reason.
+    pub notes: Vec<String>,
+}
+
+/// The lines of a comment with these notes. No name in a note can end a line early.
+pub fn comment_lines(notes: &[String]) -> Vec<String> {
+    const MOST_COLUMNS: usize = 96;
+    let mut lines: Vec<String> = Vec::new();
+    for note in notes {
+        let first = lines.len();
+        for word in note.split(|c: char| !c.is_ascii_graphic()).filter(|word| !word.is_empty()) {
+            match lines[first..].last_mut() {
+                Some(line) if line.len() + word.len() < MOST_COLUMNS => *line = format!("{line} {word}"),
+                _ => lines.push(word.to_owned()),
+            }
+        }
+    }
+    lines
+}
+
+/// One process, for a model for which [`is_system`] is true.
+pub fn flatten_system(source: &Model, memory: Memory) -> Result<Flat, Refusal> {
+    let whole = "The model has shared variables, priorities or atomic runs, so its processes are one, System";
+    let (model, note) = match summands::summands(source) {
+        Ok(model) => (model, format!("{whole}, with a summand for each of their steps.")),
+        Err(Refusal { construct, .. }) => (
+            machine::machine(source, memory)?,
+            format!("{whole}. A function computes its transitions, because {construct}."),
+        ),
+    };
+    Ok(Flat { model, notes: vec![note] })
+}
+
 /// A fixed network of sequential processes: `Par` and `Relabel` occur only above all actions and choices, and
 /// no operand exits. Either all its `Par`s are `Multi`, or none is and it has no `Allow` or `Merge`.
 /// Processes keep their structure and names where they can; the other parts take their linear form.
-pub fn flatten(source: &Model) -> Result<Model, Refusal> {
-    if source.shared.is_empty() && !has_narrowed_choice(source) && channels::keep_names_fixed(source) {
+pub fn flatten(source: &Model) -> Result<Flat, Refusal> {
+    let reason = if !source.shared.is_empty() {
+        "its steps share variables"
+    } else if has_narrowed_choice(source) {
+        "the values of an input depend on whether a partner offers one"
+    } else {
         let mut output = Output::new(source);
-        if let Some(network) = network::build(&mut output)? {
+        if channels::keep_names_fixed(source)
+            && let Some(network) = network::build(&mut output)?
+        {
             output.model.init = network;
-            return Ok(channels::close(output));
+            return Ok(output.finish());
         }
-    }
-    linearise(source)
+        "it makes names while it runs, or the environment can learn one"
+    };
+    linearise(source, reason)
 }
 
 /// The whole model in linear form: processes that are choices of `Choose`, an action and a call.
-pub fn linearise(source: &Model) -> Result<Model, Refusal> {
+pub fn linearise(source: &Model, reason: &str) -> Result<Flat, Refusal> {
     let mut output = Output::new(source);
     output.model.init = linear::whole(&mut output)?;
-    Ok(channels::close(output))
+    output.notes.push(format!("The whole model is in linear form, because {reason}."));
+    Ok(output.finish())
 }
 
 /// The model under construction. It starts with the source's tables, and without its processes.
@@ -89,6 +139,7 @@ struct Output<'a> {
     is_sealed: bool,
     /// The constant for each family that has only one name at a time.
     constants: FxHashMap<FamilyId, Expr>,
+    notes: Vec<String>,
 }
 
 impl<'a> Output<'a> {
@@ -110,7 +161,11 @@ impl<'a> Output<'a> {
         });
         let error = model.new_gate("error");
         let (is_sealed, constants) = (channels::is_sealed(source), FxHashMap::default());
-        Output { source, model, name_type, error, is_closed: false, is_sealed, constants }
+        Output { source, model, name_type, error, is_closed: false, is_sealed, constants, notes: Vec::new() }
+    }
+
+    fn finish(mut self) -> Flat {
+        Flat { notes: std::mem::take(&mut self.notes), model: channels::close(self) }
     }
 
     /// A constant that stands for a name of this family.

@@ -7,6 +7,7 @@ use crate::expressions::{Values, substitute};
 use crate::moves::{Guard, Joint, Move, Outcome};
 use crate::names::Names;
 use crate::network::plain;
+use crate::rounds::next_round;
 use crate::sequence::{Continuation, Gates, Sequencer};
 use crate::states::{Scope, States, Store, parts};
 use crate::term::Term;
@@ -71,9 +72,22 @@ pub fn part(
                 .as_ref()
                 .map_or(Ok(Vec::new()), |names| names.settle(states.output, &mut step, &held))?;
             narrow(states.output, &mut step)?;
-            let next =
-                shared_ids().zip(shared).map(|(id, old)| step.guard.writes.get(&id).unwrap_or(old).clone());
-            let next = Process::Let(bindings, Box::new(call(&step.states[0].1, next.collect())));
+            let (state, writes) = (&step.states[0].1, &step.guard.writes);
+            let next = if parts(state).0 == position && !shared.is_empty() {
+                let (fields, places) = parameters.split_at(parameters.len() - shared.len());
+                let written = writes.iter().map(|(id, value)| (places[id.index()], value.clone()));
+                let changes = fields.iter().copied().zip(parts(state).1.iter().cloned()).chain(written);
+                next_round(&states.output.model, ids[&position], changes.collect())
+            } else {
+                call(
+                    state,
+                    shared_ids()
+                        .zip(shared)
+                        .map(|(id, old)| writes.get(&id).unwrap_or(old).clone())
+                        .collect(),
+                )
+            };
+            let next = Process::Let(bindings, Box::new(next));
             let body = Process::act(step.actions, Pos::default()).then(Vec::new(), next);
             let Guard { chosen, tests, .. } = step.guard;
             let (places, tests): (Vec<_>, Vec<_>) =

@@ -142,9 +142,14 @@ fn same_types(left: &Action, right: &Action) -> bool {
 }
 
 pub fn bounded<T>(moves: Vec<T>) -> Result<Vec<T>, Refusal> {
+    bounded_beyond(0, moves)
+}
+
+/// So many moves are no product, but stand in the text.
+pub fn bounded_beyond<T>(written: usize, moves: Vec<T>) -> Result<Vec<T>, Refusal> {
     let refusal =
         || Refusal::new(format!("a part whose linear form has over {MOST_MOVES} summands"), Pos::default());
-    if moves.len() > MOST_MOVES { Err(refusal()) } else { Ok(moves) }
+    if moves.len() > MOST_MOVES + written { Err(refusal()) } else { Ok(moves) }
 }
 
 /// The steps of a parallel composition, from those of its operands.

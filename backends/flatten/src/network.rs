@@ -195,6 +195,17 @@ impl Builder<'_, '_> {
         if self.makes_names {
             return Ok(Process::Stop);
         }
+        let owner = match process {
+            Process::Call(callee, ..) => Some(callee),
+            _ => self.entered.last(),
+        };
+        let part = owner
+            .map_or("The initial process".to_owned(), |&it| format!("`{}`", self.output.source[it].name));
+        let note = format!(
+            "{part} is in linear form, because it has a parallel, hiding or disrupting operator that is not at the top, \
+             or a loop without an action."
+        );
+        self.output.notes.extend((!self.output.notes.contains(&note)).then_some(note));
         let mut sequencer = Sequencer::new(self.output.source, true);
         let then =
             place.signal.map_or(Continuation::STOP, |gate| signalling(&mut sequencer, self.output, gate));

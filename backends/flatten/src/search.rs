@@ -261,6 +261,7 @@ impl Search<'_> {
         let facts: Vec<Expr> = split(Op::And, condition).into_iter().flat_map(opened).collect();
         let (ty, is_it) =
             (self.model[variable].ty.clone(), |side: &Expr| side.kind == ExprKind::Var(variable));
+        let is_its_size = |side: &Expr| matches!(&side.kind, ExprKind::Op(Op::Size, of) if is_it(&of[0]));
         let (wanted, mut low, mut high) = (BTreeSet::from([variable]), None, None);
         for fact in &facts {
             match (problem.source(fact, &wanted), &fact.kind) {
@@ -268,6 +269,26 @@ impl Search<'_> {
                     return Some(list(vec![value.clone()], &value.ty));
                 }
                 (Some((_, pattern, items)), _) if is_it(&pattern) => return Some(elements(&items)),
+                (_, ExprKind::Op(op @ (Op::Lt | Op::Le | Op::Gt | Op::Ge | Op::Eq), sides))
+                    if let Type::List(element) = &ty
+                        && let Some(side) = sides.iter().position(is_its_size)
+                        && (*op == Op::Eq || matches!(op, Op::Lt | Op::Le) == (side == 0))
+                        && problem.is_ready(&sides[1 - side])
+                        && let Some(items) = self.all_of(element) =>
+                {
+                    let most = match (op, sides[1 - side].clone()) {
+                        (Op::Lt | Op::Gt, limit) => {
+                            Expr::op(Op::Sub, [limit, Expr::int(1, Type::integer())], Type::integer())
+                        }
+                        (_, most) => most,
+                    };
+                    return Some(self.library.call(
+                        self.model,
+                        (Shelf::Words, &[Type::clone(element)]),
+                        "words",
+                        [items, most],
+                    ));
+                }
                 (_, ExprKind::Op(op @ (Op::Lt | Op::Le | Op::Gt | Op::Ge), sides)) => {
                     for side in
                         (0..2).filter(|&side| is_it(&sides[side]) && problem.is_ready(&sides[1 - side]))
@@ -300,6 +321,13 @@ impl Search<'_> {
 
     fn is_listable(&self, ty: &Type) -> bool {
         cardinality(self.model, ty, &mut Vec::new()).is_some_and(|count| count <= MOST_VALUES)
+    }
+
+    /// All the values of a type, if they are few.
+    fn all_of(&mut self, ty: &Type) -> Option<Expr> {
+        let item = self.is_listable(ty).then(|| self.model.new_variable("item", ty.clone()))?;
+        let stages = self.plan(&[item], &Expr::bool(true), |_, _| true).ok()?;
+        Some(self.gather(stages, list(vec![self.model.read(item)], ty)))
     }
 
     /// All the values of a finite type that is no number.

@@ -12,7 +12,7 @@ use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
 use crate::expressions::{Values, any, is_small, natural, substitute, twin};
-use crate::moves::{Guard, Joint, Move, Outcome, bounded, relabel, synchronise};
+use crate::moves::{Guard, Joint, Move, Outcome, bounded, bounded_beyond, relabel, synchronise};
 use crate::names::born;
 use crate::rows::join_rows;
 use crate::sequence::Sequencer;
@@ -281,7 +281,8 @@ impl<'a, 'b> States<'a, 'b> {
             }
             Term::Choice(options) => {
                 let moves = options.iter().map(|option| deeper(|| self.first(option, &scope)));
-                return bounded(moves.collect::<Result<Vec<_>, _>>()?.concat());
+                let moves = moves.collect::<Result<Vec<_>, _>>()?.into_iter().flatten().collect();
+                return bounded_beyond(options.len(), moves);
             }
             Term::If(test, yes, no) => {
                 let test = self.value(test, &scope);
@@ -489,7 +490,7 @@ impl<'a, 'b> States<'a, 'b> {
             scope.shared.written.extend(guard.writes.clone());
             moves.extend(guard.before(self.jump(&operator.next, &scope)?));
         }
-        bounded(moves)
+        bounded_beyond(if let [only] = &operands[..] { only.len() } else { 0 }, moves)
     }
 }
 

@@ -70,6 +70,12 @@ impl Term {
         }
     }
 
+    /// Visits this term and all inside it.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Term)) {
+        visit(self);
+        self.subterms().into_iter().for_each(|subterm| deeper(|| subterm.walk(visit)));
+    }
+
     pub fn free_variables(&self) -> BTreeSet<VarId> {
         let mut free = BTreeSet::new();
         self.subterms().into_iter().for_each(|subterm| free.extend(deeper(|| subterm.free_variables())));

@@ -4,6 +4,8 @@ use pahub_source::{Ident, Span};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Module {
+    /// The lines of a comment to print above it. The parser leaves it empty.
+    pub header: Vec<String>,
     pub name: Ident,
     pub imports: Vec<Ident>,
     /// Functions to generate for every type of the module.

@@ -18,6 +18,9 @@ pub fn print(module: &Module) -> String {
         parts.insert(0, concat([text("module "), name(&module.name), imports, with, text(" is")]));
         parts.push(text("end module"));
     }
+    if !module.header.is_empty() {
+        parts.insert(0, lines(module.header.iter().map(|line| text(format!("-- {line}")))));
+    }
     render(&join(parts, Doc::hardline().append(Doc::hardline())))
 }
 

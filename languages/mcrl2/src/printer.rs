@@ -12,6 +12,8 @@ use crate::syntax::{
 pub fn print(specification: &Specification) -> String {
     let globals = section("glob", groups(&specification.globals));
     let mut sections = sections(&specification.declarations, globals);
+    let header = specification.header.iter().map(|line| text(format!("% {line}")));
+    sections.insert(0, (!specification.header.is_empty()).then(|| lines(header)));
     sections.extend(specification.processes.iter().map(|it| Some(process_declaration(it))));
     sections.push(section("init", [process(&specification.initial, 0)].into_iter()));
     render(&join(sections.into_iter().flatten(), Doc::hardline().append(Doc::hardline())))

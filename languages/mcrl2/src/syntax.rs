@@ -4,6 +4,8 @@ use pahub_source::{Ident, Span};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Specification {
+    /// The lines of a comment to print above it. The parser leaves it empty.
+    pub header: Vec<String>,
     pub declarations: Declarations,
     pub globals: Vec<Variable>,
     pub processes: Vec<ProcessDeclaration>,

@@ -4,6 +4,7 @@ use pahub_ir::{Binder, Expr, ExprKind, Model, Op, Type, VarId};
 
 use super::{each_expr, retype, rewrite};
 use crate::Refusal;
+use crate::constants::decided;
 use crate::library::{Library, Shelf};
 use crate::search::{Search, negation};
 
@@ -53,10 +54,12 @@ fn list(search: &mut Search, expr: &Expr) -> Result<Option<Expr>, VarId> {
     };
     Ok(Some(match &expr.kind {
         ExprKind::Bind(Binder::Exists, variables, body) => {
-            over(&used(variables, body), Expr::clone(body), Expr::bool(true))?
+            let body = decided(Expr::clone(body));
+            over(&used(variables, &body), body, Expr::bool(true))?
         }
         ExprKind::Bind(Binder::Forall, variables, body) => {
-            negation(over(&used(variables, body), negation(Expr::clone(body)), Expr::bool(true))?)
+            let body = decided(Expr::clone(body));
+            negation(over(&used(variables, &body), negation(body), Expr::bool(true))?)
         }
         ExprKind::Bind(Binder::Comprehension, variables, body) if body.ty == Type::Bool => {
             over(variables, Expr::clone(body), single(read(variables[0])))?

@@ -20,13 +20,13 @@ pub fn widest(model: &Model) -> [Type; 2] {
         matches!(ty, Type::Int(range) if range.min.zip(range.max).is_none())
             || matches!(ty, Type::Bag(_) | Type::Rational)
     };
-    let mut declared = model
+    let parameters = model
         .processes
         .iter()
         .flat_map(|it| &it.parameters)
         .chain(model.functions.iter().flat_map(|it| &it.parameters));
-    let limit =
-        (!declared.any(|&it| super::contains(model, &model[it].ty, &is_unbounded))).then_some(i64::MAX);
+    let mut declared = parameters.map(|&it| &model[it].ty).chain(model.shared.iter().map(|it| &it.ty));
+    let limit = (!declared.any(|ty| super::contains(model, ty, &is_unbounded))).then_some(i64::MAX);
     [Type::int("Nat", Some(0), limit), Type::int("Int", limit.map(|_| i64::MIN), limit)]
 }
 

@@ -18,13 +18,14 @@ pub use choices::bound_choices;
 pub use integers::Integers;
 
 /// The result has no bags, rationals, binders, functions as values or infinite sets. Each `Choose` is over numbers
-/// and plain constructors, and the integers have the given types. The model has no shared variables.
-pub fn simplify_data(source: &Model, integers: Integers) -> Result<Model, Refusal> {
+/// and plain constructors, and the integers have the given types. The model has no shared variables. The
+/// declarations of `declaring` tell whether the numbers have bounds.
+pub fn simplify_data(source: &Model, declaring: &Model, integers: Integers) -> Result<Model, Refusal> {
     integers::check_rendezvous(source)?;
     let (mut model, mut library) = (source.clone(), Library::default());
     prune(&mut model);
     remove_catches(&mut model);
-    let widest = integers::widest(&model);
+    let widest = integers::widest(declaring);
     choices::settle(&mut model, &mut library, integers == Integers::BySign)?;
     binders::remove(&mut model, &mut library)?;
     integers::widen(&mut model, &mut library, integers, &widest);

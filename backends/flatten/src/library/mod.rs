@@ -11,9 +11,11 @@ pub enum Shelf {
     Bags,
     Integers,
     Lists,
+    Pools,
     Rationals,
     Sets,
     Tables,
+    Words,
 }
 
 /// The shelves that one model has been given so far.
@@ -32,9 +34,11 @@ impl Library {
                 Shelf::Bags => include_str!("bags.pir"),
                 Shelf::Integers => include_str!("integers.pir"),
                 Shelf::Lists => include_str!("lists.pir"),
+                Shelf::Pools => include_str!("pools.pir"),
                 Shelf::Rationals => include_str!("rationals.pir"),
                 Shelf::Sets => include_str!("sets.pir"),
                 Shelf::Tables => include_str!("tables.pir"),
+                Shelf::Words => include_str!("words.pir"),
             };
             let types = ["T", "U"].map(str::to_owned).into_iter().zip(types.iter().cloned()).collect();
             let mut defined = Defined { types, ..Defined::default() };

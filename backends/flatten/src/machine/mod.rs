@@ -1,21 +1,20 @@
 //! A model as a function from a state to its transitions, with one process that takes them.
 //!
-//! Priorities ask which steps exist, and an atomic run chains any number of them: no fixed set of summands can say
-//! either. Here each place of a process is a constructor, `steps` and `receipts` list what it can do, and
+//! This is for a system whose summands would be too many, or could not be written. Each place of a process is a constructor, `steps` and `receipts` list what it can do, and
 //! `schedule.pir` puts those together by the IR's rules.
 
 mod globals;
 mod steps;
 
 use pahub_ir::text::Defined;
-use pahub_ir::{Action, Arm, Expr, ExprKind, GateId, Model, Op, Pattern, Pos, Process, Relabel, Sync, Type};
+use pahub_ir::{Action, Arm, Expr, ExprKind, GateId, Model, Op, Pattern, Pos, Process, Type};
 
 use crate::actions::{Actions, SEVERAL};
 use crate::expressions::{Helper, add_constructor, call, element_of, fields, head, list, natural, new_data};
 use crate::library::load;
 use crate::network::plain;
-use crate::sequence::{Continuation, Gates, Sequencer};
-use crate::{Output, Refusal, construct, walk};
+use crate::system::System;
+use crate::{Refusal, construct};
 use globals::Globals;
 
 /// What the one process keeps from step to step.
@@ -26,53 +25,9 @@ pub enum Memory {
     Transitions,
 }
 
-/// Whether a model has priorities, atomic runs or dynamic processes, or is a network of the kind that has them.
-pub fn needs_machine(model: &Model) -> bool {
-    let (mut needs, mut networks) = (false, 0);
-    walk(model, |term| match term {
-        Process::Act(act) => needs |= act.atomic || act.priority.is_some(),
-        Process::Prefer(..) | Process::Spawn(..) => needs = true,
-        Process::Par(..) | Process::Disrupt(..) => networks += 1,
-        _ => {}
-    });
-    needs
-        || !model.shared.is_empty()
-            && networks == 1
-            && matches!(top(&model.init).1, Process::Par(Sync::Handshake(_), _))
-}
-
-/// The relabellings at the top, innermost first, and what they apply to.
-fn top(mut term: &Process) -> (Vec<&Relabel>, &Process) {
-    let mut relabellings = Vec::new();
-    while let Process::Relabel(relabel, body) = term {
-        relabellings.insert(0, relabel);
-        term = body;
-    }
-    (relabellings, term)
-}
-
-fn unsupported(what: &str, pos: Pos) -> Refusal {
-    Refusal::new(format!("{what} beside priorities, atomic runs or dynamic processes"), pos)
-}
-
 /// A flat model that is strongly bisimilar to the source. A label with several actions is their list, in order.
 pub fn machine(source: &Model, memory: Memory) -> Result<Model, Refusal> {
-    if !source.families.is_empty() || !source.public_names.is_empty() {
-        return Err(unsupported("names", Pos::default()));
-    }
-    let (mut output, mut sequencer) = (Output::new(source), Sequencer::new(source, true));
-    let (relabellings, body) = top(&source.init);
-    let (pairs, operands): (&[(GateId, GateId)], _) = match body {
-        Process::Par(Sync::Handshake(pairs), operands) => (pairs, &operands[..]),
-        Process::Par(Sync::Rendezvous(rules), operands) if rules.is_empty() => (&[], &operands[..]),
-        _ => (&[], std::slice::from_ref(body)),
-    };
-    let mut starts = Vec::new();
-    for operand in operands {
-        let term = sequencer.convert(&mut output, operand, &Gates::default(), &Continuation::EXIT)?;
-        starts.push(sequencer.jump_to(&output, term));
-    }
-    let (mut model, error) = (output.model, output.error);
+    let (system, mut model) = System::of(source)?;
     let (actions, globals) = (Actions::new(&mut model), Globals::new(&mut model, &source.shared));
     let (places, messages) = (new_data(&mut model, "Place"), new_data(&mut model, "Message"));
     add_constructor(&mut model, places, "finished", Vec::new());
@@ -110,8 +65,8 @@ pub fn machine(source: &Model, memory: Memory) -> Result<Model, Refusal> {
     ]);
     load(&mut model, include_str!("schedule.pir"), &mut defined);
 
-    let network = steps::Network { nodes: &sequencer.nodes, relabellings, pairs, error, globals, defined };
-    let (mut actions, initial) = network.define(&mut model, actions, &starts)?;
+    let network = steps::Network { system: &system, globals, defined };
+    let (mut actions, initial) = network.define(&mut model, actions)?;
     let gates: Vec<Option<GateId>> =
         actions.gates.drain(..).map(Some).chain([None, Some(model.new_gate(SEVERAL))]).collect();
     let action = element_of(&shown);

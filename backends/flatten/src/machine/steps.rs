@@ -1,14 +1,11 @@
 //! The term of each place as an expression that lists its steps.
 
 use pahub_ir::text::Defined;
-use pahub_ir::{
-    Act, Action, Arm, DataId, Expr, ExprKind, FunctionId, GateId, Model, Op, Pos, Relabel, Type, VarId,
-};
+use pahub_ir::{Act, Action, Arm, DataId, Expr, ExprKind, FunctionId, GateId, Model, Op, Pos, Type, VarId};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
 use super::globals::Globals;
-use super::unsupported;
 use crate::actions::Actions;
 use crate::expressions::{
     Values, add_constructor, as_fields, binding, call, concatenation, declare, define, fields, list, opening,
@@ -18,7 +15,8 @@ use crate::library::Library;
 use crate::moves::{Joint, relabel};
 use crate::search::Search;
 use crate::states::updated;
-use crate::term::{Jump, Node, Term};
+use crate::system::{System, unsupported};
+use crate::term::{Jump, Term};
 use crate::{Refusal, construct};
 
 /// The position of the constructor for a process that has exited.
@@ -26,12 +24,8 @@ const FINISHED: usize = 0;
 /// A call that follows a write is written out in place, so there has to be an end.
 const MOST_COPIES: usize = 100_000;
 
-/// Sequential processes side by side.
 pub struct Network<'a> {
-    pub nodes: &'a [Node],
-    pub relabellings: Vec<&'a Relabel>,
-    pub pairs: &'a [(GateId, GateId)],
-    pub error: GateId,
+    pub system: &'a System<'a>,
     pub globals: Globals,
     pub defined: Defined,
 }
@@ -77,12 +71,7 @@ type Listed = Result<Option<Expr>, Refusal>;
 
 impl Network<'_> {
     /// Gives `steps` and `receipts` their bodies. The result has the initial state.
-    pub fn define(
-        &self,
-        model: &mut Model,
-        actions: Actions,
-        starts: &[Jump],
-    ) -> Result<(Actions, Expr), Refusal> {
+    pub fn define(&self, model: &mut Model, actions: Actions) -> Result<(Actions, Expr), Refusal> {
         let (library, places, positions, messages, functions, passed) = Default::default();
         let mut lister = Lister {
             network: self,
@@ -99,7 +88,7 @@ impl Network<'_> {
         };
         let scope =
             Scope { globals: self.globals.initial.clone(), ..lister.scope(Role::Driver, Values::default()) };
-        let places = starts.iter().map(|start| lister.place(start, &scope)).collect();
+        let places = self.system.starts.iter().map(|start| lister.place(start, &scope)).collect();
         let state = vec![scope.globals, list(places, &self.defined.types["Place"])];
         let nothing =
             Arm { patterns: vec![opening(FINISHED, &[])], guard: None, body: lister.list(Vec::new()) };
@@ -117,13 +106,6 @@ impl Network<'_> {
             lister.model[function].body = Expr::new(ExprKind::Match(vec![place], arms), ty);
         }
         Ok((lister.actions, construct(0, state, &self.defined.types["State"])))
-    }
-}
-
-fn first_line(term: &Term) -> Option<u32> {
-    match term {
-        Term::Act(act, _) => Some(act.pos.line).filter(|&line| line > 0),
-        _ => term.subterms().into_iter().find_map(|subterm| deeper(|| first_line(subterm))),
     }
 }
 
@@ -186,14 +168,13 @@ impl Lister<'_> {
     }
 
     fn place(&mut self, jump: &Jump, scope: &Scope) -> Expr {
-        let (node, data) = (&self.network.nodes[jump.node], self.data("Place"));
+        let (node, data) = (&self.network.system.nodes[jump.node], self.data("Place"));
         if let Term::Exit(_) = node.body {
             return construct(FINISHED, Vec::new(), &Type::Data(data));
         }
         let position = *self.positions.entry(jump.node).or_insert_with(|| {
             self.places.push(jump.node);
-            let name =
-                first_line(&node.body).map_or(node.name.clone(), |line| format!("{}_at_{line}", node.name));
+            let name = self.network.system.place_name(jump.node);
             add_constructor(self.model, data, &name, as_fields(self.model, &node.parameters))
         });
         construct(position, self.values(&jump.arguments, scope), &Type::Data(data))
@@ -201,12 +182,12 @@ impl Lister<'_> {
 
     fn node(&mut self, node: usize, role: Role) -> Result<(Vec<VarId>, Option<Expr>), Refusal> {
         let mut values = Values::default();
-        let parameters = self.renew(&self.network.nodes[node].parameters, &mut values);
+        let parameters = self.renew(&self.network.system.nodes[node].parameters, &mut values);
         Ok((parameters, self.body(node, &self.scope(role, values))?))
     }
 
     fn body(&mut self, node: usize, scope: &Scope) -> Listed {
-        let definition = &self.network.nodes[node];
+        let definition = &self.network.system.nodes[node];
         if self.passed.contains(&node) {
             return Err(unsupported(
                 &format!("a loop in `{}` without an action", definition.name),
@@ -220,7 +201,7 @@ impl Lister<'_> {
     }
 
     fn jump(&mut self, jump: &Jump, scope: &Scope) -> Listed {
-        let (node, arguments) = (&self.network.nodes[jump.node], self.values(&jump.arguments, scope));
+        let (node, arguments) = (&self.network.system.nodes[jump.node], self.values(&jump.arguments, scope));
         if self.has_effects(scope) {
             self.copies += 1;
             if self.copies > MOST_COPIES {
@@ -384,7 +365,7 @@ impl Lister<'_> {
     /// For each pair in which it receives, the condition under which it takes the message.
     fn matches(&mut self, act: &Act, scope: &Scope) -> Vec<Expr> {
         let [action] = &act.actions[..] else { return Vec::new() };
-        let (pairs, message) = (self.network.pairs, self.model.read(self.context(Role::Receiver)[0]));
+        let (pairs, message) = (self.network.system.pairs, self.model.read(self.context(Role::Receiver)[0]));
         let conditions = pairs.iter().filter(|pair| pair.1 == action.gate).map(|pair| {
             let (position, offers) =
                 (self.message(pair.0, &action.offers), self.values(&action.offers, scope));
@@ -435,17 +416,19 @@ impl Lister<'_> {
             .collect();
         let (network, mut lists) = (self.network, Vec::new());
         if let [Action { gate, offers }] = &actions[..]
-            && network.pairs.iter().any(|pair| pair.0 == *gate)
+            && network.system.pairs.iter().any(|pair| pair.0 == *gate)
         {
             self.sends += 1;
             let message = construct(self.message(*gate, offers), offers.clone(), self.ty("Message"));
             let parts = vec![message, self.step(act, Vec::new(), next, scope)];
             lists.push(self.list(vec![construct(1, parts, self.ty("Step"))]));
         }
-        let alone =
-            network.relabellings.iter().fold(vec![Joint { actions, ..Joint::default() }], |steps, how| {
-                steps.into_iter().flat_map(|step| relabel(how, network.error, step)).collect()
-            });
+        let alone = network.system.relabellings.iter().fold(
+            vec![Joint { actions, ..Joint::default() }],
+            |steps, how| {
+                steps.into_iter().flat_map(|step| relabel(how, network.system.error, step)).collect()
+            },
+        );
         for Joint { guard, actions, .. } in alone {
             let step = self.step(act, actions, next, scope);
             lists.extend(self.either(Expr::all(guard.tests), Some(self.list(vec![step])), None));

@@ -1,24 +1,24 @@
 //! A modal formula about the source, as one about its translation, with only what MCL and mCRL2's logic both have.
 
 mod patterns;
+mod quantifiers;
 mod values;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use pahub_ir::formula::{Formula, Path, Step};
-use pahub_ir::{Expr, ExprKind, GateId, Literal, Model, Pos, Type, VarId};
+use pahub_ir::{Expr, ExprKind, FunctionId, GateId, Literal, Model, Pos, Type, VarId};
 use pahub_source::deeper;
 
 use crate::Refusal;
 use crate::expressions::{Values, twin};
 use crate::labels::LabelMap;
-use crate::search::{negation, within};
+use crate::search::negation;
+pub use quantifiers::is_signed;
 
 /// Formulas are copied where paths join, so there has to be an end.
 const MOST_PARTS: usize = 100_000;
-/// A quantifier over at most so many constants is written out, for a logic that lacks their type.
-const MOST_CONSTANTS: usize = 256;
 
 /// The Boolean of each variant is true for the universal one of two dual operators.
 #[derive(Clone)]
@@ -123,6 +123,8 @@ struct Converter<'a> {
     /// The enclosing fixed points: the name in the source, the name here, and the parameters here.
     fixpoints: Vec<(String, String, Vec<VarId>)>,
     names: BTreeSet<String>,
+    /// The functions whose bodies are being put in for their calls.
+    opened: Vec<FunctionId>,
     parts: usize,
 }
 
@@ -135,7 +137,9 @@ pub fn plain_formula(
 ) -> Converted<(Plain, Model)> {
     let (mut exported, fixpoints, names) = Default::default();
     note_uses(formula, &mut exported);
-    let (model, signatures) = (map.written.clone(), patterns::signatures(map));
+    let (mut model, signatures) = (map.written.clone(), patterns::signatures(map));
+    // The translation may have widened the types of the formula's own variables.
+    model.variables[..source.variables.len()].clone_from_slice(&source.variables);
     let mut converter = Converter {
         map,
         source: Arc::new(source.clone()),
@@ -145,6 +149,7 @@ pub fn plain_formula(
         exported,
         fixpoints,
         names,
+        opened: Vec::new(),
         parts: 0,
     };
     Ok((converter.formula(formula, &Values::default())?, converter.model))
@@ -195,11 +200,16 @@ fn note_uses(formula: &Formula, used: &mut BTreeSet<VarId>) {
 }
 
 impl<'a> Converter<'a> {
-    fn formula(&mut self, formula: &Formula, values: &Values) -> Converted {
+    fn count_part(&mut self) -> Converted<()> {
         self.parts += 1;
         if self.parts > MOST_PARTS {
             return Err(Refusal::new("a formula of so many cases", Pos::default()));
         }
+        Ok(())
+    }
+
+    fn formula(&mut self, formula: &Formula, values: &Values) -> Converted {
+        self.count_part()?;
         let mut all = |parts: &[Formula]| {
             parts.iter().map(|part| deeper(|| self.formula(part, values))).collect::<Converted<Vec<_>>>()
         };
@@ -404,33 +414,5 @@ impl<'a> Converter<'a> {
                 vec![then(this, values)?, this.possibly(body, values, again, jumps)?],
             )),
         })
-    }
-
-    /// The values of a type that has only constants, if the logic lacks it.
-    fn constants(&self, variable: VarId) -> Option<Vec<Expr>> {
-        let ty @ Type::Data(data) = &self.model[variable].ty else { return None };
-        let all = &self.model[*data].constructors;
-        (!self.has_types && all.len() <= MOST_CONSTANTS && all.iter().all(|it| it.fields.is_empty()))
-            .then(|| (0..all.len()).map(|position| crate::construct(position, Vec::new(), ty)).collect())
-    }
-
-    fn choose(&mut self, variables: &[VarId], values: &Values, then: Then<'_, 'a>) -> Converted {
-        let Some((&variable, later)) = variables.split_first() else { return then(self, values) };
-        let with = |value| values.clone().into_iter().chain([(variable, value)]).collect();
-        if let Some(constants) = self.constants(variable) {
-            let cases = constants.into_iter().map(|value| self.choose(later, &with(value), then));
-            return Ok(Plain::junction(false, cases.collect::<Converted<_>>()?));
-        }
-        let own = twin(&mut self.model, variable);
-        let (value, ty) = (self.model.read(own), self.model[own].ty.clone());
-        let base = if matches!(&ty, Type::Int(range) if range.signed) {
-            Type::integer()
-        } else {
-            crate::expressions::natural()
-        };
-        let bounds =
-            if self.has_types { Expr::bool(true) } else { within(&Expr { ty: base, ..value.clone() }, &ty) };
-        let body = Plain::junction(true, vec![Plain::Test(bounds), self.choose(later, &with(value), then)?]);
-        Ok(Plain::Quantifier(false, vec![own], body.into()))
     }
 }

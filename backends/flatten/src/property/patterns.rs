@@ -7,7 +7,7 @@ use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
 use super::{Converted, Converter, Pattern, Steps};
-use crate::expressions::{Values, list, read_all, substitute, twin};
+use crate::expressions::{Values, list, read_all, substitute};
 use crate::labels::{LabelMap, Role};
 use crate::search::{negation, within};
 use crate::{Refusal, construct, walk};
@@ -105,6 +105,7 @@ fn spelled(datum: &Datum) -> Offer {
 
 impl Converter<'_> {
     pub(super) fn steps(&mut self, step: &Step, condition: &Expr, values: &Values) -> Converted<Steps> {
+        self.count_part()?;
         let free = condition.free_variables();
         if !step.probes.iter().any(|probe| free.contains(&probe.found)) {
             return Ok(Steps::Test(self.value(condition, values)?));
@@ -135,46 +136,6 @@ impl Converter<'_> {
             ExprKind::Bind(Binder::Exists, variables, body) => self.some(step, variables, body, values)?,
             _ => return Err(Refusal::new("this action formula", condition.pos)),
         })
-    }
-
-    fn some(&mut self, step: &Step, variables: &[VarId], body: &Expr, outer: &Values) -> Converted<Steps> {
-        let Some((&variable, later)) = variables.split_first() else { return self.steps(step, body, outer) };
-        let with = |value| outer.clone().into_iter().chain([(variable, value)]).collect();
-        let own = twin(&mut self.model, variable);
-        let inner = self.some(step, later, body, &with(self.model.read(own)))?;
-        Ok(match (self.absorbed(own, inner.clone()), self.constants(variable)) {
-            (Some(absorbed), _) => absorbed,
-            (None, Some(constants)) => Steps::Junction(
-                false,
-                constants
-                    .into_iter()
-                    .map(|it| self.some(step, later, body, &with(it)))
-                    .collect::<Converted<_>>()?,
-            ),
-            (None, None) => Steps::Exists(vec![own], inner.into()),
-        })
-    }
-
-    /// A quantified variable that is an offer in each case becomes a variable of the patterns.
-    fn absorbed(&self, variable: VarId, steps: Steps) -> Option<Steps> {
-        match steps {
-            Steps::Junction(false, cases) => Some(Steps::Junction(
-                false,
-                cases.into_iter().map(|it| self.absorbed(variable, it)).collect::<Option<_>>()?,
-            )),
-            Steps::Pattern(mut pattern) => {
-                let mut offers = pattern.actions.iter().flat_map(|(_, offers)| offers);
-                let first = offers.clone().find(|offer| offer.free_variables().contains(&variable));
-                let is_free = first.is_none() && !pattern.guard.free_variables().contains(&variable);
-                let is_offered = first
-                    .is_some_and(|it| it.kind == ExprKind::Var(variable) && it.ty == self.model[variable].ty);
-                let is_once =
-                    offers.by_ref().filter(|offer| offer.free_variables().contains(&variable)).count() == 1;
-                pattern.variables.extend((!is_free).then_some(variable));
-                (is_free || is_offered && is_once).then_some(Steps::Pattern(pattern))
-            }
-            _ => None,
-        }
     }
 
     /// The patterns of a condition that is one probe and some tests.
@@ -272,22 +233,16 @@ impl Converter<'_> {
                 })
                 .collect(),
         };
-        let views =
-            signatures.into_iter().filter(|it| it.1 != Role::Several).map(|(gate, role, name, types)| {
-                let variables: Vec<VarId> =
-                    types.into_iter().map(|ty: Type| self.model.new_variable("v", ty)).collect();
-                let offers = read_all(&self.model, &variables);
-                let direction =
-                    if let Role::Channel(direction) = role { direction.map(Expr::bool) } else { None };
-                let values = offers.iter().cloned().chain(direction).collect();
-                View {
-                    gate: (role == Role::Plain).then_some(name),
-                    values,
-                    variables,
-                    action: (gate, offers),
-                }
-            });
-        views.collect()
+        let single = signatures.into_iter().filter(|it| !matches!(it.1, Role::Several | Role::Joined));
+        single.map(|(gate, role, name, types)| self.view(gate, role, name, types)).collect()
+    }
+
+    fn view(&mut self, gate: GateId, role: Role, name: String, types: Vec<Type>) -> View {
+        let variables: Vec<VarId> = types.into_iter().map(|ty| self.model.new_variable("v", ty)).collect();
+        let offers = read_all(&self.model, &variables);
+        let direction = if let Role::Channel(direction) = role { direction.map(Expr::bool) } else { None };
+        let values = offers.iter().cloned().chain(direction).collect();
+        View { gate: (role == Role::Plain).then_some(name), values, variables, action: (gate, offers) }
     }
 
     fn probed(&mut self, probe: &Probe, start: &Case) -> Converted<Vec<Case>> {
@@ -327,6 +282,10 @@ impl Converter<'_> {
             return refuse("a multi-action of so many parts");
         }
         let (is_list, mut cases) = (actions.len() > 1, Vec::new());
+        if is_list && !self.map.joined.is_empty() {
+            let orders = if is_ordered { vec![actions] } else { orders(&actions) };
+            return Ok(orders.iter().flat_map(|order| self.with_joined(start, order)).collect());
+        }
         for order in
             if is_list && !is_ordered && self.several().is_some() { orders(&actions) } else { vec![actions] }
         {
@@ -339,6 +298,20 @@ impl Converter<'_> {
             }));
         }
         Ok(cases)
+    }
+
+    /// The cases in which one action of the target stands for these, in this order.
+    fn with_joined(&mut self, start: &Case, actions: &[(String, Vec<Offer>)]) -> Vec<Case> {
+        let shapes: Vec<_> = actions.iter().map(|(name, offers)| (name.clone(), offers.len())).collect();
+        let fitting = self.signatures.iter().filter(|(gate, _)| self.map.joined.get(gate) == Some(&shapes));
+        let cases = fitting.cloned().collect::<Vec<_>>().into_iter().filter_map(|(gate, types)| {
+            let (view, mut case) = (self.view(gate, Role::Joined, String::new(), types), start.clone());
+            let mut pairs = actions.iter().flat_map(|(_, offers)| offers).zip(&view.values);
+            pairs.try_for_each(|(offer, value)| self.take(offer, value, false, &mut case))?;
+            case.views.push(view);
+            Some(case)
+        });
+        cases.collect()
     }
 
     /// The start of a label and then any further values, as in `'G !1 .*'`, where no label has several actions.

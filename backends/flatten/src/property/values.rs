@@ -2,10 +2,12 @@
 
 use pahub_data::{Compiler, Frame, Machine};
 use pahub_ir::label::{Datum, Label};
-use pahub_ir::{Expr, ExprKind, Literal, Op, Pos, Type};
+use pahub_ir::{Expr, ExprKind, Literal, Op, Pos, Type, VarId};
+use pahub_source::deeper;
 
 use super::{Converted, Converter};
-use crate::expressions::Values;
+use crate::constants::{connected, folded, truth};
+use crate::expressions::{Values, matches, substitute};
 use crate::{Refusal, construct};
 
 pub fn as_text(pos: Pos) -> Refusal {
@@ -27,6 +29,11 @@ impl Converter<'_> {
             let value = values.get(&variable).unwrap_or(expr).clone();
             return Ok(if value.ty.fits(&expr.ty) { Expr { ty: expr.ty.clone(), ..value } } else { value });
         }
+        if !self.has_types
+            && let Some(plainer) = self.without_binders(expr, values)?
+        {
+            return Ok(plainer);
+        }
         let (mut copy, mut outcome, mut is_retyped) = (expr.clone(), Ok(()), false);
         copy.for_each_operand_mut(&mut |operand| match self.value(operand, values) {
             Ok(value) => {
@@ -37,10 +44,9 @@ impl Converter<'_> {
         });
         outcome?;
         if !self.has_types
-            && matches!(copy.kind, ExprKind::Call(..))
-            && let Some(value) = self.evaluated(&copy)
+            && let Some(plainer) = self.without_calls(&copy)?
         {
-            return Ok(value);
+            return Ok(plainer);
         }
         let ExprKind::Op(op @ (Op::Eq | Op::Ne), sides) = &copy.kind else {
             return if is_retyped { Err(as_text(expr.pos)) } else { Ok(copy) };
@@ -62,10 +68,86 @@ impl Converter<'_> {
         })
     }
 
+    /// MCL's data have no patterns. What a test has ruled out is not looked at, so a recursion on constants ends.
+    fn without_binders(&mut self, expr: &Expr, values: &Values) -> Converted<Option<Expr>> {
+        let plainer = match &expr.kind {
+            ExprKind::Let(bindings, body) => {
+                let mut values = values.clone();
+                for (variable, value) in bindings {
+                    let value = self.value(value, &values)?;
+                    values.insert(*variable, value);
+                }
+                deeper(|| self.value(body, &values))?
+            }
+            ExprKind::If(test, yes, no) => {
+                let test = folded(self.value(test, values)?);
+                match truth(&test) {
+                    Some(holds) => deeper(|| self.value(if holds { yes } else { no }, values))?,
+                    None => return Ok(None),
+                }
+            }
+            ExprKind::Match(subjects, arms) => {
+                let unmatched = Expr::new(ExprKind::Fail("no case matches".into()), expr.ty.clone());
+                let chain = arms.iter().rfold(unmatched, |later, arm| {
+                    let (test, parts) = matches(&self.source, subjects, &arm.patterns);
+                    let guard = arm.guard.as_ref().map(|it| substitute(&mut self.model, it, &parts));
+                    let body = substitute(&mut self.model, &arm.body, &parts);
+                    let both = Expr::conditional(Expr::all([test].into_iter().chain(guard)), body, later);
+                    Expr { ty: expr.ty.clone(), ..both }
+                });
+                deeper(|| self.value(&chain, values))?
+            }
+            _ => return Ok(None),
+        };
+        Ok(Some(plainer))
+    }
+
+    /// MCL cannot define functions. A call becomes its value or its body, and a constructor is opened where it shows.
+    fn without_calls(&mut self, expr: &Expr) -> Converted<Option<Expr>> {
+        Ok(match &expr.kind {
+            ExprKind::Call(..) | ExprKind::Bind(..) if let Some(value) = self.evaluated(expr) => Some(value),
+            ExprKind::Call(function, arguments) if !self.opened.contains(function) => {
+                self.count_part()?;
+                let source = self.source.clone();
+                let values = source[*function].parameters.iter().copied().zip(arguments.clone()).collect();
+                self.opened.push(*function);
+                let body = deeper(|| self.value(&source[*function].body, &values));
+                self.opened.pop();
+                Some(body?)
+            }
+            ExprKind::Op(op @ (Op::Is(position) | Op::Field(position, _)), whole) => {
+                match (op, &whole[0].kind, &whole[0].ty) {
+                    (Op::Is(_), ExprKind::Construct(own, _), _) => Some(Expr::bool(own == position)),
+                    (Op::Field(_, at), ExprKind::Construct(own, parts), _) if own == position => {
+                        Some(parts[*at as usize].clone())
+                    }
+                    (Op::Is(_), _, ty @ Type::Data(data))
+                        if self.model[*data].constructors[*position as usize].fields.is_empty() =>
+                    {
+                        Some(Expr::test(
+                            Op::Eq,
+                            [whole[0].clone(), construct(*position as usize, vec![], ty)],
+                        ))
+                    }
+                    _ => None,
+                }
+            }
+            ExprKind::Op(Op::Member, sides) if let ExprKind::Collect(items) = &sides[1].kind => {
+                let is = |item: &Expr| Expr::test(Op::Eq, [sides[0].clone(), item.clone()]);
+                Some(connected(Op::Or, items.iter().map(is)))
+            }
+            ExprKind::Op(op @ (Op::And | Op::Or), parts) => Some(connected(*op, parts.clone())),
+            _ => None,
+        })
+    }
+
     fn evaluated(&self, expr: &Expr) -> Option<Expr> {
         let mut is_closed = expr.free_variables().is_empty();
         expr.walk(&mut |part| {
-            is_closed &= !matches!(part.ty, Type::Data(data) if data.index() >= self.source.data_types.len())
+            is_closed &= !matches!(part.ty, Type::Data(data) if data.index() >= self.source.data_types.len());
+            // Only a binder reads a variable here, and the evaluator knows just those of the source.
+            let is_bound_anew = |it: &VarId| it.index() >= self.source.variables.len();
+            is_closed &= !matches!(&part.kind, ExprKind::Var(it) if is_bound_anew(it));
         });
         let (mut compiler, mut frame) =
             (is_closed.then(|| Compiler::new(self.source.clone()))?, Frame::default());
@@ -81,8 +163,7 @@ impl Converter<'_> {
     pub(super) fn constant(&self, datum: &Datum, ty: &Type) -> Option<Expr> {
         let literal = |literal| Some(Expr::new(ExprKind::Literal(literal), ty.clone()));
         let each = |parts: &[Datum], types: Vec<&Type>| {
-            let values =
-                parts.iter().zip(&types).map(|(part, ty)| pahub_source::deeper(|| self.constant(part, ty)));
+            let values = parts.iter().zip(&types).map(|(part, ty)| deeper(|| self.constant(part, ty)));
             values.collect::<Option<Vec<Expr>>>().filter(|_| parts.len() == types.len())
         };
         let collected = |parts| Some(Expr::new(ExprKind::Collect(parts), ty.clone()));

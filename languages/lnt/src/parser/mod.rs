@@ -135,7 +135,7 @@ impl Grammar {
         c.expect("is")?;
         let (pragmas, definitions) = (self.pragmas(c)?, self.definitions(c)?);
         end(c, "module")?;
-        Ok(Module { name, imports, with, pragmas, definitions })
+        Ok(Module { header: Vec::new(), name, imports, with, pragmas, definitions })
     }
 
     fn definitions(&self, c: &mut Cursor) -> Parsed<Vec<Definition>> {

@@ -68,7 +68,7 @@ fn specification(cursor: &mut Cursor, parser: &ProcessParser) -> Parsed<Specific
             }
             cursor.expect(";")?;
         } else if let Some(initial) = initial {
-            return Ok(Specification { declarations, globals, processes, initial });
+            return Ok(Specification { header: Vec::new(), declarations, globals, processes, initial });
         } else if cursor.at_end() {
             let error = Diagnostic::error("the specification has no `init`");
             return cursor.refuse(error.at(start, "expected `init` and the initial process"));
