@@ -25,6 +25,7 @@
 //! # Ok::<(), pahub::Error>(())
 //! ```
 
+mod cluster;
 mod commands;
 mod compose;
 mod evidence;

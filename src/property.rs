@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use pahub_check::{
-    Fairness, Movers, Observed, Patterns, Runs, Sight, Unobserved, Witness, check_formula, check_runs,
-    observed_by,
+    Fairness, Movers, Observed, Patterns, Runs, Safety, Sight, Unobserved, Witness, check_formula,
+    check_runs, observed_by,
 };
 use pahub_explore::ModelGraph;
 use pahub_ir::formula::{Atom, Formula, Ltl, Property};
@@ -34,9 +34,11 @@ pub struct Report {
 
 #[derive(Clone)]
 pub struct Check {
-    name: String,
+    pub name: String,
     /// The model, with whatever the property declares.
-    model: Model,
+    pub model: Model,
+    /// None for cycles.
+    pub property: Option<Property>,
     question: Question,
     patterns: Patterns,
     /// Whether it looks only at the variables, and cannot count the steps that leave them alone.
@@ -85,10 +87,11 @@ pub fn translate(
 impl Check {
     pub fn of_property(name: String, model: Model, property: Property) -> Check {
         let patterns = Patterns::of(&property);
-        let check = match property {
+        let check = match property.clone() {
             Property::Branching(formula) => Check {
                 name,
                 model,
+                property: None,
                 question: Question::Formula(formula),
                 allows_stuttering: false,
                 patterns: Patterns::default(),
@@ -99,7 +102,7 @@ impl Check {
             },
             Property::Never(never) => Check::of_runs(name, model, |_| Runs::accepted_by(&never)),
         };
-        Check { patterns, ..check }
+        Check { patterns, property: Some(property), ..check }
     }
 
     pub fn of_runs(name: String, mut model: Model, runs: impl FnOnce(&mut Model) -> Runs) -> Check {
@@ -107,6 +110,7 @@ impl Check {
             name,
             question: Question::Runs(Box::new(runs(&mut model)), Equivalence::Strong),
             model,
+            property: None,
             allows_stuttering: false,
             patterns: Patterns::default(),
         }
@@ -118,6 +122,7 @@ impl Check {
             name: "livelock freedom".to_owned(),
             question,
             model,
+            property: None,
             allows_stuttering: false,
             patterns: Patterns::default(),
         }
@@ -133,6 +138,10 @@ impl Check {
     pub fn preserved_by(&self) -> Option<Equivalence> {
         let Question::Runs(runs, equivalence) = &self.question else { return None };
         runs.predicates().is_empty().then_some(*equivalence)
+    }
+
+    pub fn safety(&self) -> Option<Safety> {
+        Safety::of(self.model.clone(), self.property.clone()?)
     }
 
     pub fn is_about_runs(&self) -> bool {
@@ -221,7 +230,7 @@ impl Check {
     }
 
     /// The subject once more, if it must also evaluate conditions on its variables.
-    fn observing(&self, session: &Session, subject: &Subject) -> Outcome<Option<Subject>> {
+    pub fn observing(&self, session: &Session, subject: &Subject) -> Outcome<Option<Subject>> {
         let Subject::Model(_, relabelling) = subject else { return Ok(None) };
         let observed = match &self.question {
             Question::Runs(runs, _) => runs.predicates(),

@@ -2,12 +2,12 @@
 
 use clap::Args;
 use indicatif::HumanBytes;
-use pahub_explore::{Finding, Halt, LossySearch, Path, Search, Summary, Wanted};
+use pahub_explore::{Finding, Halt, LossySearch, ModelGraph, Path, Search, Summary, Wanted};
 use pahub_linear::{Network, Preserved};
-use pahub_lts::{Budget, Graph, Limit, Progress, Relabelling};
+use pahub_lts::{Budget, Graph, Limit, Progress, Relabelling, Transition};
 use pahub_source::Diagnostic;
 
-use crate::evidence::Evidence;
+use crate::evidence::{Evidence, Story};
 use crate::load::{self, Subject, View};
 use crate::property::Report;
 use crate::session::{Failure, Outcome, Session};
@@ -16,7 +16,7 @@ use crate::slips;
 /// So many states take an instant, so they are first searched in full, for the sake of a shortest trail.
 const FULL_SEARCH_STATES: u64 = 50_000;
 
-#[derive(Args, Default)]
+#[derive(Args, Debug, Default)]
 #[command(next_help_heading = "The search")]
 pub struct Strategy {
     /// Explore every interleaving, without partial-order reduction
@@ -80,10 +80,7 @@ pub fn check(
                 }
                 Some((finding, path)) => {
                     let mut trace = graph.replay(&path)?;
-                    let (last, mut out) = (trace.last().map_or(0, |transition| transition.2), Vec::new());
-                    graph.successors(last, &mut out)?;
-                    let failing = graph.last_steps().iter().zip(out).find(|(step, _)| step.fails);
-                    trace.extend(failing.map(|(_, (label, target))| (last, label, target)));
+                    add_failing_step(graph, &mut trace)?;
                     Some((finding, trace))
                 }
             }
@@ -93,6 +90,19 @@ pub fn check(
         }
         _ => None,
     };
+    Ok(reports(wanted, found.map(|(finding, trace)| (finding, Evidence::trace(trace).tell(&mut view)))))
+}
+
+/// Extends a trace by a step in which an assertion fails, if its last state has one.
+pub fn add_failing_step(graph: &mut ModelGraph, trace: &mut Vec<Transition>) -> Outcome<()> {
+    let (last, mut out) = (trace.last().map_or(0, |transition| transition.2), Vec::new());
+    graph.successors(last, &mut out)?;
+    let failing = graph.last_steps().iter().zip(out).find(|(step, _)| step.fails);
+    trace.extend(failing.map(|(_, (label, target))| (last, label, target)));
+    Ok(())
+}
+
+pub fn reports(wanted: Wanted, found: Option<(Finding, Story)>) -> Vec<Report> {
     let report = |finding, story: Option<_>| Report {
         name: if finding == Finding::Deadlock { "deadlock freedom" } else { "assertions" }.to_owned(),
         holds: story.is_none(),
@@ -100,10 +110,10 @@ pub fn check(
         stops: false,
     };
     let checked = [(wanted.deadlocks, Finding::Deadlock), (wanted.failures, Finding::Failure)];
-    Ok(match found {
-        Some((finding, trace)) => vec![report(finding, Some(Evidence::trace(trace).tell(&mut view)))],
+    match found {
+        Some((finding, story)) => vec![report(finding, Some(story))],
         None => checked.into_iter().filter(|check| check.0).map(|check| report(check.1, None)).collect(),
-    })
+    }
 }
 
 struct Hunt<'a> {

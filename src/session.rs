@@ -78,6 +78,8 @@ pub struct Session {
     pub json: bool,
     pub json_diagnostics: bool,
     pub quiet: bool,
+    /// As the user gave it.
+    pub threads: Option<usize>,
     watch: Watch,
     /// Those reported so far, as JSON shows them.
     diagnostics: Mutex<Vec<Value>>,
@@ -106,6 +108,7 @@ impl Session {
             budget,
             json,
             quiet,
+            threads: limits.threads.map(usize::from),
             watch: Watch::default(),
             json_diagnostics: false,
             diagnostics: Mutex::default(),
@@ -122,6 +125,7 @@ impl Session {
             budget,
             json: false,
             quiet: true,
+            threads: None,
             watch: Watch::default(),
             json_diagnostics: false,
             diagnostics: Mutex::default(),

@@ -86,3 +86,8 @@ pub fn of_patterns(
         .collect();
     warn(session, model, "a pattern matches no label of the model", &places);
 }
+
+pub fn note_confluence(session: &Session) {
+    let note = Diagnostic::note("confluent internal steps were taken first, which keeps the quotient");
+    session.report(&note.with_note("`--no-confluence` turns that off"));
+}

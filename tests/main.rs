@@ -3,10 +3,12 @@
 mod commands;
 mod common;
 mod compositional;
+mod distributed;
 mod engine;
 mod exceptions;
 mod formats;
 mod generators;
+mod machine_code;
 mod mcrl2_peer;
 mod petri;
 mod promela;

@@ -13,6 +13,7 @@ use serde_json::{Value, json};
 
 use super::arguments::{ModelInput, logic};
 use super::check_in_parts;
+use crate::cluster::{Machines, Run};
 use crate::evidence::Story;
 use crate::load::{self, Context, Input, Subject};
 use crate::property::{self, Check, Report, logic_of};
@@ -68,6 +69,8 @@ pub struct Arguments {
     html: Option<PathBuf>,
     #[command(flatten)]
     strategy: Strategy,
+    #[command(flatten)]
+    machines: Machines,
 }
 
 impl Arguments {
@@ -86,6 +89,7 @@ impl Arguments {
 
 pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     arguments.evidence.as_deref().map(Story::format_of).transpose()?;
+    let cluster = Run::of(session, &arguments.machines, &arguments.input.model)?;
     let relabelling = arguments.input.relabel.relabelling(session)?;
     let (input, context) =
         load::read_with_context(session, &arguments.input.model, &arguments.input.reading)?;
@@ -110,6 +114,19 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     let subject = Subject::new(session, input, relabelling, &Options::default())?;
     slips::of_partners(session, &subject);
     let strategy = &arguments.strategy;
+    if let Some(cluster) = cluster {
+        cluster.refuse(&[
+            (arguments.compositional, "--compositional"),
+            (sought.is_some(), "--find"),
+            (strategy.bitstate, "--bitstate"),
+            (strategy.hash_compaction, "--hash-compaction"),
+        ])?;
+        return match cluster.check(session, &subject, (wanted, strategy), &checks)? {
+            reports if cluster.is_first() => conclude(session, arguments, &reports),
+            reports if reports.iter().all(|report| report.holds) => Ok(Verdict::Holds),
+            _ => Ok(Verdict::Violated),
+        };
+    }
     if strategy.summary().is_some() && !checks.is_empty() && !arguments.names_nothing() {
         return Err(Failure::error(
             "--bitstate and --hash-compaction apply to deadlocks and assertions only",

@@ -4,6 +4,7 @@ use pahub_linear::Options;
 use pahub_lts::Writer;
 
 use super::arguments::{LtsOutput, ModelInput};
+use crate::cluster::{Machines, Run};
 use crate::load::{self, Subject};
 use crate::output::{Destination, deliver, print_size};
 use crate::session::{Failure, Outcome, Session, Verdict};
@@ -18,10 +19,15 @@ pub struct Arguments {
     pub input: ModelInput,
     #[command(flatten)]
     pub output: LtsOutput,
+    #[command(flatten)]
+    pub machines: Machines,
 }
 
 pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     let destination = Destination::of(&arguments.output)?;
+    if let Some(cluster) = Run::of(session, &arguments.machines, &arguments.input.model)? {
+        return cluster.explore(session, &arguments.input, arguments.exact, destination.as_ref());
+    }
     let subject = arguments.input.load(session, &Options { exact: arguments.exact, ..Options::default() })?;
     slips::of_partners(session, &subject);
     let (network, relabelling) = match subject {

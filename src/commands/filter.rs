@@ -70,7 +70,10 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
                 ..LtsOutput::default()
             };
             let input = ModelInput { model, reading, relabel: Default::default() };
-            explore::run(session, &explore::Arguments { exact: false, input, output })
+            explore::run(
+                session,
+                &explore::Arguments { exact: false, input, output, machines: Default::default() },
+            )
         }
     }
 }

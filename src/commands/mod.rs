@@ -115,8 +115,7 @@ pub fn main() -> ExitCode {
     session.json_diagnostics = cli.json_diagnostics;
     let is_batch = !matches!(cli.command, Command::Simulate(_) | Command::Run(_) | Command::Regress(_));
     session.start_watching(is_batch);
-    let threads = cli.limits.threads.map_or(0, usize::from);
-    let outcome = match thread_pool(threads) {
+    let outcome = match thread_pool(session.threads.unwrap_or(0)) {
         Ok(pool) => pool.install(|| run(&mut session, cli.command)),
         Err(error) => Err(Failure::error(format!("cannot start the threads: {error}"))),
     };

@@ -1,13 +1,14 @@
 use clap::Args;
 use pahub_linear::{Options, Preserved};
 use pahub_lts::{Equivalence, reduce};
-use pahub_source::Diagnostic;
 
 use super::arguments::{LtsOutput, ModelInput, equivalence};
+use crate::cluster::{Machines, Run};
 use crate::compose::reduce_in_parts;
 use crate::load::{self, Subject};
 use crate::output::{Destination, deliver};
 use crate::session::{Outcome, Session, Verdict};
+use crate::slips;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -23,11 +24,23 @@ pub struct Arguments {
     input: ModelInput,
     #[command(flatten)]
     output: LtsOutput,
+    #[command(flatten)]
+    machines: Machines,
 }
 
 pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     let destination = Destination::of(&arguments.output)?;
     let is_weak = !matches!(arguments.equivalence, Equivalence::Strong | Equivalence::Trace);
+    let preserved = (is_weak && !arguments.no_confluence).then_some(Preserved::Branching);
+    if let Some(cluster) = Run::of(session, &arguments.machines, &arguments.input.model)? {
+        cluster.refuse(&[(arguments.compositional, "--compositional")])?;
+        return cluster.reduce(
+            session,
+            &arguments.input,
+            (arguments.equivalence, preserved),
+            destination.as_ref(),
+        );
+    }
     let lts = match arguments.input.load(session, &Options::default())? {
         Subject::Model(network, relabelling)
             if arguments.compositional
@@ -40,14 +53,12 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         {
             return deliver(session, destination.as_ref(), &lts).map(|()| Verdict::Holds);
         }
-        Subject::Model(network, relabelling) if is_weak && !arguments.no_confluence => {
+        Subject::Model(network, relabelling) if preserved.is_some() => {
             let (lts, has_reduced) = load::search(session, &network, &relabelling, |search| {
-                Ok((search.reduce(Some(Preserved::Branching)).collect()?, search.has_reduced()))
+                Ok((search.reduce(preserved).collect()?, search.has_reduced()))
             })?;
             if has_reduced {
-                let note =
-                    Diagnostic::note("confluent internal steps were taken first, which keeps the quotient");
-                session.report(&note.with_note("`--no-confluence` turns that off"));
+                slips::note_confluence(session);
             }
             lts
         }

@@ -1,7 +1,7 @@
 //! A scratch folder in which to run the commands, and the comparison of the engine with the naive interpreter.
 
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::{Command, Output, Stdio};
 
 use pahub_lts::{Budget, Equivalence, Lts, ReadOptions, compare};
 use pahub_reference::Stopped;
@@ -14,6 +14,13 @@ pub struct Run {
     pub status: i32,
     pub out: String,
     pub err: String,
+}
+
+impl From<Output> for Run {
+    fn from(output: Output) -> Run {
+        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Run { status: output.status.code().unwrap_or(-1), out, err }
+    }
 }
 
 impl Run {
@@ -49,9 +56,7 @@ impl Folder {
     }
 
     pub fn run(&self, command: &mut Command) -> Run {
-        let output = command.current_dir(self.path()).stdin(Stdio::null()).output().unwrap();
-        let [out, err] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
-        Run { status: output.status.code().unwrap_or(-1), out, err }
+        command.current_dir(self.path()).stdin(Stdio::null()).output().unwrap().into()
     }
 
     pub fn pahub(&self, arguments: &[&str]) -> Run {

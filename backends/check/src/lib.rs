@@ -10,6 +10,7 @@ mod branching;
 mod evidence;
 mod linear;
 mod lookahead;
+mod monitor;
 mod probes;
 mod rows;
 mod sight;
@@ -22,6 +23,7 @@ use pahub_lts::{Limit, Stop, Transition};
 pub use branching::{Witness, check_formula, observed_by};
 pub use evidence::Evidence;
 pub use linear::{Fairness, Movers, Observed, Runs, Unobserved, check_runs};
+pub use monitor::{Advance, Monitor, Safety, Scene};
 pub use sight::Sight;
 pub use vacuity::Patterns;
 

@@ -8,11 +8,11 @@ use pahub_lts::Relabelling;
 use rustc_hash::FxHashMap;
 
 /// The number of a label whose transitions are cut.
-pub(crate) const CUT: u32 = u32::MAX;
+pub const CUT: u32 = u32::MAX;
 
-pub(crate) type Sees = Box<dyn Fn(&Label) -> bool + Send>;
+pub type Sees = Box<dyn Fn(&Label) -> bool + Send>;
 
-pub(crate) struct Alphabet<'n> {
+pub struct Alphabet<'n> {
     network: &'n Network,
     relabelling: &'n Relabelling,
     /// All different. The first is the internal one.
@@ -28,20 +28,24 @@ impl<'n> Alphabet<'n> {
     pub fn new(network: &'n Network, relabelling: &'n Relabelling) -> Alphabet<'n> {
         let (labels, numbers, translation, sight) = Default::default();
         let mut alphabet = Alphabet { network, relabelling, labels, numbers, translation, sight };
-        alphabet.catch_up();
+        alphabet.admit(network.label(0));
         alphabet
     }
 
     pub fn catch_up(&mut self) {
-        for label in self.network.labels_from(self.translation.len()) {
-            let number = self.relabelling.apply(&label).map_or(CUT, |label| {
-                *self.numbers.entry(label).or_insert_with_key(|label| {
-                    self.labels.push(label.clone());
-                    self.labels.len() as u32 - 1
-                })
-            });
-            self.translation.push(number);
-        }
+        self.network.labels_from(self.translation.len()).into_iter().for_each(|label| self.admit(label));
+    }
+
+    fn admit(&mut self, next: Label) {
+        let number = self.relabelling.apply(&next).map_or(CUT, |label| self.number(label));
+        self.translation.push(number);
+    }
+
+    pub fn number(&mut self, label: Label) -> u32 {
+        *self.numbers.entry(label).or_insert_with_key(|label| {
+            self.labels.push(label.clone());
+            self.labels.len() as u32 - 1
+        })
     }
 
     pub fn translate(&mut self, label: u32) -> u32 {

@@ -8,11 +8,12 @@ use pahub_linear::{FIRST_PASSING_STEP, Fault, Preserved, Stepper};
 use pahub_lts::{Batch, Budget};
 
 use crate::alphabet::{Alphabet, CUT, Translation};
-use crate::packing::{Misfits, Unpacked, hash, with_width};
+use crate::packing::{Misfits, Unpacked, hash};
 use crate::patches::Patches;
 use crate::search::{Finding, Halt, Wanted};
 use crate::store::Store;
 use crate::table::owner;
+use crate::with_width;
 
 /// The distinct transitions of consecutive states, in order.
 #[derive(Default)]

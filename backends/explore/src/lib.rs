@@ -22,4 +22,13 @@ mod visited;
 pub use graph::ModelGraph;
 pub use lossy::{LossySearch, Summary};
 pub use markings::{Markings, Multiset};
-pub use search::{Counts, Finding, Halt, Path, Search, Sink, Wanted};
+pub use search::{Counts, Finding, Halt, Path, Search, Sink, TRIAL_STATES, WORTHWHILE, Wanted};
+
+/// What a search across machines shares with this one.
+pub mod parts {
+    pub use crate::alphabet::{Alphabet, CUT};
+    pub use crate::packing::{Misfits, hash};
+    pub use crate::patches::{Fields, Patches};
+    pub use crate::rows::{Rows, Stride};
+    pub use crate::table::{Demand, Table, owner};
+}

@@ -1,9 +1,9 @@
 //! The second phase of a round: each thread looks up the targets whose hashes it owns.
 
 use crate::expand::{Chunk, PROBE_HEAD};
-use crate::packing::with_width;
 use crate::store::Store;
 use crate::table::{Place, Table};
+use crate::with_width;
 
 /// Probes go in batches: all their buckets are fetched, then the states that those name, and then they are compared.
 const BATCH: usize = 32;

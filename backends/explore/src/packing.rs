@@ -4,6 +4,7 @@
 //! their words and their hashes.
 
 /// Calls a method with the words of a state as a constant, so that loops over them unroll. 0 stands for many.
+#[macro_export]
 macro_rules! with_width {
     ($words:expr, $receiver:ident.$method:ident($($argument:expr),*)) => {
         match $words {
@@ -15,7 +16,6 @@ macro_rules! with_width {
         }
     };
 }
-pub(crate) use with_width;
 
 #[derive(Clone, Copy, Default)]
 struct Bits {
@@ -129,7 +129,7 @@ impl Move {
 
 /// Slots, each with a code that did not fit.
 #[derive(Clone, Default)]
-pub(crate) struct Misfits(pub Vec<(u32, u32)>);
+pub struct Misfits(pub Vec<(u32, u32)>);
 
 impl Packing {
     pub fn of(state: &[u32]) -> Packing {
@@ -241,7 +241,7 @@ fn width(code: u32) -> u8 {
 
 /// Words of zeros at the end do not change it.
 #[inline]
-pub(crate) fn hash(words: &[u64]) -> u64 {
+pub fn hash(words: &[u64]) -> u64 {
     let mix = |word: u64| {
         let product = u128::from(word) * 0x9E37_79B9_7F4A_7C15;
         product as u64 ^ (product >> 64) as u64

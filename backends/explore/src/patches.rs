@@ -6,9 +6,36 @@ const MAX_WORDS: usize = 1 << 18;
 /// Before the masks: which step it is, and its label with a bit for a failed assertion.
 const HEAD: usize = 2;
 
+/// Where the slots of a state lie in its words.
+pub trait Fields {
+    /// It changes whenever they do.
+    fn version(&self) -> u64;
+
+    fn words(&self) -> usize;
+
+    /// False, and nothing is written, if the code does not fit.
+    fn set(&self, words: &mut [u64], slot: u32, code: u32) -> bool;
+}
+
+impl Fields for Packing {
+    #[inline]
+    fn version(&self) -> u64 {
+        self.version
+    }
+
+    fn words(&self) -> usize {
+        self.words()
+    }
+
+    #[inline]
+    fn set(&self, words: &mut [u64], slot: u32, code: u32) -> bool {
+        self.set(words, slot, code)
+    }
+}
+
 /// A direct-mapped cache.
 #[derive(Default)]
-pub(crate) struct Patches {
+pub struct Patches {
     words: Vec<u64>,
     mask: u32,
     width: usize,
@@ -18,7 +45,7 @@ pub(crate) struct Patches {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct Patch<'a>(&'a [u64]);
+pub struct Patch<'a>(&'a [u64]);
 
 impl Patch<'_> {
     #[inline(always)]
@@ -42,15 +69,15 @@ impl Patch<'_> {
 
 impl Patches {
     #[inline]
-    pub fn keep_valid(&mut self, epoch: u64, packing: &Packing) {
-        if self.validity != (epoch, packing.version) || self.words.is_empty() {
+    pub fn keep_valid(&mut self, epoch: u64, packing: &impl Fields) {
+        if self.validity != (epoch, packing.version()) || self.words.is_empty() {
             self.invalidate(epoch, packing);
         }
     }
 
     #[cold]
-    fn invalidate(&mut self, epoch: u64, packing: &Packing) {
-        (self.validity, self.generation) = ((epoch, packing.version), self.generation + (1 << 32));
+    fn invalidate(&mut self, epoch: u64, packing: &impl Fields) {
+        (self.validity, self.generation) = ((epoch, packing.version()), self.generation + (1 << 32));
         if self.width != packing.words() || self.generation >> 63 != 0 {
             (self.width, self.generation) = (packing.words(), 1 << 32);
             (self.words, self.mask) = (vec![0; HEAD + 2 * self.width], 0);
@@ -68,7 +95,7 @@ impl Patches {
         &mut self,
         (step, label, fails): (u32, u32, bool),
         writes: &[(u32, u32)],
-        packing: &Packing,
+        packing: &impl Fields,
         misfits: &mut Misfits,
     ) -> Patch<'_> {
         let length = HEAD + 2 * self.width;

@@ -2,13 +2,13 @@
 
 use pahub_lts::memory::{prefetch, reserve_large};
 
-use crate::packing::with_width;
+use crate::with_width;
 
 /// A row is read as whole words, so its last one may reach this far past it.
 const PADDING: usize = 8;
 
 #[derive(Clone, Copy, PartialEq)]
-pub(crate) struct Stride {
+pub struct Stride {
     pub bytes: usize,
     last_word_mask: u64,
 }
@@ -21,9 +21,20 @@ impl Stride {
     pub fn words(self) -> usize {
         self.bytes.div_ceil(8)
     }
+
+    /// Reads the row at the start of some bytes, which may end with it.
+    #[inline(always)]
+    pub fn read(self, bytes: &[u8], words: &mut [u64]) {
+        for (index, word) in words.iter_mut().enumerate() {
+            let rest = &bytes[8 * index..];
+            let short = || std::array::from_fn(|offset| rest.get(offset).copied().unwrap_or(0));
+            *word = u64::from_le_bytes(rest.first_chunk().copied().unwrap_or_else(short));
+        }
+        words[words.len() - 1] &= self.last_word_mask;
+    }
 }
 
-pub(crate) struct Rows {
+pub struct Rows {
     bytes: Vec<u8>,
     pub stride: Stride,
     pub count: u32,
@@ -41,8 +52,30 @@ impl Rows {
         self.count += count as u32;
     }
 
+    /// Gives all rows a new stride, a batch at a time and in place, so that the peak of memory does not double.
+    pub fn restride(
+        &mut self,
+        stride: Stride,
+        batch: usize,
+        mut make: impl FnMut(&Rows, std::ops::Range<u32>, &mut Vec<u64>),
+    ) {
+        let (count, grows, mut words) = (self.count as usize, stride.bytes > self.stride.bytes, Vec::new());
+        if grows {
+            self.resize(count, stride);
+        }
+        let batches = count.div_ceil(batch);
+        for step in 0..batches {
+            let first = batch * if grows { batches - 1 - step } else { step };
+            words.clear();
+            make(self, first as u32..count.min(first + batch) as u32, &mut words);
+            self.overwrite(first, stride, &words);
+        }
+        self.stride = stride;
+        self.resize(count, stride);
+    }
+
     /// Makes the room exactly that of so many rows.
-    pub fn resize(&mut self, count: usize, stride: Stride) {
+    fn resize(&mut self, count: usize, stride: Stride) {
         let end = count * stride.bytes + PADDING;
         if self.bytes.capacity() < end {
             reserve_large(&mut self.bytes, end + end / 2);
@@ -55,7 +88,7 @@ impl Rows {
     }
 
     /// Writes rows from a number on as if all had this stride, and leaves the bytes behind them alone.
-    pub fn overwrite(&mut self, first: usize, stride: Stride, words: &[u64]) {
+    fn overwrite(&mut self, first: usize, stride: Stride, words: &[u64]) {
         let end = (first + words.len() / stride.words()) * stride.bytes;
         let behind: [u8; PADDING] = std::array::from_fn(|offset| self.bytes[end + offset]);
         with_width!(stride.words(), self.write_all(first, stride, words));
@@ -80,6 +113,10 @@ impl Rows {
         let stored = self.words(number, words.len());
         words.iter_mut().zip(stored).for_each(|(word, bytes)| *word = u64::from_le_bytes(*bytes));
         words[words.len() - 1] &= self.stride.last_word_mask;
+    }
+
+    pub fn bytes_of(&self, numbers: std::ops::Range<u32>) -> &[u8] {
+        &self.bytes[numbers.start as usize * self.stride.bytes..numbers.end as usize * self.stride.bytes]
     }
 
     /// A row of one word.

@@ -19,8 +19,8 @@ const MAX_ROUND_STATES: usize = 2560;
 const ROUND_WORDS: usize = 1 << 15;
 
 /// A reduction that has applied to few of so many first states is not tried on the others.
-const TRIAL_STATES: u32 = 1 << 16;
-const WORTHWHILE: u64 = 1 << 11;
+pub const TRIAL_STATES: u32 = 1 << 16;
+pub const WORTHWHILE: u64 = 1 << 11;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Counts {

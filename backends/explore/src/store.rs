@@ -55,7 +55,7 @@ impl Store {
         let bits = Tree::bits_for(self.rows.count as usize + words.len() / width);
         if bits != tree.bits {
             let narrow = std::mem::replace(&mut tree.bits, bits);
-            in_place(&mut self.rows, tree.stride(), BATCH_WORDS, |rows, numbers, roots| {
+            self.rows.restride(tree.stride(), BATCH_WORDS, |rows, numbers, roots| {
                 let halves = numbers.map(|number| Tree::split(rows.word(number), narrow));
                 roots.extend(halves.map(|[left, right]| u64::from(left) | u64::from(right) << bits));
             });
@@ -173,7 +173,7 @@ impl Store {
         let mut tree = (compresses && widths[1] > 1).then(|| Tree::new(widths[1], self.count() as usize));
         let stride = tree.as_ref().map_or(Stride::of(packing.bytes()), Tree::stride);
         let mut states = Vec::new();
-        in_place(&mut self.rows, stride, (BATCH_WORDS / widths[1]).max(1), |rows, numbers, words| {
+        self.rows.restride(stride, (BATCH_WORDS / widths[1]).max(1), |rows, numbers, words| {
             convert((rows, old.as_ref(), widths[0]), numbers, (moves, widths[1]), &mut states, crew);
             match &mut tree {
                 Some(tree) => tree.compress(&states, words, crew),
@@ -212,28 +212,6 @@ fn convert(
             moves.iter().for_each(|piece| piece.apply(&old, new));
         }
     });
-}
-
-/// Gives all rows a new stride, a batch at a time and in place, so that the peak of memory does not double.
-fn in_place(
-    rows: &mut Rows,
-    stride: Stride,
-    batch: usize,
-    mut make: impl FnMut(&Rows, std::ops::Range<u32>, &mut Vec<u64>),
-) {
-    let (count, grows, mut words) = (rows.count as usize, stride.bytes > rows.stride.bytes, Vec::new());
-    if grows {
-        rows.resize(count, stride);
-    }
-    let batches = count.div_ceil(batch);
-    for step in 0..batches {
-        let first = batch * if grows { batches - 1 - step } else { step };
-        words.clear();
-        make(rows, first as u32..count.min(first + batch) as u32, &mut words);
-        rows.overwrite(first, stride, &words);
-    }
-    rows.stride = stride;
-    rows.resize(count, stride);
 }
 
 #[cfg(test)]

@@ -37,11 +37,11 @@ impl Bucket<'_> {
 
 /// Where an entry is.
 #[derive(Clone, Copy)]
-pub(crate) struct Place(u32, u8);
+pub struct Place(u32, u8);
 
 /// The states whose hashes fall to one of several owners.
 #[derive(Default)]
-pub(crate) struct Table {
+pub struct Table {
     /// The buckets start at the first cache line in it. An aligned type could not grow in place.
     entries: Vec<u32>,
     start: usize,
@@ -52,7 +52,7 @@ pub(crate) struct Table {
 
 /// What a table must be ready for.
 #[derive(Clone, Copy)]
-pub(crate) struct Demand {
+pub struct Demand {
     /// New entries.
     pub more: usize,
     /// The states of all owners, with the new ones.
@@ -63,7 +63,7 @@ pub(crate) struct Demand {
 
 /// The high half of a hash picks the bucket, the lowest bits the owner, and those between them are the tag.
 #[inline(always)]
-pub(crate) fn owner(hash: u64, owners: usize) -> usize {
+pub fn owner(hash: u64, owners: usize) -> usize {
     (usize::from(hash as u16) * owners) >> 16
 }
 

@@ -5,9 +5,10 @@ use pahub_lts::{Budget, Limit, Transition};
 use crate::crew::Crew;
 use crate::expand::{Chunk, PROBE_HEAD};
 use crate::owner::{Numbering, Owner};
-use crate::packing::{Misfits, hash, with_width};
+use crate::packing::{Misfits, hash};
 use crate::store::Store;
 use crate::table::{Demand, owner};
+use crate::with_width;
 
 /// So many states are hashed by each thread at a time when the tables are filled.
 const STRETCH: usize = 1 << 13;

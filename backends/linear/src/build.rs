@@ -189,7 +189,7 @@ impl Builder<'_> {
                         }
                     });
                 Node::If(Box::new(Branch {
-                    test: self.compiler.expr(&mut self.frame, condition),
+                    test: self.compiler.whole(&mut self.frame, condition),
                     sides,
                     pos: condition.pos,
                 }))
@@ -213,7 +213,7 @@ impl Builder<'_> {
             Process::Assign(shared, path, value) => {
                 let address = self.compiler.address(&mut self.frame, *shared, path);
                 Node::Assign(
-                    Box::new((address, self.compiler.expr(&mut self.frame, value))),
+                    Box::new((address, self.compiler.whole(&mut self.frame, value))),
                     self.exit(&[], next),
                 )
             }

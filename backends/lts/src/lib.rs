@@ -19,7 +19,8 @@ mod structure;
 pub use budget::{Activity, Budget, Limit, Progress, Stop, resident_memory};
 pub use compare::{Difference, Formula, Node, Preorder, Side, Step, compare, refines};
 pub use format::{
-    FileError, Format, ReadOptions, WriteOptions, Writer, Written, remove_unfinished, write_whole,
+    FileError, Format, Part, ReadOptions, WriteOptions, Writer, Written, remove_unfinished, scan,
+    write_index, write_whole,
 };
 pub use graph::{Batch, Graph};
 pub use info::Info;

@@ -30,11 +30,18 @@ impl fmt::Display for PatternError {
 impl std::error::Error for PatternError {}
 
 /// A compiled pattern. `( ) { } + ? |` are ordinary characters in it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Pattern {
     source: String,
     whole: Regex,
     anywhere: Regex,
+}
+
+/// Processes compare their patterns by this text.
+impl std::fmt::Debug for Pattern {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_tuple("Pattern").field(&self.source).finish()
+    }
 }
 
 impl Pattern {

@@ -7,6 +7,7 @@
 mod arena;
 mod cycles;
 mod equations;
+mod monitor;
 mod observations;
 mod parity;
 mod positions;
@@ -24,6 +25,7 @@ use pahub_lts::{Budget, Graph};
 
 use crate::{Failure, Verdict};
 use equations::Equations;
+pub(crate) use monitor::{seeks_witness, watch};
 use observations::Observations;
 pub use observations::observed_by;
 use positions::{Operators, Positions};

@@ -189,6 +189,17 @@ impl<'p> Positions<'p> {
         *self.numbers.entry(key).or_insert(position)
     }
 
+    /// The operator of a position that has not failed, and its values by their contents.
+    pub fn export(&self, position: PositionId) -> Vec<u64> {
+        let Meaning::Operator(node, values) = &self.meanings[position as usize] else { return Vec::new() };
+        [vec![u64::from(*node)], self.machine.program.heap.export(values)].concat()
+    }
+
+    pub fn import(&mut self, words: &[u64]) -> PositionId {
+        self.load(words[0] as NodeId, &self.machine.program.heap.import(&words[1..]));
+        self.intern(words[0] as NodeId)
+    }
+
     fn refuel(&mut self) {
         self.machine.refuel();
         self.machine.extend_to(self.operators.frame.size());

@@ -52,7 +52,7 @@ pub(super) struct Automaton {
     translated: FxHashMap<(*const Ltl, bool), u32>,
     /// The node of an `until` or a `release`, by its operands.
     temporal: FxHashMap<(bool, u32, u32), u32>,
-    states: Numbering<u32>,
+    pub states: Numbering<u32>,
 }
 
 impl Automaton {
@@ -84,6 +84,10 @@ impl Automaton {
     fn starting_at(mut self, root: u32) -> Automaton {
         self.states.number(&[]);
         Automaton { initial: self.states.number(&[root]), ..self }
+    }
+
+    pub fn has_release(&self) -> bool {
+        self.temporal.keys().any(|&(is_until, ..)| !is_until)
     }
 
     /// Above the number of every promise.

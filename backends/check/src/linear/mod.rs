@@ -5,6 +5,7 @@
 mod automaton;
 mod emptiness;
 mod letters;
+mod monitor;
 
 use std::sync::Arc;
 
@@ -17,6 +18,7 @@ use pahub_lts::{Batch, Budget, Graph, Stop};
 use crate::{Failure, Verdict};
 use automaton::Automaton;
 use letters::{Letters, Observer};
+pub(crate) use monitor::watch;
 
 /// A graph that tells more about a state than its transitions.
 pub trait Observed: Graph {
@@ -85,6 +87,11 @@ impl Runs {
 
     fn endless(satisfying: Ltl) -> Runs {
         Runs { stutters: false, ..Runs::violating(&satisfying.negated()) }
+    }
+
+    /// Whether each of the runs that violate a formula has a start after which nothing more matters.
+    pub(crate) fn have_bad_prefixes(&self) -> bool {
+        !self.automaton.has_release()
     }
 
     /// The conditions on shared variables that the graph will be asked about.

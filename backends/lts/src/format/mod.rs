@@ -2,6 +2,7 @@
 
 mod aut;
 mod ordered;
+mod parts;
 mod plts;
 mod plts_block;
 mod sink;
@@ -13,6 +14,7 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
+pub use parts::{Part, scan, write_index};
 pub use sink::{remove_unfinished, write_whole};
 pub use writer::{WriteOptions, Writer, Written};
 
@@ -112,11 +114,22 @@ impl Lts {
         }
         let file = File::open(path)?;
         let length = file.metadata()?.len();
-        Lts::read_from(file, length, options, budget)
+        Lts::read_beside(Some(path), file, length, options, budget)
     }
 
     /// Reads from any stream. `length` is its size in bytes if that is known, else 0.
     pub fn read_from(
+        input: impl Read + Send,
+        length: u64,
+        options: &ReadOptions,
+        budget: &Budget,
+    ) -> Result<Lts, FileError> {
+        Lts::read_beside(None, input, length, options, budget)
+    }
+
+    /// The path tells where the parts of a sharded file are.
+    fn read_beside(
+        path: Option<&Path>,
         mut input: impl Read + Send,
         length: u64,
         options: &ReadOptions,
@@ -130,7 +143,7 @@ impl Lts {
             start.reserve(length as usize);
             crate::memory::prefer_huge_pages(&start);
             input.read_to_end(&mut start)?;
-            plts::read(&start, budget)?
+            plts::read(&parts::joined(start, path, budget)?, budget)?
         } else {
             aut::read(&mut start.as_slice().chain(input), length, options, budget)?
         };

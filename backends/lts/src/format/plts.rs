@@ -2,7 +2,7 @@
 
 use std::io;
 use std::ops::Range;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Mutex;
 
 use pahub_ir::label::{Label, Spelling};
 use rayon::prelude::*;
@@ -19,7 +19,8 @@ const VERSION: u32 = 1;
 /// A block ends with the state that brings it to this many transitions.
 pub(super) const BLOCK_TRANSITIONS: usize = 1 << 17;
 const BLOCK: u32 = 1;
-const END: u32 = 2;
+pub(super) const END: u32 = 2;
+pub(super) const PART: u32 = 3;
 const COMPRESSION_LEVEL: i32 = 3;
 /// Zstandard spends at least four bytes on 128 KiB.
 const BEST_COMPRESSION: usize = 1 << 15;
@@ -37,7 +38,7 @@ fn put_bytes(bytes: &[u8], out: &mut Vec<u8>) {
     out.extend_from_slice(bytes);
 }
 
-fn put_record(kind: u32, payload: &[u8], out: &mut Vec<u8>) {
+pub(super) fn put_record(kind: u32, payload: &[u8], out: &mut Vec<u8>) {
     let start = out.len();
     put(kind, out);
     put_bytes(payload, out);
@@ -68,7 +69,7 @@ pub(super) fn write_end(initial: u32, states: u32, out: &mut Vec<u8>) {
     put_record(END, &[initial.to_le_bytes(), states.to_le_bytes()].concat(), out);
 }
 
-fn word(bytes: &mut &[u8]) -> Option<u32> {
+pub(super) fn word(bytes: &mut &[u8]) -> Option<u32> {
     Some(u32::from_le_bytes(bytes.split_off(..4)?.try_into().ok()?))
 }
 
@@ -77,11 +78,11 @@ fn counted<'a>(bytes: &mut &'a [u8]) -> Option<&'a [u8]> {
     bytes.split_off(..length as usize)
 }
 
-fn damaged(cause: &str) -> FileError {
+pub(super) fn damaged(cause: &str) -> FileError {
     FileError::invalid(format!("the .plts file is damaged: {cause}"))
 }
 
-fn record<'a>(bytes: &mut &'a [u8]) -> Result<(u32, &'a [u8]), FileError> {
+pub(super) fn record<'a>(bytes: &mut &'a [u8]) -> Result<(u32, &'a [u8]), FileError> {
     let start = *bytes;
     let mut fields = || Some((word(bytes)?, counted(bytes)?, word(bytes)?));
     let (kind, payload, checksum) = fields().ok_or_else(|| damaged("it is cut off"))?;
@@ -129,31 +130,41 @@ fn block(mut payload: &[u8]) -> Option<Block<'_>> {
     (payload.is_empty() && is_plausible).then_some(Block { first, states, transitions, table, columns })
 }
 
-/// The blocks of a file, its initial state and its number of states.
-fn records(mut bytes: &[u8]) -> Result<(Vec<Block<'_>>, u32, usize), FileError> {
-    bytes = bytes.strip_prefix(&MAGIC).ok_or_else(|| damaged("its first bytes are wrong"))?;
+/// What follows the first bytes of a file.
+pub(super) fn after_preamble(bytes: &[u8]) -> Result<&[u8], FileError> {
+    let mut bytes = bytes.strip_prefix(&MAGIC).ok_or_else(|| damaged("its first bytes are wrong"))?;
     let version = word(&mut bytes).ok_or_else(|| damaged("it is cut off"))?;
     if version != VERSION {
         let message =
             format!("the file has version {version} of .plts, and this pahub reads version {VERSION}");
         return Err(FileError::invalid(message));
     }
-    let (mut blocks, mut states) = (Vec::new(), 0);
+    Ok(bytes)
+}
+
+/// The initial state in an end record, which comes after the blocks of so many states.
+pub(super) fn initial_state(mut payload: &[u8], states: usize) -> Result<u32, FileError> {
+    match (word(&mut payload), word(&mut payload)) {
+        (Some(initial), Some(count)) if initial < count && count as usize == states => Ok(initial),
+        _ => Err(damaged("its last record disagrees with its blocks")),
+    }
+}
+
+fn next_block(kind: u32, payload: &[u8], first: usize) -> Result<Block<'_>, FileError> {
+    let block = block(payload).filter(|block| kind == BLOCK && block.first as usize == first);
+    block.ok_or_else(|| damaged("a block is out of place, or of an impossible size"))
+}
+
+/// The blocks of a file, its initial state and its number of states.
+fn records(bytes: &[u8]) -> Result<(Vec<Block<'_>>, u32, usize), FileError> {
+    let (mut bytes, mut blocks, mut states) = (after_preamble(bytes)?, Vec::new(), 0);
     loop {
-        let (kind, mut payload) = record(&mut bytes)?;
-        if kind == END {
-            return match (word(&mut payload), word(&mut payload)) {
-                _ if !bytes.is_empty() => Err(damaged("there are bytes after its end")),
-                (Some(initial), Some(count)) if initial < count && count as usize == states => {
-                    Ok((blocks, initial, states))
-                }
-                _ => Err(damaged("its last record disagrees with its blocks")),
-            };
+        match record(&mut bytes)? {
+            (END, _) if !bytes.is_empty() => return Err(damaged("there are bytes after its end")),
+            (END, payload) => return Ok((blocks, initial_state(payload, states)?, states)),
+            (kind, payload) => blocks.push(next_block(kind, payload, states)?),
         }
-        let block = block(payload).filter(|block| kind == BLOCK && block.first as usize == states);
-        let block = block.ok_or_else(|| damaged("a block is out of place, or of an impossible size"))?;
-        states += block.states;
-        blocks.push(block);
+        states += blocks[blocks.len() - 1].states;
     }
 }
 
@@ -186,9 +197,20 @@ fn label_tables(blocks: &[Block]) -> Option<(Vec<Label>, Vec<Vec<u32>>)> {
 
 pub(super) fn read(bytes: &[u8], budget: &Budget) -> Result<Lts, FileError> {
     let (blocks, initial, states) = records(bytes)?;
+    Ok(Lts { initial, ..decode(&blocks, states as u32, budget)? })
+}
+
+/// The rows of a record that should be a block from this state on. Their targets are those of the whole file.
+pub(super) fn rows(kind: u32, payload: &[u8], first: usize, budget: &Budget) -> Result<Lts, FileError> {
+    decode(&[next_block(kind, payload, first)?], u32::MAX, budget)
+}
+
+/// All targets must be below the bound.
+fn decode(blocks: &[Block], bound: u32, budget: &Budget) -> Result<Lts, FileError> {
+    let states: usize = blocks.iter().map(|block| block.states).sum();
     let transitions = offset(blocks.iter().map(|block| block.transitions).sum())?;
     budget.reserve(8 * u64::from(transitions) + 4 * states as u64)?;
-    let (labels, tables) = label_tables(&blocks).ok_or_else(|| damaged("a table of labels is malformed"))?;
+    let (labels, tables) = label_tables(blocks).ok_or_else(|| damaged("a table of labels is malformed"))?;
     let (labels, ids) = canonical_labels(labels.into_iter().map(Some).collect());
     let (mut offsets, mut edges): (Vec<u32>, Vec<Edge>) = (zeroed(states + 1), zeroed(transitions as usize));
     let (mut free_ends, mut free_edges, mut base) = (&mut offsets[1..], edges.as_mut_slice(), 0);
@@ -199,14 +221,18 @@ pub(super) fn read(bytes: &[u8], budget: &Budget) -> Result<Lts, FileError> {
         tasks.push((block.columns, table, base, room.expect("the totals are sums over the blocks")));
         base += block.transitions as u32;
     }
-    let read = AtomicUsize::new(0);
-    tasks.into_par_iter().try_for_each_init(
-        Scratch::default,
-        |scratch, (columns, table, base, (ends, edges))| {
-            budget.advance("reading", read.fetch_add(edges.len(), Ordering::Relaxed), "transitions")?;
-            let decoded = scratch.decode(columns, &table, states as u32, base, ends, edges);
-            decoded.ok_or_else(|| damaged("a block is malformed"))
-        },
-    )?;
-    Ok(Lts { initial, labels, offsets, edges })
+    // Each thread keeps one set of buffers, since a new one costs as much as a block.
+    let (helpers, tasks) = (tasks.len().min(rayon::current_num_threads()), Mutex::new(tasks.into_iter()));
+    (0..helpers).into_par_iter().try_for_each(|_| {
+        let mut scratch = Scratch::default();
+        while let Some((columns, table, base, (ends, edges))) =
+            { tasks.lock().expect("no thread panics with the lock").next() }
+        {
+            budget.advance("reading", base as usize, "transitions")?;
+            let decoded = scratch.decode(columns, &table, bound, base, ends, edges);
+            decoded.ok_or_else(|| damaged("a block is malformed"))?;
+        }
+        Ok::<_, FileError>(())
+    })?;
+    Ok(Lts { initial: 0, labels, offsets, edges })
 }

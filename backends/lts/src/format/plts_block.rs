@@ -14,18 +14,19 @@ const LONG_WIDTHS: [usize; 3] = [1, 2, 4];
 
 #[derive(Clone, Copy, Default)]
 struct History {
+    /// A ring, in which the latest comes first.
     targets: [u32; HISTORY],
-    count: u32,
+    latest: u32,
 }
 
 impl History {
     fn recent(&self, age: u32) -> u32 {
-        self.targets[self.count.wrapping_sub(age + 1) as usize % HISTORY]
+        self.targets[self.latest.wrapping_add(age) as usize % HISTORY]
     }
 
     fn push(&mut self, target: u32) {
-        self.targets[self.count as usize % HISTORY] = target;
-        self.count += 1;
+        self.latest = self.latest.wrapping_sub(1) % HISTORY as u32;
+        self.targets[self.latest as usize] = target;
     }
 
     /// The age of a target that makes this one cheap. Ages cost bits too, so youth counts.
@@ -47,7 +48,7 @@ fn fold(difference: u32) -> u32 {
     (difference << 1) ^ (difference.cast_signed() >> 31).cast_unsigned()
 }
 
-fn unfold(folded: u32) -> u32 {
+const fn unfold(folded: u32) -> u32 {
     (folded >> 1) ^ (folded & 1).wrapping_neg()
 }
 
@@ -91,13 +92,16 @@ pub(super) fn encode(offsets: &[u32], edges: &[Edge], label_count: usize) -> (Ve
     (used, [degrees, column(edges.iter().map(|edge| local[edge.label as usize])), codes, long])
 }
 
-/// For each difference code: its own value, and the mask and number of the bytes that it takes.
-const DIFFERENCES: [(u32, u32, usize); 16] = {
-    let (mut table, mut code) = ([(0, 0, 0); 16], 0u32);
-    while code < 16 {
-        table[code as usize] = match code.checked_sub(FIRST_LONG_CODE) {
-            Some(long) => (0, u32::MAX >> (32 - 8 * LONG_WIDTHS[long as usize]), LONG_WIDTHS[long as usize]),
-            None => (code, 0, 0),
+/// For each code: what it adds to the target of which age, and the mask and number of the bytes that add more.
+static MEANINGS: [(u32, u32, u32, u32); 256] = {
+    let (mut table, mut code) = ([(0, 0, 0, 0); 256], 0u32);
+    while code < 256 {
+        table[code as usize] = match (code & 15).checked_sub(FIRST_LONG_CODE) {
+            Some(long) => {
+                let width = LONG_WIDTHS[long as usize] as u32;
+                (1, code >> 4, u32::MAX >> (32 - 8 * width), width)
+            }
+            None => (unfold(code & 15).wrapping_add(1), code >> 4, 0, 0),
         };
         code += 1;
     }
@@ -130,9 +134,10 @@ impl Scratch {
         long.extend_from_slice(&[0; 4]);
         (codes.len() == edges.len()).then_some(())?;
         let (descents, largest) = match labels.len().checked_div(edges.len()).unwrap_or(1) {
-            1 => decode_edges::<1>(labels, codes, long, table, edges),
-            2 => decode_edges::<2>(labels, codes, long, table, edges),
-            4 => decode_edges::<4>(labels, codes, long, table, edges),
+            1 if long.len() < edges.len() / 6 => decode_edges::<1, true>(labels, codes, long, table, edges),
+            1 => decode_edges::<1, false>(labels, codes, long, table, edges),
+            2 => decode_edges::<2, false>(labels, codes, long, table, edges),
+            4 => decode_edges::<4, false>(labels, codes, long, table, edges),
             _ => None,
         }?;
         let between_rows = match degrees.len().checked_div(ends.len()).unwrap_or(1) {
@@ -154,27 +159,33 @@ fn numbers<const WIDTH: usize>(column: &[u8]) -> impl Iterator<Item = usize> {
         .map(|bytes| bytes.iter().rfold(0, |high, &low| high << 8 | usize::from(low)))
 }
 
-/// Returns how many edges are not above the one before, and the largest target.
-fn decode_edges<const WIDTH: usize>(
+/// Returns how many edges are not above the one before, and the largest target. Where long differences are
+/// sparse, a branch round them costs less than reading one for every edge.
+#[inline(never)]
+fn decode_edges<const WIDTH: usize, const IS_SPARSE: bool>(
     labels: &[u8],
     codes: &[u8],
     long: &[u8],
     table: &[u32],
     edges: &mut [Edge],
 ) -> Option<(usize, u32)> {
-    let mut histories: Vec<_> = table.iter().map(|&label| (label, History::default())).collect();
+    let mut histories: Vec<_> =
+        table.iter().map(|&label| (u64::from(label) << 32, History::default())).collect();
     let (mut taken, mut largest, mut descents, mut floor) = (0, 0, 0, 0);
     for ((edge, &code), index) in edges.iter_mut().zip(codes).zip(numbers::<WIDTH>(labels)) {
         let (label, history) = histories.get_mut(index)?;
-        let (short, mask, width) = DIFFERENCES[usize::from(code & 15)];
-        let folded = short | (u32::from_le_bytes(*long.get(taken..)?.first_chunk()?) & mask);
-        taken += width;
-        let target = history.recent(u32::from(code >> 4)).wrapping_add(unfold(folded)).wrapping_add(1);
+        let (mut step, age, mask, width) = MEANINGS[usize::from(code)];
+        if !IS_SPARSE || width != 0 {
+            step = step.wrapping_add(unfold(u32::from_le_bytes(*long.get(taken..)?.first_chunk()?) & mask));
+            taken += width as usize;
+        }
+        let target = history.recent(age).wrapping_add(step);
         history.push(target);
-        *edge = Edge { label: *label, target };
+        let packed = *label | u64::from(target);
+        *edge = Edge { label: (packed >> 32) as u32, target };
         largest = largest.max(target);
-        descents += usize::from(edge.packed() < floor);
-        floor = edge.packed() + 1;
+        descents += usize::from(packed < floor);
+        floor = packed + 1;
     }
     (taken + 4 == long.len()).then_some((descents, largest))
 }

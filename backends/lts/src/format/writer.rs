@@ -91,6 +91,8 @@ pub struct Writer {
     spool: Option<File>,
     pending: Pending,
     transitions: u64,
+    /// Those of the blocks so far.
+    checksums: crc32fast::Hasher,
 }
 
 /// Rows that wait to be written together: a block of `.plts`, or all of a `.seq` file.
@@ -127,7 +129,22 @@ impl Writer {
             spool: None,
             pending: Pending::default(),
             transitions: 0,
+            checksums: crc32fast::Hasher::new(),
         })
+    }
+
+    /// Begins a part of a sharded `.plts` file, for the states from a number on.
+    pub fn create_part(path: &Path, first: u32) -> Result<Writer, FileError> {
+        let writer = Writer::create(Some(path), Format::Plts, &WriteOptions::default())?;
+        Ok(Writer { pending: Pending { first, ..Pending::default() }, ..writer })
+    }
+
+    /// Completes a part with the states before a number, and gives its checksum.
+    pub fn finish_part(mut self, end: u32) -> Result<u32, FileError> {
+        self.encode_pending(end)?;
+        self.flush()?;
+        self.sink.close()?;
+        Ok(self.checksums.finalize())
     }
 
     /// Adds distinct transitions, whose sources never decrease. `labels` may grow from call to call.
@@ -179,7 +196,9 @@ impl Writer {
 
     fn encode_pending(&mut self, end: u32) -> io::Result<()> {
         let (first, rows) = self.pending.take(end);
-        plts::write_block(&rows, rows.states(), first, &mut self.buffer)
+        plts::write_block(&rows, rows.states(), first, &mut self.buffer)?;
+        self.checksums.update(&self.buffer[self.buffer.len() - 4..]);
+        Ok(())
     }
 
     fn flush(&mut self) -> io::Result<()> {

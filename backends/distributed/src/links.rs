@@ -1,0 +1,293 @@
+//! How processes meet, and how they notice that one is lost.
+//!
+//! Two processes have two connections. Timely gets one. The other carries only signs of life, because a machine that
+//! has lost its power or its cable closes nothing.
+
+use std::io::{self, Read, Write};
+use std::net::{Shutdown, TcpListener, TcpStream, ToSocketAddrs};
+use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use serde::{Deserialize, Serialize};
+use timely::communication::allocator::zero_copy::stream::Stream;
+
+use crate::{Done, Trouble};
+
+/// How long a process waits for the others to start.
+const PATIENCE: Duration = Duration::from_secs(60);
+const RETRY: Duration = Duration::from_millis(10);
+const PULSE: Duration = Duration::from_millis(500);
+const LONGEST_SILENCE: Duration = Duration::from_secs(5);
+const MAGIC: [u8; 8] = *b"pahub\0\r\n";
+const ALIVE: u8 = 0;
+const LEAVING: u8 = 1;
+const UNPOISONED: &str = "no thread panics with the lock";
+
+/// The processes of a run, as one of them knows them before they meet.
+pub struct Cluster {
+    /// At this process's own address. A process that is alone needs none.
+    pub listener: Option<TcpListener>,
+    pub addresses: Vec<String>,
+    pub process: usize,
+    /// The most workers that this process wants to run. All run as many as the most modest.
+    pub threads: usize,
+    /// Of the model and the question.
+    pub fingerprint: u64,
+}
+
+/// Its fields must stay as they are, so that any two versions can tell each other apart.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+struct Greeting {
+    magic: [u8; 8],
+    version: [u8; 32],
+    fingerprint: u64,
+    process: u32,
+    processes: u32,
+    threads: u32,
+}
+
+/// Workers send numbers as they lie in memory, and hash them as their processor does.
+pub(crate) fn version() -> [u8; 32] {
+    let order = if cfg!(target_endian = "little") { "" } else { " big-endian" };
+    let text = format!("{} {}-bit{order}", env!("CARGO_PKG_VERSION"), usize::BITS);
+    std::array::from_fn(|index| text.as_bytes().get(index).copied().unwrap_or(b' '))
+}
+
+impl Greeting {
+    fn trade(&self, stream: &mut TcpStream, patience: Duration) -> Option<Greeting> {
+        let mut bytes = bincode::serialize(self).ok()?;
+        stream.set_nonblocking(false).and(stream.set_nodelay(true)).ok()?;
+        stream.set_read_timeout(Some(patience)).and(stream.write_all(&bytes)).ok()?;
+        stream.read_exact(&mut bytes).and(stream.set_read_timeout(None)).ok()?;
+        bincode::deserialize(&bytes).ok().filter(|other: &Greeting| other.magic == MAGIC)
+    }
+
+    fn disagreement(&self, other: &Greeting) -> Option<String> {
+        let shown = |version: &[u8]| String::from_utf8_lossy(version).trim().escape_debug().to_string();
+        if self.version != other.version {
+            Some(format!("runs pahub {}, and this one {}", shown(&other.version), shown(&self.version)))
+        } else if self.processes != other.processes {
+            Some(format!("expects {} processes, and this one {}", other.processes, self.processes))
+        } else {
+            (self.fingerprint != other.fingerprint)
+                .then(|| "has another model, command or options".to_owned())
+        }
+    }
+}
+
+/// What the threads that listen to the other processes have found.
+#[derive(Default)]
+pub(crate) struct Watch {
+    names: Vec<String>,
+    loss: OnceLock<String>,
+    /// The processes that have neither said that they are leaving, nor been lost.
+    present: Mutex<usize>,
+    has_changed: Condvar,
+    pulses: Vec<TcpStream>,
+}
+
+impl Watch {
+    pub fn loss(&self) -> Done {
+        self.loss.get().map_or(Ok(()), |loss| Err(Trouble::Error(loss.clone())))
+    }
+
+    fn lose(&self, process: usize, error: &io::Error) {
+        let cause = match error.kind() {
+            io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => {
+                format!("it has been silent for {} s", LONGEST_SILENCE.as_secs())
+            }
+            _ => "its connection was closed".to_owned(),
+        };
+        self.loss.get_or_init(|| format!("{} was lost: {cause}", self.names[process]));
+    }
+
+    fn listen(&self, process: usize, mut pulse: &TcpStream) {
+        let mut sign = [ALIVE];
+        let mut outcome = pulse.set_read_timeout(Some(LONGEST_SILENCE));
+        while outcome.is_ok() && sign == [ALIVE] {
+            outcome = pulse.read_exact(&mut sign);
+        }
+        outcome.err().inspect(|error| self.lose(process, error));
+        *self.present.lock().expect(UNPOISONED) -= 1;
+        self.has_changed.notify_all();
+    }
+
+    fn signal(&self, sign: u8) {
+        self.pulses.iter().for_each(|mut pulse| _ = pulse.write_all(&[sign]));
+    }
+
+    /// Waits until the others have heard all that this process has to say, since its end would cut that off.
+    pub fn leave(&self) {
+        self.signal(LEAVING);
+        let present = self.present.lock().expect(UNPOISONED);
+        drop(self.has_changed.wait_timeout_while(present, LONGEST_SILENCE / 2, |present| *present > 0));
+    }
+}
+
+/// A connection for timely, whose threads panic at any failure. Here they report it, and sleep until the process ends.
+pub(crate) struct Link(TcpStream, usize, Arc<Watch>);
+
+impl Link {
+    fn unless_lost<T>(&self, result: io::Result<T>) -> io::Result<T> {
+        result.map_err(|error| {
+            self.2.lose(self.1, &error);
+            loop {
+                thread::park();
+            }
+        })
+    }
+}
+
+impl Read for Link {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        match self.0.read(buffer) {
+            Ok(0) => self.unless_lost(Err(io::ErrorKind::UnexpectedEof.into())),
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => self.read(buffer),
+            result => self.unless_lost(result),
+        }
+    }
+}
+
+impl Write for Link {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        let result = self.0.write_all(bytes);
+        self.unless_lost(result.map(|()| bytes.len()))
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
+
+impl Stream for Link {
+    fn try_clone(&self) -> io::Result<Link> {
+        Ok(Link(self.0.try_clone()?, self.1, self.2.clone()))
+    }
+
+    fn set_nonblocking(&self, nonblocking: bool) -> io::Result<()> {
+        self.0.set_nonblocking(nonblocking)
+    }
+
+    fn shutdown(&self, how: Shutdown) -> io::Result<()> {
+        self.unless_lost(self.0.shutdown(how))
+    }
+}
+
+pub(crate) struct Meeting {
+    /// By process.
+    pub links: Vec<Option<Link>>,
+    pub threads: usize,
+    pub watch: Arc<Watch>,
+}
+
+type Connections = Vec<(TcpStream, Greeting)>;
+
+impl Cluster {
+    fn name(&self, process: usize) -> String {
+        format!("process {process} at {}", self.addresses[process])
+    }
+
+    fn dial(&self, process: usize, own: &Greeting, deadline: Instant) -> Done<(TcpStream, Greeting)> {
+        let failed = |cause: String| Trouble::Error(format!("{} {cause}", self.name(process)));
+        let unknown = |error| failed(format!("cannot be looked up: {error}"));
+        let addresses: Vec<_> = self.addresses[process].to_socket_addrs().map_err(unknown)?.collect();
+        while Instant::now() < deadline {
+            let connect = |address| TcpStream::connect_timeout(address, LONGEST_SILENCE).ok();
+            if let Some(mut stream) = addresses.iter().find_map(connect) {
+                let other =
+                    own.trade(&mut stream, PATIENCE).filter(|other| other.process as usize == process);
+                return Ok((
+                    stream,
+                    other.ok_or_else(|| failed("does not answer as that process".to_owned()))?,
+                ));
+            }
+            thread::sleep(RETRY);
+        }
+        Err(failed(format!("has not started within {} s", PATIENCE.as_secs())))
+    }
+
+    /// Each process calls those before it, and is called by those after it.
+    fn connect(&self, own: &Greeting) -> Done<Vec<Connections>> {
+        let mut all: Vec<Connections> = self.addresses.iter().map(|_| Vec::new()).collect();
+        let deadline = Instant::now() + PATIENCE;
+        let differs = |other: &Greeting| other.version != own.version || other.processes != own.processes;
+        let refusal = |other: &Greeting| {
+            Trouble::Error(format!(
+                "process {} {}",
+                other.process,
+                own.disagreement(other).unwrap_or_default()
+            ))
+        };
+        for process in (0..self.process).flat_map(|process| [process; 2]) {
+            let (stream, other) = self.dial(process, own, deadline)?;
+            if differs(&other) {
+                return Err(refusal(&other));
+            }
+            all[process].push((stream, other));
+        }
+        let Some(listener) = &self.listener else { return Ok(all) };
+        listener.set_nonblocking(true).map_err(|error| Trouble::Error(error.to_string()))?;
+        while let Some(missing) = (self.process + 1..all.len()).find(|&process| all[process].len() < 2) {
+            if Instant::now() > deadline {
+                let (name, seconds) = (self.name(missing), PATIENCE.as_secs());
+                return Err(Trouble::Error(format!("{name} has not started within {seconds} s")));
+            }
+            let Ok((mut stream, _)) = listener.accept() else {
+                thread::sleep(RETRY / 10);
+                continue;
+            };
+            let Some(other) = own.trade(&mut stream, LONGEST_SILENCE) else { continue };
+            match all.get_mut(other.process as usize) {
+                _ if differs(&other) => return Err(refusal(&other)),
+                Some(known) if known.len() < 2 && other.process > own.process => known.push((stream, other)),
+                _ => return Err(Trouble::Error(format!("two processes have the number {}", other.process))),
+            }
+        }
+        Ok(all)
+    }
+
+    pub(crate) fn meet(mut self) -> Done<Meeting> {
+        let [process, processes, threads] =
+            [self.process, self.addresses.len(), self.threads].map(|it| it as u32);
+        let own = Greeting {
+            magic: MAGIC,
+            version: version(),
+            fingerprint: self.fingerprint,
+            process,
+            processes,
+            threads,
+        };
+        // Models are compared only when all have met, so that every process learns of a difference.
+        let all = self.connect(&own)?;
+        self.listener = None;
+        let mut threads = self.threads;
+        for (_, other) in all.iter().flatten() {
+            if let Some(difference) = own.disagreement(other) {
+                return Err(Trouble::Error(format!("{} {difference}", self.name(other.process as usize))));
+            }
+            threads = threads.min(other.threads as usize);
+        }
+        let (mut streams, mut pulses) = (Vec::new(), Vec::new());
+        for mut connections in all {
+            streams.push(connections.pop().map(|(stream, _)| stream));
+            pulses.extend(connections.pop().map(|(stream, _)| stream));
+        }
+        let names = (0..streams.len()).map(|process| self.name(process)).collect();
+        let watch = Arc::new(Watch { names, present: Mutex::new(pulses.len()), pulses, ..Watch::default() });
+        for (index, process) in (0..streams.len()).filter(|&process| process != self.process).enumerate() {
+            let watch = watch.clone();
+            thread::spawn(move || watch.listen(process, &watch.pulses[index]));
+        }
+        let heart = watch.clone();
+        thread::spawn(move || {
+            while !heart.pulses.is_empty() {
+                heart.signal(ALIVE);
+                thread::sleep(PULSE);
+            }
+        });
+        let link =
+            |(process, stream): (usize, Option<TcpStream>)| Some(Link(stream?, process, watch.clone()));
+        Ok(Meeting { links: streams.into_iter().enumerate().map(link).collect(), threads, watch })
+    }
+}

@@ -1,0 +1,240 @@
+//! Minimisation by signature refinement (Blom and Orzan, "Distributed state space minimization", 2005).
+//!
+//! A state's signature is the set of its moves, each a label and the block that it leads to. In a round, states with
+//! the same block and the same fingerprint of their signatures get one new block, which the owner of that pair
+//! numbers. Fingerprints that collide only put off a split, and each round has new ones. So the result is wrong only
+//! if all that should split in the last round collide, which has a chance of 2^-64.
+
+use std::cell::Cell;
+
+use pahub_explore::parts::{hash, owner};
+use pahub_lts::{Edge, INTERNAL, Limit};
+
+use crate::closure::Inert;
+use crate::set::Set;
+use crate::{Done, Mesh, Shard, Trouble};
+
+const RECENT_KEYS: usize = 1 << 14;
+
+/// The targets of a worker's edges, as a set that knows the rank of each member.
+struct Targets(Vec<(u64, u32)>);
+
+impl Targets {
+    fn of(edges: &[Edge]) -> Targets {
+        let mut words =
+            vec![(0u64, 0); edges.iter().map(|edge| edge.target as usize / 64 + 1).max().unwrap_or(0)];
+        edges.iter().for_each(|edge| words[edge.target as usize / 64].0 |= 1 << (edge.target % 64));
+        words.iter_mut().fold(0, |before, (bits, rank)| {
+            *rank = before;
+            before + bits.count_ones()
+        });
+        Targets(words)
+    }
+
+    fn members(&self) -> impl Iterator<Item = u32> {
+        (0..).zip(&self.0).flat_map(|(word, &(bits, _))| {
+            let rests = std::iter::successors(Some(bits), |rest| Some(rest & rest.wrapping_sub(1)));
+            rests.take_while(|&rest| rest != 0).map(move |rest| 64 * word + rest.trailing_zeros())
+        })
+    }
+
+    #[inline]
+    fn rank(&self, member: u32) -> usize {
+        let (bits, before) = self.0[member as usize / 64];
+        (before + (bits & !(u64::MAX << (member % 64))).count_ones()) as usize
+    }
+}
+
+/// Blocks are numbered as states are, and the initial state's is 0.
+pub(crate) struct Partition {
+    pub graph: Shard,
+    /// Whether internal steps within a block are inert.
+    pub is_branching: bool,
+    /// Of this worker's states, and of their targets.
+    pub blocks: Vec<u32>,
+    targets: Targets,
+    target_blocks: Vec<u32>,
+    /// The blocks that this worker has numbered, and that all have.
+    pub owned: u32,
+    count: u64,
+    pub seed: u64,
+}
+
+/// The finaliser of SplitMix64 (Steele, Lea and Flood, 2014).
+#[inline]
+pub(crate) fn mix(word: u64) -> u64 {
+    let word = (word ^ word >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
+    let word = (word ^ word >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
+    word ^ word >> 31
+}
+
+impl Partition {
+    /// Each edge of a state, with the block of its target.
+    #[inline]
+    pub fn moves(&self, state: u32) -> impl Iterator<Item = (Edge, u32)> {
+        self.graph.row(state).iter().map(|&edge| self.with_block(edge))
+    }
+
+    #[inline]
+    pub fn internal_moves(&self, state: u32) -> impl Iterator<Item = (Edge, u32)> {
+        self.graph.row(state).iter().filter(|edge| edge.label == INTERNAL).map(|&edge| self.with_block(edge))
+    }
+
+    #[inline]
+    fn with_block(&self, edge: Edge) -> (Edge, u32) {
+        (edge, self.target_blocks[self.targets.rank(edge.target)])
+    }
+
+    #[inline]
+    pub fn is_inert(&self, state: u32, (edge, block): (Edge, u32)) -> bool {
+        self.is_branching && edge.label == INTERNAL && block == self.blocks[state as usize]
+    }
+
+    #[inline]
+    pub fn hash(&self, (edge, block): (Edge, u32)) -> u64 {
+        mix((u64::from(edge.label) << 32 | u64::from(block)) ^ self.seed)
+    }
+
+    /// Of the state's own moves, without those that it reaches by inert steps.
+    pub fn fingerprint(&self, state: u32, hashes: &mut Vec<u64>) -> u64 {
+        hashes.clear();
+        hashes.extend(self.moves(state).map(|found| self.hash(found)));
+        hashes.sort_unstable();
+        hashes.chunk_by(PartialEq::eq).fold(self.seed, |all, equal| mix(all.wrapping_add(equal[0])))
+    }
+
+    /// Splits the blocks by a fingerprint for each state. False if none splits; their numbers change anyway.
+    fn split(&mut self, mesh: &mut Mesh, fingerprints: Vec<u64>) -> Done<bool> {
+        let (blocks, locate) = (Cell::from_mut(&mut self.blocks[..]).as_slice_of_cells(), mesh.locator());
+        let key = |state: u32| {
+            let fingerprint = fingerprints[state as usize];
+            [fingerprint as u32, (fingerprint >> 32) as u32, blocks[state as usize].get()]
+        };
+        let hash_of =
+            |[low, high, block]: [u32; 3]| hash(&[u64::from(high) << 32 | u64::from(low), block.into()]);
+        let (first_owner, first) = locate(self.graph.initial);
+        let first =
+            mesh.share(&(first_owner == mesh.me).then(|| key(first)))?[first_owner].unwrap_or_default();
+        let (mut keys, origin, budget) = (Set::new(size_of::<[u32; 3]>()), hash_of(first), mesh.budget);
+        if mesh.me == 0 {
+            keys.add(bytemuck::bytes_of(&first), budget, drop)?;
+        }
+        // Without it, all the states of a large block would ask one worker.
+        let (recent, workers) = (vec![Cell::new((first, 0)); RECENT_KEYS], mesh.workers);
+        let questions = self.graph.states().filter_map(|state| {
+            let (key, hash) = (key(state), hash_of(key(state)));
+            let (place, to) = (&recent[(hash >> 32) as usize % RECENT_KEYS], owner(hash ^ origin, workers));
+            if place.get().0 == key {
+                blocks[state as usize].set(place.get().1);
+                return None;
+            }
+            Some(((state, key, place, to as u32), to, key))
+        });
+        mesh.consult(
+            questions,
+            |questions, answers| {
+                keys.add(bytemuck::cast_slice(questions), budget, |number| answers.push(number))
+            },
+            |(state, key, place, to), number| {
+                place.set((key, number.wrapping_mul(workers as u32).wrapping_add(to)));
+                blocks[state as usize].set(place.get().1);
+            },
+        )?;
+        (self.owned, self.seed) = (keys.count(), mix(self.seed));
+        drop((keys, fingerprints));
+        if (self.owned as usize + 1) * workers >= u32::MAX as usize {
+            return Err(Trouble::Limit(Limit::Size, None));
+        }
+        let targets = self.target_blocks.iter_mut().zip(self.targets.members().map(locate));
+        let questions = targets.map(|(block, (to, index))| (block, to, index));
+        mesh.look_up(questions, |index| self.blocks[index as usize], |block, number| *block = number)?;
+        let count = mesh.sum(self.owned as usize)?;
+        budget.advance("reducing", count as usize, "blocks")?;
+        Ok(std::mem::replace(&mut self.count, count) < count)
+    }
+}
+
+/// The quotient by strong or by branching bisimulation, of a graph whose states are all reachable.
+pub fn minimise(mesh: &mut Mesh, graph: Shard, is_branching: bool) -> Done<Shard> {
+    mesh.budget.begin("reducing");
+    let internal = graph.edges.iter().filter(|edge| edge.label == INTERNAL).count();
+    let targets = Targets::of(&graph.edges);
+    let mut partition = Partition {
+        is_branching: is_branching && mesh.sum(internal)? > 0,
+        blocks: vec![0; graph.states().len()],
+        target_blocks: vec![0; targets.members().count()],
+        targets,
+        owned: u32::from(mesh.me == 0),
+        count: 1,
+        seed: 0x9E37_79B9_7F4A_7C15,
+        graph,
+    };
+    let (states, mut hashes, mut is_exact) =
+        (partition.graph.counts(mesh)?.states, Vec::new(), !partition.is_branching);
+    while partition.count < states {
+        let fingerprints = match (partition.is_branching, is_exact) {
+            (true, false) => Inert::of(mesh, &partition)?.sketches(mesh, &partition)?,
+            (true, true) => Inert::of(mesh, &partition)?.fingerprints(mesh, &partition)?,
+            _ => partition.graph.states().map(|state| partition.fingerprint(state, &mut hashes)).collect(),
+        };
+        is_exact = match partition.split(mesh, fingerprints)? {
+            true => !partition.is_branching,
+            false if is_exact => break,
+            false => true,
+        };
+    }
+    partition.into_quotient(mesh)
+}
+
+#[cfg(test)]
+mod tests {
+    use pahub_ir::label::{Label, Spelling};
+    use pahub_lts::{Budget, Equivalence, Lts, Relabelling, compare, reduce};
+
+    use super::*;
+    use crate::Cluster;
+
+    /// Few labels give large blocks, and many give signatures that fill a sketch.
+    fn random_lts(random: &mut fastrand::Rng) -> Lts {
+        let (states, visible) = (random.u32(1..60), [1, 2, 3, 400][random.usize(..4)]);
+        let (degree, is_acyclic) = (if visible > 3 { 12 } else { random.u32(1..4) }, random.bool());
+        let transition = |_| {
+            let (source, label) = (random.u32(..states), random.u32(1..=visible) * u32::from(random.bool()));
+            (source, label, random.u32(if is_acyclic && label == 0 { source } else { 0 }..states))
+        };
+        let transitions = (0..states * degree).map(transition).collect();
+        let labels = (1..=visible).map(|label| Label::parse(&format!("a{label}")));
+        let labels = [Label::internal(Spelling::Cadp)].into_iter().chain(labels).collect();
+        Lts::from_chunks(random.u32(..states), states, labels, vec![transitions]).unwrap()
+    }
+
+    #[test]
+    fn quotients_are_those_of_one_machine() {
+        let (mut random, budget) = (fastrand::Rng::with_seed(7), Budget::default());
+        let graphs: Vec<Lts> = (0..120).map(|_| random_lts(&mut random)).collect();
+        let cases =
+            || graphs.iter().flat_map(|lts| [(lts, Equivalence::Strong), (lts, Equivalence::Branching)]);
+        let alone = Cluster {
+            listener: None,
+            addresses: vec![String::new()],
+            process: 0,
+            threads: 3,
+            fingerprint: 0,
+        };
+        let quotients = alone.run(&budget, |mesh| {
+            let mut minimal = |(lts, equivalence): (&Lts, _)| {
+                let graph = Shard::of_rows(mesh, &Relabelling::default(), |visit| {
+                    Ok(visit(0, lts).map(|()| lts.initial())?)
+                })?;
+                minimise(mesh, graph, equivalence == Equivalence::Branching)?.gather(mesh)
+            };
+            cases().map(&mut minimal).collect::<Done<Vec<_>>>()
+        });
+        for ((lts, equivalence), found) in cases().zip(quotients.unwrap()) {
+            let (expected, found) = (reduce(lts.clone(), equivalence, &budget).unwrap(), found.unwrap());
+            let size = |lts: &Lts| (lts.state_count(), lts.transition_count());
+            assert_eq!(size(&found), size(&expected), "{equivalence:?} of {lts:?}");
+            assert!(compare(found, expected, Equivalence::Strong, &budget).unwrap().is_none(), "{lts:?}");
+        }
+    }
+}
