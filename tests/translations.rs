@@ -85,6 +85,21 @@ fn multi_actions_and_the_data_of_mcrl2_are_kept() {
 }
 
 #[test]
+fn a_communication_of_many_actions_depends_on_their_values() {
+    for text in [
+        "act s, r, c: Bool; proc S(b: Bool) = s(b) . S(!b); R = (r(true) + r(false)) . R;
+         init comm({s | r -> c}, S(true) || S(false) || R || R);",
+        "act s, r, c: Nat; d; proc P(n: Nat) = s(n) | s(1) . P((n + 1) mod 3) + s(0) | s(n) . d;
+         Q(n: Nat) = r(n) . Q(if(n == 0, 1, 0)) + r(2) . Q(n);
+         init allow({c | c, c | s, d}, comm({s | r -> c}, P(0) || Q(0) || Q(1)));",
+        "act a, b, c, d: Bool; proc P(x: Bool) = a(x) . P(!x);
+         init hide({d}, comm({a | a | b -> c}, P(true) || P(false) || P(true) || (b(true) | d(true) || b(false))));",
+    ] {
+        verifies("m.mcrl2", text);
+    }
+}
+
+#[test]
 fn an_exception_of_a_function_is_trapped_in_both_targets() {
     verifies(
         "m.lnt",

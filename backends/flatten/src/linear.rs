@@ -4,6 +4,7 @@ use pahub_ir::{Expr, ExprKind, Op, Pos, Process, ProcessId, SharedId, Type, VarI
 use rustc_hash::FxHashMap;
 
 use crate::expressions::{Values, substitute};
+use crate::frame::{Framed, framed};
 use crate::moves::{Guard, Joint, Move, Outcome};
 use crate::names::Names;
 use crate::network::plain;
@@ -36,9 +37,16 @@ pub fn part(
         .map(|shared| substitute(&mut states.output.model, &shared.initial, values))
         .collect();
     let start = states.initial(&jump, &Scope { values: values.clone(), shared: Store::new(&initial) });
-    let found = loop {
+    let has_names = !source.families.is_empty() || !source.public_names.is_empty();
+    let (found, start, is_framed) = loop {
         let known_heads = states.loop_heads.len();
-        let found = reachable(&mut states, parts(&start).0)?;
+        let frame = if has_names || !initial.is_empty() { None } else { framed(&mut states, &start)? };
+        let found = match frame {
+            Some(Framed { parameters, start, moves }) => {
+                (vec![Found { position: parts(&start).0, parameters, moves }], start, true)
+            }
+            None => (reachable(&mut states, parts(&start).0)?, start.clone(), false),
+        };
         if states.loop_heads.len() == known_heads {
             break found;
         }
@@ -55,7 +63,6 @@ pub fn part(
     let call = |state: &Expr, shared: Vec<Expr>| {
         Process::Call(ids[&parts(state).0], vec![], [parts(state).1, &shared].concat())
     };
-    let has_names = !source.families.is_empty() || !source.public_names.is_empty();
     let names = (states.output.is_closed && has_names).then(|| Names::new(states.output, states.data));
     for Found { position, parameters, moves } in found {
         let held: Vec<Expr> =
@@ -73,7 +80,7 @@ pub fn part(
                 .map_or(Ok(Vec::new()), |names| names.settle(states.output, &mut step, &held))?;
             narrow(states.output, &mut step)?;
             let (state, writes) = (&step.states[0].1, &step.guard.writes);
-            let next = if parts(state).0 == position && !shared.is_empty() {
+            let next = if parts(state).0 == position && (is_framed || !shared.is_empty()) {
                 let (fields, places) = parameters.split_at(parameters.len() - shared.len());
                 let written = writes.iter().map(|(id, value)| (places[id.index()], value.clone()));
                 let changes = fields.iter().copied().zip(parts(state).1.iter().cloned()).chain(written);

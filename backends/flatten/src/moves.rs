@@ -5,13 +5,15 @@ use std::collections::BTreeMap;
 use pahub_ir::{
     Action, Expr, ExprKind, FamilyId, FirstStep, GateId, Model, Op, Pos, Relabel, SharedId, Sync, VarId,
 };
+use pahub_source::deeper;
 
 use crate::Refusal;
 use crate::expressions::{Values, substitute};
+use crate::merging::merge;
 use crate::wanted::Wanted;
 
 /// Products grow exponentially with the operands that can step together, so there has to be an end.
-const MOST_MOVES: usize = 20_000;
+pub const MOST_MOVES: usize = 20_000;
 
 /// The silent part of a move.
 #[derive(Clone, Default)]
@@ -111,8 +113,7 @@ impl Joint {
 
     /// Two steps with one action each, as one step with the first action.
     fn meet(&self, model: &mut Model, other: &Joint) -> Option<Joint> {
-        let count =
-            same_types(&self.actions[0], &other.actions[0]).then_some(self.actions[0].offers.len())?;
+        let count = can_meet(&self.actions[0], &other.actions[0]).then_some(self.actions[0].offers.len())?;
         let mut joint = self.and(other);
         for index in 0..count {
             let [left, right] = [0, 1].map(|side| joint.actions[side].offers[index].clone());
@@ -137,8 +138,27 @@ impl Joint {
     }
 }
 
-fn same_types(left: &Action, right: &Action) -> bool {
-    left.offers.iter().map(|offer| &offer.ty).eq(right.offers.iter().map(|offer| &offer.ty))
+/// Whether the text leaves it possible that two actions have equal offers.
+pub fn can_meet(left: &Action, right: &Action) -> bool {
+    fn differ(left: &Expr, right: &Expr) -> bool {
+        match (&left.kind, &right.kind) {
+            (ExprKind::Literal(one), ExprKind::Literal(other)) => left.ty == right.ty && one != other,
+            (ExprKind::Construct(one, own), ExprKind::Construct(other, others)) => {
+                one != other || own.iter().zip(others).any(|(left, right)| deeper(|| differ(left, right)))
+            }
+            _ => false,
+        }
+    }
+    left.offers.len() == right.offers.len()
+        && left
+            .offers
+            .iter()
+            .zip(&right.offers)
+            .all(|(left, right)| left.ty == right.ty && !differ(left, right))
+}
+
+pub fn too_many_moves() -> Refusal {
+    Refusal::new(format!("a part whose linear form has over {MOST_MOVES} summands"), Pos::default())
 }
 
 pub fn bounded<T>(moves: Vec<T>) -> Result<Vec<T>, Refusal> {
@@ -147,9 +167,7 @@ pub fn bounded<T>(moves: Vec<T>) -> Result<Vec<T>, Refusal> {
 
 /// So many moves are no product, but stand in the text.
 pub fn bounded_beyond<T>(written: usize, moves: Vec<T>) -> Result<Vec<T>, Refusal> {
-    let refusal =
-        || Refusal::new(format!("a part whose linear form has over {MOST_MOVES} summands"), Pos::default());
-    if moves.len() > MOST_MOVES + written { Err(refusal()) } else { Ok(moves) }
+    if moves.len() > MOST_MOVES + written { Err(too_many_moves()) } else { Ok(moves) }
 }
 
 /// The steps of a parallel composition, from those of its operands.
@@ -220,82 +238,40 @@ pub fn synchronise(
     bounded(steps)
 }
 
-/// What a relabelling makes of a step. An action on `error` always passes.
-pub fn relabel(operator: &Relabel, error: GateId, mut step: Joint) -> Vec<Joint> {
-    let sorted = |mut gates: Vec<GateId>| {
-        gates.sort();
-        gates
+/// Whether `Allow` or `Block` lets a step with these gates through. An action on `error` always passes.
+pub fn passes(operator: &Relabel, error: GateId, gates: &[GateId]) -> bool {
+    let count = |among: &[GateId], gate| among.iter().filter(|&it| it == gate).count();
+    let is_it = |allowed: &Vec<GateId>| {
+        allowed.len() == gates.len() && gates.iter().all(|it| count(gates, it) == count(allowed, it))
     };
-    let gates = sorted(step.actions.iter().map(|action| action.gate).collect());
     match operator {
-        Relabel::Hide(hidden) => step.actions.retain(|action| !hidden.contains(&action.gate)),
-        Relabel::Block(blocked) if gates.iter().any(|gate| blocked.contains(gate)) => return Vec::new(),
-        Relabel::Allow(allowed)
-            if !gates.is_empty()
-                && gates != [error]
-                && allowed.iter().all(|it| sorted(it.clone()) != gates) =>
-        {
-            return Vec::new();
-        }
-        Relabel::Block(_) | Relabel::Allow(_) => {}
-        Relabel::Rename(pairs) => {
-            for action in &mut step.actions {
+        Relabel::Block(blocked) => !gates.iter().any(|gate| blocked.contains(gate)),
+        Relabel::Allow(allowed) => gates.is_empty() || gates == [error] || allowed.iter().any(is_it),
+        _ => true,
+    }
+}
+
+/// What a relabelling makes of some steps, as far as the gates of the results are wanted.
+pub fn relabel(
+    operator: &Relabel,
+    error: GateId,
+    mut steps: Vec<Joint>,
+    is_wanted: &dyn Fn(&[GateId]) -> bool,
+) -> Result<Vec<Joint>, Refusal> {
+    if let Relabel::Merge(rules) = operator {
+        return merge(rules, steps, is_wanted);
+    }
+    steps.retain_mut(|step| {
+        match operator {
+            Relabel::Hide(hidden) => step.actions.retain(|action| !hidden.contains(&action.gate)),
+            Relabel::Rename(pairs) => step.actions.iter_mut().for_each(|action| {
                 action.gate =
-                    pairs.iter().find(|(from, _)| *from == action.gate).map_or(action.gate, |(_, to)| *to);
-            }
+                    pairs.iter().find(|(from, _)| *from == action.gate).map_or(action.gate, |it| it.1)
+            }),
+            _ => {}
         }
-        Relabel::Merge(rules) => return merge(rules, step, Vec::new()),
-    }
-    vec![step]
-}
-
-/// One step for each way in which the offers can be equal. `merged` are the results so far.
-fn merge(rules: &[(Vec<GateId>, GateId)], mut step: Joint, merged: Vec<Action>) -> Vec<Joint> {
-    let mut steps = Vec::new();
-    for (parts, result) in rules {
-        for group in groups(parts, &step.actions) {
-            let offers = &step.actions[group[0]].offers;
-            let pairs = group[1..].iter().flat_map(|&other| offers.iter().zip(&step.actions[other].offers));
-            let equal =
-                Expr::all(pairs.map(|(left, right)| Expr::test(Op::Eq, [left.clone(), right.clone()])));
-            let others =
-                (0..step.actions.len()).filter(|it| !group.contains(it)).map(|it| step.actions[it].clone());
-            let rest = Joint {
-                guard: step.guard.and(&Guard::test(equal.clone())),
-                actions: others.collect(),
-                states: step.states.clone(),
-            };
-            steps.extend(merge(
-                rules,
-                rest,
-                [&merged[..], &[Action { gate: *result, offers: offers.clone() }]].concat(),
-            ));
-            if equal.is_true() {
-                return steps;
-            }
-            step.guard.tests.push(Expr::test(Op::Not, [equal]));
-        }
-    }
-    step.actions.extend(merged);
-    steps.push(step);
-    steps
-}
-
-/// The ways to pick an action for each gate, all with offers of the same types.
-fn groups(gates: &[GateId], actions: &[Action]) -> Vec<Vec<usize>> {
-    gates.iter().fold(vec![Vec::new()], |groups, &gate| {
-        let fits = |group: &[usize], next: usize| {
-            actions[next].gate == gate
-                && group.iter().all(|&it| {
-                    same_types(&actions[it], &actions[next]) && (actions[it].gate != gate || it < next)
-                })
-        };
-        let extend = |group: &Vec<usize>| {
-            (0..actions.len())
-                .filter(|&it| fits(group, it))
-                .map(|it| [&group[..], &[it]].concat())
-                .collect::<Vec<_>>()
-        };
-        groups.iter().flat_map(extend).collect()
-    })
+        let gates: Vec<GateId> = step.actions.iter().map(|action| action.gate).collect();
+        passes(operator, error, &gates) && is_wanted(&gates)
+    });
+    Ok(steps)
 }

@@ -1,9 +1,9 @@
-//! Moves that look alike, from different places of one operand, as one move. The product of the operands then has a
-//! summand for each combination of actions, however many places offer them.
+//! The moves of one operand that look alike, as one move. The product of the operands then has a summand for each
+//! combination of actions, however many places offer them and in however many ways.
 
-use pahub_ir::{Action, Arm, Expr, ExprKind, GateId, Model, Op, Pattern, Type, VarId};
+use pahub_ir::{Action, Arm, Expr, ExprKind, GateId, Literal, Model, Op, Pattern, Type, VarId};
 
-use crate::expressions::{Values, call, declare, define, read_all, substitute, twin};
+use crate::expressions::{Values, call, declare, define, natural, read_all, substitute, twin};
 use crate::moves::{Guard, Joint, Move, Outcome};
 
 /// The gates, and for each offer its type and whether it is the first mention of a chosen variable.
@@ -12,6 +12,8 @@ type Shape = Vec<(GateId, Vec<(Type, bool)>)>;
 /// A move of the constructor at `position`, and the chosen variables in the order of their offers.
 struct Member {
     position: usize,
+    /// How many earlier moves of that constructor have its shape.
+    option: usize,
     step: Joint,
     received: Vec<VarId>,
 }
@@ -35,7 +37,7 @@ fn shaped(model: &mut Model, position: usize, it: &Move) -> Option<(Shape, Membe
     let fits = received.len() == chosen.len()
         && step.guard.fresh.is_empty()
         && step.guard.tests.iter().all(is_fixed);
-    fits.then_some((shape, Member { position, step, received }))
+    fits.then_some((shape, Member { position, option: 0, step, received }))
 }
 
 /// The moves of a state, from those of each constructor that it can have.
@@ -44,7 +46,6 @@ pub fn join_rows(model: &mut Model, state: &Expr, rows: Vec<(usize, Vec<Move>)>,
         Guard::test(Expr::test(Op::Is(position as u32), [state.clone()])).before(moves)
     };
     let (mut moves, mut groups) = (Vec::new(), Vec::<(Shape, Vec<Member>, Move)>::new());
-    let merges = merges && rows.len() > 1;
     for (position, it) in
         rows.into_iter().flat_map(|(position, row)| row.into_iter().map(move |it| (position, it)))
     {
@@ -52,9 +53,11 @@ pub fn join_rows(model: &mut Model, state: &Expr, rows: Vec<(usize, Vec<Move>)>,
             moves.extend(at(position, vec![it]));
             continue;
         };
-        let has_room = |members: &[Member]| members.last().is_some_and(|last| last.position != position);
-        match groups.iter_mut().find(|(known, members, _)| *known == shape && has_room(members)) {
-            Some((_, members, _)) => members.push(member),
+        match groups.iter_mut().find(|(known, ..)| *known == shape) {
+            Some((_, members, _)) => {
+                let before = members.last().filter(|last| last.position == position);
+                members.push(Member { option: before.map_or(0, |it| it.option + 1), ..member });
+            }
             None => groups.push((shape, vec![member], it)),
         }
     }
@@ -68,10 +71,12 @@ pub fn join_rows(model: &mut Model, state: &Expr, rows: Vec<(usize, Vec<Move>)>,
 }
 
 fn merged(model: &mut Model, state: &Expr, shape: &Shape, members: &[Member]) -> Move {
-    let chosen: Vec<VarId> = members[0].received.iter().map(|&it| twin(model, it)).collect();
+    let mut chosen: Vec<VarId> = members[0].received.iter().map(|&it| twin(model, it)).collect();
     let name = shape.first().map_or("tau".to_owned(), |(gate, _)| model[*gate].name.clone());
     let own = model.new_variable("state", state.ty.clone());
-    // A function of the state, and of the received values if it needs them, with a case for each member.
+    let last = members.iter().map(|member| member.option).max().filter(|&last| last > 0);
+    let option = last.map(|_| model.new_variable("option", natural()));
+    // A function of the state and the option, and of the received values if it needs them, with a case for each member.
     let by_case =
         |model: &mut Model, name: String, part: &dyn Fn(&Joint) -> Expr, otherwise: Option<Expr>| {
             let mut arms = Vec::new();
@@ -81,15 +86,14 @@ fn merged(model: &mut Model, state: &Expr, shape: &Shape, members: &[Member]) ->
                 abstracted(&mut body, state, own);
                 let Type::Data(data) = state.ty else { unreachable!("a state is data") };
                 let parts = vec![Pattern::Any; model[data].constructors[member.position].fields.len()];
-                arms.push(Arm {
-                    patterns: vec![Pattern::Construct(member.position as u32, parts)],
-                    guard: None,
-                    body,
-                });
+                let mut patterns = vec![Pattern::Construct(member.position as u32, parts)];
+                patterns.extend(option.map(|_| Pattern::Literal(Literal::Int(member.option.into()))));
+                arms.push(Arm { patterns, guard: None, body });
             }
-            let ty = arms[0].body.ty.clone();
-            arms.extend(otherwise.map(|body| Arm { patterns: vec![Pattern::Any], guard: None, body }));
-            let body = Expr::new(ExprKind::Match(vec![model.read(own)], arms), ty.clone());
+            let (ty, subjects) = (arms[0].body.ty.clone(), [&[own], option.as_slice()].concat());
+            let any = vec![Pattern::Any; subjects.len()];
+            arms.extend(otherwise.map(|body| Arm { patterns: any, guard: None, body }));
+            let body = Expr::new(ExprKind::Match(read_all(model, &subjects), arms), ty.clone());
             let others: Vec<VarId> = body.free_variables().into_iter().filter(|&it| it != own).collect();
             let parameters = [&[own], &others[..]].concat();
             let function = declare(model, &name, &parameters, &ty);
@@ -116,10 +120,10 @@ fn merged(model: &mut Model, state: &Expr, shape: &Shape, members: &[Member]) ->
         actions.push(Action { gate: *gate, offers: offers.collect() });
     }
     let next = by_case(model, format!("after_{name}"), &|it| it.states[0].1.clone(), None);
-    Move {
-        guard: Guard { chosen, tests: vec![test], ..Guard::default() },
-        outcome: Outcome::Step(actions, next),
-    }
+    let bound = |(option, last)| Expr::test(Op::Le, [model.read(option), Expr::int(last, natural())]);
+    let tests = option.zip(last).map(bound).into_iter().chain([test]).collect();
+    chosen.extend(option);
+    Move { guard: Guard { chosen, tests, ..Guard::default() }, outcome: Outcome::Step(actions, next) }
 }
 
 fn abstracted(expr: &mut Expr, state: &Expr, variable: VarId) {

@@ -12,7 +12,7 @@ use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
 use crate::expressions::{Values, any, is_small, natural, substitute, twin};
-use crate::moves::{Guard, Joint, Move, Outcome, bounded, bounded_beyond, relabel, synchronise};
+use crate::moves::{Guard, Joint, Move, Outcome, bounded, bounded_beyond, passes, relabel, synchronise};
 use crate::names::born;
 use crate::rows::join_rows;
 use crate::sequence::Sequencer;
@@ -381,6 +381,9 @@ impl<'a, 'b> States<'a, 'b> {
 
     /// The moves of an operand. Given the gate on which it sends to the others, they go by the table if they can.
     fn operand(&mut self, start: &Jump, state: &Expr, scope: &Scope, sending: Option<GateId>) -> Moves {
+        if let (ExprKind::Construct(position, fields), None) = (&state.kind, sending) {
+            return deeper(|| self.moves(*position as usize, fields, scope));
+        }
         let mut positions = vec![parts(&self.target(start, scope)).0];
         let (mut rows, mut shapes) = (Vec::new(), BTreeSet::new());
         for next in 0.. {
@@ -428,13 +431,12 @@ impl<'a, 'b> States<'a, 'b> {
     }
 
     /// Whether a step gets past the `Allow`s and `Block`s directly around the operator in hand.
-    fn passes_outward(&self, step: &Joint) -> bool {
+    fn passes_outward(&self, gates: &[GateId]) -> bool {
         let filters = self.around.iter().rev().map_while(|&outer| match &self.terms.operators[outer].kind {
             OperatorKind::Relabel(how @ (Relabel::Allow(_) | Relabel::Block(_))) => Some(how),
             _ => None,
         });
-        let bare = || Joint { actions: step.actions.clone(), ..Joint::default() };
-        filters.into_iter().all(|how| !relabel(how, self.output.error, bare()).is_empty())
+        filters.into_iter().all(|how| passes(how, self.output.error, gates))
     }
 
     /// The moves of the operator that was opened last, from those of its operands.
@@ -469,9 +471,8 @@ impl<'a, 'b> States<'a, 'b> {
             }
             OperatorKind::Par(sync) => (synchronise(&mut self.output.model, sync, &steps, &wanted)?, vec![]),
             OperatorKind::Relabel(how) => {
-                let relabelled =
-                    steps.concat().into_iter().flat_map(|it| relabel(how, self.output.error, it));
-                (relabelled.filter(|it| self.passes_outward(it)).collect(), vec![])
+                let steps = steps.into_iter().flatten().collect();
+                (relabel(how, self.output.error, steps, &|gates| self.passes_outward(gates))?, vec![])
             }
             OperatorKind::Disrupt(handler) => (steps.concat(), self.jump(handler, scope)?),
         };

@@ -1,8 +1,9 @@
 //! Sequential processes side by side, which share variables and meet in handshakes.
 
-use pahub_ir::{GateId, Model, Pos, Process, Relabel, Sync};
+use pahub_ir::{Action, GateId, Model, Pos, Process, Relabel, Sync};
 use pahub_source::deeper;
 
+use crate::moves::{Joint, relabel};
 use crate::sequence::{Continuation, Gates, Sequencer};
 use crate::term::{Jump, Node, Term};
 use crate::{Output, Refusal, walk};
@@ -11,7 +12,7 @@ pub struct System<'a> {
     pub nodes: Vec<Node>,
     pub starts: Vec<Jump>,
     /// Innermost first.
-    pub relabellings: Vec<&'a Relabel>,
+    relabellings: Vec<&'a Relabel>,
     pub pairs: &'a [(GateId, GateId)],
     pub error: GateId,
 }
@@ -46,6 +47,12 @@ pub fn unsupported(what: &str, pos: Pos) -> Refusal {
 }
 
 impl System<'_> {
+    /// What the relabellings make of a step that a process takes alone.
+    pub fn relabelled(&self, actions: Vec<Action>) -> Result<Vec<Joint>, Refusal> {
+        let step = Joint { actions, ..Joint::default() };
+        self.relabellings.iter().try_fold(vec![step], |steps, how| relabel(how, self.error, steps, &|_| true))
+    }
+
     /// Also gives the model to write into, which has the source's tables.
     pub fn of(source: &Model) -> Result<(System<'_>, Model), Refusal> {
         if !source.families.is_empty() || !source.public_names.is_empty() {

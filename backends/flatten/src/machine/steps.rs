@@ -12,7 +12,7 @@ use crate::expressions::{
     read_all, substitute, twin,
 };
 use crate::library::Library;
-use crate::moves::{Joint, relabel};
+use crate::moves::Joint;
 use crate::search::Search;
 use crate::states::updated;
 use crate::system::{System, unsupported};
@@ -252,7 +252,7 @@ impl Lister<'_> {
             Term::Act(act, next) => {
                 let Term::Jump(jump) = &**next else { unreachable!("every state has a node") };
                 if scope.role == Role::Driver {
-                    self.act(act, jump, scope)
+                    self.act(act, jump, scope)?
                 } else {
                     self.receipt(act, jump, scope)?
                 }
@@ -408,7 +408,7 @@ impl Lister<'_> {
         Ok(self.either(test, Some(self.list(vec![step])), None))
     }
 
-    fn act(&mut self, act: &Act, next: &Jump, scope: &Scope) -> Option<Expr> {
+    fn act(&mut self, act: &Act, next: &Jump, scope: &Scope) -> Listed {
         let actions: Vec<Action> = act
             .actions
             .iter()
@@ -423,16 +423,10 @@ impl Lister<'_> {
             let parts = vec![message, self.step(act, Vec::new(), next, scope)];
             lists.push(self.list(vec![construct(1, parts, self.ty("Step"))]));
         }
-        let alone = network.system.relabellings.iter().fold(
-            vec![Joint { actions, ..Joint::default() }],
-            |steps, how| {
-                steps.into_iter().flat_map(|step| relabel(how, network.system.error, step)).collect()
-            },
-        );
-        for Joint { guard, actions, .. } in alone {
+        for Joint { guard, actions, .. } in network.system.relabelled(actions)? {
             let step = self.step(act, actions, next, scope);
             lists.extend(self.either(Expr::all(guard.tests), Some(self.list(vec![step])), None));
         }
-        self.all(lists)
+        Ok(self.all(lists))
     }
 }

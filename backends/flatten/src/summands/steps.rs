@@ -11,7 +11,7 @@ use super::tree::{NO_STEP, Next, Outcome, Tree, World};
 use crate::Refusal;
 use crate::constants::{folded, truth};
 use crate::expressions::{Values, is_small, substitute, twin};
-use crate::moves::{Joint, relabel};
+use crate::moves::Joint;
 use crate::states::updated;
 use crate::term::{Jump, Term};
 
@@ -262,11 +262,7 @@ impl Builder<'_> {
                 options.push(self.handshakes(offer.into(), scope)?);
             }
         }
-        let alone =
-            system.relabellings.iter().fold(vec![Joint { actions, ..Joint::default() }], |steps, how| {
-                steps.into_iter().flat_map(|step| relabel(how, system.error, step)).collect()
-            });
-        for Joint { guard, actions, .. } in alone {
+        for Joint { guard, actions, .. } in system.relabelled(actions)? {
             let outcome =
                 Outcome { world: scope.world.clone(), actions, rank: rank.clone(), next: Next::Rest };
             let step = self.arrive(outcome, (scope.runner.clone(), next.clone()), act.atomic)?;
