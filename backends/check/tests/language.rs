@@ -25,6 +25,7 @@ fn mcl_patterns_read_fields_by_their_spelling() {
         + <{?g: string ... ?r: real where g = "PUT" and r < 1}> true
         + <{PUT ?n: nat ...} . {GET !n}> true
         + <{PUT ?n: nat ...}> (<{GET !int (n + 1)}> true and [{GET !n + 1}] false)
+        + <{PUT ?any ?any !TRUE ...}> true and [{PUT ?any ?any !False ...}] false
         + <{PUT ?1 | 3 ?any of int ...}> true
         + <'P.*' # "0.500000" . 'GET !\(.\)' . "exit"> [true] false
         - <'UT.*'> true

@@ -181,6 +181,10 @@ impl Translator<'_> {
         if name.text.eq_ignore_ascii_case("empty") {
             return Some(Expr::new(ExprKind::Collect(Vec::new()), natset()));
         }
+        // In data these are predefined functions, whose case does not matter.
+        if let Ok(truth) = name.text.to_ascii_lowercase().parse() {
+            return Some(Expr::bool(truth));
+        }
         let known = self.scope.iter().map(|it| &it.0).chain(self.fixpoints.iter().map(|it| &it.0));
         let error = Diagnostic::error(format!("`{}` is not declared", name.text))
             .at(
