@@ -74,21 +74,50 @@ impl Narrow {
     }
 }
 
-/// A number for each pair. Most properties have few rows, and those are arrays; one with data may have many sparse ones.
+/// A row is an array as far as one in so many of its columns is used.
+const SPARSEST: usize = 16;
+
+/// A number for each pair. A property without data has a few full rows, and one with data may have many sparse ones.
 #[derive(Default)]
-pub(crate) struct Pairs {
-    dense: [Vec<u32>; 16],
-    sparse: FxHashMap<(u32, u32), u32>,
+pub(crate) struct Pairs(Vec<Row>);
+
+#[derive(Clone, Default)]
+struct Row {
+    dense: Vec<u32>,
+    /// The columns past the array, and the last of them.
+    sparse: FxHashMap<u32, u32>,
+    last: u32,
 }
 
 impl Pairs {
     /// `NONE` until it is set.
     #[inline]
     pub fn entry(&mut self, row: u32, column: u32) -> &mut u32 {
-        match self.dense.get_mut(row as usize) {
-            Some(row) => entry(row, column, NONE),
-            None => self.sparse.entry((row, column)).or_insert(NONE),
+        if self.0.len() <= row as usize {
+            self.0.resize(row as usize + 1, Row::default());
         }
+        let row = &mut self.0[row as usize];
+        if (column as usize) < row.dense.len() { &mut row.dense[column as usize] } else { row.beyond(column) }
+    }
+
+    /// The number, if an array has it: a hint, which costs no lookup.
+    #[inline]
+    pub fn peek(&self, row: u32, column: u32) -> Option<&u32> {
+        self.0.get(row as usize)?.dense.get(column as usize)
+    }
+}
+
+impl Row {
+    fn beyond(&mut self, column: u32) -> &mut u32 {
+        self.last = self.last.max(column);
+        if self.last as usize - self.dense.len() > SPARSEST * (self.sparse.len() + 1) {
+            return self.sparse.entry(column).or_insert(NONE);
+        }
+        entry(&mut self.dense, self.last, NONE);
+        for (column, number) in std::mem::take(&mut self.sparse) {
+            self.dense[column as usize] = number;
+        }
+        &mut self.dense[column as usize]
     }
 }
 
@@ -133,5 +162,23 @@ impl<T: Clone + Eq + Hash> Numbering<T> {
 
     pub fn list(&self, number: u32) -> &[T] {
         &self.lists[number as usize]
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn pairs_agree_with_a_map_and_keep_only_full_rows_as_arrays() {
+        let (mut random, mut pairs, mut map) =
+            (fastrand::Rng::with_seed(3), Pairs::default(), FxHashMap::default());
+        for number in 0..200_000 {
+            let row = if number % 1000 == 0 { 1 } else { 40 + random.u32(..3) };
+            let column = random.u32(..=number);
+            let old = std::mem::replace(pairs.entry(row, column), number);
+            assert_eq!(old, map.insert((row, column), number).unwrap_or(NONE));
+        }
+        assert!(pairs.peek(41, 100_000).is_some() && pairs.peek(1, 100_000).is_none());
     }
 }

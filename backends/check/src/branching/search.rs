@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use pahub_lts::memory::prefetch;
 use pahub_lts::{Budget, Graph, Limit, Stop};
 
 use super::arena::{Arena, ROOT, Status};
@@ -97,6 +98,13 @@ impl Game {
             self.queue.push_back(*number);
         }
         *number
+    }
+
+    /// Lets the cache misses of some moves overlap.
+    #[inline]
+    fn fetch(&self, moves: &[(u32, u32, PositionId)]) {
+        let numbers = moves.iter().filter_map(|&(_, state, position)| self.numbers.peek(position, state));
+        numbers.filter_map(|&id| self.arena.statuses.get(id as usize)).for_each(prefetch);
     }
 
     /// Whether a vertex is yet to be played, and something undecided may depend on it.
@@ -198,6 +206,7 @@ impl Search<'_, '_> {
         game.arena.statuses[id as usize] = Status::Open(plan.owner);
         game.arena.vertices[id as usize].edges = first as u32..(first + count) as u32;
         self.has_chosen[plan.owner as usize] |= count > 1;
+        game.fetch(&self.moves);
         let (mut is_undecided, mut winning) = (false, None);
         for (edge, &found) in (first as u32..).zip(&self.moves) {
             let target = game.reach(found, id);
