@@ -24,15 +24,26 @@ const MOST_REPEATED_GATES: usize = 4;
 const MOST_RECURSIVE_CALLS: usize = 4;
 
 fn gates_of(term: &Process, free: &[Vec<GateId>]) -> BTreeSet<GateId> {
-    let mut gates = BTreeSet::new();
-    term.for_each_subterm(&mut |part| gates.extend(gates_of(part, free)));
-    match term {
-        Process::Act(act) => gates.extend(act.actions.iter().map(|action| action.gate)),
-        Process::Call(callee, actuals, _) => gates.extend(actuals.iter().chain(&free[callee.index()])),
-        Process::Par(Sync::Rendezvous(rules), _) => gates.extend(rules.iter().map(|rule| rule.gate)),
-        Process::Relabel(Relabel::Hide(hidden), _) => gates.retain(|gate| !hidden.contains(gate)),
-        _ => {}
+    let (mut gates, mut callees, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![term]);
+    while let Some(term) = pending.pop() {
+        match term {
+            Process::Act(act) => gates.extend(act.actions.iter().map(|action| action.gate)),
+            Process::Call(callee, actuals, _) => {
+                gates.extend(actuals);
+                callees.insert(callee.index());
+            }
+            Process::Par(Sync::Rendezvous(rules), _) => gates.extend(rules.iter().map(|rule| rule.gate)),
+            Process::Relabel(Relabel::Hide(hidden), body) => {
+                gates.extend(
+                    deeper(|| gates_of(body, free)).into_iter().filter(|gate| !hidden.contains(gate)),
+                );
+                continue;
+            }
+            _ => {}
+        }
+        term.for_each_subterm(&mut |part| pending.push(part));
     }
+    gates.extend(callees.into_iter().flat_map(|callee| &free[callee]));
     gates
 }
 

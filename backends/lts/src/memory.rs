@@ -64,11 +64,13 @@ pub fn prefetch<T>(item: &T) {
 }
 
 /// Makes large arrays go back to the system when they are freed. Left to itself, glibc starts to keep them in
-/// its heaps, where a table that has grown leaves a hole of its old size.
-pub fn map_large_arrays() {
+/// its heaps, where a table that has grown leaves a hole of its old size. Turns off its fast bins, whose
+/// merging takes an eighth of the time of a large translation.
+pub fn tune_allocator() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
-    // SAFETY: it only sets a parameter of the allocator.
+    // SAFETY: it only sets parameters of the allocator.
     unsafe {
-        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 17)
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 17);
+        libc::mallopt(libc::M_MXFAST, 0)
     };
 }
