@@ -219,8 +219,7 @@ impl Emitter<'_> {
             Process::Act(act) => self.action(act, &[], None)?,
             Process::Seq(stages) => self.stages(stages, targets)?,
             Process::Choice(branches) => {
-                Kind::Alt(branches.iter().map(|each| self.behaviour(each, targets)).collect::<Emitted<_>>()?)
-                    .into()
+                Kind::Alt(self.alternatives(branches, |this, each| this.behaviour(each, targets))?).into()
             }
             Process::If(condition, then, otherwise) => conditional(
                 self.expression(condition, &Type::Bool)?,

@@ -1,6 +1,6 @@
 //! Functions, and what they share with processes: local names, bindings and `case`.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use pahub_ir::{Arm, Expr, ExprKind, FunctionId, GateId, Op, Type, VarId};
 use pahub_lnt::ast::{
@@ -21,21 +21,72 @@ pub struct Locals {
     pub looping: Option<pahub_ir::ProcessId>,
     variables: HashMap<VarId, Ident>,
     declarations: Vec<Declaration>,
+    /// The names in use, in the order in which they were taken, each with the variable that it stands for.
+    held: Vec<(Local, Option<VarId>)>,
+    /// Those that earlier alternatives of the enclosing choices have used, and the present ones may use again.
+    spare: BTreeSet<Local>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Local {
+    wish: String,
+    of: String,
+    name: String,
 }
 
 impl Emitter<'_> {
     pub(crate) fn temporary(&mut self, wish: &str, ty: &Type) -> Emitted<Ident> {
-        let (of, name) = (self.ty(ty)?, self.locals.namer.fresh_beside(wish, &self.globals));
-        self.locals.declarations.push(Declaration { name: name.clone(), of });
-        Ok(name)
+        self.local(wish, ty, None)
     }
 
     pub(crate) fn variable(&mut self, variable: VarId) -> Emitted<Ident> {
         if !self.locals.variables.contains_key(&variable) {
-            let name = self.temporary(&self.model[variable].name, &self.model[variable].ty)?;
+            let name = self.local(&self.model[variable].name, &self.model[variable].ty, Some(variable))?;
             self.locals.variables.insert(variable, name);
         }
         Ok(self.locals.variables[&variable].clone())
+    }
+
+    fn local(&mut self, wish: &str, ty: &Type, variable: Option<VarId>) -> Emitted<Ident> {
+        let (of, locals) = (self.ty(ty)?, &mut self.locals);
+        let mut local = Local { wish: wish.to_owned(), of: of.text.clone(), name: String::new() };
+        match locals.spare.range(&local..).next().filter(|spare| spare.wish == wish && spare.of == of.text) {
+            Some(spare) => {
+                local.name = spare.name.clone();
+                locals.spare.remove(&local);
+            }
+            None => {
+                let name = locals.namer.fresh_beside(wish, &self.globals);
+                local.name = name.text.clone();
+                locals.declarations.push(Declaration { name, of });
+            }
+        }
+        let name = Ident::generated(&local.name);
+        locals.held.push((local, variable));
+        Ok(name)
+    }
+
+    /// Builds statements of which only one runs, so that they can share the names of their own variables.
+    pub(crate) fn alternatives<T>(
+        &mut self,
+        branches: &[T],
+        mut build: impl FnMut(&mut Self, &T) -> Emitted<Statement>,
+    ) -> Emitted<Vec<Statement>> {
+        let (first, mut used, mut statements) = (self.locals.held.len(), BTreeSet::new(), Vec::new());
+        for branch in branches {
+            statements.push(build(self, branch)?);
+            for (local, variable) in self.locals.held.drain(first..) {
+                variable.and_then(|variable| self.locals.variables.remove(&variable));
+                self.locals.spare.insert(local.clone());
+                used.insert(local);
+            }
+        }
+        // What follows may run in parallel with the choice.
+        for local in used {
+            self.locals.spare.remove(&local);
+            self.locals.held.push((local, None));
+        }
+        Ok(statements)
     }
 
     /// Turns the variables that are declared so far into parameters.

@@ -46,6 +46,16 @@ fn silent_statements_settle_no_choice() {
 }
 
 #[test]
+fn alternatives_share_their_variables_and_parallel_branches_do_not() {
+    let pick = |gate: &str, n: u32| format!("var x: Nat in x := any Nat where x == {n}; {gate} (x) end var");
+    let (left, right) = ([pick("A", 1), pick("A", 2)].join(" [] "), pick("B", 3));
+    let body = format!("par alt {left} end alt || {right} end par; stop");
+    check("", &body, &["A !1; B !3", "A !2; B !3", "B !3; A !1", "B !3; A !2"]);
+    let text = pahub_lnt::print(&pahub_emit_lnt::emit(&model("", &body), &Default::default()).unwrap());
+    assert!(text.contains("var x, x_1: Nat in"), "{text}");
+}
+
+#[test]
 fn offers_are_negotiated() {
     let body =
         "var X, Y: Nat in par A in A (7, ?X) where X < 2 || A (?Y, ?any Nat) end par; B (X + Y) end var";
