@@ -223,9 +223,9 @@ impl Subject {
         }
     }
 
-    pub fn note_leaks(&self, session: &Session) {
+    pub fn note_omissions(&self, session: &Session) {
         if let Subject::Model(network, _) = self {
-            note_leaks(session, network);
+            note_omissions(session, network);
         }
     }
 }
@@ -243,7 +243,7 @@ pub fn search<'n, T>(
         tell_growth(session, Markings::sampled(network, counts.states as u32, |state| search.state(state)));
     }
     drop(search);
-    note_leaks(session, network);
+    note_omissions(session, network);
     let counts = Progress { states: counts.states, transitions: counts.transitions };
     result.map_err(|halt| halted(session, network, relabelling, halt, counts))
 }
@@ -268,7 +268,13 @@ pub fn halted(
     }
 }
 
-pub fn note_leaks(session: &Session, network: &Network) {
+pub fn note_omissions(session: &Session, network: &Network) {
+    if network.take_cut_labels() {
+        let warning = Diagnostic::warning("an atomic run can repeat visible actions any number of times");
+        session.report(&warning.with_note(
+            "only some of its labels are made, so counts of transitions and verdicts on actions may be wrong",
+        ));
+    }
     let leaked = network.take_leaked_binders();
     if !leaked.is_empty() {
         let message = format!(

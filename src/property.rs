@@ -174,7 +174,7 @@ impl Check {
                 _ => safety::note_reduction(session, has_evidence),
             }
         }
-        subject.note_leaks(session);
+        subject.note_omissions(session);
         let verdict = outcome.map_err(|failure| match failure {
             pahub_check::Failure::Stop(stop) => view.failure(session, stop),
             pahub_check::Failure::Property(fault, trace) => {

@@ -163,7 +163,7 @@ impl Hunt<'_> {
         let mut budget = self.session.budget.clone();
         budget.max_states = Some(states.min(budget.max_states.unwrap_or(u64::MAX)));
         let found = Search::new(self.network, self.relabelling, &budget).find(self.wanted).ok()?;
-        load::note_leaks(self.session, self.network);
+        load::note_omissions(self.session, self.network);
         Some(found)
     }
 

@@ -310,6 +310,21 @@ fn long_atomic_runs_that_meet_again_keep_their_own_labels() {
 }
 
 #[test]
+fn an_atomic_run_is_one_label_however_long_and_a_loop_of_them_is_reported() {
+    let model = |body| format!("int g; active proctype P() {{ atomic {{ {body} }} }}");
+    let (long, looping) =
+        (model("do :: g < 20000 -> g++ :: else -> break od"), model("skip; do :: g = 1 - g :: break od"));
+    let folder =
+        Folder::with(&[("long.pml", &long), ("loop.pml", &looping), ("endless.pml", &model("do :: g++ od"))]);
+    folder
+        .pahub(&["explore", "long.pml", "--exact", "-o", "long.aut"])
+        .expect(0, &["3 states, 2 transitions"]);
+    assert_eq!(folder.read("long.aut").matches('!').count(), 20_000);
+    folder.pahub(&["explore", "loop.pml", "-o", "loop.aut"]).expect(0, &["can repeat visible actions"]);
+    folder.pahub(&["explore", "endless.pml"]).expect(2, &["over 262144 steps", "endless.pml:1:"]);
+}
+
+#[test]
 fn what_is_started_shown_or_met_later_is_not_taken_for_independent() {
     let silent_start = "module m is process MAIN [x, y: none] is
         par select par null || i end par; x [] y end select || stop end par end process end module";

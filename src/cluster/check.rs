@@ -124,7 +124,7 @@ impl Run<'_> {
             }
             Ok(())
         });
-        subject.note_leaks(session);
+        subject.note_omissions(session);
         let answers = answers.into_inner().expect("no thread panics with the lock");
         let mut reports = Vec::new();
         let answers =

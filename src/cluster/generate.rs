@@ -95,7 +95,7 @@ impl Run<'_> {
         let product =
             self.on_workers(session, &task, |mesh, searches| produce(mesh, searches, &source, job, to))?;
         if let Source::Loaded(subject) = &source {
-            subject.note_leaks(session);
+            subject.note_omissions(session);
         }
         match (product, &source, job) {
             (Product::Fault(event, trail), Source::Loaded(Subject::Model(network, relabelling)), _) => {

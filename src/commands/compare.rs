@@ -173,7 +173,7 @@ pub(super) fn included(
 ) -> Outcome<Option<Difference>> {
     let (mut left_view, mut right_view) = (left.view(&session.budget), right.view(&session.budget));
     let result = refines(left_view.graph(), right_view.graph(), preorder, &session.budget);
-    [left, right].into_iter().for_each(|subject| subject.note_leaks(session));
+    [left, right].into_iter().for_each(|subject| subject.note_omissions(session));
     result.map_err(|stop| if right_view.has_fault() { right_view } else { left_view }.failure(session, stop))
 }
 

@@ -124,7 +124,8 @@ impl<'p> Machine<'p> {
         if entry.0 != hash || !heap.node(entry.1).is_some_and(|node| node.tag == tag && *node.parts == *parts)
         {
             *entry = (hash, heap.make_hashed(hash, tag, parts));
-            self.fuel -= 16;
+            // A new node stays, so the limit on work must bound the memory too.
+            self.fuel -= 16 + 3 * parts.len() as i64;
         }
         entry.1
     }

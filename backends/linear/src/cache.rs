@@ -8,6 +8,7 @@ use rustc_hash::FxHashMap;
 use crate::decisions::Decisions;
 use crate::firings::{Routed, Span};
 use crate::form::{NodeId, term};
+use crate::labels::Chains;
 use crate::slots::FIRST_CELL;
 use crate::steps::Marks;
 use crate::walk::{Completed, Ending, Harvest, OpenMove};
@@ -103,7 +104,7 @@ pub(crate) struct Cache<'p> {
     /// By outcome.
     pub remarks: FxHashMap<u32, String>,
     pub labels: FxHashMap<(u32, Value), u32>,
-    pub chains: FxHashMap<(u32, u32), u32>,
+    pub chains: Chains,
     /// The codes of the cells that the machine holds.
     loaded_cells: Vec<u64>,
     pub stamps: Stamps,

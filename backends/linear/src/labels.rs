@@ -9,6 +9,8 @@ use crate::plan::{Joint, JointAction};
 use crate::{Network, Stepper};
 
 pub(crate) const INTERNAL: u32 = 0;
+/// A chain with a smaller number is one label.
+const FIRST_LINK: u32 = 1 << 31;
 
 pub(crate) struct LabelTable {
     pub labels: Vec<Label>,
@@ -58,14 +60,41 @@ impl Stepper<'_> {
         })
     }
 
-    /// The label with the actions of one and then those of another.
-    pub(crate) fn chained(&mut self, first: u32, second: u32) -> u32 {
-        if first == INTERNAL || second == INTERNAL {
-            return first + second;
+    /// The label with all the actions of a chain.
+    pub(crate) fn spell(&mut self, chain: u32) -> u32 {
+        if chain < FIRST_LINK {
+            return chain;
         }
-        let network = self.network;
-        *self.cache.chains.entry((first, second)).or_insert_with(|| {
-            network.number([network.label(first).actions(), network.label(second).actions()].concat())
+        let (network, Chains { links, spelled, .. }) = (self.network, &mut self.cache.chains);
+        *spelled.entry(chain).or_insert_with(|| {
+            let (mut labels, mut rest) = (Vec::new(), chain);
+            while let Some(link) = rest.checked_sub(FIRST_LINK) {
+                labels.push(links[link as usize].1);
+                rest = links[link as usize].0;
+            }
+            labels.push(rest);
+            network.number(labels.iter().rev().flat_map(|&it| network.label(it).actions().to_vec()).collect())
+        })
+    }
+}
+
+/// Numbers for the labels of a run so far. To spell each would take time quadratic in the run's length.
+#[derive(Default)]
+pub(crate) struct Chains {
+    numbers: FxHashMap<(u32, u32), u32>,
+    /// From `FIRST_LINK` on: a shorter chain, and the label that follows it.
+    links: Vec<(u32, u32)>,
+    spelled: FxHashMap<u32, u32>,
+}
+
+impl Chains {
+    pub fn extended(&mut self, chain: u32, label: u32) -> u32 {
+        if chain == INTERNAL || label == INTERNAL {
+            return chain + label;
+        }
+        *self.numbers.entry((chain, label)).or_insert_with(|| {
+            self.links.push((chain, label));
+            FIRST_LINK + self.links.len() as u32 - 1
         })
     }
 }

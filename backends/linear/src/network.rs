@@ -36,6 +36,8 @@ pub struct Network {
     pub(crate) frame_size: u32,
     /// By family: whether a label has shown one of its names.
     pub(crate) shown: Vec<AtomicBool>,
+    /// Whether an atomic run has gone round a loop of visible actions.
+    pub(crate) has_cut_labels: AtomicBool,
     /// The cells that the observed expressions may read, as in `footprints`.
     pub(crate) observed_cells: u128,
     /// By node: a `Usage`.
@@ -78,6 +80,7 @@ impl Network {
             observed,
             frame_size: frame.size(),
             shown: model.families.iter().map(|_| AtomicBool::new(false)).collect(),
+            has_cut_labels: AtomicBool::new(false),
             initial: Vec::new(),
         };
         let initial = Stepper::new(&network).first_state()?;
@@ -117,6 +120,11 @@ impl Network {
 
     pub fn label(&self, number: u32) -> Label {
         self.labels.lock().expect("no thread panics with the lock").labels[number as usize].clone()
+    }
+
+    /// Whether some of an atomic run's infinitely many labels were left out, since this was last asked.
+    pub fn take_cut_labels(&self) -> bool {
+        self.has_cut_labels.swap(false, Ordering::Relaxed)
     }
 
     /// The binders whose names were sent to an environment that cannot use them, since this was last asked.

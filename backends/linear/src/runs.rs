@@ -1,9 +1,11 @@
 //! Transitions that pass through inner states. An atomic run is remembered by the slots that it reads.
 
+use std::sync::atomic::Ordering;
+
 use pahub_data::{Evaluated, Fault};
 use pahub_ir::Pos;
 use pahub_source::deeper;
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Stepper;
 use crate::cache::NONE;
@@ -15,6 +17,8 @@ use crate::tree::{NO_POSITION, flag};
 
 /// The states that one transition may pass through, in atomic runs and in silent starts.
 const MAX_INNER_STATES: u32 = 1 << 22;
+/// Each step on the way holds a few kilobytes.
+const MAX_RUN_STEPS: u32 = 1 << 18;
 /// An atomic run is checked for cycles only when it is this long, or has branched into so many states.
 const SHORT_RUN: u32 = 64;
 const NARROW_RUN: u32 = 1 << 10;
@@ -26,6 +30,7 @@ pub(crate) struct Way<'a> {
     pub steps: u32,
     /// Whether the run is being checked for states that come again.
     pub is_watched: bool,
+    /// A chain of labels.
     pub label: u32,
     pub fails: bool,
     pub priority: i32,
@@ -49,8 +54,8 @@ pub(crate) struct Run {
     inner_states: u32,
     /// Those of the runs that begin with the firing in hand, as long as they are not watched. So this does not depend on labels.
     run_states: u32,
-    /// Of a long run: the states on the way, and all that it has been in with the label so far.
-    on_the_way: FxHashSet<(Vec<u32>, bool)>,
+    /// Of a long run: the states on the way, and all that it has been in, with the label so far.
+    on_the_way: FxHashMap<(Vec<u32>, bool), u32>,
     passed: FxHashSet<(Vec<u32>, bool, u32)>,
     pub supposed: FxHashSet<(Vec<u32>, Vec<u64>)>,
     spare_states: Vec<Vec<u32>>,
@@ -215,14 +220,14 @@ impl<'p> Stepper<'p> {
         let way = Way {
             steps: way.steps + 1,
             is_watched: way.is_watched,
-            label: self.chained(way.label, label),
+            label: self.cache.chains.extended(way.label, label),
             fails: way.fails || joint.fails,
             priority: if way.steps == 0 { firing.step.priority } else { way.priority },
             leaders: leader.map(|leader| (first_leader, leader)),
             ..Way::default()
         };
         let told = self.tell(joint, number);
-        if leader.is_none() || self.ends_run(source, &target, way)? {
+        if leader.is_none() || self.ends_run(source, &target, way).map_err(|it| self.placed(it, number))? {
             self.emit(source, &target, way, first_leader);
         }
         self.untell(told);
@@ -232,11 +237,24 @@ impl<'p> Stepper<'p> {
         Ok(())
     }
 
+    /// Gives a fault that has no place that of a firing.
+    #[cold]
+    fn placed(&self, mut fault: Box<Fault>, firing: u32) -> Box<Fault> {
+        if let (0, Some(part)) = (fault.pos.line, self.firings.parts_of(firing).first()) {
+            fault.pos = self.network.form.summand(self.cache.outcomes[part.outcome as usize].summand).pos;
+        }
+        fault
+    }
+
     /// Goes on with an atomic run. True if it stops in this state: it is blocked, or it only goes round.
     fn ends_run(&mut self, source: &[u32], state: &[u32], way: Way) -> Evaluated<bool> {
         self.run.count_inner_state("an atomic run does not seem to end")?;
         if way.steps < SHORT_RUN && self.run.run_states < NARROW_RUN {
             return Ok(!self.expand_inner(source, state, way)?);
+        }
+        if way.steps > MAX_RUN_STEPS {
+            let message = format!("an atomic run does not seem to end: it has over {MAX_RUN_STEPS} steps");
+            return Err(Fault::error(message, Pos::default()));
         }
         let (run, here, emitted) = (&mut self.run, (state.to_vec(), way.fails), self.passing.list.len());
         // Whether a state comes again depends on slots that were never read.
@@ -244,16 +262,20 @@ impl<'p> Stepper<'p> {
         if !way.is_watched {
             (run.on_the_way, run.passed) = Default::default();
         }
-        if run.on_the_way.contains(&here) || !run.passed.insert((state.to_vec(), way.fails, way.label)) {
+        if let Some(&earlier) = run.on_the_way.get(&here) {
+            self.network.has_cut_labels.fetch_or(earlier != way.label, Ordering::Relaxed);
+            return Ok(false);
+        } else if !run.passed.insert((state.to_vec(), way.fails, way.label)) {
             return Ok(false);
         }
-        run.on_the_way.insert(here.clone());
+        run.on_the_way.insert(here.clone(), way.label);
         let has_firings = deeper(|| self.expand_inner(source, state, Way { is_watched: true, ..way }))?;
         self.run.on_the_way.remove(&here);
         Ok(!has_firings || !way.is_watched && self.passing.list.len() == emitted)
     }
 
     fn emit(&mut self, source: &[u32], target: &[u32], way: Way, leader: u32) {
+        let label = self.spell(way.label);
         let (writes, common) = (&mut self.passing.writes, source.len().min(target.len()));
         let first = writes.len();
         if self.run.is_traced {
@@ -266,13 +288,7 @@ impl<'p> Stepper<'p> {
             writes.extend(gone.map(|(slot, _)| (slot, 0)));
         }
         let writes = Span::between(first, writes.len());
-        self.passing.list.push(Step {
-            label: way.label,
-            fails: way.fails,
-            leader,
-            priority: way.priority,
-            writes,
-        });
+        self.passing.list.push(Step { label, fails: way.fails, leader, priority: way.priority, writes });
         if let Some((accounts, so_far)) = &mut self.accounts {
             accounts.push(so_far.clone());
         }
