@@ -173,6 +173,16 @@ fn mcl_travels() {
 }
 
 #[test]
+fn a_quantifier_that_an_empty_list_leaves_without_uses_is_no_crash() {
+    let text = "map has: List(Nat) # Nat -> Bool; var l: List(Nat); n: Nat;
+        eqn has([], n) = exists m: Nat . m in [] && m == n; has(n |> l, 0) = true; act a: Nat; init a(1);";
+    let folder = Folder::with(&[("m.mcrl2", text), ("p.mcf", "forall n: Nat . [a(n)] val(has([], n))")]);
+    folder
+        .pahub(&["translate", "m.mcrl2", "--to", "lnt", "--property", "p.mcf"])
+        .expect(2, &["cannot express"]);
+}
+
+#[test]
 fn modal_formulas_of_mcrl2_travel() {
     let text = "sort D = struct one | two; act put, get: D; tick: Nat; proc P = sum d: D . put(d) . get(d) | tick(1) . tick(2) . P; init P;";
     let properties = [

@@ -2,7 +2,7 @@
 
 use pahub_data::{Compiler, Frame, Machine};
 use pahub_ir::label::{Datum, Label};
-use pahub_ir::{Expr, ExprKind, Literal, Op, Pos, Type, VarId};
+use pahub_ir::{Expr, ExprKind, Literal, Op, Pos, Type};
 use pahub_source::deeper;
 
 use super::{Converted, Converter};
@@ -145,9 +145,8 @@ impl Converter<'_> {
         let mut is_closed = expr.free_variables().is_empty();
         expr.walk(&mut |part| {
             is_closed &= !matches!(part.ty, Type::Data(data) if data.index() >= self.source.data_types.len());
-            // Only a binder reads a variable here, and the evaluator knows just those of the source.
-            let is_bound_anew = |it: &VarId| it.index() >= self.source.variables.len();
-            is_closed &= !matches!(&part.kind, ExprKind::Var(it) if is_bound_anew(it));
+            // The evaluator knows just the variables of the source.
+            part.for_each_bound(&mut |it| is_closed &= it.index() < self.source.variables.len());
         });
         let (mut compiler, mut frame) =
             (is_closed.then(|| Compiler::new(self.source.clone()))?, Frame::default());
