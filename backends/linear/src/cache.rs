@@ -16,6 +16,9 @@ use crate::{Stepper, Usage};
 
 /// When the cache has about this many bytes it starts again.
 const CAPACITY: usize = 48 << 20;
+/// Moves that came at about one a state, or slower, are cheap to make again. They get this much, and more as the
+/// search grows.
+const CAPACITY_IF_SLOW: usize = 12 << 20;
 /// A component that is the whole state is seldom asked for its moves twice.
 const CAPACITY_ALONE: usize = 1 << 17;
 pub(crate) const NONE: u32 = u32::MAX;
@@ -107,6 +110,8 @@ pub(crate) struct Cache<'p> {
     pub chains: Chains,
     /// The codes of the cells that the machine holds.
     loaded_cells: Vec<u64>,
+    /// The count of expanded states when the moves were last forgotten.
+    forgotten_at: usize,
     pub stamps: Stamps,
 }
 
@@ -144,9 +149,13 @@ impl Cache<'_> {
     }
 
     /// Forgets the moves if they are many, and says so.
-    pub fn make_room(&mut self, is_alone: bool) -> bool {
-        let is_full = self.bytes() > if is_alone { CAPACITY_ALONE } else { CAPACITY };
+    pub fn make_room(&mut self, is_alone: bool, expansions: usize) -> bool {
+        let (bytes, recent) = (self.bytes(), expansions - self.forgotten_at);
+        let earned = (3 * expansions).clamp(CAPACITY_IF_SLOW, CAPACITY);
+        let capacity = if recent > bytes / 128 { earned } else { CAPACITY };
+        let is_full = bytes > if is_alone { CAPACITY_ALONE } else { capacity };
         if is_full {
+            self.forgotten_at = expansions;
             self.forget();
         }
         is_full

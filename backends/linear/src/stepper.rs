@@ -257,7 +257,7 @@ impl<'p> Stepper<'p> {
         // Firings that took long to fill their room are cheap to make again.
         let earned = if recent > bytes / 8 { 0 } else { 4 * self.expansions };
         let limit = earned.clamp(FIRINGS_BYTES.start, FIRINGS_BYTES.end).max(self.cache.bytes());
-        if self.cache.make_room(is_alone) || bytes > limit {
+        if self.cache.make_room(is_alone, self.expansions) || bytes > limit {
             self.forgotten_at = self.expansions;
             self.firings.clear();
             self.cache.routed.fill(Routed::NOT_YET);
