@@ -20,7 +20,7 @@
 //! let service = Model::from_text("act coin, tea; proc S = coin . tea . S; init S;", "mcrl2")?;
 //! assert!(machine.hide(&["brew"])?.equivalent(&service, "branching")?);
 //!
-//! let error = Model::from_text("init tea;", "mcrl2").err().unwrap();
+//! let error = Model::from_text("init tea;", "mcrl2").unwrap_err();
 //! assert!(error.to_string().contains("model:1:6"));
 //! # Ok::<(), pahub::Error>(())
 //! ```

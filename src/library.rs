@@ -27,6 +27,7 @@ use crate::simulation::Simulation;
 use crate::translation::Translation;
 
 /// A model in any language, or an LTS.
+#[derive(Clone)]
 pub struct Model {
     origin: Origin,
     relabelling: Relabelling,
@@ -34,9 +35,19 @@ pub struct Model {
 }
 
 /// A text is read again for each question, since a formula may change what its translation must keep.
+#[derive(Clone)]
 enum Origin {
     Text { name: String, text: String, language: Language },
     Lts(Lts),
+}
+
+impl fmt::Debug for Model {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match &self.origin {
+            Origin::Text { name, .. } => write!(formatter, "Model({name:?})"),
+            Origin::Lts(lts) => write!(formatter, "Model({} states)", lts.state_count()),
+        }
+    }
 }
 
 /// A transition system written in Rust.
@@ -70,8 +81,10 @@ enum Origin {
 /// # Ok::<(), pahub::Error>(())
 /// ```
 pub trait System {
+    /// Equal values are one state.
     type State: Clone + Eq + Hash;
 
+    /// The state in which the system starts.
     fn initial(&self) -> Self::State;
 
     /// Each transition's label, or `None` if it is internal, and its target. A label such as `SEND !1` or
@@ -79,6 +92,7 @@ pub trait System {
     fn successors(&self, state: &Self::State) -> Vec<(Option<String>, Self::State)>;
 }
 
+/// What [`Model::explore`] counts.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Size {
@@ -86,6 +100,7 @@ pub struct Size {
     pub transitions: u64,
 }
 
+/// The answer to a check.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Verdict {
@@ -234,7 +249,13 @@ impl Model {
         Subject::new(session, input, self.relabelling.clone(), &Options::default())
     }
 
-    /// The model in `lnt`, `mcrl2` or `ir`, with nothing hidden.
+    /// A program reads no warning, so it gets the whole LTS or none.
+    fn lts(&self, session: &mut Session) -> Outcome<Lts> {
+        let lts = self.subject(session)?.into_lts(session)?;
+        session.require_all_labels().map(|()| lts)
+    }
+
+    /// The model in `lnt`, `mcrl2` or `ir`. An LTS, and a model after [`hide`](Model::hide), are refused.
     pub fn translate(&self, language: &str) -> Result<String, Error> {
         work(self.max_states, |session| {
             let target = named(
@@ -242,6 +263,9 @@ impl Model {
                 "language that pahub writes",
                 language,
             )?;
+            if !self.relabelling.is_empty() {
+                return Err(Failure::error("a model is translated before its labels are hidden"));
+            }
             match self.read(session, &translate::reading_for(target, &Reading::default()))?.0 {
                 Input::Model(model) => {
                     let options =
@@ -253,6 +277,7 @@ impl Model {
         })
     }
 
+    /// Counts the reachable states and their transitions, as `pahub explore` does.
     pub fn explore(&self) -> Result<Size, Error> {
         work(self.max_states, |session| match self.subject(session)? {
             Subject::Model(network, relabelling) => {
@@ -302,12 +327,12 @@ impl Model {
     pub fn reduce(&self, equivalence: &str) -> Result<Model, Error> {
         work(self.max_states, |session| {
             let equivalence = named(Equivalence::named(equivalence), "equivalence", equivalence)?;
-            let quotient =
-                pahub_lts::reduce(self.subject(session)?.into_lts(session)?, equivalence, &session.budget)?;
+            let quotient = pahub_lts::reduce(self.lts(session)?, equivalence, &session.budget)?;
             Ok(Model { max_states: self.max_states, ..Model::of(Origin::Lts(quotient)) })
         })
     }
 
+    /// Compares by an equivalence that `-e` knows.
     pub fn equivalent(&self, other: &Model, equivalence: &str) -> Result<bool, Error> {
         work(self.max_states, |session| {
             let equivalence = named(Equivalence::named(equivalence), "equivalence", equivalence)?;
@@ -333,8 +358,9 @@ impl Model {
                 Subject::new(session, input, model.relabelling.clone(), &Options::default())?
                     .into_lts(session)
             };
-            Ok(pahub_lts::compare(lts(left, self)?, lts(right, other)?, equivalence, &session.budget)?
-                .is_none())
+            let (left, right) = (lts(left, self)?, lts(right, other)?);
+            session.require_all_labels()?;
+            Ok(pahub_lts::compare(left, right, equivalence, &session.budget)?.is_none())
         })
     }
 
@@ -342,7 +368,7 @@ impl Model {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let output = LtsOutput { output: Some(path.as_ref().to_owned()), ..LtsOutput::default() };
         work(self.max_states, |session| {
-            let (destination, lts) = (Destination::of(&output)?, self.subject(session)?.into_lts(session)?);
+            let (destination, lts) = (Destination::of(&output)?, self.lts(session)?);
             destination.map_or(Ok(()), |destination| destination.write(session, &lts))
         })
     }

@@ -2,6 +2,7 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use pahub_explore::{Halt, Markings, ModelGraph, Search};
 use pahub_ir::Model;
@@ -270,10 +271,9 @@ pub fn halted(
 
 pub fn note_omissions(session: &Session, network: &Network) {
     if network.take_cut_labels() {
+        session.has_cut_labels.store(true, Ordering::Relaxed);
         let warning = Diagnostic::warning("an atomic run can repeat visible actions any number of times");
-        session.report(&warning.with_note(
-            "only some of its labels are made, so counts of transitions and verdicts on actions may be wrong",
-        ));
+        session.report(&warning.with_note("only some of its labels are made, so the LTS lacks transitions"));
     }
     let leaked = network.take_leaked_binders();
     if !leaked.is_empty() {

@@ -188,11 +188,18 @@ impl Check {
                 Failure::Reported
             }
         })?;
+        self.require_labels(session, verdict.holds)?;
         slips::of_patterns(session, &self.patterns, &self.model, subject, &mut view);
         let stops =
             matches!(&verdict.evidence, Some(pahub_check::Evidence::Lasso { cycle, .. }) if cycle.is_empty());
         let story = verdict.evidence.map(|evidence| shaped(&evidence).tell(&mut view));
         Ok(Report { name: self.name.clone(), holds: verdict.holds, story, stops })
+    }
+
+    /// The labels that were made are real ones, so a violating run stands.
+    pub fn require_labels(&self, session: &Session, holds: bool) -> Outcome<()> {
+        let stands = self.patterns.is_empty() || self.is_about_runs() && !holds;
+        if stands { Ok(()) } else { session.require_all_labels() }
     }
 
     /// A subgraph that is to be saved must have all the steps of its states.

@@ -7,7 +7,7 @@ use pahub_lts::{Format, Lts, ReadOptions, SequencePattern, Transition};
 use serde_json::{Value, json};
 
 use crate::evidence::{Evidence, Shape};
-use crate::load::View;
+use crate::load::{self, View};
 use crate::session::{Failure, Outcome, Session};
 
 /// The argument is a file, or else the pattern itself.
@@ -31,7 +31,12 @@ pub fn read_pattern(session: &mut Session, argument: &Path) -> Outcome<SequenceP
 pub fn find(session: &Session, view: &mut View, pattern: &SequencePattern) -> Outcome<Option<Evidence>> {
     let initial = view.graph().initial();
     let found = pattern.find(view.graph(), initial, &session.budget);
-    Ok(found.map_err(|stop| view.failure(session, stop))?.map(Evidence::trace))
+    let found = found.map_err(|stop| view.failure(session, stop))?;
+    if let (None, View::Model(graph)) = (&found, view) {
+        load::note_omissions(session, graph.network());
+        session.require_all_labels()?;
+    }
+    Ok(found.map(Evidence::trace))
 }
 
 /// A file may hold labels only, and one label may lead to several states, so all ways are followed at once.

@@ -185,6 +185,6 @@ impl Hunt<'_> {
             "{why}; a table of {table} is expected to have kept {:.6}% of those met",
             100.0 * coverage
         );
-        Err(Failure::Unproved { reason, coverage, counts })
+        Err(Failure::Unproved { reason, coverage: Some((counts, coverage)) })
     }
 }

@@ -3,6 +3,7 @@
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use pahub_lts::{Activity, Budget, FileError, Limit, Progress, Stop};
@@ -26,11 +27,10 @@ pub enum Failure {
     Error(Diagnostic),
     /// With the counts so far, if there are any.
     Inconclusive(Limit, Option<Progress>),
-    /// A search that may have missed states found nothing.
+    /// A search may have missed states or labels. If states: its counts, and the share that it is expected to have kept.
     Unproved {
         reason: String,
-        coverage: f64,
-        counts: Progress,
+        coverage: Option<(Progress, f64)>,
     },
     /// Nobody reads the output any more.
     ClosedPipe,
@@ -80,6 +80,8 @@ pub struct Session {
     pub quiet: bool,
     /// As the user gave it.
     pub threads: Option<usize>,
+    /// Whether a search has made only some of an atomic run's infinitely many labels.
+    pub has_cut_labels: AtomicBool,
     watch: Watch,
     /// Those reported so far, as JSON shows them.
     diagnostics: Mutex<Vec<Value>>,
@@ -109,6 +111,7 @@ impl Session {
             json,
             quiet,
             threads: limits.threads.map(usize::from),
+            has_cut_labels: AtomicBool::new(false),
             watch: Watch::default(),
             json_diagnostics: false,
             diagnostics: Mutex::default(),
@@ -126,6 +129,7 @@ impl Session {
             json: false,
             quiet: true,
             threads: None,
+            has_cut_labels: AtomicBool::new(false),
             watch: Watch::default(),
             json_diagnostics: false,
             diagnostics: Mutex::default(),
@@ -143,6 +147,17 @@ impl Session {
         };
         let end = move |limit| stand_in.exit_status(Err(Failure::Inconclusive(limit, None)));
         self.watch.start(self.budget.clone(), !self.quiet, is_batch.then_some(end));
+    }
+
+    /// To be called before a verdict that a missing label could overturn.
+    pub fn require_all_labels(&self) -> Outcome<()> {
+        if !self.has_cut_labels.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        Err(Failure::Unproved {
+            reason: "an atomic run has infinitely many labels".to_owned(),
+            coverage: None,
+        })
     }
 
     pub fn transcript(&self) -> String {
@@ -245,8 +260,9 @@ impl Session {
             Err(Failure::Inconclusive(limit, counts)) => {
                 self.give_up(&Stop::Limit(limit).to_string(), counts, None)
             }
-            Err(Failure::Unproved { reason, coverage, counts }) => {
-                self.give_up(&reason, Some(counts), Some(coverage))
+            Err(Failure::Unproved { reason, coverage }) => {
+                let (counts, coverage) = coverage.unzip();
+                self.give_up(&reason, counts, coverage)
             }
         }
     }

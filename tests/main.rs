@@ -8,6 +8,7 @@ mod engine;
 mod exceptions;
 mod formats;
 mod generators;
+mod limits;
 mod machine_code;
 mod mcrl2_peer;
 mod petri;

@@ -322,6 +322,27 @@ fn an_atomic_run_is_one_label_however_long_and_a_loop_of_them_is_reported() {
     assert_eq!(folder.read("long.aut").matches('!').count(), 20_000);
     folder.pahub(&["explore", "loop.pml", "-o", "loop.aut"]).expect(0, &["can repeat visible actions"]);
     folder.pahub(&["explore", "endless.pml"]).expect(2, &["over 262144 steps", "endless.pml:1:"]);
+    folder
+        .pahub(&["explore", "endless.pml", "-o", "-"])
+        .expect(2, &["actions in its label", "endless.pml:1:"]);
+}
+
+#[test]
+fn no_verdict_rests_on_labels_that_were_left_out() {
+    let model = "bit g; active proctype P() { atomic { skip; do :: g = 1 - g :: break od } }";
+    let folder = Folder::with(&[("m.pml", model)]);
+    // The run can write 0 five thousand times, though no label that is made does.
+    let often = format!("[ \"{}\" ] false", ["g !1|g !0"; 5000].join("|"));
+    for question in [
+        &["check", "m.pml", "-f", &often][..],
+        &["check", "m.pml", "--find", "\"g !7\""],
+        &["compare", "m.pml", "m.pml"],
+        &["compare", "m.pml", "m.pml", "--preorder", "trace"],
+    ] {
+        folder.pahub(question).expect(3, &["infinitely many labels"]);
+    }
+    folder.pahub(&["check", "m.pml", "--deadlock", "--logic", "ltl", "-f", "[] (g < 2)"]).expect(0, &[]);
+    folder.pahub(&["check", "m.pml", "--find", "\"g !1\""]).expect(0, &[]);
 }
 
 #[test]

@@ -137,6 +137,9 @@ impl Run<'_> {
                 session.tell(&format!("the remaining checks are inconclusive: {}\n", Stop::Limit(limit)));
                 Ok(reports)
             }
+            Ok(()) if reports.iter().all(|report| report.holds) => {
+                checks.iter().try_for_each(|check| check.require_labels(session, true)).map(|()| reports)
+            }
             ending => ending.map(|()| reports),
         }
     }

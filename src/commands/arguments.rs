@@ -104,6 +104,7 @@ impl Preprocessor {
 
 #[derive(Args)]
 pub struct ModelInput {
+    /// A file in any language that pahub reads, or an LTS file; `-` is standard input
     pub model: PathBuf,
     #[command(flatten)]
     pub reading: Reading,

@@ -26,7 +26,7 @@ pub struct Arguments {
     #[command(flatten)]
     input: ModelInput,
     /// Files of properties: .mcl, .mcf or .ltl
-    #[arg(value_name = "PROPERTY_FILE")]
+    #[arg(value_name = "PROPERTY_FILE", help_heading = None)]
     properties: Vec<PathBuf>,
     /// Check this formula; it may be given several times
     #[arg(long, short, help_heading = "Checks")]

@@ -70,8 +70,11 @@ one_side!(
 
 #[derive(Args)]
 pub struct Arguments {
+    /// A model or an LTS file
     left: PathBuf,
+    /// Another, in any language
     right: PathBuf,
+    /// Check that the two are equivalent in this sense
     #[arg(long, short, default_value = "strong", value_parser = equivalence())]
     equivalence: Equivalence,
     /// Check that RIGHT allows all that LEFT does
@@ -122,6 +125,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
             };
             let difference =
                 compare(lts_of(&mut left)?, lts_of(&mut right)?, arguments.equivalence, &session.budget)?;
+            session.require_all_labels()?;
             (difference, arguments.equivalence.name(), ["equivalent", "different"])
         }
     };
@@ -174,7 +178,9 @@ pub(super) fn included(
     let (mut left_view, mut right_view) = (left.view(&session.budget), right.view(&session.budget));
     let result = refines(left_view.graph(), right_view.graph(), preorder, &session.budget);
     [left, right].into_iter().for_each(|subject| subject.note_omissions(session));
-    result.map_err(|stop| if right_view.has_fault() { right_view } else { left_view }.failure(session, stop))
+    let failure = |stop| if right_view.has_fault() { right_view } else { left_view }.failure(session, stop);
+    let difference = result.map_err(failure)?;
+    session.require_all_labels().map(|()| difference)
 }
 
 /// `names` are those of the left and the right side.

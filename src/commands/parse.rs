@@ -13,6 +13,7 @@ use crate::session::{Outcome, Session, Verdict};
 
 #[derive(Args)]
 pub struct Arguments {
+    /// A model, a property or a script; `-` is standard input
     file: PathBuf,
     /// The language, if the extension does not tell it
     #[arg(long, value_name = "LANGUAGE")]

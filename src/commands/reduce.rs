@@ -12,6 +12,7 @@ use crate::slips;
 
 #[derive(Args)]
 pub struct Arguments {
+    /// What the quotient must preserve
     #[arg(long, short, default_value = "strong", value_parser = equivalence())]
     equivalence: Equivalence,
     /// Generate every interleaving, even those that a confluent internal step makes needless

@@ -28,10 +28,12 @@ pub enum Target {
 
 #[derive(Args)]
 pub struct Arguments {
+    /// A file in any language that pahub reads; `-` is standard input
     model: PathBuf,
-    #[arg(long, value_name = "LANGUAGE")]
-    to: Target,
-    /// [default: standard output]
+    /// The language to write [default: the one that the output's extension names]
+    #[arg(long, value_name = "LANGUAGE", required_unless_present = "output")]
+    to: Option<Target>,
+    /// Where to write [default: standard output]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
     /// Read the translation back, and check that it is strongly bisimilar to the model under the label map
@@ -54,7 +56,7 @@ impl Arguments {
     pub fn new(model: PathBuf, to: Target, output: PathBuf, reading: Reading) -> Arguments {
         Arguments {
             model,
-            to,
+            to: Some(to),
             output: Some(output),
             verify: false,
             property: None,
@@ -70,18 +72,22 @@ pub fn reading_for(target: Target, reading: &Reading) -> Reading {
 }
 
 pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
-    let reading = reading_for(arguments.to, &arguments.reading);
+    let named = || Target::from_str(arguments.output.as_ref()?.extension()?.to_str()?, true).ok();
+    let to = arguments.to.or_else(named).ok_or_else(|| {
+        Failure::error("the output ends in none of .pir, .lnt, .mcrl2 and .svl; give the language with --to")
+    })?;
+    let reading = reading_for(to, &arguments.reading);
     let (Input::Model(model), context) = load::read_with_context(session, &arguments.model, &reading)? else {
         return Err(Failure::error("an LTS is converted by `pahub explore FILE -o FILE`"));
     };
     // LNT wants a module to be named after its file.
     let output = arguments.output.as_deref().filter(|path| !is_standard(path));
     let module = output.and_then(Path::file_stem).map(|stem| stem.to_string_lossy().into_owned());
-    if arguments.to == Target::Svl {
+    if to == Target::Svl {
         return script(session, &model, module.as_ref().unwrap_or(&model.name), output, arguments);
     }
     let options = pahub_emit_lnt::Options { module, bits: arguments.bits };
-    let translation = Translation::of(session, &model, arguments.to, &options)?;
+    let translation = Translation::of(session, &model, to, &options)?;
     let Some(path) = &arguments.property else {
         write_text(session, output, &translation.text)?;
         return if arguments.verify {

@@ -11,6 +11,7 @@ use crate::Stepper;
 use crate::cache::NONE;
 use crate::firings::{Effect, Firing, Part, Span, notice};
 use crate::join::Yield;
+use crate::labels::INTERNAL;
 use crate::plan::Plan;
 use crate::steps::Step;
 use crate::tree::{NO_POSITION, flag};
@@ -19,6 +20,8 @@ use crate::tree::{NO_POSITION, flag};
 const MAX_INNER_STATES: u32 = 1 << 22;
 /// Each step on the way holds a few kilobytes.
 const MAX_RUN_STEPS: u32 = 1 << 18;
+/// Each action that is spelled takes a few hundred bytes.
+const MAX_RUN_ACTIONS: u32 = 1 << 21;
 /// An atomic run is checked for cycles only when it is this long, or has branched into so many states.
 const SHORT_RUN: u32 = 64;
 const NARROW_RUN: u32 = 1 << 10;
@@ -32,6 +35,8 @@ pub(crate) struct Way<'a> {
     pub is_watched: bool,
     /// A chain of labels.
     pub label: u32,
+    /// How many actions were spelled for it.
+    pub actions: u32,
     pub fails: bool,
     pub priority: i32,
     /// The position that took the first step, and the one that must take the next.
@@ -221,6 +226,8 @@ impl<'p> Stepper<'p> {
             steps: way.steps + 1,
             is_watched: way.is_watched,
             label: self.cache.chains.extended(way.label, label),
+            actions: way.actions
+                + if self.needs_labels && label != INTERNAL { joint.actions.len() as u32 } else { 0 },
             fails: way.fails || joint.fails,
             priority: if way.steps == 0 { firing.step.priority } else { way.priority },
             leaders: leader.map(|leader| (first_leader, leader)),
@@ -252,9 +259,13 @@ impl<'p> Stepper<'p> {
         if way.steps < SHORT_RUN && self.run.run_states < NARROW_RUN {
             return Ok(!self.expand_inner(source, state, way)?);
         }
-        if way.steps > MAX_RUN_STEPS {
-            let message = format!("an atomic run does not seem to end: it has over {MAX_RUN_STEPS} steps");
-            return Err(Fault::error(message, Pos::default()));
+        for (count, most, what) in
+            [(way.steps, MAX_RUN_STEPS, "steps"), (way.actions, MAX_RUN_ACTIONS, "actions in its label")]
+        {
+            if count > most {
+                let message = format!("an atomic run does not seem to end: it has over {most} {what}");
+                return Err(Fault::error(message, Pos::default()));
+            }
         }
         let (run, here, emitted) = (&mut self.run, (state.to_vec(), way.fails), self.passing.list.len());
         // Whether a state comes again depends on slots that were never read.

@@ -6,6 +6,9 @@ use crate::{Diagnostic, Ident, Span, Token, TokenKind, deeper};
 /// Far above real models, and low enough that trees are dropped and compared without exhausting a stack.
 pub const MAX_NESTING: u32 = 2_000;
 
+/// Attempts within attempts can take exponential time, so only so many tokens are read again, and 16 for each of the text's.
+const MAX_REREAD: usize = 1 << 23;
+
 /// A failed parse. The cursor holds the details.
 #[derive(Debug)]
 pub struct SyntaxError;
@@ -23,6 +26,7 @@ pub struct Cursor {
     at: usize,
     ignore_case: bool,
     depth: u32,
+    reread: usize,
     farthest: usize,
     expected: Vec<Expected>,
     fatal: Option<Diagnostic>,
@@ -31,7 +35,16 @@ pub struct Cursor {
 impl Cursor {
     /// `tokens` ends with one of kind `End`. With `ignore_case`, keywords match in any case.
     pub fn new(tokens: Vec<Token>, ignore_case: bool) -> Cursor {
-        Cursor { tokens, at: 0, ignore_case, depth: 0, farthest: 0, expected: Vec::new(), fatal: None }
+        Cursor {
+            tokens,
+            at: 0,
+            ignore_case,
+            depth: 0,
+            reread: 0,
+            farthest: 0,
+            expected: Vec::new(),
+            fatal: None,
+        }
     }
 
     /// Parses all the tokens by one rule.
@@ -129,6 +142,13 @@ impl Cursor {
         match rule(self) {
             Ok(tree) => Ok(Some(tree)),
             Err(SyntaxError) if self.fatal.is_none() => {
+                self.reread += self.at - start;
+                if self.reread > MAX_REREAD + 16 * self.tokens.len() {
+                    let error =
+                        Diagnostic::error("the text is nested so that it has too many readings to try");
+                    return self
+                        .refuse(error.at(self.tokens[self.farthest].span, "none gets further than this"));
+                }
                 self.at = start;
                 Ok(None)
             }

@@ -24,6 +24,7 @@ const CLOCK_GRAIN: Duration = Duration::from_secs(2);
 
 #[derive(Args)]
 pub struct Arguments {
+    /// An .svl file
     script: PathBuf,
     /// The values of $1, $2 and so on
     #[arg(value_name = "ARGUMENT")]

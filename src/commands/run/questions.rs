@@ -34,7 +34,8 @@ pub fn answer(
             let sides = [load(left, false)?, load(right, false)?]
                 .map(|side| subject(session, side)?.into_lts(session));
             let [left, right] = sides;
-            return explained(session, compare(left?, right?, equivalence, &session.budget)?, file);
+            let difference = compare(left?, right?, equivalence, &session.budget)?;
+            return session.require_all_labels().and_then(|()| explained(session, difference, file));
         }
         Question::Included(name, [left, right]) => {
             let preorder = Preorder::named(name).expect("plans use the names of the commands");

@@ -15,7 +15,8 @@ fn every<T>(items: impl Iterator<Item = Option<T>>) -> Option<Vec<T>> {
 
 impl Checker {
     fn find_process(&self, name: &Ident) -> Option<Id> {
-        self.processes.iter().copied().rfind(|&id| same(&self.typed.processes[id].name, name))
+        let name = name.text.to_ascii_lowercase();
+        self.processes.iter().rev().find_map(|scope| scope.get(&name)).copied()
     }
 
     pub(super) fn may_exit(&self, source: &Source) -> bool {
@@ -180,7 +181,10 @@ impl Checker {
             self.errors.push(unknown(
                 "process",
                 name,
-                self.processes.iter().map(|&id| &*self.typed.processes[id].name.text),
+                self.processes
+                    .iter()
+                    .flat_map(|scope| scope.values())
+                    .map(|&id| &*self.typed.processes[id].name.text),
             ));
             return None;
         };

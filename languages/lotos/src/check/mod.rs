@@ -4,6 +4,8 @@ mod behaviours;
 mod terms;
 mod types;
 
+use std::collections::BTreeMap;
+
 use pahub_source::{Diagnostic, FileId, Ident, Sources, Span, deeper};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::DiGraph;
@@ -92,7 +94,8 @@ struct Checker {
     /// What is in scope, innermost last.
     types: Vec<(Ident, Signature)>,
     signature: Signature,
-    processes: Vec<Id>,
+    /// For each `where`, by their names in lower case.
+    processes: Vec<BTreeMap<String, Id>>,
     gates: Vec<Id>,
     variables: Vec<Declaration<Id>>,
 }
@@ -150,16 +153,18 @@ impl Checker {
 
     /// A process sees the types and processes around it, but only its own gates and variables.
     fn process(&mut self, source: &ast::Process, id: Id) {
-        let outer = (self.types.len(), self.processes.len(), self.signature.clone());
+        let outer = (self.types.len(), self.signature.clone());
         self.define_types(&source.types);
         if id == 0 {
             self.typed.processes[0] = self.header(source);
         }
         self.distinct("process", source.processes.iter().map(|inner| &inner.name));
         let first = self.typed.processes.len();
+        self.processes.push(
+            source.processes.iter().map(|inner| inner.name.text.to_ascii_lowercase()).zip(first..).collect(),
+        );
         for inner in &source.processes {
             let header = self.header(inner);
-            self.processes.push(self.typed.processes.len());
             self.typed.processes.push(header);
         }
         let Process { gates, parameters, exits, .. } = &self.typed.processes[id];
@@ -176,8 +181,8 @@ impl Checker {
             self.behaviour(&source.body, exits.as_deref()).unwrap_or(Behaviour::Stop);
         source.processes.iter().zip(first..).for_each(|(inner, id)| deeper(|| self.process(inner, id)));
         self.types.truncate(outer.0);
-        self.processes.truncate(outer.1);
-        self.signature = outer.2;
+        self.processes.pop();
+        self.signature = outer.1;
     }
 
     fn check_recursion(&mut self) {

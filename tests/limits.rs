@@ -1,0 +1,39 @@
+//! Texts that would take a reader too long, or too deep, are refused. `docs/limits.md` has the bounds.
+
+use crate::common::Folder;
+
+#[track_caller]
+fn is_refused(name: &str, text: &str, words: &str) {
+    Folder::with(&[(name, text)]).pahub(&["explore", name]).expect(2, &[words, &format!("{name}:")]);
+}
+
+#[test]
+fn nesting_is_bounded_in_every_language() {
+    for (name, before, inside, after) in [
+        ("m.pic", "agent Main = ", "'a.0", ""),
+        ("m.lnt", "module m is process MAIN [a: any] is a ", "true", " end process end module"),
+        ("m.lotos", "specification m [a]: noexit behaviour ", "a; stop", " endspec"),
+        ("m.mcrl2", "act a; init ", "a", ";"),
+        ("m.pml", "bit g; init { g = ", "1", " }"),
+    ] {
+        let nested = |depth| format!("{before}{}{inside}{}{after}", "(".repeat(depth), ")".repeat(depth));
+        Folder::with(&[(name, &nested(1900))]).pahub(&["explore", name]).expect(0, &[" states"]);
+        is_refused(name, &nested(2100), "nested more than 2000 deep");
+    }
+}
+
+#[test]
+fn a_parser_does_not_go_back_without_end() {
+    let remote = format!("active proctype P() {{ here: skip }} ltl {{ [] {}0]@here }}", "P[".repeat(100));
+    is_refused("m.pml", &remote, "too many readings");
+    let polls = format!("chan c = [1] of {{ bit }}; init {{ {} }}", "c?[(".repeat(100));
+    is_refused("m.pml", &polls, "too many readings");
+}
+
+#[test]
+fn macros_and_included_files_are_bounded() {
+    let doublings = (0..40).map(|level| format!("#define M{} M{level}; M{level}\n", level + 1));
+    let text = format!("#define M0 skip\n{}init {{ M40 }}", doublings.collect::<String>());
+    is_refused("m.pml", &text, "tokens");
+    is_refused("m.pml", "#include \"m.pml\"\n", "more than 64 deep");
+}
