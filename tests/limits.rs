@@ -37,3 +37,18 @@ fn macros_and_included_files_are_bounded() {
     is_refused("m.pml", &text, "tokens");
     is_refused("m.pml", "#include \"m.pml\"\n", "more than 64 deep");
 }
+
+#[test]
+fn silent_paths_that_meet_again_are_not_counted_one_by_one() {
+    for step in [
+        "select x := true [] x := false end select; y := y xor x; ",
+        "select null [] null end select; y := not (y); ",
+        "select null [] null end select; ",
+    ] {
+        let body = format!("var x, y: Bool in y := true; {} a (y or true); stop end var", step.repeat(60));
+        let text = format!("module m is process MAIN [a: any] is {body} end process end module");
+        Folder::with(&[("m.lnt", &text)])
+            .pahub(&["explore", "m.lnt"])
+            .expect(0, &["2 states, 1 transitions"]);
+    }
+}

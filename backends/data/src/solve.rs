@@ -267,7 +267,7 @@ impl<'p> Search<'_, '_, 'p> {
                     first = goals;
                 }
             }
-            if !machine.spend(1) {
+            if !machine.spend(1 + self.problem.unknowns.len() / 4) {
                 let pos = self.problem.unknowns.first().map(|(unknown, _)| unknown.pos).unwrap_or_default();
                 return Err(Fault::error("there are too many values to try in one step", pos));
             }

@@ -6,7 +6,7 @@ use std::hash::Hash;
 use pahub_data::{Code, Compiler, Evaluated, Fault, Frame, Operand};
 use pahub_ir::{Act, Expr, ExprKind, GateId, Model, Pos, Process, ProcessId, Relabel, Stage, Sync, Type};
 use pahub_source::deeper;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::footprints::cell_bits;
 use crate::form::{Branch, Form, Instance, Kind, Node, NodeId, NodeInfo, Operator, OperatorKind, Summand};
@@ -177,6 +177,9 @@ impl Builder<'_> {
                         _ => nodes.push(node),
                     }
                 }
+                // Empty alternatives all go on with the next choice, whose own would double each time.
+                let mut seen = FxHashSet::default();
+                nodes.retain(|&node| seen.insert(node));
                 Node::Choice(nodes)
             }
             Process::Prefer(first, second) => Node::Prefer(self.term(first, next), self.term(second, next)),

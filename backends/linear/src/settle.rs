@@ -44,6 +44,8 @@ pub(crate) struct Runner<'p> {
     pub fresh: u32,
     pub harvest: Harvest<'p>,
     pub calls: u32,
+    pub choices: u32,
+    pub is_preferring: bool,
     pub starts: u32,
     pub visited: FxHashSet<(Value, Vec<Value>)>,
     /// The component whose moves are sought.
@@ -71,6 +73,8 @@ impl<'p> Runner<'p> {
             fresh: 0,
             harvest: Harvest::default(),
             calls: 0,
+            choices: 0,
+            is_preferring: false,
             starts: 0,
             visited: FxHashSet::default(),
             origin: Value::HOLE,
@@ -88,7 +92,7 @@ impl<'p> Runner<'p> {
         if !self.visited.is_empty() {
             self.visited = FxHashSet::default();
         }
-        (self.fresh, self.calls, self.starts) = (1 << 31 | owner << 14, 0, 0);
+        (self.fresh, self.calls, self.choices, self.starts) = (1 << 31 | owner << 14, 0, 0, 0);
     }
 
     /// Puts the frame of a component, or the top one of a stack, on the machine.

@@ -15,6 +15,11 @@ use crate::steps::Marks;
 
 /// Silent cycles without a choice are looked for only after this many calls, since few paths have so many.
 const CALLS_BEFORE_CYCLE_CHECK: u32 = 24;
+/// Paths that part and meet again are merged once there were so many choices, and until so many places are known.
+const CHOICES_BEFORE_MERGING: u32 = 1 << 10;
+const MOST_MERGED: usize = 1 << 16;
+/// The work that an alternative counts as, which bounds the moves of one component.
+const ALTERNATIVE_WORK: usize = 32;
 
 #[derive(Default)]
 pub(crate) struct Harvest<'p> {
@@ -110,11 +115,26 @@ impl<'p> Runner<'p> {
             place.node = match node {
                 Node::Stop => return Ok(()),
                 // A silent loop through a choice would offer its moves again, and partners multiply such copies.
-                Node::Choice(_) if self.calls > 0 && self.is_revisited(place) => return Ok(()),
+                Node::Choice(_) if (self.calls > 0 || self.merges_paths()) && self.is_revisited(place) => {
+                    return Ok(());
+                }
                 Node::Choice(alternatives) => {
+                    self.choices += 1;
+                    if !self.machine.spend(ALTERNATIVE_WORK * alternatives.len()) {
+                        let last = self.harvest.moves.last().map(|found| form.summand(found.summand).pos);
+                        return Err(Fault::error(
+                            "too many paths of choices lead to one step",
+                            last.unwrap_or_default(),
+                        ));
+                    }
                     return alternatives.iter().try_for_each(|&node| self.branch(place, node));
                 }
-                Node::Prefer(first, second) => return self.prefer(place, *first, *second),
+                Node::Prefer(first, second) => {
+                    let outer = std::mem::replace(&mut self.is_preferring, true);
+                    let result = self.prefer(place, *first, *second);
+                    self.is_preferring = outer;
+                    return result;
+                }
                 Node::Act(summand) => return self.reach(place, summand),
                 Node::Fail(message, pos) => return Err(Fault::error(message, *pos)),
                 Node::Mark(mark) => {
@@ -159,6 +179,11 @@ impl<'p> Runner<'p> {
                 },
             };
         }
+    }
+
+    /// A preference must see all the moves of its own sides.
+    fn merges_paths(&self) -> bool {
+        self.choices > CHOICES_BEFORE_MERGING && !self.is_preferring && self.visited.len() < MOST_MERGED
     }
 
     fn count_call(&mut self) -> u32 {
