@@ -125,6 +125,8 @@ fn faults_are_named() {
     for (text, words) in [
         ("byte count; init { cuont++; goto off }", &["did you mean `count`", "no label `off`"][..]),
         ("init { c_code { x++; } }", &["embedded C"]),
+        ("proctype P() { assert(false) }", &["no process runs", "m.pml:1"]),
+        ("", &["no process runs"]),
         ("inline f() { f() } init { f() }", &["calls itself"]),
         ("byte z; init { z = 1 / z }", &["m.pml:1", "run-time error"]),
         ("byte a[2]; init { byte i = 2; a[i] = 1 }", &["run-time error"]),

@@ -18,7 +18,7 @@ mod trace;
 use std::collections::HashMap;
 
 use pahub_ir::label::Spelling;
-use pahub_ir::{Gate, GateId, GateRole, Mark, Model, Pos, Process, ProcessId, Relabel, SharedId, Sync};
+use pahub_ir::{Gate, GateId, GateRole, Model, Pos, Process, ProcessId, Relabel, SharedId, Sync};
 use pahub_promela::program::Program;
 use pahub_source::{Diagnostic, FileId, Sources, Span};
 
@@ -55,6 +55,12 @@ pub fn translate(
 ) -> Option<Model> {
     let units = pahub_promela::parse(sources, file, options).map_err(|error| diagnostics.push(error)).ok()?;
     let program = pahub_promela::check(&units, diagnostics)?;
+    // As in Spin. Every check would hold, also of a file that was cut short.
+    if program.proctypes.iter().all(|proctype| proctype.active == 0) {
+        let (error, end) = (Diagnostic::error("no process runs"), sources.text(file).trim_end().len());
+        diagnostics.push(error.at(Span::new(file, end, end), "there is no `init` and no `active` proctype"));
+        return None;
+    }
     let graphs: Vec<Graph> =
         (0..program.proctypes.len()).map(|proctype| Graph::of_proctype(&program, proctype)).collect();
     let trace = program.trace.as_ref().map(|trace| Graph::new(&trace.body, Vec::new()));
@@ -93,11 +99,6 @@ impl Translator<'_> {
                 let (_, process, arguments) = self.create(&mut Path::initial(), proctype, Vec::new(), None);
                 operands.push(Process::Call(process, Vec::new(), arguments));
             }
-        }
-        if operands.is_empty() {
-            self.diagnostics
-                .push(Diagnostic::warning("no process runs: there is no `init` and no `active` proctype"));
-            operands.push(Process::Mark(Mark::End));
         }
         while let Some((proctype, node, timeout)) = self.pending.pop() {
             self.define(proctype, node, timeout);

@@ -112,6 +112,7 @@ fn header(input: &mut impl BufRead) -> Result<Header, FileError> {
         _ if bytes.contains(&0) => {
             "this is a binary file; if it is BCG, convert it with `bcg_io FILE.bcg FILE.aut`".into()
         }
+        _ if text.trim().contains('\r') => "the lines end in CR alone, and not in LF or CRLF".into(),
         _ if text.contains('/') && text.starts_with("des") => PROBABILISTIC.into(),
         _ => "expected the header `des (initial state, transitions, states)`".into(),
     };
