@@ -142,6 +142,8 @@ fn variables_are_bound_by_patterns_equations_and_enumeration() {
     cases.iter().for_each(|(net, size)| has_size("n.cpn", net, *size));
     has_size("n.cpn", &simple("INT", "[1, 2, 3]", ["n", "n"], &guard("INT.lt (n, 3)")), [4, 4]);
     has_size("n.cpn", &simple("E", "[a, b]", ["x", "x"], &guard("E.lt (x, b)")), [2, 1]);
+    // Only the two tokens `c` move, however many others there are.
+    has_size("n.cpn", &simple("E", "2000000000`a ++ 2`c", ["x", "x"], &guard("x = c")), [3, 2]);
     let formula = r#"< {T ?m: nat ?n: nat} > (m = 9 and n = 3 and count (Q, m) = 1)"#;
     pahub("n.cpn", &cases[11].0, &["check", "-f", formula]).expect(0, &[]);
     pahub("n.cpn", &cases[6].0, &["check", "-f", r#"count (P, "Data(REC(a, 2))") = 1"#]).expect(0, &[]);

@@ -5,6 +5,7 @@ use std::cmp::Ordering;
 use pahub_ir::{Op, Type};
 
 use crate::code::Site;
+use crate::domain::MAX_DOMAIN;
 use crate::{Evaluated, Fault, Heap, Machine, Tag, Value};
 
 /// The elements of a finite collection, each with its count.
@@ -137,6 +138,11 @@ impl Machine<'_> {
             Type::Set(_) => Tag::Set,
             Type::Bag(_) => Tag::Bag,
             _ => {
+                let size =
+                    entries(heap, value).fold(0u64, |size, (_, count)| size.saturating_add(count as u64));
+                if size > MAX_DOMAIN {
+                    return Err(Fault::error(format!("a list of {size} elements is too long"), site.pos));
+                }
                 let repeated =
                     entries(heap, value).flat_map(|(element, count)| (0..count).map(move |_| element));
                 let elements: Vec<Value> = repeated.collect();

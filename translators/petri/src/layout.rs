@@ -193,15 +193,28 @@ fn sliced(model: &mut Model, key: Key, place: &Place) -> Expr {
     if place.initial.is_empty() {
         return empty;
     }
-    let parameters = [("tokens", build::list_of(colour)), ("slices", ty.clone())];
-    let [tokens, slices] = parameters.map(|(name, ty)| model.new_variable(name, ty));
-    let sort = build::declare(model, "sort_into_slices", vec![tokens, slices], ty.clone());
-    let (tokens, slices) = (model.read(tokens), model.read(slices));
-    model[sort].body = build::on_list(model, tokens, slices.clone(), |model, first, rest| {
-        let index = slice(key, &first);
-        let old = Expr::op(Op::Index, [slices.clone(), index.clone()], bag.clone());
-        let new = combine(Op::Union, old, collect(vec![first], bag));
-        build::call(model, sort, vec![rest, Expr::op(Op::Update, [slices, index, new], ty)])
-    });
-    build::call(model, sort, vec![convert(build::bag(&place.initial, colour), build::list_of(colour)), empty])
+    let list = build::list_of(colour);
+    let parameters = [
+        ("marking", bag.clone()),
+        ("colours", list.clone()),
+        ("done", build::natural()),
+        ("slices", ty.clone()),
+    ];
+    let parameters = parameters.map(|(name, ty)| model.new_variable(name, ty));
+    let sort = build::declare(model, "sort_into_slices", parameters.to_vec(), ty.clone());
+    let [marking, colours, done, slices] = parameters.map(|parameter| model.read(parameter));
+    // By colour and by position: a count may be huge, and the tail of a list is a copy.
+    let next = Expr::op(Op::Index, [colours.clone(), done.clone()], colour.clone());
+    let (index, number) =
+        (slice(key, &next), Expr::op(Op::Count, [marking.clone(), next.clone()], build::natural()));
+    let old = Expr::op(Op::Index, [slices.clone(), index.clone()], bag.clone());
+    let new = combine(Op::Union, old, combine(Op::Scale, collect(vec![next], bag), number));
+    let is_left = Expr::test(Op::Lt, [done.clone(), build::size(colours.clone())]);
+    let (done, updated) =
+        (combine(Op::Add, done, build::count(1)), Expr::op(Op::Update, [slices.clone(), index, new], ty));
+    model[sort].body =
+        Expr::conditional(is_left, build::call(model, sort, vec![marking, colours, done, updated]), slices);
+    let marking = build::bag(&place.initial, colour);
+    let colours = convert(convert(marking.clone(), Type::Set(Arc::new(colour.clone()))), list);
+    build::call(model, sort, vec![marking, colours, build::count(0), empty])
 }
