@@ -53,3 +53,15 @@ fn the_sample_of_the_ir_has_every_operation() {
         assert!(PIR.contains(&format!("{name}(")), "no `{name}`");
     }
 }
+
+#[test]
+fn expectations_of_version_1_are_all_checked() {
+    let folder = Folder::with(&[
+        ("expected.txt", include_str!("formats/version1.expected")),
+        ("two steps.txt", "act a, b; init a . b . delta;"),
+        ("twin.aut", "des (0, 2, 3)\n(0, a, 1)\n(1, b, 2)\n"),
+        ("library.lnt", "no model"),
+    ]);
+    // Eight lines have a result, and the translations to the IR and to mCRL2 are implied.
+    folder.pahub(&["regress", "."]).expect(0, &["11 checks: 10 ok, 1 new"]);
+}
