@@ -9,8 +9,20 @@ use serde_json::json;
 use crate::commands::arguments::LtsOutput;
 use crate::session::{Failure, Outcome, Session, is_standard};
 
-/// Writes a text to standard output, or beside its file and then in its place.
+/// Like [`rewrite_text`], but never over a text that the command has read: a slip must not cost a model.
 pub fn write_text(session: &Session, path: Option<&Path>, text: &str) -> Outcome<()> {
+    if let Some(path) = path
+        && let Ok(target) = path.canonicalize()
+        && target.is_file()
+        && session.sources.names().any(|name| Path::new(name).canonicalize().is_ok_and(|read| read == target))
+    {
+        return Err(Failure::error(format!("{}: it is an input, and would be overwritten", path.display())));
+    }
+    rewrite_text(session, path, text)
+}
+
+/// Writes a text to standard output, or beside its file and then in its place.
+pub fn rewrite_text(session: &Session, path: Option<&Path>, text: &str) -> Outcome<()> {
     let Some(path) = path.filter(|path| !is_standard(path)) else { return session.print(text) };
     pahub_lts::write_whole(path, text.as_bytes()).map_err(|error| Failure::of_file(path, error))
 }

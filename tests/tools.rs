@@ -182,6 +182,15 @@ fn the_name_of_a_translation_tells_its_language() {
 }
 
 #[test]
+fn no_output_overwrites_the_model() {
+    let folder = Folder::with(&[("m.mcrl2", COUNTER)]);
+    for [command, flag] in [["translate", "-o"], ["view", "-o"], ["check", "--html"]] {
+        folder.pahub(&[command, "m.mcrl2", flag, "./m.mcrl2"]).expect(2, &["would be overwritten"]);
+        assert_eq!(folder.read("m.mcrl2"), COUNTER);
+    }
+}
+
+#[test]
 fn shells_and_man_learn_the_commands() {
     let folder = Folder::with(&[]);
     folder.pahub(&["completions", "bash"]).expect(0, &["--hash-compaction"]);

@@ -132,6 +132,10 @@ impl Sources {
         self.files.get(file.0 as usize).expect("a file of these sources").name()
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        (0..self.offsets.len() as u32).map(|file| self.name(FileId(file)))
+    }
+
     pub fn find(&self, name: &str) -> Option<FileId> {
         (0..self.offsets.len() as u32).map(FileId).find(|&file| self.name(file) == name)
     }

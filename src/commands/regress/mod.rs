@@ -12,7 +12,7 @@ use clap::Args;
 use pahub_lts::{Budget, Limit};
 use rayon::prelude::*;
 
-use crate::output::write_text;
+use crate::output::{rewrite_text, write_text};
 use crate::session::{Failure, Outcome, Session, Verdict};
 use answer::Answer;
 use suite::{Case, FILE_NAME, Model, Suite};
@@ -149,7 +149,7 @@ fn bless(session: &Session, suite: &Suite, runs: &mut [Run]) -> Outcome<()> {
         own.filter(|run| run.status != Status::Same && run.case.can_expect(run.answer)).collect();
     if !blessed.is_empty() {
         let text = suite.blessed(blessed.iter().map(|run| (run.model, run.case, run.answer)));
-        write_text(session, Some(&suite.folder.join(FILE_NAME)), &text)?;
+        rewrite_text(session, Some(&suite.folder.join(FILE_NAME)), &text)?;
         blessed.into_iter().for_each(|run| run.status = Status::Blessed);
     }
     Ok(())

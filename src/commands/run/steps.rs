@@ -14,7 +14,7 @@ use serde_json::json;
 use super::notebook::Notebook;
 use super::questions;
 use crate::compose;
-use crate::output::{Destination, write_text};
+use crate::output::{Destination, rewrite_text};
 use crate::session::{Outcome, Session};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -54,7 +54,7 @@ pub fn perform(
         }
         Some(Task::WriteNetwork(file, text, parts)) => {
             parts.iter().try_for_each(|(file, plan)| write(session, notebook, file, plan))?;
-            return write_text(session, Some(Path::new(&file.text)), &text).map(|()| String::new());
+            return rewrite_text(session, Some(Path::new(&file.text)), &text).map(|()| String::new());
         }
         Some(Task::Ask(question, file)) => {
             let destination = file.as_ref().map(destination).transpose()?;
