@@ -52,3 +52,11 @@ fn silent_paths_that_meet_again_are_not_counted_one_by_one() {
             .expect(0, &["2 states, 1 transitions"]);
     }
 }
+
+#[test]
+fn a_formula_with_a_huge_automaton_is_refused() {
+    let atoms = (0..40).map(|number| format!("X {{a !{number}}}"));
+    let formula = atoms.collect::<Vec<_>>().join(" <-> ");
+    let folder = Folder::with(&[("m.mcrl2", "act a: Nat; init a(1);")]);
+    folder.pahub(&["check", "m.mcrl2", "--logic", "ltl", "-f", &formula]).expect(2, &["too many ways"]);
+}

@@ -4,6 +4,9 @@ use std::fmt;
 
 use fancy_regex::{Captures, Regex, RegexBuilder};
 
+/// A back-reference or a word boundary makes the match backtrack, and each repetition multiplies its time by the label's length.
+const MOST_REPETITIONS: usize = 6;
+
 /// A malformed pattern, or a malformed line of a hide or rename file.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct PatternError {
@@ -134,6 +137,8 @@ fn translate(source: &str) -> Result<String, String> {
     let (mut out, mut rest) = (String::new(), source);
     // Where the item that a `*` would repeat begins in `out`, and the same for each open group.
     let (mut item, mut open, mut groups) = (None, Vec::new(), 0);
+    // Where each repeated item begins.
+    let (mut repeated, mut is_nested, mut backtracks) = (Vec::new(), false, false);
     while let Some(letter) = take(&mut rest) {
         let here = out.len();
         let escaped =
@@ -142,6 +147,8 @@ fn translate(source: &str) -> Result<String, String> {
         match (letter, escaped, previous) {
             ('*', _, Some(start)) | (_, Some('{'), Some(start)) => {
                 let repetition = if letter == '*' { "*".to_owned() } else { interval(&mut rest)? };
+                is_nested |= repeated.last().is_some_and(|&inner| inner >= start);
+                repeated.push(start);
                 out.insert_str(start, "(?:");
                 out.push_str(&format!("){repetition}"));
                 item = previous;
@@ -160,7 +167,10 @@ fn translate(source: &str) -> Result<String, String> {
             (_, Some(digit @ '1'..='9'), _) if digit.to_digit(10) > Some(groups) => {
                 return Err(format!(r"`\{digit}` refers to no group"));
             }
-            (_, Some(special @ ('1'..='9' | '<' | '>')), _) => out.push_str(&format!(r"(?:\{special})")),
+            (_, Some(special @ ('1'..='9' | '<' | '>')), _) => {
+                backtracks = true;
+                out.push_str(&format!(r"(?:\{special})"));
+            }
             (_, Some(other), _) => out.push_str(&literal(other)),
             ('^', _, None) => {
                 out.push('^');
@@ -171,6 +181,11 @@ fn translate(source: &str) -> Result<String, String> {
             ('[', _, _) => out.push_str(&bracket(&mut rest)?),
             _ => out.push_str(&literal(letter)),
         }
+    }
+    if backtracks && (is_nested || repeated.len() > MOST_REPETITIONS) {
+        return Err(format!(
+            "with a back-reference or a word boundary, it may have {MOST_REPETITIONS} repetitions, and none within another"
+        ));
     }
     if open.is_empty() { Ok(out) } else { Err(r"`\(` has no `\)`".into()) }
 }

@@ -11,7 +11,7 @@ fn patterns_are_posix_basic() {
     assert!(matches("EX !+0 .* !{0, 1} (a|b)?", "EX !+0 !X !{0, 1} (a|b)?"));
     assert!(matches(r"G !\([0-9]*\) !\1", "G !12 !12") && !matches(r"G !\([0-9]*\) !\1", "G !12 !1"));
     assert!(matches(r"[]a-c[:digit:]]\{2,3\}", "]b7") && !matches(r"a\{2\}", "aaa"));
-    for malformed in [r"\(a", "[a", r"a\1", r"a\{3,2\}", "a\\"] {
+    for malformed in [r"\(a*\)*\1b", r"\(a\)a*a*a*a*a*a*a*\1", r"\(a", "[a", r"a\1", r"a\{3,2\}", "a\\"] {
         assert!(Pattern::new(malformed).is_err(), "{malformed}");
     }
 }

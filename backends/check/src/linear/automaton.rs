@@ -16,6 +16,9 @@ use crate::tables::Numbering;
 
 /// The state without obligations, which accepts every run.
 pub(super) const SATISFIED: u32 = 0;
+/// The work for one state's moves, which can be exponential in the formula: in comparisons of two covers.
+const MAX_WORK: usize = 1 << 27;
+const WORK_OF_A_COVER: usize = 256;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Node {
@@ -175,7 +178,8 @@ impl Automaton {
         value: &dyn Fn(usize) -> Option<bool>,
         budget: &Budget,
     ) -> Result<Vec<Move>, Stop> {
-        let mut expansion = Expansion { nodes: &self.nodes, value, known: FxHashMap::default(), budget };
+        let mut expansion =
+            Expansion { nodes: &self.nodes, value, known: FxHashMap::default(), work: 0, budget };
         let covers = expansion.all(self.states.list(state))?;
         let as_move = |cover: Cover| Move {
             target: self.states.number(&Vec::from_iter(cover.next)),
@@ -189,10 +193,17 @@ struct Expansion<'a> {
     nodes: &'a [Node],
     value: &'a dyn Fn(usize) -> Option<bool>,
     known: FxHashMap<u32, Rc<[Cover]>>,
+    work: usize,
     budget: &'a Budget,
 }
 
 impl Expansion<'_> {
+    fn spend(&mut self, work: usize) -> Result<(), Stop> {
+        self.work += work;
+        let message = "the formula has too many ways to hold at one step; check its parts one by one";
+        if self.work > MAX_WORK { Err(Stop::Fault { state: 0, message: message.to_owned() }) } else { Ok(()) }
+    }
+
     fn covers(&mut self, node: u32) -> Result<Rc<[Cover]>, Stop> {
         if let Some(known) = self.known.get(&node) {
             return Ok(known.clone());
@@ -217,6 +228,7 @@ impl Expansion<'_> {
         let mut covers = vec![Cover::default()];
         for &operand in operands {
             let others = self.covers(operand)?;
+            self.spend(WORK_OF_A_COVER * covers.len() * others.len())?;
             let both =
                 |a: &Cover, b: &Cover| Cover { next: &a.next | &b.next, promises: &a.promises | &b.promises };
             covers = self.least(covers.iter().flat_map(|a| others.iter().map(|b| both(a, b))).collect())?;
@@ -225,10 +237,11 @@ impl Expansion<'_> {
     }
 
     /// Drops each cover that asks for more than another.
-    fn least(&self, mut covers: Vec<Cover>) -> Result<Vec<Cover>, Stop> {
+    fn least(&mut self, mut covers: Vec<Cover>) -> Result<Vec<Cover>, Stop> {
         covers.sort_by_key(|cover| cover.next.len() + cover.promises.len());
         let mut kept: Vec<Cover> = Vec::new();
         for cover in covers {
+            self.spend(kept.len())?;
             if !kept
                 .iter()
                 .any(|less| less.next.is_subset(&cover.next) && less.promises.is_subset(&cover.promises))
