@@ -60,3 +60,22 @@ fn a_formula_with_a_huge_automaton_is_refused() {
     let folder = Folder::with(&[("m.mcrl2", "act a: Nat; init a(1);")]);
     folder.pahub(&["check", "m.mcrl2", "--logic", "ltl", "-f", &formula]).expect(2, &["too many ways"]);
 }
+
+#[test]
+fn replications_within_replications_are_bounded() {
+    let folder = Folder::with(&[("m.pic", "agent Main = !1000 !1000 !1000 'a.0")]);
+    folder.pahub(&["explore", "m.pic"]).expect(2, &["more than 65534 processes"]);
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_cap_on_the_address_space_is_a_limit_and_no_crash() {
+    let folder = Folder::with(&[(
+        "m.mcrl2",
+        "act a: Nat; proc P(n: Nat) = a(n) . P(2 * n) + a(n) . P(2 * n + 1); init P(1);",
+    )]);
+    let line = "ulimit -v 500000; exec \"$0\" explore m.mcrl2 --threads 1 -o m.aut";
+    let mut shell = std::process::Command::new("sh");
+    folder.run(shell.args(["-c", line, env!("CARGO_BIN_EXE_pahub")])).expect(3, &["no more memory"]);
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1, "an unfinished file is left");
+}

@@ -6,6 +6,7 @@ use pahub_source::deeper;
 use rustc_hash::FxHashSet;
 
 use crate::form::{Form, Node, NodeId, term};
+use crate::tree::too_many_components;
 use crate::walk::Harvest;
 
 /// The stack of a component that nothing follows.
@@ -296,11 +297,13 @@ impl<'p> Runner<'p> {
     }
 
     fn start(&mut self, place: Place, operator: u32, resume: Option<NodeId>) -> Evaluated<Advance> {
-        self.starts += 1;
-        let mut operands = Vec::new();
-        for &node in &self.form.operators[operator as usize].operands {
+        let (nodes, mut operands) = (&self.form.operators[operator as usize].operands, Vec::new());
+        // A wide operator counts for several, so that replications within replications end early.
+        let surplus = nodes.len() as u32 / 8;
+        self.starts += 1 + surplus;
+        for &node in nodes {
             if self.starts > MAX_STARTS {
-                return Err(self.endless(place.node));
+                return Err(if surplus > 0 { too_many_components() } else { self.endless(place.node) });
             }
             operands.push(deeper(|| self.settle(Place { node, stack: Stack::Stored(NO_STACK), ..place })));
         }

@@ -15,6 +15,10 @@ const MAX_COMPONENTS: usize = (1 << 16) - 2;
 /// The owner of the fresh names that are made when an operator has ended.
 pub(crate) const NO_POSITION: u32 = MAX_COMPONENTS as u32 + 1;
 
+pub(crate) fn too_many_components() -> Box<Fault> {
+    Fault::error(format!("more than {MAX_COMPONENTS} processes run at once"), Pos::default())
+}
+
 /// Flags on components, which follow them through a change of shape.
 pub(crate) mod flag {
 
@@ -232,10 +236,7 @@ impl<'p> Stepper<'p> {
                 Pos::default(),
             ));
         } else if flags.len() > MAX_COMPONENTS {
-            return Err(Fault::error(
-                format!("more than {MAX_COMPONENTS} processes run at once"),
-                Pos::default(),
-            ));
+            return Err(too_many_components());
         }
         Ok(flags)
     }

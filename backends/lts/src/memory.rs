@@ -1,7 +1,7 @@
-//! Large arrays. On ordinary pages, faults and TLB misses cost more than the algorithms that fill them.
+//! Large arrays, and the allocator. On ordinary pages, faults and TLB misses cost more than the algorithms that fill them.
 #![allow(unsafe_code)]
 
-use std::alloc::{Layout, alloc_zeroed, handle_alloc_error};
+use std::alloc::{GlobalAlloc, Layout, System, alloc_zeroed, handle_alloc_error};
 
 /// # Safety
 /// All-zero bytes must be a value of the type, and its size must not be zero.
@@ -73,4 +73,46 @@ pub fn tune_allocator() {
         libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 17);
         libc::mallopt(libc::M_MXFAST, 0)
     };
+}
+
+/// The system's allocator, but a refusal ends the program as a limit does, where Rust would abort.
+pub struct Inconclusive;
+
+#[inline]
+fn granted(start: *mut u8) -> *mut u8 {
+    if start.is_null() { give_up() } else { start }
+}
+
+#[cold]
+fn give_up() -> ! {
+    crate::format::try_remove_unfinished();
+    let message = b"inconclusive: the system grants no more memory\n";
+    // SAFETY: the pointer and the length are the message's. Neither call allocates or takes a lock.
+    unsafe {
+        libc::write(2, message.as_ptr().cast(), message.len() as _);
+        libc::_exit(3)
+    }
+}
+
+// SAFETY: each call goes to `System` unchanged, under the caller's own obligations.
+unsafe impl GlobalAlloc for Inconclusive {
+    #[inline]
+    unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
+        granted(unsafe { System.alloc(layout) })
+    }
+
+    #[inline]
+    unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
+        granted(unsafe { System.alloc_zeroed(layout) })
+    }
+
+    #[inline]
+    unsafe fn realloc(&self, start: *mut u8, layout: Layout, size: usize) -> *mut u8 {
+        granted(unsafe { System.realloc(start, layout, size) })
+    }
+
+    #[inline]
+    unsafe fn dealloc(&self, start: *mut u8, layout: Layout) {
+        unsafe { System.dealloc(start, layout) }
+    }
 }

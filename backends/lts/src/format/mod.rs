@@ -15,6 +15,7 @@ use std::io::{self, Read};
 use std::path::Path;
 
 pub use parts::{Part, scan, write_index};
+pub(crate) use sink::try_remove_unfinished;
 pub use sink::{remove_unfinished, write_whole};
 pub use writer::{WriteOptions, Writer, Written};
 

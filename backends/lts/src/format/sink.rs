@@ -61,3 +61,10 @@ pub fn write_whole(path: &Path, bytes: &[u8]) -> io::Result<()> {
 pub fn remove_unfinished() {
     UNFINISHED.lock().expect(UNPOISONED).drain(..).for_each(|path| _ = std::fs::remove_file(path));
 }
+
+/// The same where this very thread may hold the lock.
+pub(crate) fn try_remove_unfinished() {
+    if let Ok(paths) = UNFINISHED.try_lock() {
+        paths.iter().for_each(|path| _ = std::fs::remove_file(path));
+    }
+}
