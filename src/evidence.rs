@@ -124,7 +124,7 @@ impl Step {
     /// Its statements and output, and the variables that it changes.
     pub fn notes(&self) -> impl Iterator<Item = String> {
         let remarks = self.details.actors.iter().flat_map(|actor| actor.remark.lines().map(str::to_owned));
-        remarks.chain(self.details.changes.iter().map(|(name, value)| format!("{name} = {value}")))
+        remarks.chain(self.details.changes.iter().map(|(name, value)| format!("  now {name} = {value}")))
     }
 
     fn headline(&self) -> String {

@@ -333,7 +333,7 @@ impl Translator<'_> {
             }
             Home::Fixed | Home::OfClaim => unreachable!("a variable that a process assigns has storage"),
         }
-        path.remark.push(text(format!("\n  {name}")));
+        path.remark.push(text(format!("\n  now {name}")));
         path.remark.extend(indices.into_iter().flat_map(|index| [text("["), index, text("]")]));
         path.remark.extend([text(" = "), value]);
     }
