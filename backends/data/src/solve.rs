@@ -11,7 +11,7 @@ use pahub_source::deeper;
 use crate::clause::{Hint, Shape};
 use crate::code::Query;
 use crate::collections::entries;
-use crate::domain::{MAX_DOMAIN, enumerated_range};
+use crate::domain::{MAX_DOMAIN, cardinality, enumerated_range};
 use crate::numbers::is_within;
 use crate::{Cause, Clause, Evaluated, Fault, Machine, Matcher, Name, Operand, Tag, Unknown, Value};
 
@@ -449,6 +449,14 @@ impl<'p> Search<'_, '_, 'p> {
                 return (size <= MAX_DOMAIN).then_some((size, Source::Range(address, min?, max?)));
             }
             Type::List(element) => {
+                // Their words are counted first, since the short ones alone can fill the memory.
+                let each = cardinality(&machine.program.model, element, &mut Vec::new());
+                (min?..=max?).try_fold(0u64, |words, length| {
+                    let count = if length == 0 { 1 } else { each?.checked_pow(length.try_into().ok()?)? };
+                    words
+                        .checked_add(count.checked_mul(length as u64)?.max(1))
+                        .filter(|&words| words <= 4 * MAX_DOMAIN)
+                })?;
                 let lengths = (min?..=max?)
                     .map(|length| machine.products(Tag::Sequence, (0..length).map(|_| &**element)));
                 lengths.collect::<Option<Vec<_>>>()?.concat().into()
