@@ -4,6 +4,7 @@
 //!
 //! Most of the time goes to parsers, static checks and translators; now and then a case that is accepted also meets the
 //! engine and the emitters. No coverage guides the search. A mutant becomes a seed if it is accepted, or refused in new words.
+//! A sound case with a huge search also counts as a hang: see whether `pahub check --timeout` ends it.
 
 mod clock;
 mod mutants;
