@@ -79,3 +79,18 @@ fn a_cap_on_the_address_space_is_a_limit_and_no_crash() {
     folder.run(shell.args(["-c", line, env!("CARGO_BIN_EXE_pahub")])).expect(3, &["no more memory"]);
     assert_eq!(folder.path().read_dir().unwrap().count(), 1, "an unfinished file is left");
 }
+
+#[test]
+fn an_output_of_many_names_has_a_small_translation() {
+    let wide = format!("agent Main(b) = (^n, m) 'b<{}b>.'n<m, n, m>.0", "n, m, ".repeat(10));
+    let input = format!(
+        "agent Main(b) = b({}).(^n) 'b<n>.0",
+        (0..30).map(|at| format!("x{at}")).collect::<Vec<_>>().join(", ")
+    );
+    let folder = Folder::with(&[("wide.mwb", &wide), ("input.mwb", &input)]);
+    for file in ["out.lnt", "out.mcrl2"] {
+        folder.pahub(&["translate", "wide.mwb", "-o", file, "--verify"]).expect(0, &["equivalent"]);
+        assert!(folder.read(file).len() < 100_000);
+        folder.pahub(&["translate", "input.mwb", "-o", file]).expect(2, &["more than 8 names"]);
+    }
+}

@@ -10,6 +10,9 @@ use crate::moves::Joint;
 use crate::states::parts;
 use crate::{Output, Refusal, construct};
 
+/// The text of an input triples with each name, and its transitions multiply faster still.
+const MOST_RECEIVED: usize = 8;
+
 pub struct Names {
     state: Type,
     /// (state, names): its names, and then those.
@@ -20,6 +23,8 @@ pub struct Names {
     renumbered: [Helper; 2],
     /// (name, the names that are taken): how a label shows it.
     shown: Helper,
+    /// (names, the names that are taken): how a label shows the last, after it has shown the others.
+    last_shown: Helper,
     /// (name): whether the environment knows it.
     known: Helper,
     /// (names): those that the environment knows.
@@ -58,6 +63,24 @@ fn split(names: &Expr) -> (Expr, Expr, Expr) {
         Expr::op(Op::Tail, [names.clone()], names_type()),
         is_empty,
     )
+}
+
+/// Written out in place, each name of a label would hold several copies of all the earlier ones.
+fn showing_in_turn(model: &mut Model, shown: &Helper, replaced: &Helper) -> Helper {
+    let (name, names) = (&Type::Name, &names_type());
+    let cons = |head: Expr, tail: Expr| Expr::op(Op::Cons, [head, tail], names_type());
+    let (each_replaced, [among, old, new]) =
+        Helper::new(model, "each_replaced", [("names", names), ("old", name), ("new", name)], names);
+    let (head, tail, is_empty) = split(&among);
+    let changed = cons(replaced.call([&head, &old, &new]), each_replaced.call([&tail, &old, &new]));
+    each_replaced.define(model, Expr::conditional(is_empty, among, changed));
+    let (last_shown, [sent, taken]) =
+        Helper::new(model, "last_shown", [("names", names), ("taken", names)], name);
+    let (head, tail, _) = split(&sent);
+    let first = shown.call([&head, &taken]);
+    let later = last_shown.call([&each_replaced.call([&tail, &head, &first]), &cons(first.clone(), taken)]);
+    last_shown.define(model, Expr::conditional(split(&tail).2, first, later));
+    last_shown
 }
 
 impl Names {
@@ -104,8 +127,9 @@ impl Names {
         );
         let renumbered = [renumbering(model, anonymous), all_renumbered];
         let shown = showing(model, anonymous, families);
-        let this =
-            Names { state, held, replaced: [replaced, all_replaced], renumbered, shown, known, known_among };
+        let last_shown = showing_in_turn(model, &shown, &replaced);
+        let replaced = [replaced, all_replaced];
+        let this = Names { state, held, replaced, renumbered, shown, last_shown, known, known_among };
         let body = by_constructor(model, state_data, &whole, names, |_, fields| {
             this.held_before(fields, others.clone())
         });
@@ -176,7 +200,8 @@ impl Names {
                 action.offers.first().filter(|channel| !matches!(channel.kind, ExprKind::Literal(_)));
             step.guard.tests.extend(channel.map(|channel| self.known.call([channel])));
         }
-        let mut changes = Vec::new();
+        // The names that were sent since the last was received, and how many were received.
+        let (mut changes, mut sent, mut received) = (Vec::new(), Vec::new(), 0);
         let offers = step
             .actions
             .iter()
@@ -191,14 +216,24 @@ impl Names {
             {
                 continue;
             }
-            let all_taken = concatenation(&taken, &Type::Name);
+            let all_taken = concatenation(&taken[..taken.len() - sent.len()], &Type::Name);
             if let ExprKind::Var(variable) = name.kind
                 && step.guard.chosen.contains(&variable)
             {
-                self.receive(output, step, variable, &all_taken);
+                (sent, received) = (Vec::new(), received + 1);
+                if received > MOST_RECEIVED {
+                    let what = format!("an input of more than {MOST_RECEIVED} names from the environment");
+                    return Err(Refusal::new(what, Pos::default()));
+                }
+                self.receive(output, step, variable, &concatenation(&taken, &Type::Name));
             } else {
-                name = changes.iter().fold(name, |name, (old, new)| self.replaced[0].call([&name, old, new]));
-                step.actions[action].offers[offer] = self.shown.call([&name, &all_taken]);
+                let earlier = &changes[..changes.len() - sent.len()];
+                name = earlier.iter().fold(name, |name, (old, new)| self.replaced[0].call([&name, old, new]));
+                sent.push(name.clone());
+                step.actions[action].offers[offer] = match sent.len() {
+                    1 => self.shown.call([&name, &all_taken]),
+                    _ => self.last_shown.call([&list(sent.clone(), &Type::Name), &all_taken]),
+                };
                 changes.push((name, step.actions[action].offers[offer].clone()));
             }
             taken.push(list(vec![step.actions[action].offers[offer].clone()], &Type::Name));
