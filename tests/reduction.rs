@@ -343,6 +343,8 @@ fn no_verdict_rests_on_labels_that_were_left_out() {
     }
     folder.pahub(&["check", "m.pml", "--deadlock", "--logic", "ltl", "-f", "[] (g < 2)"]).expect(0, &[]);
     folder.pahub(&["check", "m.pml", "--find", "\"g !1\""]).expect(0, &[]);
+    let both = ["check", "m.pml", "--processes", "2", "-f", "[ \"g !7\" ] false", "-f", "[ \"g !1\" ] false"];
+    assert!(!folder.pahub(&both).expect(1, &["violated"]).out.contains("holds"));
 }
 
 #[test]

@@ -140,7 +140,15 @@ impl Run<'_> {
             Ok(()) if reports.iter().all(|report| report.holds) => {
                 checks.iter().try_for_each(|check| check.require_labels(session, true)).map(|()| reports)
             }
-            ending => ending.map(|()| reports),
+            // The violations stand, but a property of actions does not hold by labels that were left out.
+            Ok(()) => {
+                let is_unproved = |check: &&Check| check.require_labels(session, true).is_err();
+                for check in checks.iter().filter(is_unproved) {
+                    reports.retain(|report| !report.holds || report.name != check.name);
+                }
+                Ok(reports)
+            }
+            Err(failure) => Err(failure),
         }
     }
 
