@@ -299,6 +299,25 @@ impl Model {
         })
     }
 
+    /// Checks what `pahub check` does by default: deadlocks, assertions, accepting states and the model's own claims.
+    /// Gives the first violation.
+    pub fn check_all(&self) -> Result<Verdict, Error> {
+        work(self.max_states, |session| {
+            let (input, _) = self.read(session, &Reading::default())?;
+            let checks = if let Input::Model(model) = &input { Check::stated_by(model) } else { Vec::new() };
+            let subject = Subject::new(session, input, self.relabelling.clone(), &Options::default())?;
+            let wanted = Wanted { deadlocks: true, failures: true };
+            let mut report = safety::check(session, &subject, wanted, &Default::default())?.remove(0);
+            for check in &checks {
+                if report.holds {
+                    report =
+                        check.run(session, &subject, Fairness::None, Witness::Linear, &Default::default())?;
+                }
+            }
+            Ok(verdict(&report))
+        })
+    }
+
     /// Checks a formula in `mcl`, `mcf` or `ltl`.
     pub fn check(&self, logic: &str, formula: &str) -> Result<Verdict, Error> {
         work(self.max_states, |session| {

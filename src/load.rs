@@ -270,6 +270,7 @@ pub fn halted(
 }
 
 pub fn note_omissions(session: &Session, network: &Network) {
+    session.has_met_failure.fetch_or(network.has_met_failure(), Ordering::Relaxed);
     if network.take_cut_labels() {
         session.has_cut_labels.store(true, Ordering::Relaxed);
         let warning = Diagnostic::warning("an atomic run can repeat visible actions any number of times");

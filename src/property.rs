@@ -7,7 +7,7 @@ use pahub_check::{
     check_runs, observed_by,
 };
 use pahub_explore::ModelGraph;
-use pahub_ir::formula::{Atom, Formula, Ltl, Property};
+use pahub_ir::formula::{Atom, Claim, Formula, Ltl, Property};
 use pahub_ir::label::{Datum, Label};
 use pahub_ir::{Mark, Model, Process, Sync};
 use pahub_linear::{Options, Preserved};
@@ -98,9 +98,11 @@ impl Check {
             },
             Property::Linear(formula) => Check {
                 allows_stuttering: allows_stuttering(&formula),
-                ..Check::of_runs(name, model, |_| Runs::violating(&formula))
+                ..Check::of_runs(name, model.under_claim(), |_| Runs::violating(&formula))
             },
-            Property::Never(never) => Check::of_runs(name, model, |_| Runs::accepted_by(&never)),
+            Property::Never(never) => {
+                Check::of_runs(name, model.under_claim(), |_| Runs::accepted_by(&never))
+            }
         };
         Check { patterns, property: Some(property), ..check }
     }
@@ -114,6 +116,25 @@ impl Check {
             allows_stuttering: false,
             patterns: Patterns::default(),
         }
+    }
+
+    pub fn of_claim(model: &Model, claim: &Claim) -> Check {
+        Check::of_property(format!("claim {}", claim.name), model.clone(), claim.property.clone())
+    }
+
+    pub fn of_acceptance(model: Model) -> Check {
+        Check::of_runs("no acceptance cycle".to_owned(), model, |_| Runs::acceptance_cycles())
+    }
+
+    /// As in Spin, a claim looks for the cycles.
+    pub fn of_progress(model: Model) -> Check {
+        Check::of_runs("progress".to_owned(), model.under_claim(), |_| Runs::non_progress_cycles())
+    }
+
+    /// All that a model states of its runs: by accepting states, and by claims.
+    pub fn stated_by(model: &Model) -> Vec<Check> {
+        let acceptance = model.has_mark(Mark::Accept).then(|| Check::of_acceptance(model.clone()));
+        acceptance.into_iter().chain(model.claims.iter().map(|claim| Check::of_claim(model, claim))).collect()
     }
 
     pub fn of_livelocks(mut model: Model) -> Check {
@@ -137,7 +158,7 @@ impl Check {
     /// An equivalence that preserves the runs that are sought, unless they depend on variables.
     pub fn preserved_by(&self) -> Option<Equivalence> {
         let Question::Runs(runs, equivalence) = &self.question else { return None };
-        runs.predicates().is_empty().then_some(*equivalence)
+        (runs.predicates().is_empty() && self.model.claim_count.is_none()).then_some(*equivalence)
     }
 
     pub fn safety(&self) -> Option<Safety> {
@@ -236,7 +257,7 @@ impl Check {
         }
     }
 
-    /// The subject once more, if it must also evaluate conditions on its variables.
+    /// The subject once more, if it must also evaluate conditions on its variables, or sees that a claim runs.
     pub fn observing(&self, session: &Session, subject: &Subject) -> Outcome<Option<Subject>> {
         let Subject::Model(_, relabelling) = subject else { return Ok(None) };
         let observed = match &self.question {
@@ -247,7 +268,7 @@ impl Check {
         let build = || {
             Subject::new(session, Input::Model(Box::new(self.model.clone())), relabelling.clone(), &options)
         };
-        (!options.observed.is_empty()).then(build).transpose()
+        (!options.observed.is_empty() || self.model.claim_count.is_some()).then(build).transpose()
     }
 }
 

@@ -82,6 +82,8 @@ pub struct Session {
     pub threads: Option<usize>,
     /// Whether a search has made only some of an atomic run's infinitely many labels.
     pub has_cut_labels: AtomicBool,
+    /// Whether a search has met a step in which an assertion fails.
+    pub has_met_failure: AtomicBool,
     watch: Watch,
     /// Those reported so far, as JSON shows them.
     diagnostics: Mutex<Vec<Value>>,
@@ -112,6 +114,7 @@ impl Session {
             quiet,
             threads: limits.threads.map(usize::from),
             has_cut_labels: AtomicBool::new(false),
+            has_met_failure: AtomicBool::new(false),
             watch: Watch::default(),
             json_diagnostics: false,
             diagnostics: Mutex::default(),
@@ -130,6 +133,7 @@ impl Session {
             quiet: true,
             threads: None,
             has_cut_labels: AtomicBool::new(false),
+            has_met_failure: AtomicBool::new(false),
             watch: Watch::default(),
             json_diagnostics: false,
             diagnostics: Mutex::default(),

@@ -124,7 +124,8 @@ impl Run<'_> {
             }
             Ok(())
         });
-        subject.note_omissions(session);
+        let observing = questions.iter().flat_map(|question| &question.observing);
+        observing.chain([subject]).for_each(|searched| searched.note_omissions(session));
         let answers = answers.into_inner().expect("no thread panics with the lock");
         let mut reports = Vec::new();
         let answers =

@@ -1,7 +1,8 @@
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 
 use clap::Args;
-use pahub_check::{Fairness, Runs, Witness};
+use pahub_check::{Fairness, Witness};
 use pahub_explore::Wanted;
 use pahub_ir::label::Spelling;
 use pahub_ir::{GateRole, Model};
@@ -46,7 +47,7 @@ pub struct Arguments {
     /// Check the model's own claim of this name
     #[arg(long, value_name = "NAME", help_heading = "Checks")]
     ltl: Vec<String>,
-    /// Look for a cycle through an accepting state
+    /// Look for a run that passes accepting states for ever, or ends in one
     #[arg(long, help_heading = "Checks")]
     acceptance_cycles: bool,
     /// Look for a cycle through no progress state
@@ -134,7 +135,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     }
     let mut reports = match arguments.compositional {
         true => check_in_parts::safety(session, &subject, wanted, strategy)?,
-        false => safety::check(session, &subject, wanted, strategy)?,
+        false => safety::check(session, &subject, wanted, strategy).map_err(|it| skipping(&checks, it))?,
     };
     if let Some(pattern) = sought {
         let mut view = subject.view(&session.budget);
@@ -168,6 +169,15 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     conclude(session, arguments, &reports)
 }
 
+/// A search that proves nothing names the checks that would have come after it.
+fn skipping(checks: &[Check], mut failure: Failure) -> Failure {
+    if let (Failure::Unproved { reason, .. }, false) = (&mut failure, checks.is_empty()) {
+        let names: Vec<&str> = checks.iter().map(|check| check.name.as_str()).collect();
+        *reason = format!("not checked: {}; {reason}", names.join(", "));
+    }
+    failure
+}
+
 /// The checks that need no property from the user: the model's claims, and cycles.
 fn own_checks(arguments: &Arguments, model: &Model) -> Outcome<Vec<Check>> {
     let names: Vec<&str> = model.claims.iter().map(|claim| claim.name.as_str()).collect();
@@ -178,18 +188,15 @@ fn own_checks(arguments: &Arguments, model: &Model) -> Outcome<Vec<Check>> {
         };
         return Err(Diagnostic::error(format!("the model has no claim `{name}`")).with_note(note).into());
     }
-    let claims =
-        model.claims.iter().filter(|claim| arguments.names_nothing() || arguments.ltl.contains(&claim.name));
-    let claims = claims.map(|claim| {
-        Check::of_property(format!("claim {}", claim.name), model.clone(), claim.property.clone())
-    });
-    let cycles = |wanted: bool, name: &str, runs: fn(&mut Model) -> Runs| {
-        wanted.then(|| Check::of_runs(name.to_owned(), model.clone(), runs))
-    };
+    if arguments.names_nothing() {
+        return Ok(Check::stated_by(model));
+    }
+    let claims = model.claims.iter().filter(|claim| arguments.ltl.contains(&claim.name));
+    let claims = claims.map(|claim| Check::of_claim(model, claim));
     let cycles = [
         arguments.livelock.then(|| Check::of_livelocks(model.clone())),
-        cycles(arguments.acceptance_cycles, "no acceptance cycle", |_| Runs::acceptance_cycles()),
-        cycles(arguments.progress, "progress", |_| Runs::non_progress_cycles()),
+        arguments.acceptance_cycles.then(|| Check::of_acceptance(model.clone())),
+        arguments.progress.then(|| Check::of_progress(model.clone())),
     ];
     Ok(cycles.into_iter().flatten().chain(claims).collect())
 }
@@ -229,6 +236,11 @@ fn properties(
 
 fn conclude(session: &Session, arguments: &Arguments, reports: &[Report]) -> Outcome {
     let violation = reports.iter().find(|report| !report.holds);
+    if session.has_met_failure.load(Ordering::Relaxed) && !arguments.assertions && !arguments.names_nothing()
+    {
+        let warning = Diagnostic::warning("the search met an assertion that fails");
+        session.report(&warning.with_note("that was not asked about; `--assertions` gives its trail"));
+    }
     if let Some((path, story)) =
         arguments.evidence.as_ref().zip(violation.or(reports.last()).and_then(|report| report.story.as_ref()))
     {

@@ -63,7 +63,7 @@ enum Command {
     /// Count the states and transitions of a model, or write its LTS
     #[command(after_help = "Example: pahub explore model.lnt -o model.aut")]
     Explore(explore::Arguments),
-    /// Check properties of a model; by default its own claims, its assertions and freedom from deadlock
+    /// Check properties of a model; by default its own claims and accept labels, its assertions and freedom from deadlock
     #[command(after_help = "Example: pahub check model.pic property.mcl")]
     Check(Box<check::Arguments>),
     /// Minimise a model modulo an equivalence

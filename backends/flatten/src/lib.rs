@@ -150,6 +150,7 @@ impl<'a> Output<'a> {
             processes: Vec::new(),
             shared: Vec::new(),
             claims: Vec::new(),
+            claim_count: None,
             init: Process::Stop,
             ..source.clone()
         };

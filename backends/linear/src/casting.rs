@@ -330,6 +330,7 @@ impl Stepper<'_> {
         };
         self.casting.notices |= if effect == Effect::Known { 0 } else { notice::INDIRECT };
         self.has_priorities |= priority != 0;
+        self.has_failures |= joint.fails;
         let step =
             Step { label, fails: joint.fails, leader: self.casting.cast[0].0.position, priority, writes };
         self.firings.list.push(Firing {

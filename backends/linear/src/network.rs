@@ -38,6 +38,8 @@ pub struct Network {
     pub(crate) shown: Vec<AtomicBool>,
     /// Whether an atomic run has gone round a loop of visible actions.
     pub(crate) has_cut_labels: AtomicBool,
+    /// Whether an assertion fails in a step of some state that was expanded.
+    pub(crate) has_met_failure: AtomicBool,
     /// The cells that the observed expressions may read, as in `footprints`.
     pub(crate) observed_cells: u128,
     /// By node: a `Usage`.
@@ -81,6 +83,7 @@ impl Network {
             frame_size: frame.size(),
             shown: model.families.iter().map(|_| AtomicBool::new(false)).collect(),
             has_cut_labels: AtomicBool::new(false),
+            has_met_failure: AtomicBool::new(false),
             initial: Vec::new(),
         };
         let initial = Stepper::new(&network).first_state()?;
@@ -125,6 +128,11 @@ impl Network {
     /// Whether some of an atomic run's infinitely many labels were left out, since this was last asked.
     pub fn take_cut_labels(&self) -> bool {
         self.has_cut_labels.swap(false, Ordering::Relaxed)
+    }
+
+    /// Whether any search so far has met a step in which an assertion fails.
+    pub fn has_met_failure(&self) -> bool {
+        self.has_met_failure.load(Ordering::Relaxed)
     }
 
     /// The binders whose names were sent to an environment that cannot use them, since this was last asked.

@@ -41,6 +41,8 @@ pub struct Stepper<'p> {
     pub(crate) has_names: bool,
     /// Whether any firing so far has had one.
     pub(crate) has_priorities: bool,
+    /// Whether an assertion fails in any firing so far.
+    pub(crate) has_failures: bool,
     /// Whether the caches have grown since their size was last looked at.
     pub(crate) has_grown: bool,
     pub(crate) needs_labels: bool,
@@ -77,6 +79,7 @@ impl<'p> Stepper<'p> {
             names: Names::default(),
             has_names: !network.model().families.is_empty() || !network.model().public_names.is_empty(),
             has_priorities: false,
+            has_failures: false,
             has_grown: false,
             needs_labels: true,
             first_component: network.first_component(),
@@ -184,7 +187,17 @@ impl<'p> Stepper<'p> {
         if self.has_priorities {
             self.keep_most_urgent();
         }
+        if self.has_failures {
+            self.note_failure();
+        }
         Ok(())
+    }
+
+    #[cold]
+    fn note_failure(&self) {
+        if !self.network.has_met_failure() && self.numbers.iter().any(|&number| self.step(number).0.fails) {
+            self.network.has_met_failure.store(true, std::sync::atomic::Ordering::Relaxed);
+        }
     }
 
     /// Turns firings into steps.

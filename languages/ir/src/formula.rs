@@ -232,3 +232,10 @@ impl Ltl {
         operands.iter().for_each(|operand| pahub_source::deeper(|| operand.for_each_atom(visit)));
     }
 }
+
+impl Atom {
+    /// It holds wherever the run goes on, and fails where a run that has ended repeats its last state.
+    pub fn any_step() -> Atom {
+        Atom::Action(Step { probes: Vec::new(), condition: Expr::bool(true) })
+    }
+}

@@ -29,6 +29,9 @@ pub struct Model {
     /// A term without free variables. When it exits, nothing more happens.
     pub init: Process,
     pub claims: Vec<Claim>,
+    /// A function without parameters, by which the model sees whether a claim runs beside it. It gives 0, and 1 in
+    /// [`Model::under_claim`].
+    pub claim_count: Option<FunctionId>,
 }
 
 /// What an operation gives where it has no result: no arm matches, or a built-in one is out of its domain.
@@ -203,7 +206,25 @@ impl Model {
             processes: Vec::new(),
             init: Process::Stop,
             claims: Vec::new(),
+            claim_count: None,
         }
+    }
+
+    /// The model as it behaves while an automaton watches its runs.
+    pub fn under_claim(mut self) -> Model {
+        if let Some(count) = self.claim_count {
+            self[count].body = Expr::int(1, self[count].result.clone());
+        }
+        self
+    }
+
+    /// Whether some state may have the mark.
+    pub fn has_mark(&self, mark: crate::Mark) -> bool {
+        let mut found = false;
+        for body in self.processes.iter().map(|process| &process.body).chain([&self.init]) {
+            body.walk(&mut |term| found |= matches!(term, Process::Mark(own) if *own == mark));
+        }
+        found
     }
 
     pub fn new_variable(&mut self, name: impl Into<String>, ty: Type) -> VarId {

@@ -75,9 +75,9 @@ impl Runs {
         Runs::endless(internal.always().eventually())
     }
 
-    /// Those that pass accepting states for ever.
+    /// Those that pass accepting states for ever, or end in one.
     pub fn acceptance_cycles() -> Runs {
-        Runs::endless(Ltl::Atom(Atom::Marked(Mark::Accept)).eventually().always())
+        Runs::violating(&Ltl::Atom(Atom::Marked(Mark::Accept)).eventually().always().negated())
     }
 
     /// Those that go on for ever and pass no progress state from some point on.

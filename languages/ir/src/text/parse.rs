@@ -411,6 +411,10 @@ impl Parser {
                 self.model.add_process(ProcessDef { name, gates, parameters, results, body });
             }
             "init" => self.model.init = self.process(cursor)?,
+            _ if cursor.is("count") && !cursor.is_at(1, "=") && !cursor.is_at(1, "@") => {
+                cursor.advance();
+                self.model.claim_count = Some(crate::FunctionId(self.declared(cursor, "function")?));
+            }
             _ => {
                 let (name, pos, _, property) =
                     (name(cursor)?, pos(cursor)?, cursor.expect("=")?, self.property(cursor)?);
@@ -436,7 +440,9 @@ impl Parser {
     }
 
     fn ltl(&mut self, cursor: &mut Cursor) -> Parsed<Ltl> {
-        if let Some(mark) = word(cursor, MARKS) {
+        if cursor.eat("step") {
+            return Ok(Ltl::Atom(Atom::any_step()));
+        } else if let Some(mark) = word(cursor, MARKS) {
             return Ok(Ltl::Atom(Atom::Marked(mark)));
         } else if cursor.eat("holds") {
             let (_, condition, _) = (cursor.expect("(")?, self.expr(cursor)?, cursor.expect(")")?);

@@ -270,6 +270,9 @@ impl Printer<'_> {
             self.pos(claim.pos);
             self.property(&claim.property);
         }
+        if let Some(count) = model.claim_count {
+            self.begin(format!("claim count {}", self.functions[count.index()]));
+        }
     }
 
     fn property(&mut self, property: &Property) {
@@ -298,7 +301,7 @@ impl Printer<'_> {
                 return self.list(["holds(", "", ")"], [condition], Self::expr);
             }
             Ltl::Atom(Atom::Marked(mark)) => return self.put(word_for(MARKS, mark).unwrap_or_default()),
-            Ltl::Atom(Atom::Action(_)) => unreachable!("the verifier allows claims about states only"),
+            Ltl::Atom(Atom::Action(_)) => return self.put("step"),
             Ltl::Not(operand) => ("not", std::slice::from_ref(operand)),
             Ltl::Next(operand) => ("next", std::slice::from_ref(operand)),
             Ltl::And(operands) => ("and", operands),

@@ -117,6 +117,12 @@ pub fn verify(model: &Model) -> Result<(), Flaw> {
             .map_err(within("process", number))?;
     }
     verifier.process(&model.init).map_err(within("init", 0))?;
+    if let Some(count) = model.claim_count.map(|count| &model[count])
+        && !(count.parameters.is_empty() && matches!(count.result, Type::Int(_)))
+    {
+        let message = "the count of claims is an integer function without parameters";
+        return Err(within("claim", model.claims.len())(message.into()));
+    }
     model
         .claims
         .iter()
@@ -452,6 +458,7 @@ impl<'m> Verifier<'m> {
         atoms.into_iter().try_for_each(|atom| match atom {
             Atom::State(condition) => self.due(condition, &Type::Bool),
             Atom::Marked(_) => Ok(()),
+            Atom::Action(_) if *atom == Atom::any_step() => Ok(()),
             Atom::Action(_) => Err("a model's own claim speaks of states only".into()),
         })
     }
