@@ -158,6 +158,10 @@ pub fn translate(
         Language::Lotos => {
             pahub_lotos_to_ir::translate(sources, file, &pahub_lotos_to_ir::Options { root }, diagnostics)
         }
+        Language::Petri => {
+            let options = pahub_petri_to_ir::Options { root, whole_places: reading.for_people };
+            pahub_petri_to_ir::translate(sources, file, options, diagnostics)
+        }
         _ if root.is_some() => {
             diagnostics.push(Diagnostic::error(format!(
                 "{} has one initial process: --root does not apply",
@@ -168,10 +172,6 @@ pub fn translate(
         Language::Mcrl2 => pahub_mcrl2_to_ir::translate(sources, file, diagnostics),
         Language::Promela => {
             pahub_promela_to_ir::translate(sources, file, &reading.preprocessor.options(), diagnostics)
-        }
-        Language::Petri => {
-            let options = pahub_petri_to_ir::Options { whole_places: reading.for_people };
-            pahub_petri_to_ir::translate(sources, file, options, diagnostics)
         }
         Language::Ir => pahub_ir::text::parse(sources, file).map_err(|error| diagnostics.push(error)).ok(),
         Language::Lts | Language::Exp => unreachable!("`read` takes LTS files, and networks of them"),

@@ -63,7 +63,7 @@ pub struct Reading {
     /// The language, if the extension does not tell it
     #[arg(long, value_name = "LANGUAGE")]
     pub from: Option<Language>,
-    /// The process to start with; for LNT and LOTOS, an instantiation such as 'P [G] (1)'
+    /// The process to start with; for LNT and LOTOS, an instantiation such as 'P [G] (1)'; for PNML, one of several nets
     #[arg(long, value_name = "NAME")]
     pub root: Option<String>,
     /// π-calculus: whether the environment may use a private name sent to it [default: off for .pic, on for MWB]

@@ -4,16 +4,16 @@ fn escaped(text: &str) -> String {
     text.replace('&', "&amp;").replace('<', "&lt;")
 }
 
-fn label(name: &str, text: &str) -> String {
+pub fn label(name: &str, text: &str) -> String {
     format!("<{name}><text>{}</text></{name}>", escaped(text))
 }
 
-fn place(id: &str, set: &str, initial: &str) -> String {
+pub fn place(id: &str, set: &str, initial: &str) -> String {
     format!("<place id='{id}'><text>{id}</text>{}{}</place>", label("type", set), label("initmark", initial))
 }
 
 /// Each arc is an orientation, a place and an inscription.
-fn transition(id: &str, labels: &str, arcs: &[(&str, &str, &str)]) -> String {
+pub fn transition(id: &str, labels: &str, arcs: &[(&str, &str, &str)]) -> String {
     let arcs = arcs.iter().map(|(orientation, place, text)| {
         format!(
             "<arc orientation='{orientation}'><transend idref='{id}'/><placeend idref='{place}'/>{}</arc>",
@@ -23,7 +23,7 @@ fn transition(id: &str, labels: &str, arcs: &[(&str, &str, &str)]) -> String {
     format!("<trans id='{id}'><text>{id}</text>{labels}</trans>{}", arcs.collect::<String>())
 }
 
-fn page(id: &str, nodes: &[String]) -> String {
+pub fn page(id: &str, nodes: &[String]) -> String {
     format!("<page id='{id}'><pageattr name='{id}'/>{}</page>", nodes.concat())
 }
 
@@ -36,6 +36,10 @@ const SETS: &[(&str, &str, &str)] = &[
     ("PAIR", "<product><id>E</id><id>SMALL</id></product>", ""),
     ("ODD", "<subset><id>SMALL</id><by><ml>fn v => v mod 2 = 1</ml></by></subset>", "odd"),
     ("ENDS", "<subset><id>E</id><with><ml>[a, c]</ml></with></subset>", ""),
+    ("SOME_OF", "<subset><id>INT</id><with><ml>[9, 4, 6]</ml></with></subset>", ""),
+    ("BIG", "<intinf><with><ml>~1</ml><ml>1</ml></with></intinf>", ""),
+    ("TWIN", "<alias><id>PAIR</id></alias>", ""),
+    ("CODE", "<string><with><ml>\"a\"</ml><ml>\"b\"</ml><and><ml>1</ml><ml>2</ml></and></with></string>", ""),
     ("QUEUE", "<list><id>E</id></list>", "q"),
     ("WORD", "<list><with><ml>0</ml><ml>2</ml></with><id>E</id></list>", ""),
     (
@@ -50,7 +54,7 @@ const SETS: &[(&str, &str, &str)] = &[
     ),
 ];
 
-fn file(declarations: &[&str], pages: &str) -> String {
+pub fn file(declarations: &[&str], pages: &str) -> String {
     let sets = SETS.iter().map(|(name, definition, variables)| {
         let variables: String =
             variables.split_whitespace().map(|variable| format!("<id>{variable}</id>")).collect();

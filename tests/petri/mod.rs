@@ -1,6 +1,7 @@
 //! Petri nets, from file to verdict. Each expected value is worked out beside its net.
 
 mod cpn;
+mod library;
 mod pnml;
 mod random;
 

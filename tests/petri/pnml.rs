@@ -243,3 +243,45 @@ fn a_file_is_read_in_the_encoding_that_it_declares() {
         .unwrap();
     folder.pahub(&["explore", "n.pnml", "-o", "-"]).expect(0, &["été"]);
 }
+
+#[test]
+fn one_of_several_nets_must_be_chosen() {
+    let chain = |tokens| place("a", tokens) + &place("b", 0) + &step("t", "", "a", "b");
+    let nets = format!(
+        "<pnml><net id='small'>{}</net><net id='n2'><name><text>Large</text></name>{}</net></pnml>",
+        chain(1),
+        chain(4)
+    );
+    pahub("n.pnml", &nets, &["explore"]).expect(2, &["--root", "`small`, `n2`"]);
+    pahub("n.pnml", &nets, &["explore", "--root", "none"]).expect(2, &["no net has the id or name `none`"]);
+    for (root, size) in [("small", "2 states"), ("n2", "5 states"), ("Large", "5 states")] {
+        pahub("n.pnml", &nets, &["explore", "--root", root]).expect(0, &[size]);
+    }
+}
+
+#[test]
+fn weights_of_pipe_read_the_marking_before_the_step() {
+    let weight = |text: &str| format!("<inscription><value>{text}</value></inscription>");
+    let moving = |initial: &str, taken: &str, given: &str| {
+        net(&format!(
+            "<token id='Blue'/><place id='a'><initialMarking><value>{initial}</value></initialMarking></place>
+             <place id='b'><capacity><value>9</value></capacity></place><transition id='t'/>{}{}",
+            arc("a", "t", &weight(taken)),
+            arc("t", "b", &weight(given))
+        ))
+    };
+    // An empty place enables nothing, though the weight is then 0.
+    let flush = moving("Default,3", "Default,#(a)", "Default,2*#(a)+1");
+    has_size("n.xml", &flush, [2, 1]);
+    pahub("n.xml", &flush, &["check", "-f", "< t > (tokens (b) = 7)"]).expect(0, &[]);
+    // 7, 3, 1, 0.
+    has_size("n.xml", &moving("7", "ceil(#(a) / 2)", "1"), [4, 3]);
+    // It needs 2.5 tokens and takes 2: 6, 4, 2.
+    has_size("n.xml", &moving("6", "Default,2.5", "1"), [3, 2]);
+    // 5 red tokens go two at a time, and a second step would put 10 tokens on `b`.
+    let classes = "Default,2,Red,5";
+    has_size("n.xml", &moving(classes, "Default,0,Red,#(a@Default)+#(a@Blue)", "Red,1"), [3, 2]);
+    has_size("n.xml", &moving(classes, "Red,#(a,Default)", "Red,cap(b)-4"), [2, 1]);
+    pahub("n.xml", &moving("1", "1", "#(b)-1"), &["explore"]).expect(2, &["is negative"]);
+    pahub("n.xml", &moving("1", "#(c)", "1"), &["explore"]).expect(2, &["`c` is no place", "n.xml:"]);
+}

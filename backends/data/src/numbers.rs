@@ -154,6 +154,11 @@ fn on_floats(op: Op, left: f64, right: f64) -> Option<f64> {
         Op::Divide => left / right,
         Op::Pow => left.powf(right),
         Op::Sqrt => left.sqrt(),
+        Op::Exp => left.exp(),
+        Op::Log => left.ln(),
+        Op::Sin => left.sin(),
+        Op::Cos => left.cos(),
+        Op::Atan => left.atan(),
         _ => return None,
     })
 }

@@ -57,6 +57,12 @@ operations! {
     Pow "pow",
     /// Of an integer, rounded down; or of a float.
     Sqrt "sqrt",
+    /// This and the next four are of floats. The logarithm is the natural one, and angles are in radians.
+    Exp "float_exp",
+    Log "float_log",
+    Sin "float_sin",
+    Cos "float_cos",
+    Atan "float_atan",
     /// The greatest integer that is not above a rational or a float.
     Floor "floor",
     BitAnd "bit_and",

@@ -12,7 +12,7 @@ use pahub_source::{Diagnostic, FileId, Sources, Span};
 pub use xml::decode;
 
 pub enum Document {
-    Pnml(pnml::Net),
+    Pnml(Vec<pnml::Net>),
     Cpn(cpn::File),
 }
 

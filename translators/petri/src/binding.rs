@@ -127,7 +127,7 @@ impl<'n> Planner<'n> {
         expr.walk(&mut |part| {
             can_fail |= part.pos.line > 0
                 || self.net.has_partial_functions
-                    && matches!(part.kind, ExprKind::Call(..) | ExprKind::Match(..));
+                    && matches!(part.kind, ExprKind::Call(..) | ExprKind::Match(..) | ExprKind::Fail(_));
         });
         can_fail
     }

@@ -10,7 +10,7 @@ use crate::layout::{self, Shape, Store};
 use crate::net::{Net, Term, Transition};
 use crate::{Options, Translated, names};
 
-pub(crate) fn encode(net: &Net, model: &mut Model, sources: &Sources, options: Options) -> Translated<()> {
+pub(crate) fn encode(net: &Net, model: &mut Model, sources: &Sources, options: &Options) -> Translated<()> {
     let stores = layout::lay_out(net, model, options);
     let main = define(model, "Net", Vec::new(), Process::Stop);
     let mut levels: Vec<i64> = net.transitions.iter().map(|transition| transition.priority).collect();
@@ -39,6 +39,13 @@ pub(crate) fn encode(net: &Net, model: &mut Model, sources: &Sources, options: O
                     (false, _) => Process::Choose(variables, Expr::all(conditions), Box::new(body), pos),
                 }
             });
+        let counts =
+            transition.readings.iter().map(|it| (it.variable, stores[it.place].count(it.colour.as_ref())));
+        let body = if transition.readings.is_empty() {
+            body
+        } else {
+            Process::Let(counts.collect(), Box::new(body))
+        };
         let process = define(model, &name, plan.slice.iter().map(|slice| slice.0).collect(), body);
         let call = |arguments| Process::Call(process, Vec::new(), arguments);
         match plan.slice {

@@ -59,6 +59,14 @@ impl Store {
         if let Shape::Counter = self.shape { self.read(None) } else { build::size(self.read(None)) }
     }
 
+    /// The number of tokens of one colour, or of all, in a place that is not sliced.
+    pub fn count(&self, colour: Option<&Expr>) -> Expr {
+        match (colour, self.shape) {
+            (None, _) | (_, Shape::Counter) => self.total(),
+            (Some(colour), _) => Expr::op(Op::Count, [self.read(None), colour.clone()], build::natural()),
+        }
+    }
+
     /// The condition that so many tokens of a colour are there.
     pub fn holds(&self, number: u64, colour: &Expr) -> Expr {
         let bag = self.read(self.path(colour));
@@ -143,13 +151,16 @@ impl Skeleton {
     }
 }
 
-fn shapes(net: &Net, options: Options) -> Vec<Shape> {
+fn shapes(net: &Net, options: &Options) -> Vec<Shape> {
     let skeleton = Skeleton::of(net);
     let mut needs_whole: Vec<bool> =
         net.places.iter().map(|place| options.whole_places || place.capacity.is_some()).collect();
     for arc in net.transitions.iter().flat_map(|transition| &transition.arcs) {
         needs_whole[arc.place] |=
             !matches!(arc.kind, ArcKind::Input | ArcKind::Output) || known_weight(&arc.terms).is_none();
+    }
+    for reading in net.transitions.iter().flat_map(|transition| &transition.readings) {
+        needs_whole[reading.place] = true;
     }
     let shape = |(number, place): (usize, &Place)| {
         let few = place.colour.size.map_or(1, |size| FEW_MARKINGS.ilog(size.max(2)).max(1));
@@ -166,7 +177,7 @@ fn shapes(net: &Net, options: Options) -> Vec<Shape> {
     net.places.iter().enumerate().map(shape).collect()
 }
 
-pub(crate) fn lay_out(net: &Net, model: &mut Model, options: Options) -> Vec<Store> {
+pub(crate) fn lay_out(net: &Net, model: &mut Model, options: &Options) -> Vec<Store> {
     let names = names::of_nodes(net.places.iter().map(|place| &place.title));
     let store = |((place, shape), name): ((&Place, Shape), String)| {
         let colour = place.colour.ty.clone();

@@ -19,8 +19,10 @@ use pahub_ir::label::Spelling;
 use pahub_petri::Document;
 use pahub_source::{Diagnostic, FileId, Sources};
 
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub struct Options {
+    /// The id or name of a net, in a PNML file that has several.
+    pub root: Option<String>,
     /// Keep each place in one piece, which is easier to read and slower to explore.
     pub whole_places: bool,
 }
@@ -36,15 +38,19 @@ pub fn translate(
     let stem = std::path::Path::new(sources.name(file)).file_stem().unwrap_or_default().to_string_lossy();
     let mut model = Model::new(names::identifier(&stem), Spelling::Mcrl2);
     let net = pahub_petri::parse(sources, file).and_then(|document| match document {
+        Document::Cpn(_) if options.root.is_some() => {
+            Err(Diagnostic::error(format!("{} has one net: --root does not apply", sources.name(file))))
+        }
         Document::Cpn(file) => {
             pahub_petri::cpn::check(&file).and_then(|net| cpn::net(&net, &mut model, sources))
         }
-        Document::Pnml(net) => {
+        Document::Pnml(nets) => {
+            let net = pahub_petri::pnml::select(&nets, options.root.as_deref())?;
             let (errors, notes): (Vec<_>, _) = net.remarks.iter().cloned().partition(Diagnostic::is_error);
             diagnostics.extend(notes);
-            errors.into_iter().next().map_or_else(|| pnml::net(&net, &mut model, sources), Err)
+            errors.into_iter().next().map_or_else(|| pnml::net(net, &mut model, sources), Err)
         }
     });
-    let encoded = net.and_then(|net| firing::encode(&net, &mut model, sources, options));
+    let encoded = net.and_then(|net| firing::encode(&net, &mut model, sources, &options));
     encoded.map(|()| model).map_err(|error| diagnostics.push(error)).ok()
 }

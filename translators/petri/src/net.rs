@@ -55,6 +55,7 @@ pub(crate) enum Term {
 pub(crate) struct Transition {
     pub title: Title,
     pub is_silent: bool,
+    pub readings: Vec<Reading>,
     pub variables: Vec<Variable>,
     pub guard: Vec<Expr>,
     pub arcs: Vec<Arc>,
@@ -63,6 +64,14 @@ pub(crate) struct Transition {
     pub checks: Vec<Check>,
     /// The greater goes first.
     pub priority: i64,
+}
+
+/// A variable for the number of tokens on a place before the transition occurs.
+pub(crate) struct Reading {
+    pub variable: VarId,
+    pub place: usize,
+    /// None counts all colours.
+    pub colour: Option<Expr>,
 }
 
 /// What must hold when a transition occurs, and the error if it does not.

@@ -56,6 +56,7 @@ fn keeps_type(op: Op, first: &Type, rest: &[&Type]) -> bool {
         | (Op::Pow, Type::Int(_) | Type::Rational | Type::Float, [Type::Int(_)])
         | (Op::Pow, Type::Float, [Type::Float])
         | (Op::Sqrt, Type::Int(_) | Type::Float, [])
+        | (Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Atan, Type::Float, [])
         | (Op::Tail | Op::Front | Op::Reverse, Type::List(_), [])
         | (Op::Reverse, Type::String, [])
         | (Op::Slice, Type::List(_) | Type::String, [Type::Int(_), Type::Int(_)])

@@ -1,6 +1,6 @@
 //! The declarations of a file, in order: colour sets, variables and ML.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::rc::Rc;
 
 use pahub_source::{Diagnostic, Ident, Span};
@@ -20,13 +20,22 @@ pub(super) struct Declared<'f> {
     /// For the texts of the file, and for our own.
     pub parsers: [Parser; 2],
     by_name: HashMap<String, Checked<usize>>,
+    /// What follows the dot in the qualified names that the file uses.
+    used_members: HashSet<&'f str>,
 }
 
 impl<'f> Declared<'f> {
     pub fn of(file: &'f File) -> Declared<'f> {
         let parsers = [file.parser.clone(), Parser::default()];
-        let mut this =
-            Declared { checker: Checker::new(), sets: Vec::new(), file, parsers, by_name: HashMap::new() };
+        let used_members = file.parser.used.iter().filter_map(|name| Some(name.split_once('.')?.1)).collect();
+        let mut this = Declared {
+            checker: Checker::new(),
+            sets: Vec::new(),
+            file,
+            parsers,
+            by_name: HashMap::new(),
+            used_members,
+        };
         this.colour_set(
             "UNIT",
             &[Element { name: "unit".to_owned(), ..Element::default() }],
@@ -91,6 +100,19 @@ impl<'f> Declared<'f> {
         self.checker.infer(&self.parsers[1].parse_expression(Source::Generated(text))?)
     }
 
+    /// Declares a function of a colour set, if the file may need it. One that the set cannot have is left broken.
+    fn member(&mut self, name: &str, member: &str, rest: &str) {
+        let users: &[&str] = match member {
+            "lt" | "cmp" => &["lt", "cmp", "mkstr_ms"],
+            "mkstr" => &["mkstr", "mkstr_ms"],
+            "size" | "col" => &[member, "first", "last"],
+            _ => &[member],
+        };
+        if users.iter().any(|user| self.used_members.contains(user)) {
+            _ = self.declare(&format!("fun {name}.{member} {rest}"));
+        }
+    }
+
     fn follow(&mut self, name: &str, recipe: Recipe) -> Checked<ColourSet> {
         let Recipe { form, is_subset, declaration, legal, all, spelled, mut functions } = recipe;
         self.declare(&declaration)?;
@@ -101,29 +123,24 @@ impl<'f> Declared<'f> {
                 .checker
                 .add(&format!("{name}.all"), Entry::Refused("lists of infinite colour sets".to_owned())),
         }
-        if self.file.parser.used.iter().any(|word| word.contains(".mkstr")) {
-            _ = self.declare(&format!("fun {name}.mkstr (v' : {name}) = {spelled}"));
-        }
+        let members = functions.iter().map(|(member, _)| member.clone()).collect();
         let general = [
+            ("mkstr", format!("(v' : {name}) = {spelled}")),
+            ("lt", format!("(a' : {name}, b' : {name}) = a' < b'")),
             ("size", format!("() = List.length ({name}.all ())")),
-            ("ord", format!("v' = CPN'position (v', {name}.all ())")),
-            ("col", format!("v' = List.nth ({name}.all (), v')")),
-            ("first", format!("() = List.hd ({name}.all ())")),
-            ("last", format!("() = List.last ({name}.all ())")),
+            ("ord", format!("v' = CPN'ord ({name}.all ()) v'")),
+            ("col", format!("v' = CPN'col ({name}.all ()) v'")),
+            ("first", format!("() = {name}.col 0")),
+            ("last", format!("() = {name}.col ({name}.size () - 1)")),
+            ("cmp", format!("v' = CPN'compare {name}.lt v'")),
+            ("mkstr_ms", format!("v' = CPN'spell ({name}.mkstr, {name}.lt) v'")),
         ];
-        functions.extend(general.map(|(member, rest)| (member.to_owned(), rest)));
-        for (member, rest) in functions {
-            if self.file.parser.used.contains(&format!("{name}.{member}")) {
-                _ = self.declare(&format!("fun {name}.{member} {rest}"));
-            }
+        for (member, rest) in general {
+            let own = functions.iter().position(|(own, _)| own == member);
+            let rest = own.map_or(rest, |position| functions.remove(position).1);
+            self.member(name, member, &rest);
         }
-        if self.file.parser.used.contains(&format!("{name}.lt")) {
-            let order = match all {
-                Some(_) => format!("CPN'position (a', {name}.all ()) < CPN'position (b', {name}.all ())"),
-                None => "a' < b'".to_owned(),
-            };
-            _ = self.declare(&format!("fun {name}.lt (a' : {name}, b' : {name}) = {order}"));
-        }
+        functions.iter().for_each(|(member, rest)| self.member(name, member, rest));
         let tests = [format!("{name}.legal"), format!("List.all {name}.legal")];
         Ok(ColourSet {
             name: name.to_owned(),
@@ -133,6 +150,7 @@ impl<'f> Declared<'f> {
                 .ok_or_else(|| Diagnostic::error("this is no name of a type"))?,
             form,
             is_subset,
+            members,
             all: all.map(|_| self.term(&format!("{name}.all ()"))).transpose()?,
             legal: if legal.is_some() { Some([self.term(&tests[0])?, self.term(&tests[1])?]) } else { None },
         })

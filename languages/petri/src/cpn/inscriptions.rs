@@ -147,10 +147,15 @@ impl Declared<'_> {
 
 fn is_written_as_multiset(expr: &Expr) -> bool {
     pahub_source::deeper(|| match &expr.kind {
-        syntax::Kind::Name(name) => ["empty", "`", "++", "--", "**", "list_to_ms"].contains(&name.as_str()),
+        syntax::Kind::Name(name) => {
+            ["empty", "`", "++", "--", "**", "%", "//", "list_to_ms"].contains(&name.as_str())
+        }
         syntax::Kind::Apply(pair) => is_written_as_multiset(&pair[0]),
         syntax::Kind::If(parts) => parts[1..].iter().any(is_written_as_multiset),
         syntax::Kind::Function(clauses) => clauses.iter().any(|clause| is_written_as_multiset(&clause.body)),
+        syntax::Kind::Handle(body, clauses) => {
+            is_written_as_multiset(body) || clauses.iter().any(|clause| is_written_as_multiset(&clause.body))
+        }
         syntax::Kind::Let(_, body) => is_written_as_multiset(body),
         _ => false,
     })

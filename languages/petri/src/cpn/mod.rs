@@ -32,6 +32,8 @@ pub struct ColourSet {
     /// That of the set of which it is an alias or a subset, if it is one.
     pub form: Form,
     pub is_subset: bool,
+    /// The functions that its kind gives it, by their names after the dot.
+    members: Vec<String>,
     /// If it is finite, the list of its colours.
     pub all: Option<Term>,
     /// If a value of its type may lie outside it: the test of one colour, and that of a list.

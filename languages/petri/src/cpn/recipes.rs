@@ -18,7 +18,7 @@ pub(super) struct Recipe {
     pub legal: Option<String>,
     pub all: Option<String>,
     pub spelled: String,
-    /// Further functions, each with its name and the rest of its declaration.
+    /// Further functions, each with its name and the rest of its declaration. They replace the general ones.
     pub functions: Vec<(String, String)>,
 }
 
@@ -33,6 +33,16 @@ impl Recipe {
             spelled: spelled.to_owned(),
             functions: Vec::new(),
         }
+    }
+
+    fn with(mut self, member: &str, rest: String) -> Recipe {
+        self.functions.push((member.to_owned(), rest));
+        self
+    }
+
+    /// With the body of `lt`, which compares `a'` and `b'`.
+    fn ordered(self, name: &str, less: &str) -> Recipe {
+        self.with("lt", format!("(a' : {name}, b' : {name}) = {less}"))
     }
 
     fn listing(self, constants: &[&str]) -> Recipe {
@@ -103,12 +113,7 @@ impl Declared<'_> {
                 );
                 Recipe::new(same_as("bool"), &spelled).listing(&["false", "true"])
             }
-            "int" | "intinf" => Recipe {
-                legal: self.bounds(name, with, "v'")?,
-                form: with.map(|_| self.range(name)).transpose()?.map_or(Form::Other, Form::Range),
-                all: with.map(|_| span("fn v' => v'")),
-                ..Recipe::new(same_as("int"), "Int.toString v'")
-            },
+            "int" | "intinf" => self.integers(name, definition)?,
             "real" => Recipe {
                 legal: self.bounds(name, with, "v'")?,
                 ..Recipe::new(same_as("real"), "Real.toString v'")
@@ -121,7 +126,12 @@ impl Declared<'_> {
                     with.and_then(|it| it.child("and")),
                     "String.size v'",
                 )?;
+                let alphabet = format!(
+                    "CPN'span Char.chr (Char.ord (String.sub ({name}'low, 0)), Char.ord (String.sub ({name}'high, 0)))"
+                );
+                let words = words(&alphabet, &format!("{name}'size"));
                 Recipe {
+                    all: length.as_ref().map(|_| format!("List.map String.implode ({words})")),
                     legal: conjunction([letters, length]),
                     ..Recipe::new(same_as("string"), r#""\"" ^ v' ^ "\"""#)
                 }
@@ -144,6 +154,8 @@ impl Declared<'_> {
                     all: Some(span(id)),
                     ..Recipe::new(format!("datatype {name} = {id} of int"), &spelled)
                 }
+                .with("ord", format!("({id} i') = i' - {name}'low"))
+                .with("col", format!("i' = {id} (i' + {name}'low)"))
             }
             "alias" => alias(name, &self.base(definition)?),
             "subset" => self.subset(name, definition)?,
@@ -158,6 +170,28 @@ impl Declared<'_> {
             other => {
                 return Err(definition.error(format!("colour sets of the kind `{other}` are not supported")));
             }
+        })
+    }
+
+    fn integers(&mut self, name: &str, definition: &Element) -> Checked<Recipe> {
+        let with = definition.child("with");
+        let ascending = format!("CPN'span (fn v' => v') ({name}'low, {name}'high)");
+        let (all, spelled) = match definition.name.as_str() {
+            "int" => (ascending, r#"if v' < 0 then "(" ^ Int.toString v' ^ ")" else Int.toString v'"#),
+            _ => (format!("List.rev ({ascending})"), "Int.toString v'"),
+        };
+        let recipe = Recipe {
+            legal: self.bounds(name, with, "v'")?,
+            form: with.map(|_| self.range(name)).transpose()?.map_or(Form::Other, Form::Range),
+            all: with.map(|_| all),
+            ..Recipe::new(format!("type {name} = int"), spelled)
+        };
+        Ok(match with {
+            None => recipe,
+            Some(_) => recipe
+                .with("size", format!("() = {name}'high - {name}'low + 1"))
+                .with("ord", format!("v' = CPN'checked ({name}.legal v', v' - {name}'low)"))
+                .with("col", format!("i' = CPN'checked ({name}.legal (i' + {name}'low), i' + {name}'low)")),
         })
     }
 
@@ -179,22 +213,23 @@ impl Declared<'_> {
             legal: conjunction([test_of(&base, "v'"), Some(test)]),
             all: among.map(|among| format!("List.filter {name}.legal ({among})")),
             is_subset: true,
-            ..alias(name, &base)
-        })
+            ..over(name, &base)
+        }
+        .ordered(name, &format!("{}.lt (a', b')", base.name)))
     }
 
     fn list(&mut self, name: &str, definition: &Element) -> Checked<Recipe> {
         let (base, with) = (self.base(definition)?, definition.child("with"));
         let each = base.legal.as_ref().map(|_| format!("List.all {}.legal v'", base.name));
         let spelled = format!(r#""[" ^ String.concatWith "," (List.map {}.mkstr v') ^ "]""#, base.name);
-        let words = |all| {
-            format!("List.concat (CPN'span (fn n' => CPN'words ({all}, n')) ({name}'low, {name}'high))")
-        };
+        // In the simulator's order, the first element changes fastest.
+        let lists = |all: String| format!("List.map List.rev ({})", words(&all, name));
         Ok(Recipe {
             legal: conjunction([self.bounds(name, with, "List.length v'")?, each]),
-            all: with.and(all_of(&base)).map(words),
+            all: with.and(all_of(&base)).map(lists),
             ..Recipe::new(format!("type {name} = {} list", base.name), &spelled)
-        })
+        }
+        .ordered(name, &format!("List.collate {}.cmp (a', b') = LESS", base.name)))
     }
 
     fn record(&mut self, name: &str, definition: &Element) -> Checked<Recipe> {
@@ -224,12 +259,17 @@ impl Declared<'_> {
             let value = braced(&|at| {
                 if at == changed { "= w'".to_owned() } else { format!("= #{} v'", fields[at].0) }
             });
-            functions.push((format!("set_{label}"), format!("(v' : {name}) w' : {name} = {value}")));
+            let checked = format!("CPN'checked ({}.legal w', {value})", set(changed).name);
+            functions.push((format!("set_{label}"), format!("(v' : {name}) w' : {name} = {checked}")));
             functions.push((label.clone(), format!("(v' : {name}) = #{label} v'")));
         }
         let spelled = joined(&fields, r#" ^ "," ^ "#, |at, (label, _)| {
             let prefix = if is_product { String::new() } else { format!("{label}=") };
             format!("{prefix:?} ^ {}.mkstr (#{label} v')", set(at).name)
+        });
+        let less = fields.iter().enumerate().rfold("false".to_owned(), |later, (at, (label, _))| {
+            let order = format!("{}.cmp (#{label} a', #{label} b')", set(at).name);
+            format!("(case {order} of EQUAL => {later} | o' => o' = LESS)")
         });
         let [open, close] = if is_product { ["(", ")"] } else { ["{", "}"] };
         Ok(Recipe {
@@ -247,7 +287,8 @@ impl Declared<'_> {
                 format!("type {name} = {}", braced(&|at| format!(": {}", set(at).name))),
                 &format!("{open:?} ^ {spelled} ^ {close:?}"),
             )
-        })
+        }
+        .ordered(name, &less))
     }
 
     fn union(&mut self, name: &str, definition: &Element) -> Checked<Recipe> {
@@ -273,7 +314,7 @@ impl Declared<'_> {
             None => Some(format!("[{id}]")),
         });
         let tests = cases.iter().map(|(id, set)| {
-            (format!("of_{id}"), format!("v' = case v' of {} => true | _ => false", head(id, set)))
+            (format!("of_{id}"), format!("v' = case v' of {} => {name}.legal v' | _ => false", head(id, set)))
         });
         let constructors = joined(&cases, " | ", |_, (id, set)| {
             set.as_ref().map_or(id.to_string(), |set| format!("{id} of {}", set.name))
@@ -281,6 +322,10 @@ impl Declared<'_> {
         let spelled = by_case(&|id, set| {
             set.map_or(format!("{id:?}"), |set| format!(r#""{id}(" ^ {}.mkstr w' ^ ")""#, set.name))
         });
+        let alike = cases.iter().filter_map(|(id, set)| {
+            Some(format!("({id} x', {id} y') => {}.lt (x', y') | ", set.as_ref()?.name))
+        });
+        let less = format!("case (a', b') of {}_ => a' < b'", alike.collect::<String>());
         Ok(Recipe {
             legal: is_narrow.then(|| {
                 by_case(&|_, set| set.and_then(|set| test_of(set, "w'")).unwrap_or("true".to_owned()))
@@ -288,7 +333,8 @@ impl Declared<'_> {
             all: lists.collect::<Option<Vec<_>>>().map(|lists| format!("List.concat [{}]", lists.join(", "))),
             functions: tests.collect(),
             ..Recipe::new(format!("datatype {name} = {constructors}"), &spelled)
-        })
+        }
+        .ordered(name, &less))
     }
 }
 
@@ -300,7 +346,13 @@ fn all_of(set: &ColourSet) -> Option<String> {
     set.all.as_ref().map(|_| format!("{}.all ()", set.name))
 }
 
-fn alias(name: &str, base: &ColourSet) -> Recipe {
+/// The lists over an alphabet whose lengths lie between `prefix'low` and `prefix'high`.
+fn words(alphabet: &str, prefix: &str) -> String {
+    format!("List.concat (CPN'span (fn n' => CPN'words ({alphabet}, n')) ({prefix}'low, {prefix}'high))")
+}
+
+/// A colour set with the type and the colours of another.
+fn over(name: &str, base: &ColourSet) -> Recipe {
     Recipe {
         form: base.form.clone(),
         is_subset: base.is_subset,
@@ -308,4 +360,11 @@ fn alias(name: &str, base: &ColourSet) -> Recipe {
         all: all_of(base),
         ..Recipe::new(format!("type {name} = {}", base.name), &format!("{}.mkstr v'", base.name))
     }
+}
+
+/// It has all the functions of its base.
+fn alias(name: &str, base: &ColourSet) -> Recipe {
+    let inherited =
+        base.members.iter().map(|member| (member.clone(), format!("v' = {}.{member} v'", base.name)));
+    Recipe { functions: inherited.collect(), ..over(name, base) }
 }

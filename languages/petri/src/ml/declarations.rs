@@ -10,6 +10,9 @@ use super::typed::{Datatype, Definition, Head, Kind, Pattern, Program, Term, Typ
 use super::unify::Field;
 use super::{Literal, Parser, Source};
 
+const LIBRARY: [&str; 3] =
+    [include_str!("library/basis.sml"), include_str!("library/text.sml"), include_str!("library/tools.sml")];
+
 pub(super) type Checked<T> = Result<T, Diagnostic>;
 
 #[derive(Clone)]
@@ -26,7 +29,8 @@ pub enum Entry {
     Constant(Kind, Scheme),
     /// A variable of the net, which only inscriptions see: its local, its type and its colour set.
     Variable(usize, Type, usize),
-    Exception,
+    /// With its entry in [`Program::exceptions`].
+    Exception(String),
     /// What it is an instance of, in the plural.
     Refused(String),
     /// Its declaration has this error, which counts only if the name is used.
@@ -107,9 +111,11 @@ impl Checker {
         checker.types.add("unit", Type::record(Vec::new()).into());
         let list = checker.fresh().list();
         checker.types.add("list", Scheme { generic: vec![0], ty: list });
-        let library = Parser::default().parse_declarations(Source::Generated(include_str!("library.sml")));
-        for declaration in library.expect("the library parses") {
-            checker.declare(&declaration).expect("the library is well typed");
+        for text in LIBRARY {
+            let library = Parser::default().parse_declarations(Source::Generated(text));
+            for declaration in library.expect("the library parses") {
+                checker.declare(&declaration).expect("the library is well typed");
+            }
         }
         checker
     }
@@ -167,7 +173,7 @@ impl Checker {
             Declaration::Local(_, shown) => {
                 return shown.iter().for_each(|inner| self.break_names(inner, error));
             }
-            Declaration::Type(..) | Declaration::Exception(_) => Vec::new(),
+            Declaration::Type(..) | Declaration::Exception(..) => Vec::new(),
         };
         names.into_iter().for_each(|name| self.add(name, Entry::Broken(error.clone())));
     }
@@ -202,7 +208,17 @@ impl Checker {
                 }
                 self.types.add(name, Scheme { generic, ty });
             }
-            Declaration::Exception(name) => self.add(name, Entry::Exception),
+            Declaration::Exception(name, Some(original)) => {
+                self.add(name, Entry::Exception(self.exception(&original.text, original.span)?));
+            }
+            Declaration::Exception(name, None) => {
+                // Each declaration makes a new exception, even under an old name.
+                let mut unique = name.clone();
+                while !self.program.exceptions.insert(unique.clone()) {
+                    unique.push('\'');
+                }
+                self.add(name, Entry::Exception(unique));
+            }
             Declaration::Local(hidden, shown) => {
                 let mut lengths = Vec::new();
                 for part in [hidden, shown] {

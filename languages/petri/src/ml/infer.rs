@@ -4,7 +4,7 @@ use pahub_source::{Diagnostic, Span, deeper};
 
 use super::declarations::{Checked, error, marked};
 use super::syntax::{self, Expr, PatternKind};
-use super::typed::{Clause, Head, Kind, Term, Type};
+use super::typed::{Clause, Head, Kind, Pattern, Term, Type};
 use super::{Checker, Entry, Literal};
 
 /// The structures of the basis library whose functions have side effects.
@@ -88,23 +88,42 @@ impl Checker {
             }
             syntax::Kind::Handle(body, clauses) => {
                 let body = self.infer(body)?;
-                let handlers = clauses.iter().map(|clause| {
-                    let name = match &clause.patterns[0].kind {
-                        PatternKind::Name(name) => name,
-                        PatternKind::Construct(name, inner) if matches!(inner.kind, PatternKind::Any) => name,
-                        _ => "",
-                    };
-                    Ok((self.exception(name, clause.patterns[0].span)?, self.check(&clause.body, &body.ty)?))
-                });
+                let handlers =
+                    clauses.iter().map(|clause| self.scoped(|this| this.handler(clause, &body.ty)));
                 let (handlers, ty) = (handlers.collect::<Checked<_>>()?, body.ty.clone());
                 (Kind::Handle(Box::new(body), handlers), ty)
             }
         })
     }
 
-    fn exception(&self, name: &str, span: Span) -> Checked<String> {
+    /// What an exception carries is dropped, so a handler may name it and the exception, but use neither.
+    fn handler(&mut self, clause: &syntax::Clause, due: &Type) -> Checked<(Option<String>, Term)> {
+        let pattern = &clause.patterns[0];
+        let (exception, ignored) = match &pattern.kind {
+            PatternKind::Name(name) if let Some(Entry::Exception(known)) = self.entry(name) => {
+                (Some(known.clone()), None)
+            }
+            PatternKind::Construct(name, carried) => {
+                (Some(self.exception(name, pattern.span)?), Some(&**carried))
+            }
+            _ => (None, Some(pattern)),
+        };
+        if let Some(ignored) = ignored {
+            let ty = self.fresh();
+            if !self.pattern(ignored, &ty)?.is_irrefutable() {
+                return Err(error("exceptions as values are not supported: this tests one", ignored.span));
+            }
+            for name in ignored.names() {
+                self.add(name, Entry::Refused("exceptions as values".to_owned()));
+            }
+        }
+        self.program.handled.insert(exception.clone());
+        Ok((exception, self.check(&clause.body, due)?))
+    }
+
+    pub(super) fn exception(&self, name: &str, span: Span) -> Checked<String> {
         match self.entry(name) {
-            Some(Entry::Exception) => Ok(name.to_owned()),
+            Some(Entry::Exception(known)) => Ok(known.clone()),
             _ => {
                 Err(error("expected the name of an exception: exceptions as values are not supported", span))
             }
@@ -130,7 +149,7 @@ impl Checker {
                 met.extend(Some((local, set)).filter(|variable| !met.contains(variable)));
                 Ok((Kind::Local(local), ty))
             }
-            Some(Entry::Exception) => Err(refused("exceptions as values")),
+            Some(Entry::Exception(_)) => Err(refused("exceptions as values")),
             Some(Entry::Refused(what)) => Err(refused(&what)),
             Some(Entry::Broken(error)) => {
                 Err(Diagnostic::clone(&error).at(span, format!("`{name}` is used here")))
@@ -217,7 +236,13 @@ impl Checker {
         declarations.iter().try_for_each(|declaration| self.declaration(declaration, Some(&mut matched)))?;
         Ok(matched.into_iter().rfold(self.infer(body)?, |body, (pattern, value)| {
             let (ty, span) = (body.ty.clone(), value.span);
-            let kind = Kind::Function(vec![Clause { patterns: vec![pattern], body }]);
+            let mismatch = (!pattern.is_irrefutable()).then(|| Clause {
+                patterns: vec![Pattern::Any],
+                body: Term { kind: Kind::Raise("Bind".to_owned()), ty: ty.clone(), span },
+            });
+            let kind = Kind::Function(
+                [Clause { patterns: vec![pattern], body }].into_iter().chain(mismatch).collect(),
+            );
             let function = Term { kind, ty: value.ty.clone().to(ty.clone()), span };
             Term { kind: Kind::Apply(Box::new([function, value])), ty, span }
         }))

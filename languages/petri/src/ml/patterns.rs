@@ -63,6 +63,9 @@ impl Checker {
         if name == "nil" {
             return self.element(ty, span).map(|_| Pattern::Nil);
         }
+        if let Some(Entry::Exception(_)) = self.entry(name) {
+            return Err(error(format!("exceptions as values are not supported: `{name}`"), span));
+        }
         let Some(Entry::Constant(kind, scheme)) = self.entry(name).cloned() else {
             return Ok(self.bind(name, ty, Pattern::Any));
         };

@@ -75,7 +75,8 @@ pub enum Declaration {
     Functions(Vec<(String, Expr)>),
     Datatypes(Vec<Datatype>),
     Type(Vec<String>, String, Type),
-    Exception(String),
+    /// A new exception, or another name for the one that follows.
+    Exception(String, Option<Ident>),
     Local(Vec<Declaration>, Vec<Declaration>),
 }
 

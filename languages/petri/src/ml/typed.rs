@@ -45,7 +45,7 @@ pub enum Kind {
     Defined(usize),
     /// By its position in its datatype.
     Constructor(usize),
-    /// One of the operations that `library.sml` names.
+    /// One of the operations that the library names.
     Primitive(Rc<str>),
     Select(String),
     Record(Vec<(String, Term)>),
@@ -54,7 +54,8 @@ pub enum Kind {
     Function(Vec<Clause>),
     If(Box<[Term; 3]>),
     Raise(String),
-    Handle(Box<Term>, Vec<(String, Term)>),
+    /// Each handler has the exception that it is for, or none if it is for all that are left.
+    Handle(Box<Term>, Vec<(Option<String>, Term)>),
 }
 
 #[derive(Clone, Debug)]
@@ -98,6 +99,10 @@ pub struct Program {
     pub locals: Vec<String>,
     /// The record types that have names, each with its labels as they were declared.
     pub records: Vec<(Type, String, Vec<String>)>,
+    /// The names of the exceptions, with apostrophes after those that were declared before.
+    pub exceptions: BTreeSet<String>,
+    /// The exceptions that some handler is for.
+    pub handled: BTreeSet<Option<String>>,
     /// What inference found each type variable to be.
     pub solutions: Vec<Option<Type>>,
 }
@@ -135,7 +140,24 @@ impl Type {
     }
 }
 
+impl Pattern {
+    /// Whether its form alone shows that every value matches.
+    pub fn is_irrefutable(&self) -> bool {
+        deeper(|| match self {
+            Pattern::Any => true,
+            Pattern::Bind(_, inner) => inner.is_irrefutable(),
+            Pattern::Record(fields) => fields.iter().all(|(_, field)| field.is_irrefutable()),
+            _ => false,
+        })
+    }
+}
+
 impl Program {
+    /// Whether any handler could catch an exception.
+    pub fn may_handle(&self, exception: &str) -> bool {
+        self.handled.iter().any(|handled| handled.as_deref().is_none_or(|name| name == exception))
+    }
+
     /// The type as far as inference has settled its outermost part.
     pub fn outermost<'t>(&'t self, mut ty: &'t Type) -> &'t Type {
         while let Type::Variable(variable) = ty

@@ -59,16 +59,20 @@ pub(super) fn tokens(
     }
     let mut counts = Vec::new();
     for pair in parts.chunks(2) {
-        let (class, count) = (pair[0].trim(), parse_count(pair[1], holder)?);
+        let count = parse_count(pair[1], holder)?;
         if count > 0 {
-            let position = classes.iter().position(|known| known == class).unwrap_or_else(|| {
-                classes.push(class.to_owned());
-                classes.len() - 1
-            });
-            counts.push((position, count.into()));
+            counts.push((class(pair[0].trim(), classes), count.into()));
         }
     }
     Ok(Some(Tokens::Classed(counts)))
+}
+
+/// The position of a class of tokens, which joins the known ones if it is new.
+pub(super) fn class(name: &str, classes: &mut Vec<String>) -> usize {
+    classes.iter().position(|known| known == name).unwrap_or_else(|| {
+        classes.push(name.to_owned());
+        classes.len() - 1
+    })
 }
 
 /// By the conventions of ProM and pm4py.

@@ -2,6 +2,7 @@
 
 mod labels;
 mod nodes;
+mod weights;
 
 use pahub_source::{Diagnostic, Span};
 
@@ -9,10 +10,14 @@ use crate::xml::Element;
 use crate::{ArcKind, Title};
 
 pub(crate) use nodes::read;
+pub use weights::Weight;
 
 /// Sorts and terms stay as the standard's own syntax trees, which are XML.
 #[derive(Debug, Default)]
 pub struct Net {
+    pub id: String,
+    pub name: String,
+    pub span: Span,
     pub declarations: Vec<Element>,
     /// PIPE's kinds of token.
     pub classes: Vec<String>,
@@ -53,5 +58,29 @@ pub enum Tokens {
     Plain(u64),
     /// So many of each class, by its position.
     Classed(Vec<(usize, u64)>),
+    /// Likewise, where a weight depends on the marking.
+    Varying(Vec<(usize, Weight)>),
     Term(Element),
+}
+
+/// The net of a file that has `root` as its id, or else as its name. A file with only one needs no root.
+pub fn select<'n>(nets: &'n [Net], root: Option<&str>) -> Result<&'n Net, Diagnostic> {
+    let having = |label: fn(&Net) -> &str| -> Vec<&Net> {
+        nets.iter().filter(|net| root.is_none_or(|root| label(net) == root)).collect()
+    };
+    let by_id = having(|net| &net.id);
+    let found = if by_id.is_empty() { having(|net| &net.name) } else { by_id };
+    let error = match (&found[..], root) {
+        ([only], _) => return Ok(only),
+        ([], _) => Diagnostic::error(format!("no net has the id or name `{}`", root.unwrap_or_default())),
+        ([_, second, ..], Some(root)) => {
+            Diagnostic::error(format!("several nets are called `{root}`")).at(second.span, "the second")
+        }
+        ([_, second, ..], None) => {
+            Diagnostic::error(format!("this file has {} nets: choose one with --root", nets.len()))
+                .at(second.span, "the second")
+        }
+    };
+    let ids: Vec<String> = nets.iter().map(|net| format!("`{}`", net.id)).collect();
+    Err(error.with_note(format!("the ids of the nets are {}", ids.join(", "))))
 }

@@ -4,9 +4,12 @@ use std::collections::HashMap;
 
 use pahub_source::{Diagnostic, deeper};
 
-use super::{Arc, Net, Place, Transition, labels};
+use super::{Arc, Net, Place, Tokens, Transition, labels, weights};
 use crate::xml::Element;
 use crate::{ArcKind, Title};
+
+/// PIPE's class for tokens that name none.
+const DEFAULT_CLASS: &str = "Default";
 
 #[derive(Clone, Copy)]
 enum Node<'e> {
@@ -24,12 +27,21 @@ struct Reader<'e> {
     arcs: Vec<&'e Element>,
     /// Yasper's transitions that take from one input and give to one output.
     exclusive: Vec<usize>,
+    /// The classes of tokens that PIPE declares, used or not.
+    declared_classes: Vec<&'e str>,
     /// The first of PIPE's timed transitions.
     rated: Option<&'e Element>,
 }
 
-pub(crate) fn read(root: &Element) -> Result<Net, Diagnostic> {
-    let (net, mut reader) = (root.required_child("net")?, Reader::default());
+pub(crate) fn read(root: &Element) -> Result<Vec<Net>, Diagnostic> {
+    root.required_child("net")?;
+    root.all("net").map(read_net).collect()
+}
+
+fn read_net(net: &Element) -> Result<Net, Diagnostic> {
+    let id = net.attribute("id").unwrap_or_default().to_owned();
+    let empty = Net { id, name: labels::name(net), span: net.span, ..Net::default() };
+    let mut reader = Reader { net: empty, ..Reader::default() };
     reader.page(net, "", false)?;
     std::mem::take(&mut reader.arcs).into_iter().try_for_each(|arc| reader.arc(arc))?;
     reader.exclusive.iter().rev().for_each(|&position| {
@@ -39,12 +51,6 @@ pub(crate) fn read(root: &Element) -> Result<Net, Diagnostic> {
     if let Some(transition) = reader.rated {
         let note = Diagnostic::note("rates are dropped; immediate transitions go before timed ones");
         reader.net.remarks.push(note.at(transition.span, "the first timed transition"));
-    }
-    if let Some(second) = root.all("net").nth(1) {
-        reader
-            .net
-            .remarks
-            .push(Diagnostic::warning("only the first net is read").at(second.span, "the second"));
     }
     Ok(reader.net)
 }
@@ -106,6 +112,7 @@ impl<'e> Reader<'e> {
     fn other(&mut self, element: &'e Element) {
         match element.name.as_str() {
             "arc" => self.arcs.push(element),
+            "token" | "tokenclass" => self.declared_classes.extend(element.attribute("id")),
             "declaration" => {
                 let lists = element.all("structure").flat_map(|structure| structure.all("declarations"));
                 self.net.declarations.extend(lists.flat_map(|list| list.children.iter().cloned()));
@@ -184,9 +191,58 @@ impl<'e> Reader<'e> {
             "biflow" => vec![ArcKind::Input, ArcKind::Output],
             other => return Err(arc.error(format!("arcs of the type `{other}` are not supported"))),
         };
-        let tokens = labels::tokens(arc, ["hlinscription", "inscription"], &mut self.net.classes)?;
+        let tokens = match labels::text(arc, "inscription").filter(|text| {
+            text.contains(['(', '*', '/']) || text.trim_start_matches(['+', '-']).contains(['+', '.'])
+        }) {
+            Some(text) if arc.child("hlinscription").is_none() => {
+                Some(self.weights(text).map_err(|cause| {
+                    arc.error(format!("the weight `{text}` of this arc cannot be read: {cause}"))
+                })?)
+            }
+            _ => labels::tokens(arc, ["hlinscription", "inscription"], &mut self.net.classes)?,
+        };
         let arcs = kinds.into_iter().map(|kind| Arc { place, kind, tokens: tokens.clone(), span: arc.span });
         self.net.transitions[transition].arcs.extend(arcs);
         Ok(())
+    }
+}
+
+impl Reader<'_> {
+    /// One weight, or classes and their weights with commas between them.
+    fn weights(&mut self, text: &str) -> Result<Tokens, String> {
+        let mut depth = 0;
+        let parts = text.split(|letter| {
+            depth += i32::from(letter == '(') - i32::from(letter == ')');
+            letter == ',' && depth == 0
+        });
+        let mut parts: Vec<&str> = parts.collect();
+        if parts.len() == 1 {
+            parts.insert(0, DEFAULT_CLASS);
+        }
+        let mut found = Vec::new();
+        for pair in parts.chunks(2) {
+            let [class, weight] = pair else { return Err("each class needs a weight".to_owned()) };
+            if weight.trim() != "0" {
+                let class = labels::class(class.trim(), &mut self.net.classes);
+                found.push((class, weights::parse(weight, self)?));
+            }
+        }
+        Ok(Tokens::Varying(found))
+    }
+}
+
+impl weights::Names for Reader<'_> {
+    fn place(&self, name: &str) -> Option<usize> {
+        match self.nodes.get(name) {
+            Some(Node::Place(place)) => Some(*place),
+            _ => self.net.places.iter().position(|place| place.title.name == name),
+        }
+    }
+
+    fn class(&mut self, name: &str) -> Option<usize> {
+        let is_known = name == DEFAULT_CLASS
+            || self.declared_classes.contains(&name)
+            || self.net.classes.iter().any(|class| class == name);
+        is_known.then(|| labels::class(name, &mut self.net.classes))
     }
 }

@@ -40,6 +40,12 @@ impl<'a> Specialiser<'a> {
                 break;
             }
         }
+        let is_total =
+            clauses.iter().any(|clause| clause.patterns.iter().all(typed::Pattern::is_irrefutable));
+        if !is_total && self.program.may_handle("Match") {
+            let body = self.raise("Match", ty.clone(), span);
+            arms.push(Arm { patterns: vec![Pattern::Any; subjects.len()], guard: None, body });
+        }
         for column in (0..subjects.len()).rev() {
             if arms.iter().all(|arm| arm.patterns[column] == Pattern::Any) {
                 subjects.remove(column);

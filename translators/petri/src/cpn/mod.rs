@@ -1,5 +1,6 @@
 //! From a checked file of CPN Tools to a net.
 
+mod exceptions;
 mod matching;
 mod primitives;
 mod specialise;
@@ -196,7 +197,17 @@ impl<'a> Translator<'a> {
             self.constant(term)?.ok_or_else(error)
         })?;
         let (title, priority) = (transition.title.clone(), priority.saturating_neg());
-        Ok(Transition { title, is_silent: false, variables, guard, arcs, results, checks, priority })
+        Ok(Transition {
+            title,
+            is_silent: false,
+            readings: Vec::new(),
+            variables,
+            guard,
+            arcs,
+            results,
+            checks,
+            priority,
+        })
     }
 
     /// The components of a token, or else the token: each as a local with the colour set that is due, if it is one.

@@ -22,6 +22,7 @@ impl<'a> Specialiser<'a> {
         };
         let labels: &[&str] = match op {
             Op::Not | Op::Neg | Op::Abs | Op::Sqrt | Op::Floor | Op::Convert => &[],
+            Op::Exp | Op::Log | Op::Sin | Op::Cos | Op::Atan => &[],
             Op::Head | Op::Tail | Op::Last | Op::Reverse | Op::Size => &[],
             Op::Slice => &["1", "2", "3"],
             _ => &["1", "2"],
@@ -56,13 +57,16 @@ impl<'a> Specialiser<'a> {
                 | Op::Rem
                 | Op::Divide
                 | Op::Pow
+                | Op::Sqrt
+                | Op::Exp
+                | Op::Log
                 | Op::Head
                 | Op::Tail
                 | Op::Last
                 | Op::Index,
                 _,
             ) => {
-                return Ok(Expr::op(op, operands, ty).at(self.pos(span)));
+                return Ok(self.partial(op, operands, ty, span));
             }
             _ => return Ok(Expr::op(op, operands, ty)),
         };

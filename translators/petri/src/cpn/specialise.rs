@@ -106,10 +106,6 @@ pub(super) fn literal(literal: &ml::Literal) -> Literal {
     }
 }
 
-fn failure(exception: &str) -> String {
-    format!("the exception `{exception}` is not handled")
-}
-
 /// `andalso` and `orelse` come back, so that a guard falls into conjuncts.
 fn conditional(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
     match (then.is_true(), otherwise == Expr::bool(false)) {
@@ -254,16 +250,8 @@ impl<'a> Specialiser<'a> {
                     (self.expr(&parts[0], scope)?, self.apply(&parts[1], scope, arguments.clone())?);
                 Ok(conditional(condition, then, self.apply(&parts[2], scope, arguments)?))
             }
-            Kind::Raise(exception) => {
-                Ok(Expr::new(ExprKind::Fail(failure(exception)), ty).at(self.pos(term.span)))
-            }
-            Kind::Handle(body, handlers) => {
-                let handlers = handlers.iter().map(|(name, handler)| {
-                    Ok((failure(name), self.apply(handler, scope, arguments.clone())?))
-                });
-                let handlers = handlers.collect::<Translated<_>>()?;
-                Ok(Expr::new(ExprKind::Catch(Box::new(self.apply(body, scope, arguments)?), handlers), ty))
-            }
+            Kind::Raise(exception) => Ok(self.raise(exception, ty, term.span)),
+            Kind::Handle(body, handlers) => self.handle(body, handlers, scope, &arguments),
         })
     }
 

@@ -3,6 +3,7 @@
 mod colours;
 mod multisets;
 mod sorts;
+mod weights;
 
 use std::collections::HashMap;
 
@@ -103,40 +104,57 @@ impl<'a> Translator<'a> {
                 .iter()
                 .map(|&(class, number)| Term::Tokens(number, build::constant(class, ty)))
                 .collect()),
+            Tokens::Varying(_) => {
+                Err(Diagnostic::error("a weight that depends on the marking needs a place without a sort")
+                    .at(span, "here"))
+            }
         }
     }
 
     fn transition(&mut self, transition: &'a pnml::Transition, places: &[Place]) -> Translated<Transition> {
         let title = transition.title.clone();
         let within = |error: Diagnostic| title.blame("transition", error);
-        let (mut guard, mut arcs) = (Vec::new(), Vec::new());
+        let mut translated = Transition {
+            title: title.clone(),
+            is_silent: transition.is_silent,
+            readings: Vec::new(),
+            variables: Vec::new(),
+            guard: Vec::new(),
+            arcs: Vec::new(),
+            results: Vec::new(),
+            checks: Vec::new(),
+            priority: transition.priority.into(),
+        };
         for arc in &transition.arcs {
             let ty = &places[arc.place].colour.ty;
+            let is_plain = *ty == self.classes.clone().unwrap_or_else(|| self.dot());
             let terms = match (arc.kind, &arc.tokens) {
                 (ArcKind::Reset, _) | (ArcKind::Inhibitor, None) => Vec::new(),
+                (ArcKind::Inhibitor, Some(Tokens::Varying(weights))) if is_plain => {
+                    // The guard does all its work.
+                    self.varying(arc, weights, places, &mut translated);
+                    continue;
+                }
+                (_, Some(Tokens::Varying(weights))) if is_plain => {
+                    self.varying(arc, weights, places, &mut translated)
+                }
+                (ArcKind::Input, Some(Tokens::Classed(counts))) if is_plain && counts.is_empty() => {
+                    self.varying(arc, &[], places, &mut translated)
+                }
                 (_, tokens) => {
                     self.tokens(tokens.as_ref().unwrap_or(&Tokens::Plain(1)), ty, arc.span).map_err(within)?
                 }
             };
-            arcs.push(Arc { place: arc.place, kind: arc.kind, terms });
+            translated.arcs.push(Arc { place: arc.place, kind: arc.kind, terms });
         }
         if let Some(condition) = &transition.guard {
-            build::conjuncts(self.colour_as(condition, &Type::Bool).map_err(within)?, &mut guard);
+            build::conjuncts(self.colour_as(condition, &Type::Bool).map_err(within)?, &mut translated.guard);
         }
         let variables = std::mem::take(&mut self.variables).into_iter().map(|(_, id)| {
             let is_finite = self.size(&self.model[id].ty).is_some();
             Variable { id, values: if is_finite { Values::OfItsType } else { Values::Infinite } }
         });
-        Ok(Transition {
-            variables: variables.collect(),
-            title,
-            is_silent: transition.is_silent,
-            guard,
-            arcs,
-            results: Vec::new(),
-            checks: Vec::new(),
-            priority: transition.priority.into(),
-        })
+        Ok(Transition { variables: variables.collect(), ..translated })
     }
 }
 

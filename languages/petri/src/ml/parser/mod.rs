@@ -60,17 +60,15 @@ const RESERVED: &[&str] = &[
     "#",
 ];
 
-/// Standard ML's levels times ten, with whether the operators group to the right.
+/// The levels of Standard ML and of CPN Tools' simulator, with whether the operators group to the right.
 const OPERATORS: &[(u8, bool, &[&str])] = &[
-    (70, false, &["*", "/", "div", "mod"]),
-    (60, false, &["+", "-", "^"]),
-    (50, true, &["::", "@", "^^"]),
-    (48, false, &["`"]),
-    (46, true, &["**"]),
-    (44, false, &["++", "--", "+++", "---"]),
-    (40, false, &["=", "<>", "<", "<=", ">", ">=", "==", "<><>", "<<", "<<=", ">>", ">>="]),
-    (30, false, &[":=", "o"]),
-    (0, false, &["before", "@+", "@++"]),
+    (8, false, &["`"]),
+    (7, false, &["*", "/", "div", "mod", "**", "//", "%", "@+", "@++"]),
+    (6, false, &["+", "-", "^", "++", "--", "+++", "---"]),
+    (5, true, &["::", "@", "^^"]),
+    (4, false, &["=", "<>", "<", "<=", ">", ">="]),
+    (3, false, &[":=", "o", "==", "<><>", "!=", "<<", "<<=", "<<==", ">>", ">>=", ">>=="]),
+    (0, false, &["before", "+=", "-=", "::="]),
 ];
 
 #[derive(Clone, Copy)]
@@ -235,8 +233,11 @@ impl Parser {
                 });
             }
             "exception" => {
-                return cursor
-                    .separated("and", |cursor| Ok(Declaration::Exception(self.constructor(cursor)?.0)));
+                return cursor.separated("and", |cursor| {
+                    let name = self.constructor(cursor)?.0;
+                    let original = cursor.eat("=").then(|| self.name(cursor)).transpose()?;
+                    Ok(Declaration::Exception(name, original))
+                });
             }
             "local" => {
                 let hidden = self.declarations(cursor)?;
@@ -261,7 +262,7 @@ impl Parser {
         while let Some(name) = cursor.attempt(|cursor| cursor.ident("an operator", RESERVED))? {
             match keyword {
                 "nonfix" => self.operators.remove(&name.text),
-                _ => self.operators.insert(name.text, (level.unwrap_or(0) * 10, keyword == "infixr")),
+                _ => self.operators.insert(name.text, (level.unwrap_or(0), keyword == "infixr")),
             };
         }
         Ok(())
