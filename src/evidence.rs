@@ -99,7 +99,12 @@ fn details(graph: &mut ModelGraph, transition: Transition, shown: &Label) -> Opt
     let hidden = hidden.collect();
     let running: Vec<String> =
         graph.components(transition.0).into_iter().map(|(process, _)| process).collect();
-    let actors = account.participants.into_iter().map(|participant| {
+    // A step without a place in the source adds nothing about a process that has one in this transition.
+    let placed: Vec<u32> =
+        account.participants.iter().filter(|own| own.pos.line > 0).map(|own| own.position).collect();
+    let told =
+        account.participants.into_iter().filter(|own| own.pos.line > 0 || !placed.contains(&own.position));
+    let actors = told.map(|participant| {
         let file = model.files.get(participant.pos.file as usize).filter(|_| participant.pos.line > 0);
         Actor {
             position: participant.position,

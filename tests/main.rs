@@ -13,6 +13,7 @@ mod machine_code;
 mod mcrl2_peer;
 mod petri;
 mod promela;
+mod promela_peer;
 mod properties;
 mod random_models;
 mod reduction;

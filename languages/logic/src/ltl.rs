@@ -170,6 +170,12 @@ impl<A> Parser<'_, A> {
             .find(|(_, open, close)| cursor.is(open) && cursor.is_at(1, close))
             .map(|(prefix, ..)| (prefix, cursor.advance(), cursor.advance()).0);
         cursor.nested(|cursor| {
+            if in_two_tokens.is_none()
+                && self.may_negate_operand(cursor)
+                && let Some(atom) = cursor.attempt(&mut *self.atom)?
+            {
+                return Ok(Formula::Atom(atom));
+            }
             if let Some(prefix) = in_two_tokens.or_else(|| self.operator(cursor, &PREFIXES)) {
                 return Ok(Formula::Prefix(prefix, Box::new(self.unary(cursor)?)));
             }
@@ -178,6 +184,15 @@ impl<A> Parser<'_, A> {
                 None => (self.atom)(cursor).map(Formula::Atom),
             }
         })
+    }
+
+    /// Whether a `!` comes next that may belong to an atom. It binds tighter than the atom's own operators, so
+    /// `!a | b` is `(!a) | b`.
+    fn may_negate_operand(&self, cursor: &Cursor) -> bool {
+        let negations = (0..).take_while(|&distance| cursor.is_at(distance, "!")).count();
+        let mut operators = PREFIXES.iter().flat_map(|(_, spellings)| *spellings);
+        let is_name = |text: &str| self.dialect == Dialect::Spin && ["G", "F"].contains(&text);
+        negations > 0 && !operators.any(|text| cursor.is_at(negations, text) && !is_name(text))
     }
 
     /// Fails where the brackets turn out to be the start of an atom, as in `(x + 1) < y`.

@@ -3,6 +3,7 @@
 //! Internal to pahub: any release may change this interface.
 
 mod check;
+mod condition;
 mod inlines;
 mod lexer;
 mod operators;

@@ -2,14 +2,14 @@
 //!
 //! Rescanning follows Prosser's algorithm (1986): each token carries the macros that it came from.
 
-use std::collections::HashMap;
 use std::collections::hash_map::Entry;
+use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
 use pahub_source::{Diagnostic, FileId, MAX_EXPANSION, MAX_NESTING, Sources, Span, Token, TokenKind, deeper};
 
-use crate::{lexer, parser};
+use crate::{condition, lexer};
 
 const MAX_INCLUDE_DEPTH: u32 = 64;
 /// Files that each include the next one twice double a text at each step.
@@ -32,6 +32,8 @@ pub struct Options {
 struct Macro {
     number: u32,
     parameters: Option<Vec<String>>,
+    /// Whether its last parameter takes all further arguments.
+    is_variadic: bool,
     body: Vec<Token>,
 }
 
@@ -59,6 +61,10 @@ struct Preprocessor<'a> {
     included: HashMap<PathBuf, FileId>,
     /// The bytes of the files that were included before.
     repeated: usize,
+    /// The files that have `#pragma once`.
+    once: HashSet<FileId>,
+    /// Whether the text in hand is the condition of an `#if`.
+    is_condition: bool,
 }
 
 type Done<T = ()> = Result<T, Diagnostic>;
@@ -93,6 +99,8 @@ pub fn tokens(
         yielded: 0,
         included: HashMap::new(),
         repeated: 0,
+        once: HashSet::new(),
+        is_condition: false,
     };
     preprocessor.file(command_line, 0)?;
     let mut read = |file| {
@@ -113,8 +121,9 @@ impl Preprocessor<'_> {
             if line[0].text != "#" {
                 text.extend(line.into_iter().filter(|_| is_active));
             } else if let [_, name, rest @ ..] = &line[..] {
-                self.flush(std::mem::take(&mut text))?;
+                // A conditional changes no macro, so it may stand among the arguments of one.
                 if !self.conditional(name, rest, &mut open)? && is_active {
+                    self.flush(std::mem::take(&mut text))?;
                     self.directive(name, rest, file, depth)?;
                 }
             }
@@ -134,7 +143,7 @@ impl Preprocessor<'_> {
         if matches!(&*name.text, "if" | "ifdef" | "ifndef") {
             let is_settled = open.last().is_some_and(|outer| !outer.is_active);
             open.push(Conditional { span: name.span, is_active: false, is_settled });
-        } else if !matches!(&*name.text, "elif" | "else" | "endif") {
+        } else if !matches!(&*name.text, "elif" | "elifdef" | "elifndef" | "else" | "endif") {
             return Ok(false);
         }
         let Some(mut current) = open.pop() else {
@@ -145,8 +154,8 @@ impl Preprocessor<'_> {
             _ if current.is_settled => false,
             ("else", _) => true,
             (_, None) => return fail(format!("`#{}` needs an operand", name.text), name.span),
-            ("ifdef", Some(operand)) => self.macros.contains_key(&operand.text),
-            ("ifndef", Some(operand)) => !self.macros.contains_key(&operand.text),
+            ("ifdef" | "elifdef", Some(operand)) => self.macros.contains_key(&operand.text),
+            ("ifndef" | "elifndef", Some(operand)) => !self.macros.contains_key(&operand.text),
             _ => self.condition(rest, name.span)?,
         };
         current.is_settled |= current.is_active;
@@ -154,33 +163,24 @@ impl Preprocessor<'_> {
         Ok(true)
     }
 
-    fn condition(&mut self, mut rest: &[Token], span: Span) -> Done<bool> {
-        let number = |value: bool, token: &Token| Token {
-            kind: TokenKind::Number,
-            text: u8::from(value).to_string(),
-            ..token.clone()
-        };
-        let mut tokens = Vec::new();
-        while let [first, later @ ..] = rest {
-            let (name, later) = match later {
-                _ if first.text != "defined" => (None, later),
-                [open, name, close, later @ ..] if open.text == "(" && close.text == ")" => {
-                    (Some(name), later)
-                }
-                [name, later @ ..] if name.kind == TokenKind::Word => (Some(name), later),
-                _ => return fail("`defined` needs a name", first.span),
-            };
-            tokens
-                .push(name.map_or(first.clone(), |name| number(self.macros.contains_key(&name.text), first)));
-            rest = later;
-        }
-        let mut tokens = self.expanded(tokens)?;
-        for token in tokens.iter_mut().filter(|token| token.kind == TokenKind::Word) {
-            *token = number(false, token);
-        }
+    fn condition(&mut self, rest: &[Token], span: Span) -> Done<bool> {
+        self.is_condition = true;
+        let mut tokens = self.expanded(rest.to_vec())?;
+        self.is_condition = false;
         tokens.push(Token { kind: TokenKind::End, text: String::new(), span, starts_line: false });
-        let value = parser::condition(tokens)?.constant();
-        value.map_or_else(|| fail("this condition has no value", span), |value| Ok(value != 0))
+        condition::holds(tokens)
+    }
+
+    /// Takes the operand of `defined` from the pieces that wait, and gives the answer.
+    fn defined(&self, keyword: Piece, pending: &mut Vec<Piece>) -> Done<Piece> {
+        let is_bracketed = pending.pop_if(|open| open.token.text == "(").is_some();
+        let name = pending.pop_if(|name| name.token.kind == TokenKind::Word);
+        let is_closed = !is_bracketed || pending.pop_if(|close| close.token.text == ")").is_some();
+        let Some(name) = name.filter(|_| is_closed) else {
+            return fail("`defined` needs a name", keyword.token.span);
+        };
+        let text = u8::from(self.macros.contains_key(&name.token.text)).to_string();
+        Ok(Piece { token: Token { kind: TokenKind::Number, text, ..keyword.token }, ..keyword })
     }
 
     fn directive(&mut self, name: &Token, rest: &[Token], file: FileId, depth: u32) -> Done {
@@ -196,7 +196,11 @@ impl Preprocessor<'_> {
             }
             ("include", _) => {
                 let included = self.find(rest, name.span, file)?;
-                self.file(included, depth + 1).map(drop)
+                if self.once.contains(&included) { Ok(()) } else { self.file(included, depth + 1).map(drop) }
+            }
+            ("pragma", [word]) if word.text == "once" => {
+                self.once.insert(file);
+                Ok(())
             }
             ("error", _) => fail(format!("#error {}", spelled(rest, " ")), name.span),
             ("pragma" | "line" | "warning", _) => Ok(()),
@@ -209,13 +213,19 @@ impl Preprocessor<'_> {
 
     fn define(&mut self, name: &Token, rest: &[Token]) -> Done {
         let (mut rest, mut parameters) = (rest.iter().cloned().peekable(), None);
+        let mut is_variadic = false;
         if rest.next_if(|open| open.text == "(" && open.span.start == name.span.end).is_some() {
             let Some((lists, _)) = lexer::arguments(|| rest.next(), |token| &token.text) else {
                 return fail("the parameters of this macro are not closed", name.span);
             };
-            let parameter = |tokens: &Vec<Token>| match spelled(tokens, "") {
-                text if text == "..." => Ok("__VA_ARGS__".to_owned()),
-                text if tokens.len() == 1 && tokens[0].kind == TokenKind::Word => Ok(text),
+            is_variadic = lists.last().is_some_and(|last| spelled(last, "").ends_with("..."));
+            let parameter = |tokens: &Vec<Token>| match &tokens[..] {
+                _ if spelled(tokens, "") == "..." => Ok("__VA_ARGS__".to_owned()),
+                [name, dots @ ..]
+                    if name.kind == TokenKind::Word && ["", "..."].contains(&&*spelled(dots, "")) =>
+                {
+                    Ok(name.text.clone())
+                }
                 _ => fail("each parameter of a macro is one name", name.span),
             };
             parameters = Some(lists.iter().map(parameter).collect::<Done<_>>()?);
@@ -223,7 +233,7 @@ impl Preprocessor<'_> {
         self.defined += 1;
         self.macros.insert(
             name.text.clone(),
-            Rc::new(Macro { number: self.defined, parameters, body: rest.collect() }),
+            Rc::new(Macro { number: self.defined, parameters, is_variadic, body: rest.collect() }),
         );
         Ok(())
     }
@@ -267,6 +277,10 @@ impl Preprocessor<'_> {
         pending.reverse();
         let (mut output, nothing) = (Vec::new(), Rc::new(Vec::new()));
         while let Some(piece) = pending.pop() {
+            if self.is_condition && piece.token.text == "defined" {
+                output.push(self.defined(piece, &mut pending)?);
+                continue;
+            }
             let (name, is_called) = (&piece.token, pending.last().is_some_and(|next| next.token.text == "("));
             let found = self
                 .macros
@@ -289,7 +303,8 @@ impl Preprocessor<'_> {
                     return fail(format!("this use of `{}` has no `)`", name.text), span);
                 };
                 origins.retain(|origin| close.origins.binary_search(origin).is_ok());
-                (span, arguments) = (span.to(close.token.span), fitted(given, parameters, &piece)?);
+                (span, arguments) =
+                    (span.to(close.token.span), fitted(given, parameters, found.is_variadic, &piece)?);
             }
             if depth > MAX_NESTING / 8 || origins.len() >= MAX_NESTING as usize {
                 return fail(format!("`{}` is nested in too many other macros", name.text), span);
@@ -347,6 +362,12 @@ impl Preprocessor<'_> {
                 pastes = true;
                 continue;
             }
+            // As in gcc, `, ## ARGUMENTS` pastes nothing, and drops the comma if there is no argument.
+            let is_rest = found.is_variadic && found.parameters.iter().flatten().last() == Some(&token.text);
+            if pastes && is_rest && output.last().is_some_and(|comma| comma.token.text == ",") {
+                pastes = false;
+                output.pop_if(|_| arguments.last().is_some_and(Vec::is_empty));
+            }
             let quoted =
                 body.next_if(|next| token.text == "#" && argument(next).is_some()).and_then(argument);
             let mut pieces = match (quoted, argument(token)) {
@@ -385,8 +406,12 @@ impl Preprocessor<'_> {
 }
 
 /// One argument for each parameter.
-fn fitted(mut given: Vec<Vec<Piece>>, parameters: &[String], name: &Piece) -> Done<Vec<Vec<Piece>>> {
-    let is_variadic = parameters.last().is_some_and(|last| last == "__VA_ARGS__");
+fn fitted(
+    mut given: Vec<Vec<Piece>>,
+    parameters: &[String],
+    is_variadic: bool,
+    name: &Piece,
+) -> Done<Vec<Vec<Piece>>> {
     if given.len() + 1 == parameters.len() && (is_variadic || given.is_empty()) {
         given.push(Vec::new());
     } else if is_variadic && given.len() > parameters.len() {

@@ -26,6 +26,8 @@ pub struct Program {
     /// Whether `pc_value` is used.
     pub reads_places: bool,
     pub has_priorities: bool,
+    /// Whether anything asks if another process can move: `enabled`, or an `atomic` that a priority may interrupt.
+    pub probes: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -95,7 +97,8 @@ pub struct Proctype {
     pub name: Ident,
     pub active: u32,
     pub parameters: Vec<Place>,
-    pub priority: Option<Expr>,
+    /// Of its active processes. One that `run` starts has the priority of that `run`.
+    pub priority: u8,
     pub provided: Option<Expr>,
     pub is_deterministic: bool,
     pub body: Body,
@@ -150,6 +153,8 @@ pub enum StatementKind {
     /// By its position in [`Body::jumps`].
     Goto(usize),
     Break,
+    /// A `skip` after another, which Spin leaves out.
+    Redundant,
     Choice {
         repeats: bool,
         options: Vec<Vec<Statement>>,
@@ -178,14 +183,22 @@ pub enum Action {
     /// A send in a trace, which matches as a receive does.
     Sent(Receive),
     Assert(Expr),
-    Print(String, Vec<Expr>),
-    SetPriority(Expr, Expr),
+    Print(String, Vec<Printed>),
+    /// The pid and the priority. Without a pid, it assigns `_priority`.
+    SetPriority(Option<Expr>, Expr),
     Run {
         proctype: usize,
         arguments: Vec<Expr>,
-        priority: Option<Expr>,
+        priority: u8,
         result: Option<Place>,
     },
+}
+
+#[derive(Debug)]
+pub struct Printed {
+    pub value: Expr,
+    /// The set in which `%e` finds its name.
+    pub mtype: usize,
 }
 
 #[derive(Clone, Debug)]

@@ -111,7 +111,7 @@ pub enum StatementKind {
     Unless(Box<[Statement; 2]>),
     ForRange(Reference, Box<[Expr; 2]>, Vec<Statement>),
     ForIn(Reference, Reference, Vec<Statement>),
-    /// `is_plain` if both bounds are bare numbers.
+    /// `is_plain` if both bounds are bare numbers, and the variable has only letters and digits.
     Select {
         variable: Reference,
         bounds: Box<[Expr; 2]>,
@@ -172,22 +172,30 @@ impl Reference {
 }
 
 impl Expr {
-    /// The value of an expression of numbers alone.
-    pub fn constant(&self) -> Option<i32> {
+    /// The value of an expression of numbers, and of the names that `known` has a value for.
+    pub fn constant(&self, known: &dyn Fn(&str) -> Option<i32>) -> Option<i32> {
         deeper(|| match &self.kind {
             ExprKind::Number(value) => Some(*value),
-            ExprKind::Unary(operator, operand) => Some(operator.apply(operand.constant()?)),
+            ExprKind::Reference(reference) => known(reference.bare()?),
+            ExprKind::Unary(operator, operand) => Some(operator.apply(operand.constant(known)?)),
             ExprKind::Chain(first, rest) => {
-                rest.iter().try_fold(first.constant()?, |left, (operator, right)| {
+                rest.iter().try_fold(first.constant(known)?, |left, (operator, right)| {
                     match (operator, left != 0) {
                         (Binary::And, false) => Some(0),
                         (Binary::Or, true) => Some(1),
-                        _ => operator.apply(left, right.constant()?),
+                        _ => operator.apply(left, right.constant(known)?),
                     }
                 })
             }
-            ExprKind::Conditional(parts) => parts[if parts[0].constant()? != 0 { 1 } else { 2 }].constant(),
+            ExprKind::Conditional(parts) => {
+                parts[if parts[0].constant(known)? != 0 { 1 } else { 2 }].constant(known)
+            }
             _ => None,
         })
+    }
+
+    /// The value of an expression of numbers alone.
+    pub fn literal(&self) -> Option<i32> {
+        self.constant(&|_| None)
     }
 }

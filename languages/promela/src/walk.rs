@@ -34,6 +34,16 @@ impl Expr {
         })
     }
 
+    /// The variable that it reads itself, and not through a part.
+    pub(crate) fn variable(&self) -> Option<usize> {
+        match self {
+            Expr::Read(place) | Expr::Query(_, place) | Expr::Poll(Receive { channel: place, .. }) => {
+                Some(place.variable)
+            }
+            _ => None,
+        }
+    }
+
     pub fn reads_timeout(&self) -> bool {
         let mut found = false;
         self.walk(&mut |part| found |= matches!(part, Expr::Timeout));
@@ -69,11 +79,9 @@ impl Action {
             Action::Condition(value) | Action::Assert(value) => (None, vec![value]),
             Action::Assign(place, value) => (place.as_ref(), vec![value]),
             Action::Send { channel, values, .. } => (Some(channel), values.iter().collect()),
-            Action::Print(_, values) => (None, values.iter().collect()),
-            Action::SetPriority(pid, priority) => (None, vec![pid, priority]),
-            Action::Run { arguments, priority, result, .. } => {
-                (result.as_ref(), arguments.iter().chain(priority).collect())
-            }
+            Action::Print(_, printed) => (None, printed.iter().map(|own| &own.value).collect()),
+            Action::SetPriority(pid, priority) => (None, pid.iter().chain([priority]).collect()),
+            Action::Run { arguments, result, .. } => (result.as_ref(), arguments.iter().collect()),
         };
         place.iter().for_each(|place| place.walk(visit));
         values.iter().for_each(|value| value.walk(visit));
@@ -96,6 +104,19 @@ impl Action {
                 .collect(),
             _ => Vec::new(),
         }
+    }
+
+    /// The variables that may decide whether it can happen.
+    pub(crate) fn guard_variables(&self) -> Vec<usize> {
+        let mut found = match self {
+            Action::Condition(_) => Vec::new(),
+            Action::Send { channel, .. } | Action::Receive { receive: Receive { channel, .. }, .. } => {
+                vec![channel.variable]
+            }
+            _ => return Vec::new(),
+        };
+        self.walk(&mut |part| found.extend(part.variable()));
+        found
     }
 
     pub fn can_block(&self) -> bool {

@@ -230,11 +230,23 @@ impl Translator<'_> {
         })
     }
 
-    /// Whether a receive could take a message.
-    pub(crate) fn poll(&mut self, path: &Path, receive: &Receive) -> Expr {
+    /// Whether a buffer could take a message. A rendezvous channel has none.
+    pub(crate) fn has_room(&mut self, path: &Path, channel: &Place) -> Expr {
+        let unset = Expr::new(ExprKind::Fail(UNSET.to_owned()), between((0, 0))).at(self.pos(channel.span));
+        self.candidates(path, channel, |_| true).into_iter().fold(unset, |otherwise, candidate| {
+            let capacity = candidate.store.shape.capacity;
+            let has_room =
+                binary(Binary::Less, size(self.buffer(path, &candidate), capacity), number(capacity));
+            either(candidate.condition, has_room, otherwise)
+        })
+    }
+
+    /// Whether a receive could take a message from a buffer. One below the least capacity is an error.
+    pub(crate) fn has_message(&mut self, path: &Path, receive: &Receive, least_capacity: u32) -> Expr {
         let message = "a poll needs a channel that is set, with a buffer and so many fields".to_owned();
         let unset = Expr::new(ExprKind::Fail(message), between((0, 0))).at(self.pos(receive.channel.span));
-        let fits = |shape: &Shape| shape.capacity > 0 && shape.fields.len() >= receive.fields.len();
+        let fits =
+            |shape: &Shape| shape.capacity >= least_capacity && shape.fields.len() >= receive.fields.len();
         self.candidates(path, &receive.channel, fits).into_iter().fold(unset, |otherwise, candidate| {
             let (is_there, _) =
                 self.sought(path, receive, &candidate.store.shape, &self.buffer(path, &candidate));

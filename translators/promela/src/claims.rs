@@ -3,16 +3,17 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
-use pahub_ir::Mark;
 use pahub_ir::formula::{Atom, Claim, Ltl, Never, NeverState, Property};
+use pahub_ir::{ExprKind, Function, Mark};
 use pahub_promela::program::{Action, ClaimKind, Expr};
 use pahub_promela::{Binary, Unary};
 use pahub_source::{Span, deeper};
 
 use crate::Translator;
-use crate::graph::{CLOSE, Graph, NodeId};
-use crate::numbers::{binary, bounds, constant, integer, number, stored, truth};
+use crate::graph::{Graph, Kind, NodeId};
+use crate::numbers::{between, binary, bounds, constant, integer, number, stored, truth};
 use crate::storage::Path;
+use crate::stuttering;
 
 /// Bounds the steps inside one `atomic` of a claim.
 const MAX_ATOMIC_STEPS: u32 = 12;
@@ -31,17 +32,35 @@ impl Translator<'_> {
         for claim in &self.program.claims {
             let property = match &claim.kind {
                 ClaimKind::Ltl(formula, atoms) => {
-                    Property::Linear(pahub_logic_to_ir::linear(formula, &mut |&atom| {
+                    let formula = pahub_logic_to_ir::linear(formula, &mut |&atom| {
                         self.proposition(&claim_path(&Values::new()), &atoms[atom])
-                    }))
+                    });
+                    Property::Linear(stuttering::of_formula(&formula))
                 }
                 ClaimKind::Never(body, variables) => {
-                    Property::Never(self.never(&Graph::new(body, Vec::new()), variables.clone(), claim.span))
+                    let never = self.never(&Graph::new(body, Vec::new()), variables.clone(), claim.span);
+                    Property::Never(stuttering::of_never(never))
                 }
             };
             let pos = self.pos(claim.span);
             self.model.claims.push(Claim { name: claim.name.clone(), property, pos });
         }
+    }
+
+    /// Spin runs a claim as a process, and so `_nr_pr` counts it.
+    pub(crate) fn claim_count(&mut self) -> pahub_ir::Expr {
+        let result = between((0, 1));
+        let count = self.model.claim_count.unwrap_or_else(|| {
+            let name = "_claims".to_owned();
+            self.model.add_function(Function {
+                name,
+                parameters: Vec::new(),
+                result: result.clone(),
+                body: number(0),
+            })
+        });
+        self.model.claim_count = Some(count);
+        pahub_ir::Expr::new(ExprKind::Call(count, Vec::new()), result)
     }
 
     fn proposition(&mut self, path: &Path, expr: &Expr) -> Ltl {
@@ -71,6 +90,11 @@ impl Translator<'_> {
                 );
             }
             values.insert(variable, constant(&initial).unwrap_or(0));
+        }
+        if is_end(graph, graph.entry) {
+            return Never {
+                states: vec![NeverState { accepting: false, moves: vec![(Ltl::bool(true), None)] }],
+            };
         }
         let (mut known, mut states, mut size) = (vec![(graph.entry, values)], Vec::new(), 0);
         let mut numbers = HashMap::from([(known[0].clone(), 0)]);
@@ -126,8 +150,10 @@ impl Translator<'_> {
                     ));
                 }
                 for (given, values) in self.outcomes(values, action) {
-                    let later = if goes_on && *budget > 0 {
-                        *budget -= u32::from(graph.nodes[node].is_atomic);
+                    let later = if goes_on && *budget > 0 && !is_end(graph, target) {
+                        let is_free =
+                            matches!(graph.nodes[node].kind, Kind::Jump(_)) && !graph.is_circle(node);
+                        *budget -= u32::from(graph.nodes[node].is_atomic && !is_free);
                         deeper(|| self.claim_moves(graph, (target, &values), budget))
                     } else {
                         Moves::new()
@@ -136,7 +162,7 @@ impl Translator<'_> {
                         Ltl::Or(later.iter().map(|(condition, _)| condition.clone()).collect()).negated();
                     let rest = later
                         .into_iter()
-                        .chain([(is_blocked, (target != CLOSE).then_some((target, values)))]);
+                        .chain([(is_blocked, (!is_end(graph, target)).then_some((target, values)))]);
                     moves.extend(rest.map(|(condition, next)| {
                         (Ltl::And(vec![guard.clone(), given.clone(), condition]), next)
                     }));
@@ -168,9 +194,14 @@ impl Translator<'_> {
     }
 }
 
+/// As in Spin's verifier, a claim is matched at an `end` label as it is at its closing brace.
+fn is_end(graph: &Graph, node: NodeId) -> bool {
+    graph.nodes[node].marks.contains(&Mark::End)
+}
+
 fn claim_path(values: &Values) -> Path {
     let of_claim = values.iter().map(|(&variable, &value)| (variable, number(value))).collect();
-    Path { is_claim: true, of_claim, ..Path::default() }
+    Path { of_claim, ..Path::default() }
 }
 
 fn atom(condition: pahub_ir::Expr) -> Ltl {

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use pahub_ir::Mark;
-use pahub_promela::program::{Action, Block, Body, Program, Statement, StatementKind};
+use pahub_promela::program::{Action, Body, Program};
 use pahub_source::{Span, deeper};
 
 pub type NodeId = usize;
@@ -14,7 +14,8 @@ pub const CLOSE: NodeId = 0;
 pub enum Kind<'a> {
     Close,
     Step(&'a Action, NodeId),
-    /// No step: it redirects the one before it.
+    /// A `goto`, a `break`, or the end of a choice. Mostly it only redirects the step before it. It is a step of
+    /// its own where it starts an option or a block, and where [`Graph::follow`] stops at it.
     Jump(NodeId),
     /// A choice, or the entry of a block: it offers what these nodes offer.
     Options(Vec<NodeId>),
@@ -26,7 +27,10 @@ pub struct Node<'a> {
     pub text: &'a str,
     pub span: Span,
     pub marks: Vec<Mark>,
+    /// Whether it stands inside an `atomic` or a `d_step`.
     pub is_atomic: bool,
+    /// Whether its process goes on alone after it. The last statement of an `atomic` does not.
+    pub goes_on: bool,
     pub is_deterministic: bool,
     /// Of the `unless` around it, the outermost first.
     pub escapes: Vec<NodeId>,
@@ -38,38 +42,8 @@ pub struct Graph<'a> {
     pub nodes: Vec<Node<'a>>,
     pub entry: NodeId,
     pub labels: Vec<NodeId>,
-    body: &'a Body,
-    /// The labels that remote references name.
-    named: Vec<&'a str>,
-    gotos: Vec<(NodeId, usize)>,
-    /// The last number that no node has yet. Nodes are made from the end backwards.
-    number: u32,
-}
-
-/// The numbers that Spin spends on a statement besides those of its parts: its own, and then those of its exits.
-fn own_numbers(statement: &Statement) -> u32 {
-    match statement.kind {
-        StatementKind::Choice { repeats: true, .. } => 3,
-        StatementKind::Choice { .. } | StatementKind::Unless(_) => 2,
-        _ => 1,
-    }
-}
-
-/// Spin spends no number on the braces round a side of `unless`.
-fn is_braced(statements: &[Statement]) -> bool {
-    matches!(statements, [Statement { kind: StatementKind::Block(Block::Plain, _), .. }])
-}
-
-fn numbers(statements: &[Statement]) -> u32 {
-    let inner = |statement: &Statement| match &statement.kind {
-        StatementKind::Choice { options, .. } => options.iter().map(|option| numbers(option)).sum(),
-        StatementKind::Unless(parts) => {
-            parts.iter().map(|part| numbers(part) - u32::from(is_braced(part))).sum()
-        }
-        StatementKind::Block(_, body) => numbers(body),
-        _ => 0,
-    };
-    statements.iter().map(|statement| own_numbers(statement) + deeper(|| inner(statement))).sum()
+    /// The statements, and the jumps that a process may take as steps.
+    steps: BTreeSet<NodeId>,
 }
 
 /// What a place offers.
@@ -86,130 +60,66 @@ impl<'a> Graph<'a> {
         Graph::new(&program.proctypes[proctype].body, named.map(|(_, label)| &*label.text).collect())
     }
 
+    /// `named` has the labels that remote references name.
     pub fn new(body: &'a Body, named: Vec<&'a str>) -> Graph<'a> {
-        let (marks, escapes) = (vec![Mark::End], Vec::new());
-        let number = numbers(&body.statements);
-        let close = Node {
-            number: number + 1,
-            kind: Kind::Close,
-            text: "}",
-            span: body.close,
-            marks,
-            is_atomic: false,
-            is_deterministic: false,
-            escapes,
-        };
-        let labels = vec![CLOSE; body.labels.len()];
-        let mut graph = Graph {
-            nodes: vec![close.clone()],
-            entry: CLOSE,
-            labels,
-            body,
-            named,
-            gotos: Vec::new(),
-            number,
-        };
-        let first = graph.sequence(&body.statements, &close, (CLOSE, CLOSE), false);
-        for (node, label) in std::mem::take(&mut graph.gotos) {
-            if let Kind::Step(_, next) | Kind::Jump(next) = &mut graph.nodes[node].kind {
-                *next = graph.labels[label];
-            }
-        }
-        graph.entry = graph.follow(first).0;
+        let (nodes, first, labels) = crate::flow::nodes(body, named);
+        let mut graph = Graph { nodes, entry: CLOSE, labels, steps: BTreeSet::new() };
+        graph.entry = graph.follow(first, false).0;
+        graph.find_steps();
         graph.pass_marks_on();
         graph
     }
 
-    fn sequence(
-        &mut self,
-        statements: &'a [Statement],
-        around: &Node<'a>,
-        (next, exit): (NodeId, NodeId),
-        opens: bool,
-    ) -> NodeId {
-        statements.iter().enumerate().rev().fold(next, |next, (index, statement)| {
-            deeper(|| self.statement(statement, around, (next, exit), opens && index == 0))
-        })
-    }
-
-    fn statement(
-        &mut self,
-        statement: &'a Statement,
-        around: &Node<'a>,
-        (next, exit): (NodeId, NodeId),
-        opens: bool,
-    ) -> NodeId {
-        let names = || statement.labels.iter().map(|&label| &*self.body.labels[label]);
-        let prefixes = [("end", Mark::End), ("accept", Mark::Accept), ("progress", Mark::Progress)];
-        let marks = prefixes.into_iter().filter(|(prefix, _)| names().any(|name| name.starts_with(prefix)));
-        let marks: Vec<Mark> = marks.map(|(_, mark)| mark).collect();
-        let is_step = opens || !marks.is_empty() || names().any(|name| self.named.contains(&name));
-        let jump = |target| if is_step { Kind::Step(&Action::Skip, target) } else { Kind::Jump(target) };
-        let (own, mut inside) = (self.nodes.len(), around.clone());
-        self.number -= own_numbers(statement);
-        self.nodes.push(Node {
-            number: self.number + 1,
-            text: &statement.text,
-            span: statement.span,
-            marks: Vec::new(),
-            ..around.clone()
-        });
-        let mut labelled = own;
-        self.nodes[own].kind = match &statement.kind {
-            StatementKind::Step(action) => Kind::Step(action, next),
-            StatementKind::Break => jump(exit),
-            StatementKind::Goto(goto) => {
-                self.gotos.push((own, self.body.jumps[*goto]));
-                jump(CLOSE)
-            }
-            StatementKind::Choice { repeats, options } => {
-                let ends = if *repeats { (own, next) } else { (next, exit) };
-                let mut firsts: Vec<_> =
-                    options.iter().rev().map(|option| self.sequence(option, around, ends, true)).collect();
-                firsts.reverse();
-                Kind::Options(firsts)
-            }
-            StatementKind::Block(block, body) => {
-                inside.is_atomic |= *block != Block::Plain;
-                inside.is_deterministic |= *block == Block::Deterministic;
-                Kind::Options(vec![self.sequence(body, &inside, (next, exit), true)])
-            }
-            StatementKind::Unless(parts) => {
-                self.number += u32::from(is_braced(&parts[1]));
-                inside.escapes.push(self.sequence(&parts[1], around, (next, exit), true));
-                self.number += u32::from(is_braced(&parts[0]));
-                labelled = self.sequence(&parts[0], &inside, (next, exit), true);
-                if let (Kind::Options(first), true) = (&self.nodes[labelled].kind, is_braced(&parts[0])) {
-                    self.nodes[labelled].number = self.nodes[first[0]].number;
-                }
-                Kind::Jump(labelled)
-            }
-        };
-        self.nodes[labelled].marks.extend(marks);
-        statement.labels.iter().for_each(|&label| self.labels[label] = labelled);
-        labelled
-    }
-
-    /// The place at which a node comes to rest, and whether an atomic run gets there. It is a jump only if
-    /// jumps go round in a circle.
-    pub fn follow(&self, mut node: NodeId) -> (NodeId, bool) {
-        let mut is_atomic = self.nodes[node].is_atomic;
+    /// The place at which a step to a node comes to rest, and whether its atomic run goes on there.
+    ///
+    /// As in Spin, an atomic run stops short of a jump that leaves the `atomic` or leads to its last statement.
+    /// That shows where the run is interrupted: after a rendezvous send, or by `provided`, a priority or an escape.
+    fn follow(&self, mut node: NodeId, mut goes_on: bool) -> (NodeId, bool) {
         for _ in 0..self.nodes.len() {
             let Kind::Jump(target) = self.nodes[node].kind else { break };
-            (node, is_atomic) = (target, is_atomic && self.nodes[target].is_atomic);
+            if self.nodes[node].is_deterministic {
+                goes_on = self.nodes[node].goes_on;
+            } else if goes_on && !self.nodes[target].goes_on {
+                break;
+            }
+            node = target;
         }
-        (node, is_atomic)
+        (node, goes_on)
+    }
+
+    /// Whether jumps lead from a node round in a circle.
+    pub fn is_circle(&self, node: NodeId) -> bool {
+        let target =
+            |&node: &NodeId| if let Kind::Jump(next) = self.nodes[node].kind { Some(next) } else { None };
+        std::iter::successors(Some(node), target).nth(self.nodes.len()).is_some()
     }
 
     /// A step's action, the place after it, and whether its atomic run goes on there.
     pub fn step(&self, node: NodeId) -> (&'a Action, NodeId, bool) {
-        let Kind::Step(action, next) = self.nodes[node].kind else { unreachable!("only steps are offered") };
-        let (target, is_atomic) = self.follow(next);
-        (action, target, is_atomic && self.nodes[node].is_atomic)
+        let (action, next) = match self.nodes[node].kind {
+            Kind::Step(action, next) => (action, next),
+            Kind::Jump(next) => (&Action::Skip, next),
+            Kind::Close | Kind::Options(_) => unreachable!("only steps are offered"),
+        };
+        let (target, goes_on) = self.follow(next, self.nodes[node].goes_on);
+        (action, target, goes_on)
+    }
+
+    fn find_steps(&mut self) {
+        let statements =
+            (0..self.nodes.len()).filter(|&node| matches!(self.nodes[node].kind, Kind::Step(..)));
+        let mut pending: Vec<NodeId> = statements.chain(self.all_steps(self.entry)).collect();
+        let mut places = BTreeSet::new();
+        while let Some(step) = pending.pop() {
+            let target = self.step(step).1;
+            if self.steps.insert(step) && places.insert(target) {
+                pending.extend(self.all_steps(target));
+            }
+        }
     }
 
     pub fn steps(&self) -> impl Iterator<Item = NodeId> {
-        (0..self.nodes.len()).filter(|&node| matches!(self.nodes[node].kind, Kind::Step(..)))
+        self.steps.iter().copied()
     }
 
     /// The nodes at which a process can be.
@@ -236,12 +146,12 @@ impl<'a> Graph<'a> {
         let escapes = if own.is_deterministic { Vec::new() } else { own.escapes.clone() };
         let mut offer = Offer { groups: Vec::new(), escapes };
         match &own.kind {
-            Kind::Step(..) => offer.groups.push(vec![node]),
+            Kind::Step(..) | Kind::Jump(_) => offer.groups.push(vec![node]),
             Kind::Options(options) => {
-                let mut parts: Vec<Offer> =
-                    options.iter().map(|&option| deeper(|| self.offer(option))).collect();
-                parts.sort_by_key(|part| matches!(&part.groups[..], [only] if self.is_else(only)));
-                for part in parts {
+                let is_else = |option: &NodeId| self.is_else(&[*option]);
+                let (last, first): (Vec<NodeId>, Vec<NodeId>) = options.iter().copied().partition(is_else);
+                for option in first.into_iter().chain(last) {
+                    let part = deeper(|| self.offer(option));
                     offer.groups.extend(part.groups);
                     let new: Vec<_> =
                         part.escapes.into_iter().filter(|escape| !offer.escapes.contains(escape)).collect();
@@ -251,7 +161,7 @@ impl<'a> Graph<'a> {
                     offer.groups = vec![offer.groups.concat()];
                 }
             }
-            Kind::Close | Kind::Jump(_) => {}
+            Kind::Close => {}
         }
         offer
     }
@@ -266,6 +176,11 @@ impl<'a> Graph<'a> {
                 passed.extend(targets.map(|target| (target, self.nodes[option].marks.clone())));
             }
         }
-        passed.into_iter().for_each(|(target, marks)| self.nodes[target].marks.extend(marks));
+        for (target, marks) in passed {
+            // An atomic run does not rest at a jump, so there the marks would be lost.
+            let beyond = self.follow(target, false).0;
+            self.nodes[beyond].marks.extend(marks.iter().filter(|&&mark| mark == Mark::End));
+            self.nodes[target].marks.extend(marks);
+        }
     }
 }

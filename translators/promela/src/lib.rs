@@ -6,13 +6,17 @@
 
 mod channels;
 mod claims;
+mod flow;
 mod graph;
 mod hidden;
 mod numbers;
+mod output;
 mod places;
+mod priorities;
 mod remote;
 mod steps;
 mod storage;
+mod stuttering;
 mod trace;
 
 use std::collections::HashMap;
@@ -25,6 +29,7 @@ use pahub_source::{Diagnostic, FileId, Sources, Span};
 pub use pahub_promela::Options;
 
 use graph::{Graph, NodeId};
+use places::Phase;
 use storage::{Home, Path};
 
 struct Translator<'a> {
@@ -40,9 +45,11 @@ struct Translator<'a> {
     /// The most processes, and the most local channels, that can be alive at once.
     most: (u32, u32),
     gates: HashMap<String, GateId>,
-    /// By proctype, node, and whether a `d_step` that began with `timeout` true is under way.
-    places: HashMap<(usize, NodeId, bool), ProcessId>,
-    pending: Vec<(usize, NodeId, bool)>,
+    /// By proctype, node and phase.
+    places: HashMap<(usize, NodeId, Phase), ProcessId>,
+    pending: Vec<(usize, NodeId, Phase)>,
+    /// By proctype.
+    may_be_outranked: Vec<bool>,
     trace: Option<&'a Graph<'a>>,
     scratch: Vec<hidden::Scratch>,
 }
@@ -78,6 +85,7 @@ pub fn translate(
         gates: HashMap::new(),
         places: HashMap::new(),
         pending: Vec::new(),
+        may_be_outranked: priorities::may_be_outranked(&program, &graphs),
         trace: trace.as_ref(),
         scratch: hidden::scratch(&program, &graphs),
     };
@@ -96,12 +104,13 @@ impl Translator<'_> {
         self.allocate();
         for (proctype, definition) in program.proctypes.iter().enumerate() {
             for _ in 0..definition.active {
-                let (_, process, arguments) = self.create(&mut Path::initial(), proctype, Vec::new(), None);
+                let (_, process, arguments) =
+                    self.create(&mut Path::initial(), proctype, Vec::new(), definition.priority);
                 operands.push(Process::Call(process, Vec::new(), arguments));
             }
         }
-        while let Some((proctype, node, timeout)) = self.pending.pop() {
-            self.define(proctype, node, timeout);
+        while let Some((proctype, node, phase)) = self.pending.pop() {
+            self.define(proctype, node, phase);
         }
         let pairs: Vec<_> = self.stores.iter().filter_map(|store| store.gates).collect();
         let blocked = Relabel::Block(pairs.iter().flat_map(|&(send, receive)| [send, receive]).collect());

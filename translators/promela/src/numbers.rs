@@ -63,7 +63,11 @@ pub fn stored(expr: Expr, scalar: Scalar) -> Expr {
     let ((least, most), ty) = (bounds(&expr), between((min, max)));
     match constant(&expr) {
         Some(value) => Expr::int((i64::from(value) - min).rem_euclid(max - min + 1) + min, ty),
-        None if min <= least && most <= max => Expr { ty, ..expr },
+        None if min <= least && most <= max => match expr.kind {
+            // The type of these is part of their meaning.
+            ExprKind::Op(Op::Wrap | Op::Check, _) if expr.ty != ty => Expr::op(Op::Convert, [expr], ty),
+            _ => Expr { ty, ..expr },
+        },
         None => Expr::op(Op::Wrap, [expr], ty),
     }
 }
@@ -174,15 +178,15 @@ impl Translator<'_> {
                 either(condition, then, otherwise)
             }
             Source::Query(query, channel) => self.query(path, *query, channel),
-            Source::Poll(receive) => self.poll(path, receive),
+            Source::Poll(receive) => self.has_message(path, receive, 1),
             Source::Priority(pid) => {
                 let pid = self.value(path, pid);
-                self.entry(path, Table::Priorities, pid)
+                self.priority_of(path, pid)
             }
             Source::RemoteLabel(pid, label) => {
                 let proctype = self.program.remote_labels[*label].0;
                 let pid = self.instance(path, proctype, pid.as_deref());
-                let is_pid = binary(Binary::Less, pid.clone(), number(self.most.0));
+                let is_pid = self.is_pid(&pid);
                 let code = number(self.place_code(proctype, self.remote_place(*label)));
                 binary(
                     Binary::And,
@@ -191,17 +195,13 @@ impl Translator<'_> {
                 )
             }
             Source::RemoteVariable(pid, place) => {
-                let pid = self.instance(
-                    path,
-                    self.program.variables[place.variable].owner.unwrap_or(0),
-                    pid.as_deref(),
-                );
-                self.read(path, place, pid)
+                let owner = self.program.variables[place.variable].owner.unwrap_or(0);
+                let pid = self.instance(path, owner, pid.as_deref());
+                either(self.is_pid(&pid), self.read(path, place, pid), number(0))
             }
             Source::Pid => path.pid(),
-            // A claim is a process to Spin.
             Source::ProcessCount => {
-                binary(Binary::Add, self.counter(path, Table::Processes), number(path.is_claim))
+                binary(Binary::Add, self.counter(path, Table::Processes), self.claim_count())
             }
             Source::Last => self.counter(path, Table::Last),
             Source::Timeout => Expr::bool(path.timeout),

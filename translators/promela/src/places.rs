@@ -1,14 +1,24 @@
 //! The process of each place: which of its steps exclude which.
 
-use pahub_ir::{Mark, Process, ProcessDef, ProcessId};
+use pahub_ir::{Expr, Mark, Process, ProcessDef, ProcessId};
 use pahub_promela::Binary;
-use pahub_promela::program::{Action, Expr as Source, Scalar};
+use pahub_promela::program::{Action, Scalar};
 
 use crate::Translator;
-use crate::graph::{CLOSE, Kind, NodeId};
-use crate::numbers::{between, binary, not, number, truth};
+use crate::graph::{CLOSE, NodeId};
+use crate::numbers::{between, binary, integer, not, number, truth};
 use crate::steps::{Part, Site};
-use crate::storage::{Home, Path, Table, text, zero};
+use crate::storage::{Home, Link, Path, Table, text, zero};
+
+/// How a process has come to a place. Each phase of a place is a process of the IR.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Phase {
+    Usual,
+    /// A `d_step` is under way that began with `timeout` true.
+    AfterTimeout,
+    /// An `atomic` is under way that a higher priority may interrupt.
+    Interruptible,
+}
 
 fn choice(alternatives: impl IntoIterator<Item = Process>) -> Process {
     let mut alternatives: Vec<_> = alternatives.into_iter().filter(|found| *found != Process::Stop).collect();
@@ -28,19 +38,19 @@ fn prefer(first: Process, second: Process) -> Process {
 
 impl Translator<'_> {
     pub(crate) fn place(&mut self, proctype: usize, node: NodeId) -> ProcessId {
-        self.place_in(proctype, node, false)
+        self.place_in(proctype, node, Phase::Usual)
     }
 
-    pub(crate) fn place_in(&mut self, proctype: usize, node: NodeId, timeout: bool) -> ProcessId {
-        *self.places.entry((proctype, node, timeout)).or_insert_with(|| {
-            self.pending.push((proctype, node, timeout));
+    pub(crate) fn place_in(&mut self, proctype: usize, node: NodeId, phase: Phase) -> ProcessId {
+        *self.places.entry((proctype, node, phase)).or_insert_with(|| {
+            self.pending.push((proctype, node, phase));
             let name = self.program.proctypes[proctype].name.text.clone();
             let (gates, parameters, results) = Default::default();
             self.model.add_process(ProcessDef { name, gates, parameters, results, body: Process::Stop })
         })
     }
 
-    pub(crate) fn define(&mut self, proctype: usize, node: NodeId, timeout: bool) {
+    pub(crate) fn define(&mut self, proctype: usize, node: NodeId, phase: Phase) {
         let (program, own) = (self.program, &self.graphs[proctype].nodes[node]);
         let mut parameters = ["_pid", "_channels"]
             .map(|name| self.model.new_variable(name, between(Scalar::BYTE.bounds())))
@@ -51,21 +61,27 @@ impl Translator<'_> {
             }
         }
         let locals = parameters.iter().map(|&own| self.model.read(own)).collect();
-        let path = Path { locals, timeout, ..Path::default() };
-        let site = Site { proctype, is_inside: own.is_deterministic, part: Part::Driving };
-        let moves = match own.kind {
-            Kind::Jump(_) => return self.refuse("this `goto` leads back to itself without a step", own.span),
-            _ if site.is_inside => {
-                let blocked = Process::Fail("a `d_step` blocks".to_owned(), self.pos(own.span));
-                prefer(self.moves(&path, site, node), blocked)
-            }
-            _ => choice(
-                [Part::Driving, Part::Receiving, Part::Timeout]
-                    .map(|part| self.part(&path, Site { part, ..site }, node)),
-            ),
+        let path = Path { locals, timeout: phase == Phase::AfterTimeout, ..Path::default() };
+        let is_inside = own.is_deterministic || phase == Phase::Interruptible;
+        let site = Site { proctype, is_inside, part: Part::Driving };
+        let moves = if self.graphs[proctype].is_circle(node) {
+            return self.refuse("this `goto` leads back to itself without a step", own.span);
+        } else if own.is_deterministic {
+            let blocked = Process::Fail("a `d_step` blocks".to_owned(), self.pos(own.span));
+            prefer(self.moves(&path, site, node), blocked)
+        } else if phase == Phase::Interruptible {
+            let mut unless_outranked = path.branch();
+            unless_outranked.require(not(self.is_outranked(&path)));
+            prefer(
+                unless_outranked.around(self.part(&path, site, node)),
+                self.give_way(&path, proctype, node),
+            )
+        } else {
+            let parts = [Part::Driving, Part::Receiving, Part::Timeout];
+            choice(parts.map(|part| self.part(&path, Site { part, ..site }, node)))
         };
         let body = choice([moves].into_iter().chain(self.marks(&own.marks)));
-        let process = self.place_in(proctype, node, timeout);
+        let process = self.place_in(proctype, node, phase);
         (self.model[process].parameters, self.model[process].body) = (parameters, body);
     }
 
@@ -112,17 +128,37 @@ impl Translator<'_> {
                 .iter()
                 .rev()
                 .fold(Process::Stop, |later, &step| prefer(self.step(path, site, step), later));
-            let is_ordered = graph.is_else(group) || self.program.proctypes[site.proctype].is_deterministic;
-            let own = if is_ordered { prefer(choice(std::mem::take(&mut alternatives)), own) } else { own };
+            let is_else = graph.is_else(group);
+            let own = if is_else { prefer(choice(std::mem::take(&mut alternatives)), own) } else { own };
             alternatives.push(own);
         }
-        choice(alternatives)
+        let mut checked = path.branch();
+        if self.program.proctypes[site.proctype].is_deterministic && site.part == Part::Driving {
+            self.require_determinism(&mut checked, site, groups);
+        }
+        checked.around(choice(alternatives))
+    }
+
+    /// In a `D_proctype` it is an error if two options are open at once.
+    fn require_determinism(&mut self, path: &mut Path, site: Site, groups: &[Vec<NodeId>]) {
+        let graph = &self.graphs[site.proctype];
+        let groups: Vec<_> = groups.iter().filter(|group| !graph.is_else(group)).collect();
+        let [first, _, ..] = groups[..] else { return };
+        let mut open = number(0);
+        for group in groups {
+            let guards = group.iter().map(|&step| self.guard(path, graph.step(step).0));
+            let is_open = guards.fold(Expr::bool(false), |any, guard| binary(Binary::Or, any, guard));
+            open = binary(Binary::Add, open, integer(is_open));
+        }
+        let message = "a `D_proctype` has a choice between two statements".to_owned();
+        let failure = Process::Fail(message, self.pos(graph.nodes[first[0]].span));
+        path.links.push(Link::Require(binary(Binary::AtMost, open, number(1)), failure));
     }
 
     /// The last step of a process, open only to the youngest. The oldest leaves a valid end behind.
     fn removal(&mut self, outer: &Path, site: Site) -> Process {
         let (program, proctype, mut path, pid) = (self.program, site.proctype, outer.branch(), outer.pid());
-        let count = self.value(&path, &Source::ProcessCount);
+        let count = self.counter(&path, Table::Processes);
         path.require(binary(Binary::Equal, count, binary(Binary::Add, pid.clone(), number(1))));
         path.remark.push(text("terminates"));
         let act = self.act(&mut path, site, CLOSE, false);
@@ -143,7 +179,7 @@ impl Translator<'_> {
         let (gates, parameters, results) = Default::default();
         let end = *self
             .places
-            .entry((usize::MAX, CLOSE, false))
+            .entry((usize::MAX, CLOSE, Phase::Usual))
             .or_insert_with(|| self.model.add_process(ProcessDef { name, gates, parameters, results, body }));
         let oldest = Process::Act(act).then(Vec::new(), Process::Call(end, Vec::new(), Vec::new()));
         path.around(Process::If(not(pid), Box::new(oldest), Box::new(other)))

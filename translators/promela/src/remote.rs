@@ -1,8 +1,8 @@
 //! What one process sees of another: its place, and whether it can move.
 
 use pahub_ir::{Expr, ExprKind, Type};
+use pahub_promela::Binary;
 use pahub_promela::program::{self, Action};
-use pahub_promela::{Binary, Query};
 use pahub_source::Span;
 
 use crate::Translator;
@@ -18,13 +18,15 @@ impl Translator<'_> {
     }
 
     fn shows_all_places(&self) -> bool {
-        self.program.reads_places || self.program.enabled.is_some()
+        self.program.reads_places || self.program.probes
     }
 
     /// 1 for a place that nobody asks about.
     pub(crate) fn place_code(&self, proctype: usize, node: NodeId) -> u32 {
         if self.shows_all_places() {
-            return self.graphs[proctype].nodes[node].number;
+            let graph = &self.graphs[proctype];
+            let beyond_all = graph.nodes[CLOSE].number + 1 + node as u32;
+            return Some(graph.nodes[node].number).filter(|&number| number > 0).unwrap_or(beyond_all);
         }
         let mut labels = self.program.remote_labels.iter().enumerate();
         labels
@@ -57,7 +59,13 @@ impl Translator<'_> {
         })
     }
 
-    fn is_alive(&mut self, path: &Path, pid: &Expr) -> Expr {
+    /// Whether some process could ever have this pid.
+    pub(crate) fn is_pid(&self, pid: &Expr) -> Expr {
+        let is_below = binary(Binary::Less, pid.clone(), number(self.most.0));
+        binary(Binary::And, binary(Binary::AtLeast, pid.clone(), number(0)), is_below)
+    }
+
+    pub(crate) fn is_alive(&mut self, path: &Path, pid: &Expr) -> Expr {
         let is_below = binary(Binary::Less, pid.clone(), self.counter(path, Table::Processes));
         binary(Binary::And, binary(Binary::AtLeast, pid.clone(), number(0)), is_below)
     }
@@ -70,39 +78,58 @@ impl Translator<'_> {
         either(self.is_alive(path, &pid), sum, number(0))
     }
 
-    /// As in Spin, neither `provided` nor an escape counts.
+    /// As in Spin, `provided` does not count.
     pub(crate) fn enabled(&mut self, path: &Path, pid: &program::Expr, span: Span) -> Expr {
         if path.is_probe {
             let message = "`enabled` asks about a process that itself waits on `enabled`".to_owned();
             return Expr::new(ExprKind::Fail(message), Type::Bool).at(self.pos(span));
         }
-        let (pid, mut any) = (integer(self.value(path, pid)), Expr::bool(false));
+        let pid = integer(self.value(path, pid));
         let probe =
             Path { locals: vec![pid.clone()], is_probe: true, timeout: path.timeout, ..Path::default() };
-        for (proctype, graph) in self.graphs.iter().enumerate() {
-            for place in graph.places() {
-                let code = number(self.place_code(proctype, place));
-                let is_there =
-                    binary(Binary::Equal, self.entry(path, Table::Places(proctype), pid.clone()), code);
-                let mut moves = Expr::bool(false);
-                if place == CLOSE {
-                    let next = binary(Binary::Add, pid.clone(), number(1));
-                    moves = binary(Binary::Equal, self.counter(path, Table::Processes), next);
-                }
-                for step in graph.offer(place).groups.concat() {
-                    moves = binary(Binary::Or, moves, self.guard(&probe, graph.step(step).0));
-                }
-                any = binary(Binary::Or, any, binary(Binary::And, is_there, moves));
-            }
-        }
-        binary(Binary::And, self.is_alive(path, &pid), any)
+        binary(Binary::And, self.is_alive(path, &pid), self.can_move(&probe, false))
     }
 
-    fn guard(&mut self, path: &Path, action: &Action) -> Expr {
+    /// Whether the process whose pid a path has is at a place with an open step.
+    pub(crate) fn can_move(&mut self, probe: &Path, heeds_provided: bool) -> Expr {
+        let mut any = Expr::bool(false);
+        for (proctype, graph) in self.graphs.iter().enumerate() {
+            let here = self.entry(probe, Table::Places(proctype), probe.pid());
+            let mut moves = Expr::bool(true);
+            for place in graph.places() {
+                let mut is_open = Expr::bool(false);
+                if place == CLOSE {
+                    let next = binary(Binary::Add, probe.pid(), number(1));
+                    is_open = binary(Binary::Equal, self.counter(probe, Table::Processes), next);
+                }
+                let actions: Vec<_> =
+                    graph.all_steps(place).into_iter().map(|step| graph.step(step).0).collect();
+                if actions.iter().all(|action| action.can_block()) {
+                    for action in actions {
+                        is_open = binary(Binary::Or, is_open, self.guard(probe, action));
+                    }
+                    let code = number(self.place_code(proctype, place));
+                    let is_elsewhere = binary(Binary::Unequal, here.clone(), code);
+                    moves = binary(Binary::And, moves, binary(Binary::Or, is_elsewhere, is_open));
+                }
+            }
+            let mut may_move = truth(here);
+            if let Some(provided) =
+                self.program.proctypes[proctype].provided.as_ref().filter(|_| heeds_provided)
+            {
+                may_move = binary(Binary::And, may_move, self.value(probe, provided));
+            }
+            any = binary(Binary::Or, any, binary(Binary::And, may_move, moves));
+        }
+        any
+    }
+
+    /// Whether a statement can happen without a partner.
+    pub(crate) fn guard(&mut self, path: &Path, action: &Action) -> Expr {
         truth(match action {
             Action::Condition(condition) => self.value(path, condition),
-            Action::Send { channel, .. } => self.query(path, Query::NotFull, channel),
-            Action::Receive { receive, .. } => self.poll(path, receive),
+            Action::Send { channel, .. } => self.has_room(path, channel),
+            Action::Receive { receive, .. } => self.has_message(path, receive, 0),
             _ => Expr::bool(true),
         })
     }

@@ -1,14 +1,17 @@
 //! One statement as a step, joined by those after it in an atomic run that cannot block.
 
-use pahub_ir::{Act, Expr, ExprKind, GateRole, Op, Pos, Process, Type};
+use pahub_ir::{Act, Expr, GateRole, Op, Process};
 use pahub_promela::Binary;
 use pahub_promela::program::{self, Action, Place, Receive, Shape};
+use pahub_source::Span;
 
 use crate::Translator;
 use crate::channels::Candidate;
-use crate::graph::NodeId;
+use crate::graph::{Kind, NodeId};
 use crate::numbers::{between, binary, integer, not, number, truth};
-use crate::storage::{Link, Path, Table, element, text};
+use crate::places::Phase;
+use crate::priorities::RUNNING;
+use crate::storage::{Link, Path, Table, text};
 use crate::trace::Event;
 
 /// The most statements in one step. It bounds the text that is repeated where paths join.
@@ -29,13 +32,13 @@ pub enum Part {
 #[derive(Clone, Copy)]
 pub struct Site {
     pub proctype: usize,
-    /// Whether a `d_step` has begun.
+    /// Whether it can only be in the middle of a run.
     pub is_inside: bool,
     pub part: Part,
 }
 
 impl Path {
-    fn tell(&mut self, statement: &str) {
+    pub fn tell(&mut self, statement: &str) {
         self.remark.push(text(if self.remark.is_empty() {
             statement.to_owned()
         } else {
@@ -55,7 +58,7 @@ impl Translator<'_> {
         path.tell(graph.nodes[node].text);
         match action {
             Action::Send { channel, is_sorted, values } => {
-                self.dispatch(path, channel, values.len(), |this, mut path, to| {
+                self.dispatch(path, site, channel, values.len(), |this, mut path, to| {
                     if to.store.gates.is_some() {
                         return this.hand_over(path, site, node, to, values);
                     }
@@ -65,9 +68,13 @@ impl Translator<'_> {
                 })
             }
             Action::Receive { receive, keeps } => {
-                self.dispatch(path, &receive.channel, receive.fields.len(), |this, mut path, from| {
+                self.dispatch(path, site, &receive.channel, receive.fields.len(), |this, mut path, from| {
                     match (from.store.gates.is_some(), site.part == Part::Receiving) {
-                        (true, true) => this.accept(path, site, node, from, receive),
+                        (true, false) if *keeps => {
+                            let message = "a rendezvous channel has no message to keep".to_owned();
+                            Process::Fail(message, this.pos(receive.channel.span))
+                        }
+                        (true, true) if !keeps => this.accept(path, site, node, from, receive),
                         (false, false) => {
                             let fields = this.take(&mut path, from, receive, *keeps);
                             if !keeps {
@@ -88,7 +95,7 @@ impl Translator<'_> {
                 self.finish(path, site, node)
             }
             _ => {
-                self.perform(&mut path, action);
+                self.perform(&mut path, action, graph.nodes[node].span);
                 self.finish(path, site, node)
             }
         }
@@ -113,19 +120,19 @@ impl Translator<'_> {
     fn dispatch(
         &mut self,
         path: Path,
+        site: Site,
         channel: &Place,
         arity: usize,
         operate: impl Fn(&mut Self, Path, &Candidate) -> Process,
     ) -> Process {
-        let (candidates, unset) = (
-            self.candidates(&path, channel, |shape: &Shape| shape.fields.len() == arity),
-            self.unset(channel),
-        );
+        let candidates = self.candidates(&path, channel, |shape: &Shape| shape.fields.len() == arity);
+        // The driving part reports a channel that is not set, unless an escape comes first.
+        let unset = if site.part == Part::Receiving { Process::Stop } else { self.unset(channel) };
         candidates.into_iter().fold(unset, |otherwise, mut candidate| {
-            let mut own = path.branch();
-            own.links.push(Link::Require(candidate.condition.clone(), otherwise));
-            candidate.index = self.bind(&mut own, "channel", candidate.index);
-            operate(self, own, &candidate)
+            let mut chosen = path.branch();
+            chosen.links.push(Link::Require(candidate.condition.clone(), otherwise));
+            candidate.index = self.bind(&mut chosen, "channel", candidate.index);
+            chosen.around(operate(self, path.branch(), &candidate))
         })
     }
 
@@ -210,30 +217,18 @@ impl Translator<'_> {
     }
 
     /// Does what needs no partner and has one outcome.
-    fn perform(&mut self, path: &mut Path, action: &Action) {
+    fn perform(&mut self, path: &mut Path, action: &Action, span: Span) {
         match action {
             Action::Condition(condition) => path.require(truth(self.value(path, condition))),
             Action::Assign(place, value) => match (place, self.value(path, value)) {
                 (Some(place), value) => self.write(path, place, value),
                 (None, value) => _ = self.bind(path, "dropped", value),
             },
-            Action::Print(format, values) => {
-                let values = self.evaluated(path, values);
-                self.print(path, format, values);
-            }
-            Action::SetPriority(pid, priority) => {
-                let (pid, priority) = (integer(self.value(path, pid)), self.value(path, priority));
-                self.set(
-                    path,
-                    Table::Priorities,
-                    Some(pid),
-                    crate::numbers::stored(priority, program::Scalar::BYTE),
-                );
-            }
+            Action::Print(format, printed) => self.print(path, format, printed),
+            Action::SetPriority(pid, priority) => self.set_priority(path, pid.as_ref(), priority, span),
             Action::Run { proctype, arguments, priority, result } => {
-                let (values, priority) =
-                    (self.evaluated(path, arguments), priority.as_ref().map(|own| self.value(path, own)));
-                let (pid, process, arguments) = self.create(path, *proctype, values, priority);
+                let values = self.evaluated(path, arguments);
+                let (pid, process, arguments) = self.create(path, *proctype, values, *priority);
                 path.links.push(Link::Do(Process::Spawn(process, arguments)));
                 result.iter().for_each(|place| self.write(path, place, pid.clone()));
             }
@@ -249,35 +244,10 @@ impl Translator<'_> {
         values.collect()
     }
 
-    fn print(&mut self, path: &mut Path, format: &str, values: Vec<Expr>) {
-        let (mut rest, mut values) = (format.trim_end_matches('\n'), values.into_iter());
-        path.tell("  output: ");
-        while let Some((before, after)) = rest.split_once('%') {
-            let mut after =
-                after.trim_start_matches(|c: char| c.is_ascii_digit() || "-.".contains(c)).chars();
-            let piece = match after
-                .next()
-                .filter(|&conversion| conversion != '%')
-                .and_then(|own| Some((own, values.next()?)))
-            {
-                Some(('c', value)) => Expr::op(Op::Convert, [value], Type::Char),
-                Some(('e', value)) => {
-                    let names = self.program.mtypes.iter().take(1).flat_map(|(_, names)| names).map(text);
-                    let names = ExprKind::Collect([text("0")].into_iter().chain(names).collect());
-                    element(Expr::new(names, Type::List(Type::String.into())), value, Pos::default())
-                }
-                Some((_, value)) => value,
-                None => text("%"),
-            };
-            path.remark.extend([text(before), piece]);
-            rest = after.as_str();
-        }
-        path.remark.push(text(rest));
-    }
-
     fn finish(&mut self, mut path: Path, site: Site, first: NodeId) -> Process {
         let (graph, mut last) = (&self.graphs[site.proctype], first);
-        let is_guarded = self.program.proctypes[site.proctype].provided.is_some();
+        let is_guarded =
+            self.program.proctypes[site.proctype].provided.is_some() || self.may_be_outranked[site.proctype];
         for _ in 1..MAX_JOINED {
             let (_, target, goes_on) = graph.step(last);
             if !goes_on || is_guarded && !graph.nodes[target].is_deterministic {
@@ -293,8 +263,10 @@ impl Translator<'_> {
             last = *next;
             path.visited.push(last);
             path.timeout &= graph.nodes[target].is_deterministic;
-            path.tell(graph.nodes[last].text);
-            self.perform(&mut path, action);
+            if !matches!(graph.nodes[last].kind, Kind::Jump(_)) {
+                path.tell(graph.nodes[last].text);
+            }
+            self.perform(&mut path, action, graph.nodes[last].span);
         }
         self.arrive(path, site, (first, last))
     }
@@ -304,9 +276,13 @@ impl Translator<'_> {
         self.note_place(&mut path, site.proctype, Some(target));
         self.clear_scratch(&mut path, site.proctype, target);
         let (act, graph) = (self.act(&mut path, site, first, goes_on), &self.graphs[site.proctype]);
-        let timeout = path.timeout && graph.nodes[target].is_deterministic && graph.reads_timeout_inside();
+        let phase = match graph.nodes[target].is_deterministic {
+            true if path.timeout && graph.reads_timeout_inside() => Phase::AfterTimeout,
+            false if goes_on && self.may_be_outranked[site.proctype] => Phase::Interruptible,
+            _ => Phase::Usual,
+        };
         let next =
-            Process::Call(self.place_in(site.proctype, target, timeout), Vec::new(), path.locals.clone());
+            Process::Call(self.place_in(site.proctype, target, phase), Vec::new(), path.locals.clone());
         path.around(Process::Act(act).then(Vec::new(), next))
     }
 
@@ -315,7 +291,9 @@ impl Translator<'_> {
             self.set(path, Table::Last, None, path.pid());
         }
         let mut priority = None;
-        if self.program.has_priorities {
+        if self.program.has_priorities && site.is_inside {
+            priority = Some(number(RUNNING));
+        } else if self.program.has_priorities {
             // The priority is that of the source state, whatever the step does to it.
             let (own, mut before) = (self.entry(path, Table::Priorities, path.pid()), Path::default());
             priority = Some(self.bind(&mut before, "priority", own));

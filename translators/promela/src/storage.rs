@@ -66,7 +66,6 @@ pub struct Path {
     pub is_probe: bool,
     /// Whether it builds the initial state, and so works on the initial values of the shared variables.
     pub is_initial: bool,
-    pub is_claim: bool,
     /// The values of a claim's own variables.
     pub of_claim: BTreeMap<usize, Expr>,
 }
@@ -344,7 +343,7 @@ impl Translator<'_> {
         path: &mut Path,
         proctype: usize,
         values: Vec<Expr>,
-        priority: Option<Expr>,
+        priority: u8,
     ) -> (Expr, ProcessId, Vec<Expr>) {
         let (program, count) = (self.program, self.counter(path, Table::Processes));
         let (definition, pid) = (&program.proctypes[proctype], self.bind(path, "pid", count));
@@ -360,8 +359,7 @@ impl Translator<'_> {
         let locals = vec![pid.clone(), self.open_channels(path, proctype)];
         let (outer, remark) = (std::mem::replace(&mut path.locals, locals), path.remark.len());
         if program.has_priorities {
-            let own = priority.or_else(|| definition.priority.as_ref().map(|own| self.value(path, own)));
-            self.set(path, Table::Priorities, Some(pid.clone()), own.unwrap_or(number(1)));
+            self.set(path, Table::Priorities, Some(pid.clone()), number(priority));
         }
         let mut values = definition.parameters.iter().zip(values).peekable();
         for (id, variable) in

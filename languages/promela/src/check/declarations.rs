@@ -30,7 +30,8 @@ enum Type {
 /// What a name stands for.
 #[derive(Clone)]
 pub enum Entity {
-    Constant(i32),
+    /// With its set of mtypes.
+    Constant(i32, usize),
     Variable(usize),
     Array(u32, Rc<Entity>),
     Structure(Rc<[(String, Entity)]>),
@@ -64,14 +65,26 @@ impl Type {
 
 impl Checker {
     pub(super) fn size(&mut self, expr: &tree::Expr, what: &str, least: u32, most: u32) -> u32 {
-        let value = expr.constant().and_then(|value| u32::try_from(value).ok());
+        let value = expr.constant(&|name| self.known_value(name)).and_then(|value| u32::try_from(value).ok());
         value.filter(|value| (least..=most).contains(value)).unwrap_or_else(|| {
             self.report(format!("{what} must be a constant from {least} to {most}"), expr.span);
             least
         })
     }
 
-    fn set(&mut self, name: Option<&Ident>) -> usize {
+    /// As in Spin, a size may name a variable, and then is the number that this starts with.
+    fn known_value(&self, name: &str) -> Option<i32> {
+        match self.scopes.iter().rev().find_map(|scope| scope.get(name))? {
+            Entity::Constant(value, _) => Some(*value),
+            Entity::Variable(variable) => match self.program.variables[*variable].initial {
+                Initial::Value(Expr::Number(value @ 1..)) => Some(value),
+                _ => None,
+            },
+            Entity::Array(..) | Entity::Structure(_) => None,
+        }
+    }
+
+    pub(super) fn set(&mut self, name: Option<&Ident>) -> usize {
         let (name, sets) = (name.map_or("mtype", |name| &name.text), &mut self.program.mtypes);
         sets.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
             sets.push((name.to_owned(), Vec::new()));
@@ -88,7 +101,7 @@ impl Checker {
             if value == 256 {
                 self.report("an mtype has at most 255 constants", name.span);
             }
-            self.bind(name, Entity::Constant(value));
+            self.bind(name, Entity::Constant(value, set));
         }
     }
 
@@ -134,8 +147,6 @@ impl Checker {
         let length = declarator.length.as_ref().map(|length| self.size(length, "a length", 1, MAX_CELLS));
         let ty = match (self.ty(type_name), &declarator.bits, type_name.name.text == "unsigned") {
             (_, Some(bits), true) => Type::Scalar(Scalar::Unsigned(self.size(bits, "a width", 1, 31) as u8)),
-            // Spin keeps each element in a byte of its own.
-            (Type::Scalar(Scalar::Unsigned(1)), None, _) if length.is_some() => Type::Scalar(Scalar::BYTE),
             (ty, None, false) => ty,
             (ty, ..) => {
                 self.report(
@@ -234,7 +245,10 @@ impl Checker {
                 Entity::Structure(fields.collect())
             }
             Type::Scalar(scalar) => {
-                Entity::Variable(self.variable(name, *scalar, dimensions, &member.initial, span))
+                // Spin keeps each bit of an array in a byte of its own, though not in a message.
+                let is_widened = *scalar == Scalar::Unsigned(1) && member.length.is_some();
+                let scalar = if is_widened { Scalar::BYTE } else { *scalar };
+                Entity::Variable(self.variable(name, scalar, dimensions, &member.initial, span))
             }
         };
         member.length.into_iter().fold(element, |element, length| Entity::Array(length, Rc::new(element)))
@@ -275,7 +289,7 @@ impl Checker {
     /// Lists the cells of an entity in the order of a message's fields.
     pub(super) fn cells(&self, entity: &Entity, indices: Vec<Expr>, span: Span, cells: &mut Vec<Place>) {
         deeper(|| match entity {
-            Entity::Constant(_) => {}
+            Entity::Constant(..) => {}
             Entity::Variable(variable) => cells.push(Place { variable: *variable, indices, span }),
             Entity::Array(length, element) => (0..*length as i32).for_each(|index| {
                 self.cells(element, [&indices[..], &[Expr::Number(index)]].concat(), span, cells);

@@ -4,7 +4,7 @@ use pahub_source::{Diagnostic, Ident, Span, deeper};
 
 use super::Checker;
 use super::declarations::Entity;
-use crate::program::{Expr, Field, Place, Receive, Scalar};
+use crate::program::{Expr, Field, Place, Printed, Receive, Scalar};
 use crate::tree::{self, ExprKind, Reference};
 
 const PREDEFINED: &[&str] = &["_pid", "_nr_pr", "_last", "_priority", "timeout", "np_"];
@@ -44,11 +44,15 @@ impl Checker {
                 entity = field.clone();
             }
             if let Some(index) = index {
-                let Entity::Array(_, element) = entity else {
-                    return self.error(format!("`{}` is no array", name.text), name.span);
-                };
-                entity = (*element).clone();
-                indices.push(self.expr(index));
+                match entity {
+                    Entity::Array(_, element) => {
+                        entity = (*element).clone();
+                        indices.push(self.expr(index));
+                    }
+                    // Any variable is an array of one element.
+                    Entity::Variable(_) | Entity::Structure(_) if index.literal() == Some(0) => {}
+                    _ => return self.error(format!("`{}` is no array", name.text), name.span),
+                }
             }
         }
         Some((entity, indices))
@@ -58,7 +62,7 @@ impl Checker {
         let span = reference.span();
         match first_element(selected) {
             (Entity::Variable(variable), indices) => Some(Place { variable, indices, span }),
-            (Entity::Constant(_), _) => self.error(format!("`{reference}` is a constant"), span),
+            (Entity::Constant(..), _) => self.error(format!("`{reference}` is a constant"), span),
             _ => self.error(format!("`{reference}` is a structure: name one of its fields"), span),
         }
     }
@@ -102,7 +106,7 @@ impl Checker {
             {
                 Some(name) => self.predefined(name, expr.span)?,
                 None => match self.select(reference)? {
-                    (Entity::Constant(value), _) => Expr::Number(value),
+                    (Entity::Constant(value, _), _) => Expr::Number(value),
                     selected => Expr::Read(self.cell(selected, reference)?),
                 },
             },
@@ -195,6 +199,29 @@ impl Checker {
             None => vec![self.expr(expr)],
         });
         values.collect()
+    }
+
+    pub(super) fn printed(&mut self, exprs: &[tree::Expr]) -> Vec<Printed> {
+        let mut printed = Vec::new();
+        for expr in exprs {
+            let name = if let ExprKind::Reference(reference) = &expr.kind { reference.bare() } else { None };
+            let named =
+                name.and_then(|name| self.scopes.iter().rev().find_map(|scope| scope.get(name))).cloned();
+            for value in self.values(std::slice::from_ref(expr)) {
+                let scalar = match &value {
+                    Expr::Read(place) | Expr::RemoteVariable(_, place) => {
+                        Some(self.program.variables[place.variable].scalar)
+                    }
+                    _ => None,
+                };
+                let mtype = match (&named, scalar) {
+                    (&Some(Entity::Constant(_, set)), _) | (_, Some(Scalar::Mtype(set))) => set,
+                    _ => self.set(None),
+                };
+                printed.push(Printed { value, mtype });
+            }
+        }
+        printed
     }
 
     pub(super) fn receive(&mut self, receive: &tree::Receive, stores: bool) -> Option<Receive> {

@@ -2,9 +2,9 @@
 
 use pahub_source::{Ident, Span};
 
+use super::Checker;
 use super::declarations::Entity;
 use super::statements::unlabelled;
-use super::{Checker, Scope};
 use crate::program::{self, Initial, Scalar, Statement, StatementKind};
 use crate::tree::{self, Expr, ExprKind, Receive, Reference, StatementKind as Source};
 use crate::{Binary, Query};
@@ -84,10 +84,12 @@ impl Checker {
                     .error(format!("`{collection}` is neither an array nor a channel"), collection.span());
             }
         }
-        let zero = Initial::Value(program::Expr::Number(0));
-        let counter =
-            Entity::Variable(self.variable(COUNTER.to_owned(), Scalar::INT, Vec::new(), &zero, span));
-        self.scopes.push(Scope::from([(COUNTER.to_owned(), counter)]));
+        // As in Spin, the loops of one scope share their counter.
+        if self.scopes.last().is_some_and(|scope| !scope.contains_key(COUNTER)) {
+            let zero = Initial::Value(program::Expr::Number(0));
+            let counter = self.variable(COUNTER.to_owned(), Scalar::INT, Vec::new(), &zero, span);
+            self.scopes.last_mut()?.insert(COUNTER.to_owned(), Entity::Variable(counter));
+        }
         let counter = Reference(vec![(Ident { text: COUNTER.to_owned(), span }, None)]);
         let (channel, message) = (collection.clone(), vec![read(variable)]);
         let receive = Receive { channel: channel.clone(), is_random: false, arguments: message.clone() };
@@ -100,14 +102,12 @@ impl Checker {
             Source::Receive { receive, keeps: false },
             Source::Send { channel, is_sorted: false, values: message },
         ];
-        let statements = self.counting(
+        Some(self.counting(
             (&counter, &number(0, span)),
             (&opening, body),
             &[Source::Else, Source::Break],
             span,
-        );
-        self.scopes.pop();
-        Some(statements)
+        ))
     }
 
     pub(super) fn selection(
@@ -117,7 +117,7 @@ impl Checker {
         is_plain: bool,
         span: Span,
     ) -> Vec<Statement> {
-        if let [Some(first), Some(last)] = bounds.each_ref().map(Expr::constant) {
+        if let [Some(first), Some(last)] = bounds.each_ref().map(Expr::literal) {
             if first > last {
                 self.report("this `select` has no value", span);
             } else if is_plain

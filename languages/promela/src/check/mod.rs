@@ -35,6 +35,9 @@ struct Checker {
     flow: Flow,
     /// The proctype of each `run`, with the number of its values.
     runs: Vec<(usize, usize, Span)>,
+    /// The variables that decide whether a process can move.
+    guards: Vec<usize>,
+    has_atomic: bool,
 }
 
 /// Reports every error that it finds, and then gives no program.
@@ -123,14 +126,15 @@ impl Checker {
             body,
             runs,
         };
+        proctype.provided.iter().for_each(|own| own.walk(&mut |part| self.guards.extend(part.variable())));
         self.program.proctypes.push(proctype);
         self.scopes.pop();
         self.owner = None;
     }
 
-    fn priority(&mut self, priority: Option<&tree::Expr>) -> Option<Expr> {
+    fn priority(&mut self, priority: Option<&tree::Expr>) -> u8 {
         self.program.has_priorities |= priority.is_some();
-        priority.map(|priority| Expr::Number(self.size(priority, "a priority", 1, 255) as i32))
+        priority.map_or(1, |priority| self.size(priority, "a priority", 0, 255).max(1) as u8)
     }
 
     fn claim(&mut self, unit: &Unit) {
@@ -203,14 +207,14 @@ impl Checker {
             .find(|variable| matches!(&variable.initial, Initial::Channel(shape) if shape.capacity == 0));
         if let Some(channel) = rendezvous.filter(|_| self.program.has_priorities) {
             self.report("a rendezvous channel cannot be combined with priorities", channel.span);
-        } else if let Some(span) = self.program.enabled {
-            if rendezvous.is_some() {
-                self.report("`enabled` cannot be combined with rendezvous channels", span);
-            }
-            self.program
-                .variables
-                .iter_mut()
-                .for_each(|variable| variable.is_remote |= variable.owner.is_some());
+        } else if let Some(span) = self.program.enabled.filter(|_| rendezvous.is_some()) {
+            self.report("`enabled` cannot be combined with rendezvous channels", span);
+        }
+        self.program.probes =
+            self.program.enabled.is_some() || self.program.has_priorities && self.has_atomic;
+        for &guard in self.guards.iter().filter(|_| self.program.probes) {
+            let variable = &mut self.program.variables[guard];
+            variable.is_remote |= variable.owner.is_some();
         }
     }
 }

@@ -37,6 +37,20 @@ pub fn step(action: Action, text: String, span: Span) -> Statement {
     Statement { text, ..unlabelled(StatementKind::Step(action), span) }
 }
 
+/// Spin leaves out of an option each `skip` that follows another, or a `printf`, unless it is the last statement.
+fn drop_skips(option: &mut [Statement]) {
+    let mut follows_skip = false;
+    for statement in option.split_last_mut().into_iter().flat_map(|(_, earlier)| earlier) {
+        let is_skip =
+            matches!(statement.kind, StatementKind::Step(Action::Skip | Action::Condition(Expr::Number(1))));
+        let is_print = matches!(statement.kind, StatementKind::Step(Action::Print(..)));
+        if is_skip && follows_skip && statement.labels.is_empty() {
+            statement.kind = StatementKind::Redundant;
+        }
+        follows_skip = (is_skip || is_print) && statement.labels.is_empty();
+    }
+}
+
 impl Checker {
     pub(super) fn body(&mut self, source: &[tree::Statement], close: Span) -> (Body, Vec<(usize, bool)>) {
         let statements = self.sequence(source);
@@ -141,12 +155,16 @@ impl Checker {
             Source::Choice { repeats, options } => {
                 let depth = self.flow.loops.len();
                 self.flow.loops.extend(repeats.then_some(self.flow.d_step));
-                let options = options.iter().map(|option| self.sequence(option)).collect();
+                let mut options: Vec<_> = options.iter().map(|option| self.sequence(option)).collect();
+                if !self.is_claim {
+                    options.iter_mut().for_each(|option| drop_skips(option));
+                }
                 self.flow.loops.truncate(depth);
                 StatementKind::Choice { repeats: *repeats, options }
             }
             Source::Block(block, body) => {
                 let outer = self.flow.d_step;
+                self.has_atomic |= *block == Block::Atomic && !self.is_claim;
                 self.flow.blocks += 1;
                 self.flow.d_step = outer.or((*block == Block::Deterministic).then_some(self.flow.blocks));
                 let body = self.scoped(body);
@@ -177,7 +195,14 @@ impl Checker {
             Source::Condition(condition) => Action::Condition(self.expr(condition)),
             Source::Assign(target, value) if target.bare() == Some("_priority") => {
                 self.program.has_priorities = true;
-                Action::SetPriority(Expr::Pid, self.expr(value))
+                Action::SetPriority(None, self.expr(value))
+            }
+            Source::Count(target, operator) if target.bare() == Some("_priority") => {
+                let old = self.expr(&tree::Expr { kind: ExprKind::Reference(target.clone()), span });
+                Action::SetPriority(
+                    None,
+                    Expr::Chain(Box::new(old), vec![(*operator, Expr::Number(1))], span),
+                )
             }
             Source::Assign(target, value) => {
                 let place = (target.bare() != Some("_")).then(|| self.target(target)).flatten();
@@ -206,13 +231,14 @@ impl Checker {
                 Action::Receive { receive: self.receive(receive, !self.is_trace)?, keeps: *keeps }
             }
             Source::Assert(condition) => Action::Assert(self.expr(condition)),
-            Source::Print(format, values) => Action::Print(unquoted(format), self.values(values)),
+            Source::Print(format, values) => Action::Print(unquoted(format), self.printed(values)),
             Source::SetPriority(pid, priority) => {
                 self.program.has_priorities = true;
-                Action::SetPriority(self.expr(pid), self.expr(priority))
+                Action::SetPriority(Some(self.expr(pid)), self.expr(priority))
             }
             _ => Action::Skip,
         };
+        self.guards.extend(action.guard_variables());
         if self.is_trace {
             let is_event = matches!(action, Action::Sent(_) | Action::Receive { .. });
             return if is_event {
@@ -264,7 +290,7 @@ impl Checker {
                 Some(Initialiser::Value(value)) => value,
                 _ => zero,
             };
-            if declarator.length.is_some() && value.constant() != Some(0) {
+            if declarator.length.is_some() && value.literal() != Some(0) {
                 let warning = Diagnostic::warning("as in Spin, this sets the first element only");
                 self.diagnostics
                     .push(warning.at(value.span, "the array is declared after the first statement"));
@@ -287,7 +313,7 @@ impl Checker {
             };
             let text = format!("{} {}", declaration.ty.name.text, name.text);
             let text = if action.is_some() { format!("{text} = {value}") } else { text };
-            step(action.unwrap_or(Action::Skip), text, name.span)
+            step(action.unwrap_or(Action::Assign(None, Expr::Number(0))), text, name.span)
         });
         steps.collect()
     }

@@ -10,8 +10,7 @@ use crate::{Binary, Unary};
 
 impl Parser {
     pub(super) fn expr(&mut self, cursor: &mut Cursor) -> Parsed<Expr> {
-        let first = self.binary(cursor, 0)?;
-        if self.is_directive && cursor.eat("?") { self.conditional(cursor, first) } else { Ok(first) }
+        self.binary(cursor, 0)
     }
 
     /// An expression without `&&` and `||` outside brackets.

@@ -27,8 +27,6 @@ struct Parser {
     proctypes: HashSet<String>,
     /// Whether a line's end may end the expression in hand: in a body, outside brackets.
     lines_matter: bool,
-    /// Whether this is the condition of an `#if`, which has C's `? :`.
-    is_directive: bool,
 }
 
 /// A formula becomes the last claim, whose name is empty.
@@ -65,11 +63,6 @@ pub fn units(mut tokens: Vec<Token>, formula: Option<Vec<Token>>) -> Result<Vec<
         units.push(Unit::Ltl(Some(Ident { text: String::new(), span }), span, formula));
     }
     Ok(units)
-}
-
-pub fn condition(tokens: Vec<Token>) -> Result<Expr, Diagnostic> {
-    Cursor::new(tokens, false)
-        .parse_all(|cursor| Parser { is_directive: true, ..Parser::default() }.expr(cursor))
 }
 
 fn name(cursor: &mut Cursor) -> Parsed<Ident> {

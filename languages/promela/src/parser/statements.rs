@@ -188,7 +188,9 @@ impl Parser {
     fn selection(&mut self, cursor: &mut Cursor) -> Parsed<StatementKind> {
         cursor.expect("(")?;
         let variable = self.reference(cursor)?;
-        let is_plain = [1, 3].iter().all(|&distance| cursor.ahead(distance).kind == TokenKind::Number)
+        let is_word = variable.bare().is_some_and(|name| !name.contains('_'));
+        let is_plain = is_word
+            && [1, 3].iter().all(|&distance| cursor.ahead(distance).kind == TokenKind::Number)
             && cursor.is_at(2, "..")
             && cursor.is_at(4, ")");
         Ok(StatementKind::Select { variable, bounds: Box::new(self.pair(cursor, ":", "..")?), is_plain })
