@@ -49,7 +49,7 @@ pub fn model(
 /// A script is translated, and never run.
 fn script(sources: &mut Sources, file: FileId) -> Result<(), Diagnostic> {
     let script = pahub_svl::parse(sources, file)?;
-    pahub_svl_to_plan::shell::program(sources, &script, "");
+    pahub_svl_to_plan::shell::program(sources, &script);
     script.iter().try_for_each(|statement| {
         pahub_svl_to_plan::task(sources, &statement.kind, &Default::default()).map(drop)
     })
@@ -93,7 +93,7 @@ impl Readers {
                 .map(Operation::Rename)
                 .map(apply)
                 .map_err(|error| error.message),
-            "pnml" | "cpn" => self.read_source(extension, &pahub_petri::decode(bytes)),
+            "pnml" | "cpn" => self.read_source(extension, &pahub_petri::decode(bytes).unwrap_or_default()),
             _ => self.read_source(extension, &text),
         }
     }

@@ -12,10 +12,10 @@ use pahub_source::{Diagnostic, FileId, Ident};
 
 use crate::commands::arguments::Reading;
 use crate::language::Language;
-use crate::load::{self, Input, Subject};
+use crate::load::{self, Context, Input, Subject};
 use crate::session::{Failure, Outcome, Session};
 
-fn source(session: &mut Session, file: &Ident, root: Option<&Ident>) -> Outcome<System> {
+fn source(session: &mut Session, file: &Ident, root: Option<&Ident>) -> Outcome<(System, Context)> {
     let place = root.unwrap_or(file).span;
     let (path, root) = (Path::new(&file.text), root.map(|root| root.text.clone()));
     let fault = match Language::of_path(path) {
@@ -29,25 +29,30 @@ fn source(session: &mut Session, file: &Ident, root: Option<&Ident>) -> Outcome<
     }
     let name =
         root.as_ref().map_or(file.text.clone(), |root| root.split_whitespace().collect::<Vec<_>>().join(" "));
-    let input = load::read(session, path, &Reading { root, ..Reading::default() });
+    let input = load::read_with_context(session, path, &Reading { root, ..Reading::default() });
     if let Err(Failure::Reported) = input {
         session.report(&Diagnostic::note(format!("while reading `{name}`")).at(place, "named here"));
     }
-    Ok(match input? {
+    let (input, context) = input?;
+    let system = match input {
         Input::Model(model) => System::Model(name, Arc::from(model), Relabelling::default()),
         Input::Lts(lts) => System::Network(Network::of(&name, lts)),
-    })
+    };
+    Ok((system, context))
 }
 
-/// The sources of some plans, and the names of their files.
-pub fn operands(session: &mut Session, plans: &[&Plan]) -> Outcome<(Operands, Vec<String>)> {
+/// The sources of some plans, and for each the name of its file and the context of its formulas.
+pub fn operands(session: &mut Session, plans: &[&Plan]) -> Outcome<(Operands, Vec<(String, Context)>)> {
     let (mut operands, mut files) = (Operands::default(), Vec::new());
     for plan in plans {
+        plan.rule_files().into_iter().for_each(|file| session.files.note_read(Path::new(&file.text)));
         operands.load(plan, &mut |file, root| {
-            files.push(file.text.clone());
-            source(session, file, root)
+            let (system, context) = source(session, file, root)?;
+            files.push((file.text.clone(), context));
+            Outcome::Ok(system)
         })?;
     }
+    crate::output::confirm_plans(session)?;
     Ok((operands, files))
 }
 

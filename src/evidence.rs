@@ -10,7 +10,7 @@ use pahub_lts::{Format, Lts, Transition, WriteOptions};
 use serde_json::{Value, json};
 
 use crate::load::View;
-use crate::output::{Destination, write_text};
+use crate::output::{self, Destination, write_text};
 use crate::session::{Failure, Outcome, Session};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -203,7 +203,26 @@ impl Story {
         let Some(format) = Story::format_of(path)? else {
             return write_text(session, Some(path), &format!("{:#}\n", self.json()));
         };
-        Destination { name: path, format, options: WriteOptions::default() }.write(session, &self.lts()?)
+        Destination { name: path, format, options: WriteOptions::default() }
+            .write(session, &self.lts_for(format)?)
+    }
+
+    /// A `.seq` file has no cycles, so it gets the stem of a lasso and one turn.
+    pub fn lts_for(&self, format: Format) -> Outcome<Lts> {
+        match (format, self.shape) {
+            (Format::Seq, Shape::Lasso(_)) => {
+                let length = self.steps.len() as u32;
+                let labels = self.steps.iter().map(|step| step.label.clone()).collect();
+                let transitions = (0..length).map(|step| (step, step, step + 1)).collect();
+                Ok(Lts::from_chunks(0, length + 1, labels, vec![transitions])?)
+            }
+            _ => self.lts(),
+        }
+    }
+
+    /// Tries the file before there is any evidence for it.
+    pub fn plan(session: &Session, path: &Path) -> Outcome<()> {
+        Story::format_of(path).and_then(|_| output::plan(session, path))
     }
 
     pub fn lts(&self) -> Outcome<Lts> {
@@ -215,7 +234,7 @@ impl Story {
     }
 
     /// None for JSON.
-    pub fn format_of(path: &Path) -> Outcome<Option<Format>> {
+    fn format_of(path: &Path) -> Outcome<Option<Format>> {
         match Format::of_path(path) {
             None if path.extension().is_none_or(|extension| extension != "json") => Err(Failure::error(
                 format!("{}: evidence is saved as .json, .aut, .plts, .dot or .seq", path.display()),

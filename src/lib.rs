@@ -30,6 +30,7 @@ mod commands;
 mod compose;
 mod evidence;
 mod language;
+mod leftovers;
 mod library;
 mod load;
 mod net_report;
@@ -39,9 +40,11 @@ mod property;
 mod replay;
 mod safety;
 mod session;
+mod signals;
 mod simulation;
 mod slips;
 mod translation;
+mod unmatched;
 mod watch;
 
 #[doc(hidden)]

@@ -249,10 +249,8 @@ impl Model {
         Subject::new(session, input, self.relabelling.clone(), &Options::default())
     }
 
-    /// A program reads no warning, so it gets the whole LTS or none.
     fn lts(&self, session: &mut Session) -> Outcome<Lts> {
-        let lts = self.subject(session)?.into_lts(session)?;
-        session.require_all_labels().map(|()| lts)
+        self.subject(session)?.into_lts(session)
     }
 
     /// The model in `lnt`, `mcrl2` or `ir`. An LTS, and a model after [`hide`](Model::hide), are refused.
@@ -282,6 +280,10 @@ impl Model {
         work(self.max_states, |session| match self.subject(session)? {
             Subject::Model(network, relabelling) => {
                 let counts = load::search(session, &network, &relabelling, |search| search.explore(None))?;
+                // A program reads no warning, so it gets the right counts or none.
+                if network.lacks_labels() {
+                    return Err(Failure::Inconclusive(pahub_lts::Limit::Labels, None));
+                }
                 Ok(Size { states: counts.states, transitions: counts.transitions })
             }
             Subject::Lts(lts) => {
@@ -378,7 +380,6 @@ impl Model {
                     .into_lts(session)
             };
             let (left, right) = (lts(left, self)?, lts(right, other)?);
-            session.require_all_labels()?;
             Ok(pahub_lts::compare(left, right, equivalence, &session.budget)?.is_none())
         })
     }
@@ -387,7 +388,7 @@ impl Model {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let output = LtsOutput { output: Some(path.as_ref().to_owned()), ..LtsOutput::default() };
         work(self.max_states, |session| {
-            let (destination, lts) = (Destination::of(&output)?, self.lts(session)?);
+            let (destination, lts) = (Destination::of(session, &output)?, self.lts(session)?);
             destination.map_or(Ok(()), |destination| destination.write(session, &lts))
         })
     }
@@ -400,7 +401,7 @@ impl Model {
     ) -> Result<(), Error> {
         work(self.max_states, |session| {
             let subject = self.subject(session)?;
-            let mut simulation = Simulation::new(session, subject.view(&session.budget), 0);
+            let mut simulation = Simulation::new(session, subject.view_of_paths(&session.budget), 0);
             let failed = |error: io::Error| Failure::error(format!("cannot write the output: {error}"));
             let mut show =
                 |text: &str| output.write_all(text.as_bytes()).and_then(|()| output.flush()).map_err(failed);

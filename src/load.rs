@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 
 use pahub_explore::{Halt, Markings, ModelGraph, Search};
 use pahub_ir::Model;
+use pahub_ir::label::Label;
 use pahub_linear::{Fault, Network, Options};
 use pahub_lts::{Budget, Graph, Lts, Progress, ReadOptions, Relabelling, Stop, Transition};
 use pahub_mcrl2_to_ir::Symbols;
@@ -55,6 +56,7 @@ pub fn read(session: &mut Session, path: &Path, reading: &Reading) -> Outcome<In
 pub fn read_lts(session: &Session, path: &Path, reading: &Reading) -> Outcome<Lts> {
     let (file, options) =
         (Some(path).filter(|path| !is_standard(path)), ReadOptions { internal: reading.internal.clone() });
+    session.files.note_read(path);
     Lts::read(file, &options, &session.budget).map_err(|error| Failure::of_file(path, error))
 }
 
@@ -190,6 +192,12 @@ pub enum View<'s> {
     Lts(&'s Lts),
 }
 
+pub struct Survey {
+    pub labels: Vec<Label>,
+    /// Whether there are no others.
+    pub is_complete: bool,
+}
+
 impl Subject {
     pub fn new(
         session: &Session,
@@ -197,6 +205,7 @@ impl Subject {
         relabelling: Relabelling,
         options: &Options,
     ) -> Outcome<Subject> {
+        crate::output::confirm_plans(session)?;
         let model: Arc<Model> = match input {
             Input::Lts(lts) if relabelling.is_empty() => return Ok(Subject::Lts(lts)),
             Input::Lts(lts) => return Ok(Subject::Lts(lts.relabelled(&relabelling))),
@@ -208,6 +217,7 @@ impl Subject {
         Ok(Subject::Model(Box::new(network), relabelling))
     }
 
+    /// A graph that has all the transitions of each state, or else stops.
     pub fn view<'s>(&'s self, budget: &'s Budget) -> View<'s> {
         match self {
             Subject::Model(network, relabelling) => {
@@ -215,6 +225,36 @@ impl Subject {
             }
             Subject::Lts(lts) => View::Lts(lts),
         }
+    }
+
+    /// A graph that may lack labels of an atomic run, for work that only follows paths or looks at states.
+    pub fn view_of_paths<'s>(&'s self, budget: &'s Budget) -> View<'s> {
+        match self.view(budget) {
+            View::Model(graph) => View::Model(Box::new(graph.with_some_labels())),
+            view => view,
+        }
+    }
+
+    /// The labels of the first states. The search ends early once it `has_enough`.
+    pub fn survey(&self, session: &Session, has_enough: impl Fn() -> bool) -> Survey {
+        /// So many take an instant.
+        const MOST_STATES: u64 = 20_000;
+        const MOST_TRANSITIONS: u64 = 200_000;
+        let mut budget = session.budget.clone();
+        budget.max_states = Some(MOST_STATES);
+        let mut view = self.view_of_paths(&budget);
+        let mut is_complete = true;
+        if let View::Model(graph) = &mut view {
+            let mut out = Vec::new();
+            let mut state = 0;
+            while is_complete && u64::from(state) < graph.progress().states {
+                is_complete = !has_enough()
+                    && graph.progress().transitions < MOST_TRANSITIONS
+                    && graph.successors(state, &mut out).is_ok();
+                state += 1;
+            }
+        }
+        Survey { labels: view.labels(), is_complete: is_complete && !view.lacks_labels() }
     }
 
     pub fn into_lts(self, session: &Session) -> Outcome<Lts> {
@@ -262,7 +302,7 @@ pub fn halted(
         Halt::Sink(error) => Failure::of_file(Path::new("the output"), error),
         Halt::Fault(fault, path) => {
             let unlimited = Budget::default();
-            let mut graph = ModelGraph::new(network, relabelling, &unlimited);
+            let mut graph = ModelGraph::new(network, relabelling, &unlimited).with_some_labels();
             let trace = graph.replay(&path);
             report_fault(session, &fault, trace.unwrap_or_default(), &mut View::Model(Box::new(graph)))
         }
@@ -271,11 +311,6 @@ pub fn halted(
 
 pub fn note_omissions(session: &Session, network: &Network) {
     session.has_met_failure.fetch_or(network.has_met_failure(), Ordering::Relaxed);
-    if network.take_cut_labels() {
-        session.has_cut_labels.store(true, Ordering::Relaxed);
-        let warning = Diagnostic::warning("an atomic run can repeat visible actions any number of times");
-        session.report(&warning.with_note("only some of its labels are made, so the LTS lacks transitions"));
-    }
     let leaked = network.take_leaked_binders();
     if !leaked.is_empty() {
         let message = format!(
@@ -314,6 +349,17 @@ impl View<'_> {
             View::Model(graph) => &mut **graph,
             View::Lts(lts) => lts,
         }
+    }
+
+    /// Those met so far.
+    pub fn labels(&mut self) -> Vec<Label> {
+        let graph = self.graph();
+        (0..graph.label_count() as u32).map(|label| graph.label(label).clone()).collect()
+    }
+
+    /// Whether some of an atomic run's infinitely many labels were left out.
+    pub fn lacks_labels(&self) -> bool {
+        matches!(self, View::Model(graph) if graph.network().lacks_labels())
     }
 
     pub fn has_fault(&self) -> bool {

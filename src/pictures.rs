@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
+use pahub_source::Diagnostic;
 use pahub_view::{Chart, Event, Page, Section};
 
 use crate::evidence::{Shape, Story};
-use crate::output::write_text;
+use crate::output::{withdraw, write_text};
 use crate::property::Report;
-use crate::session::{Failure, Outcome, Session};
+use crate::session::{Outcome, Session};
 
 /// A browser is slow on more, and what went wrong shows at the end.
 const MOST_EVENTS: usize = 2_000;
@@ -76,7 +77,10 @@ pub fn save(session: &Session, path: &Path, title: String, mut sections: Vec<Sec
         let picture = sections.iter().find_map(picture);
         return match picture {
             Some(picture) => write_text(session, Some(path), &picture),
-            None => Err(Failure::error(format!("{}: there is no trace to draw", path.display()))),
+            None => {
+                session.report(&Diagnostic::note(format!("{}: there is no trace to draw", path.display())));
+                withdraw(session, path)
+            }
         };
     }
     let events = sections.iter().flat_map(|section| &section.chart).flat_map(|chart| &chart.events);

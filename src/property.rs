@@ -13,7 +13,7 @@ use pahub_ir::{Mark, Model, Process, Sync};
 use pahub_linear::{Options, Preserved};
 use pahub_logic::Logic;
 use pahub_logic_to_ir::Translated;
-use pahub_lts::{Batch, Budget, Equivalence, Graph, Stop};
+use pahub_lts::{Batch, Budget, Equivalence, Graph, Limit, Stop};
 use pahub_source::{Diagnostic, FileId};
 
 use crate::commands::arguments::Reading;
@@ -179,7 +179,7 @@ impl Check {
     ) -> Outcome<Report> {
         let observing = self.observing(session, subject)?;
         let (subject, mut bounded) = (observing.as_ref().unwrap_or(subject), session.budget.clone());
-        let mut view = subject.view(&session.budget);
+        let mut view = self.view(subject, &session.budget);
         if let (View::Model(graph), false) = (&mut view, strategy.no_partial_order) {
             self.allow_reduction(graph, fairness, witness);
         }
@@ -189,7 +189,7 @@ impl Check {
         {
             let has_evidence = matches!(&outcome, Ok(verdict) if verdict.evidence.is_some());
             bounded.max_states = strategy.states_for_shortest(graph.progress().states, bounded.max_states);
-            let mut full = subject.view(&bounded);
+            let mut full = self.view(subject, &bounded);
             match has_evidence.then(|| self.decide(&mut full, fairness, witness, &bounded)) {
                 Some(again) if again.is_ok() || strategy.shortest => (view, outcome) = (full, again),
                 _ => safety::note_reduction(session, has_evidence),
@@ -209,18 +209,40 @@ impl Check {
                 Failure::Reported
             }
         })?;
-        self.require_labels(session, verdict.holds)?;
-        slips::of_patterns(session, &self.patterns, &self.model, subject, &mut view);
+        // The labels that were made are real ones, so a violating run stands.
+        if verdict.holds && self.sees_labels() && view.lacks_labels() {
+            return Err(view.failure(session, Limit::Labels.into()));
+        }
+        self.warn_of_patterns(session, subject, Some(&mut view), verdict.holds)?;
         let stops =
             matches!(&verdict.evidence, Some(pahub_check::Evidence::Lasso { cycle, .. }) if cycle.is_empty());
         let story = verdict.evidence.map(|evidence| shaped(&evidence).tell(&mut view));
         Ok(Report { name: self.name.clone(), holds: verdict.holds, story, stops })
     }
 
-    /// The labels that were made are real ones, so a violating run stands.
-    pub fn require_labels(&self, session: &Session, holds: bool) -> Outcome<()> {
-        let stands = self.patterns.is_empty() || self.is_about_runs() && !holds;
-        if stands { Ok(()) } else { session.require_all_labels() }
+    /// Whether its verdict depends on what the labels are.
+    pub fn sees_labels(&self) -> bool {
+        self.patterns.sees_labels()
+    }
+
+    /// A missing label could turn the verdict of a modal formula either way, and so could one that is not cut.
+    fn view<'s>(&self, subject: &'s Subject, budget: &'s Budget) -> View<'s> {
+        let cuts = matches!(subject, Subject::Model(_, relabelling) if relabelling.cuts());
+        match cuts || self.sees_labels() && !self.is_about_runs() {
+            true => subject.view(budget),
+            false => subject.view_of_paths(budget),
+        }
+    }
+
+    /// `view` is the graph on which it was checked, if this process has it.
+    pub fn warn_of_patterns(
+        &self,
+        session: &Session,
+        subject: &Subject,
+        view: Option<&mut View>,
+        holds: bool,
+    ) -> Outcome<()> {
+        slips::of_patterns(session, (&self.patterns, &self.model), subject, view, holds)
     }
 
     /// A subgraph that is to be saved must have all the steps of its states.

@@ -3,11 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use pahub_lts::{Format, Lts, ReadOptions, SequencePattern, Transition};
+use pahub_lts::{Format, Limit, Lts, ReadOptions, SequencePattern, Transition};
+use pahub_source::Sources;
+use pahub_source::text::require_decoded;
 use serde_json::{Value, json};
 
 use crate::evidence::{Evidence, Shape};
-use crate::load::{self, View};
+use crate::load::View;
 use crate::session::{Failure, Outcome, Session};
 
 /// The argument is a file, or else the pattern itself.
@@ -18,6 +20,7 @@ pub fn read_pattern(session: &mut Session, argument: &Path) -> Outcome<SequenceP
         false => session.read(argument)?,
     };
     let (name, text) = (session.sources.name(file), session.sources.text(file));
+    require_decoded(&text).map_err(|error| Failure::of_file(Path::new(name), error))?;
     if !text.lines().any(SequencePattern::is_significant) {
         return Err(Failure::error(format!(
             "{name}: it has only comments; a step looks like \"PUT !1\" or [PUT.*]"
@@ -32,9 +35,8 @@ pub fn find(session: &Session, view: &mut View, pattern: &SequencePattern) -> Ou
     let initial = view.graph().initial();
     let found = pattern.find(view.graph(), initial, &session.budget);
     let found = found.map_err(|stop| view.failure(session, stop))?;
-    if let (None, View::Model(graph)) = (&found, view) {
-        load::note_omissions(session, graph.network());
-        session.require_all_labels()?;
+    if found.is_none() && view.lacks_labels() {
+        return Err(view.failure(session, Limit::Labels.into()));
     }
     Ok(found.map(Evidence::trace))
 }
@@ -42,10 +44,9 @@ pub fn find(session: &Session, view: &mut View, pattern: &SequencePattern) -> Ou
 /// A file may hold labels only, and one label may lead to several states, so all ways are followed at once.
 pub fn load(session: &Session, view: &mut View, path: &Path) -> Outcome<Evidence> {
     let failed = |cause: String| Failure::error(format!("{}: {cause}", path.display()));
-    let read = || {
-        let mut sources = pahub_source::Sources::default();
-        sources.load(path).map(|file| sources.text(file)).map_err(|error| Failure::of_file(path, error))
-    };
+    let read = || Sources::default().load_lines(path).map_err(|error| Failure::of_file(path, error));
+    session.files.note_read(path);
+    crate::output::confirm_plans(session)?;
     let (steps, shape) = match Format::of_path(path) {
         Some(Format::Seq) => {
             let pattern = SequencePattern::parse(&read()?).map_err(|error| failed(error.to_string()))?;

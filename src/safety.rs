@@ -69,7 +69,7 @@ pub fn check(
     strategy: &Strategy,
 ) -> Outcome<Vec<Report>> {
     let unlimited = Budget::default();
-    let mut view = subject.view(&unlimited);
+    let mut view = subject.view_of_paths(&unlimited);
     let found = match (subject, &mut view) {
         _ if !wanted.deadlocks && !wanted.failures => None,
         (Subject::Model(network, relabelling), View::Model(graph)) => {
@@ -174,6 +174,9 @@ impl Hunt<'_> {
         let (coverage, table) = (search.coverage(), HumanBytes(search.table_bytes()));
         drop(search);
         let why = match result {
+            Ok(_) if self.relabelling.cuts() && self.network.lacks_labels() => {
+                return Err(Failure::Inconclusive(Limit::Labels, Some(counts)));
+            }
             Ok(Some(found)) => return Ok(Some(found)),
             Ok(None) => "nothing was found, but states may have been missed",
             Err(Halt::Limit(Limit::Memory)) => "nothing was found before memory ran out",

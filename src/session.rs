@@ -2,15 +2,18 @@
 
 use std::io::{self, IsTerminal, Write};
 use std::path::Path;
-use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
 use pahub_lts::{Activity, Budget, FileError, Limit, Progress, Stop};
+use pahub_source::text::{decode, printable, require_decoded};
 use pahub_source::{Diagnostic, FileId, Sources, read_bounded};
 use serde_json::{Value, json};
 
 use crate::commands::arguments::Limits;
+use crate::output::Files;
+use crate::unmatched::Unmatched;
 use crate::watch::Watch;
 
 /// How a command ends that has its answer.
@@ -27,7 +30,7 @@ pub enum Failure {
     Error(Diagnostic),
     /// With the counts so far, if there are any.
     Inconclusive(Limit, Option<Progress>),
-    /// A search may have missed states or labels. If states: its counts, and the share that it is expected to have kept.
+    /// A search may have missed states. It comes with its counts, and the share that it is expected to have kept.
     Unproved {
         reason: String,
         coverage: Option<(Progress, f64)>,
@@ -80,10 +83,16 @@ pub struct Session {
     pub quiet: bool,
     /// As the user gave it.
     pub threads: Option<usize>,
-    /// Whether a search has made only some of an atomic run's infinitely many labels.
-    pub has_cut_labels: AtomicBool,
     /// Whether a search has met a step in which an assertion fails.
     pub has_met_failure: AtomicBool,
+    /// Whether the user has chosen the limit on memory.
+    pub has_own_memory_limit: bool,
+    /// Whether a pattern that matches nothing is told of even if the session is quiet.
+    pub tells_unmatched: bool,
+    pub files: Files,
+    pub unmatched: Unmatched,
+    /// Whether an answer was lost in a closed pipe.
+    is_unheard: AtomicBool,
     watch: Watch,
     /// Those reported so far, as JSON shows them.
     diagnostics: Mutex<Vec<Value>>,
@@ -102,23 +111,15 @@ impl Session {
         budget.max_states = limits.max_states;
         budget.max_memory = limits.max_memory.or(budget.max_memory);
         budget.deadline = limits.timeout.and_then(|timeout| Instant::now().checked_add(timeout));
-        // The first signal asks for a tidy end, and a second one ends the process.
-        for signal in [signal_hook::consts::SIGINT, signal_hook::consts::SIGTERM] {
-            _ = signal_hook::flag::register_conditional_default(signal, budget.interrupt.clone());
-            _ = signal_hook::flag::register(signal, budget.interrupt.clone());
-        }
+        crate::signals::listen(budget.interrupt.clone());
         Session {
-            sources: Sources::default(),
             budget,
             json,
             quiet,
             threads: limits.threads.map(usize::from),
-            has_cut_labels: AtomicBool::new(false),
-            has_met_failure: AtomicBool::new(false),
-            watch: Watch::default(),
-            json_diagnostics: false,
-            diagnostics: Mutex::default(),
+            has_own_memory_limit: limits.max_memory.is_some(),
             transcript: None,
+            ..Session::silent(None)
         }
     }
 
@@ -132,8 +133,12 @@ impl Session {
             json: false,
             quiet: true,
             threads: None,
-            has_cut_labels: AtomicBool::new(false),
             has_met_failure: AtomicBool::new(false),
+            has_own_memory_limit: false,
+            tells_unmatched: false,
+            files: Files::default(),
+            unmatched: Unmatched::default(),
+            is_unheard: AtomicBool::new(false),
             watch: Watch::default(),
             json_diagnostics: false,
             diagnostics: Mutex::default(),
@@ -153,15 +158,9 @@ impl Session {
         self.watch.start(self.budget.clone(), !self.quiet, is_batch.then_some(end));
     }
 
-    /// To be called before a verdict that a missing label could overturn.
-    pub fn require_all_labels(&self) -> Outcome<()> {
-        if !self.has_cut_labels.load(Ordering::Relaxed) {
-            return Ok(());
-        }
-        Err(Failure::Unproved {
-            reason: "an atomic run has infinitely many labels".to_owned(),
-            coverage: None,
-        })
+    /// To be called when a command goes on after it has given a result.
+    pub fn resume(&self) {
+        self.watch.resume();
     }
 
     pub fn transcript(&self) -> String {
@@ -172,29 +171,47 @@ impl Session {
     }
 
     pub fn read(&mut self, path: &Path) -> Outcome<FileId> {
-        self.read_with(path, |bytes| String::from_utf8_lossy(bytes).into_owned())
+        self.read_with(path, |bytes| Ok(decode(bytes)))
     }
 
-    pub fn read_with(&mut self, path: &Path, decode: fn(&[u8]) -> String) -> Outcome<FileId> {
+    /// The text of a file of lines, which no lexer will see.
+    pub fn read_lines(&mut self, path: &Path) -> Outcome<Arc<str>> {
+        let file = self.read(path)?;
+        let text = self.sources.text(file);
+        require_decoded(&text).map_err(|error| Failure::of_file(path, error))?;
+        Ok(text)
+    }
+
+    pub fn read_with(&mut self, path: &Path, decode: fn(&[u8]) -> io::Result<String>) -> Outcome<FileId> {
         let (name, bytes) = match is_standard(path) {
             true => (Path::new("stdin"), read_bounded(io::stdin())),
             false => (path, std::fs::File::open(path).and_then(read_bounded)),
         };
-        let bytes = bytes.map_err(|error| Failure::of_file(name, error))?;
-        Ok(self.sources.add(name.display().to_string(), &decode(&bytes)))
+        let text = bytes.and_then(|bytes| decode(&bytes)).map_err(|error| Failure::of_file(name, error))?;
+        self.files.note_read(path);
+        Ok(self.sources.add(name.display().to_string(), &text))
     }
 
     pub fn report(&self, diagnostic: &Diagnostic) {
         if diagnostic.is_error() || !self.quiet {
-            self.diagnostics.lock().expect("no thread panics with the lock").push(self.described(diagnostic));
-            if self.json_diagnostics {
-                return self.tell(&format!("{}\n", self.described(diagnostic)));
-            }
-            let colour = self.transcript.is_none()
-                && io::stderr().is_terminal()
-                && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-            self.tell(&format!("{}\n", diagnostic.render(&self.sources, colour).trim_end()));
+            self.show(diagnostic);
         }
+    }
+
+    /// Reports a pattern that matches nothing.
+    pub fn report_unmatched(&self, diagnostic: &Diagnostic) {
+        if self.tells_unmatched { self.show(diagnostic) } else { self.report(diagnostic) }
+    }
+
+    fn show(&self, diagnostic: &Diagnostic) {
+        self.diagnostics.lock().expect("no thread panics with the lock").push(self.described(diagnostic));
+        if self.json_diagnostics {
+            return self.tell(&format!("{}\n", self.described(diagnostic)));
+        }
+        let colour = self.transcript.is_none()
+            && io::stderr().is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
+        self.tell_as_it_is(&format!("{}\n", diagnostic.render(&self.sources, colour).trim_end()));
     }
 
     fn described(&self, diagnostic: &Diagnostic) -> Value {
@@ -225,6 +242,10 @@ impl Session {
 
     /// Writes to standard error.
     pub fn tell(&self, text: &str) {
+        self.tell_as_it_is(&printable(text));
+    }
+
+    fn tell_as_it_is(&self, text: &str) {
         let _paused = self.watch.pause();
         match &self.transcript {
             Some(transcript) => transcript.lock().expect("no thread panics with the lock").push_str(text),
@@ -232,29 +253,42 @@ impl Session {
         }
     }
 
-    /// Writes to standard output.
+    /// Writes a message or a result to standard output.
     pub fn print(&self, text: &str) -> Outcome<()> {
+        self.print_file(&printable(text))
+    }
+
+    /// Writes the contents of a file to standard output, as they are unless that is a terminal.
+    pub fn print_file(&self, text: &str) -> Outcome<()> {
         let _paused = self.watch.pause_for_result(&self.budget);
-        let mut out = io::stdout().lock();
-        out.write_all(text.as_bytes())
-            .and_then(|()| out.flush())
+        pahub_lts::write_whole(None, text.as_bytes())
             .map_err(|error| Failure::of_file(Path::new("standard output"), error))
     }
 
-    /// Prints a result in the form that was asked for.
+    /// Prints a result in the form that was asked for. A violation is still one if nobody reads it to its end.
     pub fn answer(&self, text: &str, object: Value) -> Outcome<()> {
-        self.print(&if self.json { format!("{object}\n") } else { text.to_owned() })
+        crate::unmatched::conclude(self)?;
+        self.print_answer(text, object)
+    }
+
+    fn print_answer(&self, text: &str, object: Value) -> Outcome<()> {
+        match self.print(&if self.json { format!("{object}\n") } else { text.to_owned() }) {
+            Err(Failure::ClosedPipe) => self.is_unheard.store(true, Ordering::Relaxed),
+            printed => printed?,
+        }
+        Ok(())
     }
 
     pub fn exit_status(&self, outcome: Outcome) -> u8 {
         self.watch.stop();
         match outcome {
-            Ok(Verdict::Holds) | Err(Failure::ClosedPipe) => 0,
+            Ok(Verdict::Holds) if !self.is_unheard.load(Ordering::Relaxed) => 0,
+            Ok(Verdict::Holds) | Err(Failure::ClosedPipe) => 2,
             Ok(Verdict::Violated) => 1,
             Err(Failure::Exit(status)) => status,
             Err(Failure::Reported) => {
                 let diagnostics = self.diagnostics.lock().expect("no thread panics with the lock").clone();
-                _ = self.answer("", json!({ "verdict": "error", "diagnostics": diagnostics }));
+                _ = self.print_answer("", json!({ "verdict": "error", "diagnostics": diagnostics }));
                 2
             }
             Err(Failure::Error(diagnostic)) => {
@@ -286,7 +320,7 @@ impl Session {
             None => {}
         }
         self.tell(&format!("inconclusive: {reason}{text}\n"));
-        _ = self.answer("", object);
+        _ = self.print_answer("", object);
         3
     }
 }

@@ -1,18 +1,15 @@
 //! Warnings about what is legal, but seldom meant.
 
-use pahub_check::Patterns;
-use pahub_explore::Search;
+use pahub_check::{Miss, Patterns};
 use pahub_ir::{Model, Pos};
 use pahub_linear::{Network, Usage};
-use pahub_lts::{Graph, Operation, Relabelling};
+use pahub_lts::Relabelling;
 use pahub_source::Diagnostic;
 
 use crate::load::{Subject, View};
-use crate::session::Session;
+use crate::session::{Outcome, Session};
 
 const MOST_SHOWN: usize = 5;
-/// If a check has not met every label, so many states are searched for the others.
-const STATES_FOR_LABELS: u64 = 20_000;
 
 fn warn(session: &Session, model: &Model, message: &str, places: &[(Pos, &str)]) {
     let spans = places.iter().map(|&(pos, caption)| (model.span(&session.sources, pos), caption));
@@ -41,7 +38,7 @@ pub fn of_partners(session: &Session, subject: &Subject) {
 
 /// To be called when a search has met all the model's behaviour.
 pub fn of_full_search(session: &Session, network: &Network, relabelling: &Relabelling) {
-    if relabelling.operations.iter().any(|operation| matches!(operation, Operation::Cut(_))) {
+    if relabelling.cuts() {
         return;
     }
     let known = network.actions_without_partner().unwrap_or_default();
@@ -57,34 +54,56 @@ pub fn of_full_search(session: &Session, network: &Network, relabelling: &Relabe
     warn(session, network.model(), "an action never happens", &places);
 }
 
-/// `model` has the property's files, and `view` is the graph on which it was checked.
+/// `model` has the property's files, and `view` is the graph on which it was checked, if this process has it.
+/// A gate that is wrong only in its letter case is an error, since the verdict is then about another question.
 pub fn of_patterns(
     session: &Session,
-    patterns: &Patterns,
-    model: &Model,
+    (patterns, model): (&Patterns, &Model),
     subject: &Subject,
-    view: &mut View,
-) {
-    let met: Vec<_> =
-        (0..view.graph().label_count() as u32).map(|label| view.graph().label(label).clone()).collect();
-    if patterns.is_empty() || session.quiet || patterns.unmatched(model, &met).is_empty() {
-        return;
+    mut view: Option<&mut View>,
+    holds: bool,
+) -> Outcome<()> {
+    let mut labels = view.as_mut().map(|view| view.labels()).unwrap_or_default();
+    if patterns.is_empty() || patterns.unmatched(model, &labels).is_empty() {
+        return Ok(());
     }
-    let labels = match (subject, view) {
-        (Subject::Model(network, relabelling), View::Model(graph)) if !graph.is_complete() => {
-            let mut budget = session.budget.clone();
-            budget.max_states = Some(STATES_FOR_LABELS);
-            let Ok(lts) = Search::new(network, relabelling, &budget).collect() else { return };
-            (0..lts.label_count() as u32).map(|label| lts.label(label).clone()).collect()
-        }
-        _ => met,
+    let mut is_complete = match &view {
+        Some(View::Model(graph)) => graph.is_complete(),
+        view => view.is_some(),
     };
-    let places: Vec<_> = patterns
-        .unmatched(model, &labels)
-        .into_iter()
-        .map(|pos| (pos, "the property may hold, or fail, vacuously"))
-        .collect();
-    warn(session, model, "a pattern matches no label of the model", &places);
+    if !is_complete {
+        let survey = subject.survey(session, || false);
+        labels.extend(survey.labels);
+        is_complete = survey.is_complete;
+    }
+    let among = if is_complete { "of the model" } else { "that the search met" };
+    let misses = patterns.unmatched(model, &labels);
+    let is_declared = |gate: &str| {
+        let gates = model.gates.iter().map(|gate| &gate.name);
+        gates.chain(model.public_names.iter().map(|public| &public.name)).any(|name| name == gate)
+    };
+    for Miss { pos, value, nearest, gate_in_other_case } in misses.into_iter().take(MOST_SHOWN) {
+        let span = model.span(&session.sources, pos);
+        if let Some((written, meant)) = gate_in_other_case.filter(|(written, _)| !is_declared(written)) {
+            let error =
+                Diagnostic::error(format!("no label has the gate `{written}`")).at(span, "named here");
+            return Err(error.with_note(format!("did you mean `{meant}`?")).into());
+        }
+        // A search that stops at a violation has seen too little to blame a pattern.
+        if is_complete || holds && view.is_some() {
+            let message = match value {
+                Some(value) => {
+                    format!("a pattern matches no label {among}: none has the value `{value}` there")
+                }
+                None => format!("a pattern matches no label {among}"),
+            };
+            let mut warning =
+                Diagnostic::warning(message).at(span, "the property may hold, or fail, vacuously");
+            warning.notes.extend(nearest.map(|nearest| format!("did you mean `{nearest}`?")));
+            session.report_unmatched(&warning);
+        }
+    }
+    Ok(())
 }
 
 pub fn note_confluence(session: &Session) {

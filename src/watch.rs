@@ -51,7 +51,7 @@ impl Watch {
                 overdue = if limit.is_some() { overdue + 1 } else { 0 };
                 if let (Some(limit), Some(end), TICKS_OF_GRACE) = (limit, &end, overdue) {
                     screen.clear();
-                    pahub_lts::remove_unfinished();
+                    crate::leftovers::remove_all();
                     process::exit(end(limit).into());
                 }
                 screen.ticks_since_output += 1;
@@ -74,6 +74,11 @@ impl Watch {
         let mut screen = self.pause();
         screen.finished = budget.activity();
         screen
+    }
+
+    /// Other work begins, even if it looks like that which gave the last result.
+    pub fn resume(&self) {
+        lock(&self.0).finished = None;
     }
 
     pub fn stop(&self) {

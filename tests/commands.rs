@@ -156,7 +156,7 @@ fn filters_chain_and_end_quietly_on_a_closed_pipe() {
     }
     std::fs::write(folder.path().join("wide.pic"), "agent Main = a(m : Nat, n : Nat).0").unwrap();
     assert_eq!(
-        shell(&folder, "pic2ir < wide.pic | ir2aut | head -n 1").expect(0, &["des (0, 65536, 2)"]).err,
+        shell(&folder, "pic2ir < wide.pic | ir2aut | head -n 1").expect(2, &["des (0, 65536, 2)"]).err,
         ""
     );
 }

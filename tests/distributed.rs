@@ -1,6 +1,7 @@
 //! Several processes against one machine, and what happens when one of them is different, lost or resumed.
 
-use std::net::TcpListener;
+use std::io::{Read, Write};
+use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -143,6 +144,7 @@ fn start(folder: &Folder, process: usize, arguments: &[&str]) -> Child {
     let mut command = Command::new(env!("CARGO_BIN_EXE_pahub"));
     command.args(arguments).args(["--hosts", "hosts", "--threads", "1", "--timeout", "300"]);
     command.env("SLURM_PROCID", process.to_string()).current_dir(folder.path());
+    command.env("XDG_CONFIG_HOME", folder.path());
     command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()
 }
 
@@ -163,6 +165,32 @@ fn processes_with_different_models_do_not_start() {
         runs.map(|run| (run.status, run.out)),
         ["226981 states, 669780 transitions\n", "", ""].map(|out| (0, out.to_owned()))
     );
+}
+
+#[cfg(unix)]
+#[test]
+fn only_those_who_know_the_secret_take_part() {
+    use std::os::unix::fs::PermissionsExt;
+    let folder =
+        with_hosts(2, &[("m.mcrl2", &CUBE.replace("60", "1")), ("other", "a secret of another user")]);
+    let with_other = ["explore", "m.mcrl2", "--secret-file", "other"];
+    let set_mode =
+        |mode| std::fs::set_permissions(folder.path().join("other"), PermissionsExt::from_mode(mode));
+    set_mode(0o640).unwrap();
+    end(start(&folder, 1, &with_other)).expect(2, &["chmod 600"]);
+    set_mode(0o600).unwrap();
+
+    let first = start(&folder, 0, &["explore", "m.mcrl2"]);
+    end(start(&folder, 1, &with_other)).expect(2, &["does not share this one's secret"]);
+    let hosts = folder.read("hosts");
+    let call = || TcpStream::connect(hosts.lines().next().unwrap()).unwrap();
+    let (_silent, mut noisy) = (call(), call());
+    noisy.write_all(&[7; 40]).unwrap();
+    assert_eq!(noisy.read_to_end(&mut Vec::new()).unwrap(), 40, "it is told a challenge and no more");
+    end(start(&folder, 1, &["explore", "m.mcrl2"])).expect(0, &[]);
+    end(first).expect(0, &["8 states, 12 transitions"]);
+    let made = folder.path().join("pahub/secret").metadata().unwrap();
+    assert_eq!(made.permissions().mode() & 0o777, 0o600);
 }
 
 #[cfg(unix)]

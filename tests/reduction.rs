@@ -320,7 +320,7 @@ fn an_atomic_run_is_one_label_however_long_and_a_loop_of_them_is_reported() {
         .pahub(&["explore", "long.pml", "--exact", "-o", "long.aut"])
         .expect(0, &["3 states, 2 transitions"]);
     assert_eq!(folder.read("long.aut").matches('!').count(), 20_000);
-    folder.pahub(&["explore", "loop.pml", "-o", "loop.aut"]).expect(0, &["can repeat visible actions"]);
+    folder.pahub(&["explore", "loop.pml"]).expect(0, &["can repeat visible actions"]);
     folder.pahub(&["explore", "endless.pml"]).expect(2, &["over 262144 steps", "endless.pml:1:"]);
     folder
         .pahub(&["explore", "endless.pml", "-o", "-"])

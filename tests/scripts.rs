@@ -132,6 +132,82 @@ fn faults_stop_a_script() {
 }
 
 #[test]
+fn a_failure_that_the_script_does_not_test_stops_it() {
+    let then = "\ndeadlock of \"cell.aut\"; expected FALSE;";
+    for lines in [
+        "% cp absent.aut cell.aut\n% echo copied",
+        "% for N in 1 2; do\n% false\n% done",
+        "% N=$(cat absent)",
+        "% if [ -n \"$1\" ]; then exit 1; fi; false",
+        "% echo TRUE; false\nexpected TRUE;",
+    ] {
+        let run = run(&format!("deadlock of \"data.aut\";\n{lines}{then}"));
+        run.expect(2, &["a shell line failed with status 1", "s.svl:2:1"]);
+        assert_eq!(run.out.matches("FALSE").count(), 1, "{lines}");
+    }
+    for lines in [
+        "% rm absent || true",
+        "% if grep -q GONE cell.aut; then exit 3; fi",
+        "% grep -q GONE cell.aut\n% if [ $? = 0 ]; then exit 3; fi",
+        "% false; S=$?; test $S = 1",
+        "% N=`expr 1 - 1`",
+        "% grep -c GONE cell.aut\nexpected 0;",
+    ] {
+        run(&format!("{lines}{then}")).expect(0, &["FALSE"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_step_that_is_killed_fails_the_script_even_in_a_subshell() {
+    let script = "% (ulimit -t 1\n\"a.aut\" = \"up.mcrl2\";\n% ) || true\ndeadlock of \"cell.aut\";";
+    let folder = folder(script);
+    std::fs::write(folder.path().join("up.mcrl2"), "act a; proc P(n: Nat) = a . P(n + 1); init P(0);")
+        .unwrap();
+    assert_eq!(folder.pahub(&["run", "s.svl"]).expect(2, &["was killed", "s.svl:2:1"]).out, "");
+}
+
+#[test]
+fn a_livelock_is_saved_as_its_stem_and_one_turn() {
+    let folder = folder(r#""turn.seq" = livelock of hide B, C in "lasso.aut";"#);
+    std::fs::write(folder.path().join("lasso.aut"), "des (0, 3, 3)\n(0, A, 1)\n(1, B, 2)\n(2, C, 1)\n")
+        .unwrap();
+    folder.pahub(&["run", "s.svl"]).expect(0, &["TRUE"]);
+    assert_eq!(folder.read("turn.seq"), "\"A\"\n\"i\"\n\"i\"\n");
+}
+
+#[test]
+fn a_leaf_reduction_is_stored_without_its_product() {
+    let stored = format!(
+        r#""row.exp" = leaf branching reduction of {}; "two.exp" = leaf reduction of "row.exp" ||| stop;"#,
+        row(5)
+    );
+    let folder = folder(&stored);
+    // The product has 3^5 states.
+    folder.pahub(&["run", "s.svl", "--max-states", "20"]).expect(0, &["two.part6.bcg"]);
+    for network in ["row.exp", "two.exp"] {
+        folder.pahub(&["reduce", network, "-e", "branching"]).expect(0, &["63 states, 124 transitions"]);
+    }
+}
+
+#[test]
+fn a_formula_in_a_script_knows_the_names_of_its_model() {
+    let folder = Folder::with(&[
+        ("m.pml", "mtype = { off, on }; mtype lamp = off; init { lamp = on }"),
+        ("lit.ltl", "<> (lamp == on)"),
+        ("m.mcrl2", "sort Side = struct left | right; act go: Side; stay; init stay . go(left);"),
+        ("right.mcf", "<true* . go(right)> true"),
+        ("up.mcf", "[true* . go(up)] false"),
+        (
+            "s.svl",
+            r#"verify "lit.ltl" in "m.pml"; expected TRUE; verify "$1.mcf" in hide "stay" in "m.mcrl2"; expected FALSE;"#,
+        ),
+    ]);
+    folder.pahub(&["run", "s.svl", "right"]).expect(0, &[]);
+    folder.pahub(&["run", "s.svl", "up"]).expect(2, &["`up`", "up.mcf:1:"]);
+}
+
+#[test]
 fn a_second_run_redoes_only_what_changed() {
     let folder =
         folder(r#""a.aut" = reduction of "cell.aut"; "b.aut" = reduction of "cells.lnt":CELL [A, B];"#);

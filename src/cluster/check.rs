@@ -7,7 +7,7 @@ use pahub_distributed::{Done, Event, Goal, Mesh, Search, Trail, Trouble};
 use pahub_explore::{Finding, Wanted};
 use pahub_ir::Model;
 use pahub_linear::{Network, Preserved};
-use pahub_lts::{Relabelling, Stop};
+use pahub_lts::{Limit, Relabelling, Stop};
 
 use super::{Run, Searches, portable, tell};
 use crate::load::Subject;
@@ -22,6 +22,7 @@ struct Question<'a> {
     /// With whatever the property declares.
     model: &'a Model,
     safety: Safety,
+    sees_labels: bool,
     /// The model once more, if it must also evaluate conditions on its variables.
     observing: Option<Subject>,
 }
@@ -40,6 +41,7 @@ impl Question<'_> {
         let watched = self.safety.watch(mesh.budget, |monitor: &mut dyn Monitor| {
             let (model, goal) = ((self.network(model.0), model.1), Goal::Find(Wanted::default()));
             let mut search = Search::new(mesh, model, Some(&mut *monitor), goal, None)?;
+            search.needs_all_labels = self.sees_labels;
             searches.run(mesh, &mut search)
         });
         watched.map_err(|failure| match failure {
@@ -101,28 +103,42 @@ impl Run<'_> {
         let mut questions = Vec::new();
         for check @ Check { name, model, .. } in checks {
             let safety = check.safety().ok_or_else(|| self.unsafe_property(name))?;
-            questions.push(Question { name, model, safety, observing: check.observing(session, subject)? });
+            questions.push(Question {
+                name,
+                model,
+                safety,
+                sees_labels: check.sees_labels(),
+                observing: check.observing(session, subject)?,
+            });
         }
         let properties: Vec<_> =
             checks.iter().map(|check| (portable(&check.model), &check.property)).collect();
         let task = (portable(network.model()), relabelling, wanted, strategy, properties);
         let (answers, model) = (Mutex::new(Vec::new()), (&**network, relabelling));
         let ending = self.on_workers(session, &task, |mesh, searches| {
+            let mut ending = Ok(());
             for question in [None].into_iter().chain(questions.iter().map(Some)) {
                 let found = match question {
                     None if !wanted.deadlocks && !wanted.failures => None,
                     None => hunt(mesh, searches, model, (wanted, strategy))?,
-                    Some(question) => question.answer(mesh, searches, model)?,
+                    Some(question) => match question.answer(mesh, searches, model) {
+                        // All workers learn of this at once, and a later check may still find a violation.
+                        Err(trouble @ Trouble::Limit(Limit::Labels, _)) => {
+                            ending = Err(trouble);
+                            continue;
+                        }
+                        found => found?,
+                    },
                 };
                 let is_error = found.as_ref().is_some_and(|(event, _)| *event > Event::Failure);
                 if mesh.me % mesh.threads == 0 {
-                    answers.lock().expect("no thread panics with the lock").push(found);
+                    answers.lock().expect("no thread panics with the lock").push((question, found));
                 }
                 if is_error {
                     break;
                 }
             }
-            Ok(())
+            ending
         });
         let observing = questions.iter().flat_map(|question| &question.observing);
         observing.chain([subject]).for_each(|searched| searched.note_omissions(session));
@@ -130,7 +146,7 @@ impl Run<'_> {
         let mut reports = Vec::new();
         let answers =
             answers.into_iter().filter(|_| matches!(ending, Ok(()) | Err(Failure::Inconclusive(..))));
-        for (found, question) in answers.zip([None].into_iter().chain(questions.iter().map(Some))) {
+        for (question, found) in answers {
             reports.extend(self.reports(session, model, wanted, question, found)?);
         }
         match ending {
@@ -138,15 +154,8 @@ impl Run<'_> {
                 session.tell(&format!("the remaining checks are inconclusive: {}\n", Stop::Limit(limit)));
                 Ok(reports)
             }
-            Ok(()) if reports.iter().all(|report| report.holds) => {
-                checks.iter().try_for_each(|check| check.require_labels(session, true)).map(|()| reports)
-            }
-            // The violations stand, but a property of actions does not hold by labels that were left out.
             Ok(()) => {
-                let is_unproved = |check: &&Check| check.require_labels(session, true).is_err();
-                for check in checks.iter().filter(is_unproved) {
-                    reports.retain(|report| !report.holds || report.name != check.name);
-                }
+                checks.iter().try_for_each(|check| check.warn_of_patterns(session, subject, None, false))?;
                 Ok(reports)
             }
             Err(failure) => Err(failure),

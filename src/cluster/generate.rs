@@ -13,7 +13,7 @@ use super::{Run, Searches, portable, tell};
 use crate::commands::arguments::ModelInput;
 use crate::language::Language;
 use crate::load::{self, Subject};
-use crate::output::{Destination, deliver, print_size};
+use crate::output::{Destination, deliver, print_least_size, print_size};
 use crate::session::{Outcome, Session, Verdict};
 use crate::slips;
 
@@ -31,6 +31,8 @@ enum Source<'a> {
 
 enum Product {
     Delivered(Counts, Written),
+    /// The counts of a search that has left out labels.
+    Incomplete(Counts),
     /// A quotient that the first process has gathered, to reduce it further.
     Gathered(Option<Lts>),
     Fault(Event, Trail),
@@ -79,6 +81,7 @@ impl Run<'_> {
         let options = Options { exact: matches!(job, Job::Explore { exact: true }), ..Options::default() };
         let source = match load::language_of(&input.model, &input.reading)? {
             Language::Lts if is_plts(&input.model) => {
+                session.files.note_read(&input.model);
                 Source::Stored(&input.model, input.relabel.relabelling(session)?)
             }
             _ => Source::Loaded(input.load(session, &options)?),
@@ -91,6 +94,7 @@ impl Run<'_> {
             Source::Loaded(Subject::Lts(_)) => (String::new(), None),
             Source::Stored(_, relabelling) => (String::new(), Some(relabelling)),
         };
+        to.map(|to| to.permit(session)).transpose()?;
         let task = (job, subject, to.map(|to| (to.format, to.name.file_name())));
         let product =
             self.on_workers(session, &task, |mesh, searches| produce(mesh, searches, &source, job, to))?;
@@ -108,6 +112,9 @@ impl Run<'_> {
             (Product::Delivered(counts, written), ..) if self.roster.is_first() => {
                 to.map_or(Ok(()), |to| to.close(session, Ok(written)))?;
                 print_size(session, to, counts.states, counts.transitions)?;
+            }
+            (Product::Incomplete(counts), ..) if self.roster.is_first() => {
+                print_least_size(session, counts.states, counts.transitions)?
             }
             _ => {}
         }
@@ -141,6 +148,8 @@ fn produce(
             let mut search = Search::new(mesh, (network, relabelling), None, goal, preserved)?;
             if let Some((event, trail)) = searches.run(mesh, &mut search)? {
                 return Ok(Product::Fault(event, trail));
+            } else if search.lacks_labels {
+                return Ok(Product::Incomplete(search.counts));
             } else if let Goal::Count = goal {
                 return Ok(Product::Delivered(search.counts, Written::default()));
             } else if search.has_reduced && mesh.me == 0 {

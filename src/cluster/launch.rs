@@ -7,8 +7,10 @@ use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use clap::Args;
-use pahub_distributed::{Cluster, hosts_of_slurm, hosts_of_text, on_loopback};
+use pahub_distributed::{Cluster, Secret, hosts_of_slurm, hosts_of_text, on_loopback};
 
+use super::secret;
+use crate::leftovers;
 use crate::session::{Failure, Outcome, Session};
 
 /// Gives its number to a process that `--processes` has started.
@@ -17,7 +19,7 @@ const LOCAL_PROCESS: &str = "PAHUB_LOCAL_PROCESS";
 #[derive(Args, Default)]
 #[command(next_help_heading = "Several machines")]
 pub struct Machines {
-    /// A line HOST:PORT for each process. Whoever can reach those ports must be trusted
+    /// A line HOST or HOST:PORT for each process
     #[arg(long, value_name = "FILE")]
     hosts: Option<PathBuf>,
     /// Which of the processes this is, counted from 0 [default: SLURM_PROCID]
@@ -26,6 +28,9 @@ pub struct Machines {
     /// The number of processes. Without --hosts and --process, they are all started on this machine
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     processes: Option<u16>,
+    /// A file, the same on each machine, that only you can read [default: ~/.config/pahub/secret, made if absent]
+    #[arg(long, value_name = "FILE")]
+    secret_file: Option<PathBuf>,
     /// Keep each finished level of the search in this folder, and resume from what it holds
     #[arg(long, value_name = "DIR")]
     pub checkpoint: Option<PathBuf>,
@@ -34,8 +39,9 @@ pub struct Machines {
 pub enum Roster {
     /// This process starts the others.
     Leader(usize),
-    Local(usize),
-    Listed(usize, Vec<String>),
+    /// With its number, and that of the processes.
+    Local(usize, usize),
+    Listed(usize, Vec<String>, Secret),
 }
 
 /// The processes that this one has started, which do not outlive it.
@@ -68,8 +74,8 @@ impl Machines {
     pub fn roster(&self, session: &mut Session) -> Outcome<Option<Roster>> {
         let processes = self.processes.map(usize::from);
         let addresses = match (&self.hosts, self.process, processes) {
-            (None, None, Some(2..)) if let Some(process) = number_in(LOCAL_PROCESS) => {
-                return Ok(Some(Roster::Local(process)));
+            (None, None, Some(processes @ 2..)) if let Some(process) = number_in(LOCAL_PROCESS) => {
+                return Ok(Some(Roster::Local(process, processes)));
             }
             (None, None, Some(processes)) => return Ok(Some(Roster::Leader(processes))),
             (None, Some(_), Some(processes)) => on_loopback(processes),
@@ -81,8 +87,8 @@ impl Machines {
                 None => return Ok(self.checkpoint.is_some().then_some(Roster::Leader(1))),
             },
             (Some(path), ..) => {
-                let (file, name) = (session.read(path)?, path.display());
-                let listed = hosts_of_text(&session.sources.text(file));
+                let name = path.display();
+                let listed = hosts_of_text(&session.read_lines(path)?);
                 let listed =
                     listed.map_err(|(line, cause)| Failure::error(format!("{name}:{line}: {cause}")))?;
                 let tasks = number_in("SLURM_NTASKS").filter(|_| self.process.is_none());
@@ -93,7 +99,10 @@ impl Machines {
             }
         };
         match self.process.or_else(|| number_in("SLURM_PROCID")) {
-            Some(process) if process < addresses.len() => Ok(Some(Roster::Listed(process, addresses))),
+            Some(process) if process < addresses.len() => {
+                let secret = secret::read(session, self.secret_file.as_deref())?;
+                Ok(Some(Roster::Listed(process, addresses, secret)))
+            }
             Some(process) => Err(Failure::error(format!(
                 "there is no process {process} among {}, counted from 0",
                 addresses.len()
@@ -109,12 +118,21 @@ fn listen_locally() -> io::Result<(TcpListener, String)> {
     listener.local_addr().map(|address| (listener, address.to_string()))
 }
 
-/// Runs this command again for each other process. Each tells its address, and is told all of them.
-fn start(processes: usize, children: &mut Children) -> io::Result<(TcpListener, Vec<String>)> {
+/// Where a process listens and what it asks of callers, and the addresses of all.
+struct Seat {
+    door: Option<(TcpListener, Secret)>,
+    addresses: Vec<String>,
+}
+
+/// Runs this command again for each other process. Each tells its address, and is told a new secret and all the
+/// addresses. That goes through a pipe, since other users can see the arguments of a process.
+fn start(processes: usize, children: &mut Children) -> io::Result<Seat> {
+    let secret = Secret::random_text()?;
     for process in 1..processes {
         let mut command = Command::new(env::current_exe()?);
         command.args(env::args_os().skip(1)).env(LOCAL_PROCESS, process.to_string());
-        children.0.push(command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        children.0.push(leftovers::spawn(&mut command)?);
     }
     let (listener, own) = listen_locally()?;
     let mut addresses = vec![own];
@@ -124,50 +142,58 @@ fn start(processes: usize, children: &mut Children) -> io::Result<(TcpListener, 
         addresses.push(address.ok_or_else(|| io::Error::other("one of them could not read its files"))?);
     }
     for mut input in children.0.iter_mut().filter_map(|child| child.stdin.take()) {
-        writeln!(input, "{}", addresses.join("\n"))?;
+        writeln!(input, "{secret}\n{}", addresses.join("\n"))?;
     }
-    Ok((listener, addresses))
+    Ok(Seat { door: Some((listener, Secret::new(secret.as_bytes()))), addresses })
 }
 
-fn join() -> io::Result<(TcpListener, Vec<String>)> {
+fn join() -> io::Result<Seat> {
     let (listener, own) = listen_locally()?;
     writeln!(io::stdout(), "{own}")?;
-    let addresses: Vec<String> = io::stdin().lines().collect::<io::Result<_>>()?;
-    addresses
-        .contains(&own)
-        .then_some((listener, addresses))
-        .ok_or_else(|| io::Error::other("the first has ended"))
+    match &io::stdin().lines().collect::<io::Result<Vec<String>>>()?[..] {
+        [secret, addresses @ ..] if addresses.contains(&own) => {
+            Ok(Seat { door: Some((listener, Secret::new(secret.as_bytes()))), addresses: addresses.to_vec() })
+        }
+        _ => Err(io::Error::other("the first has ended")),
+    }
 }
 
 impl Roster {
     /// Whether this process gives the results.
     pub fn is_first(&self) -> bool {
-        matches!(self, Roster::Leader(_) | Roster::Listed(0, _))
+        matches!(self, Roster::Leader(_) | Roster::Listed(0, ..))
     }
 
     pub fn is_alone(&self) -> bool {
         matches!(self, Roster::Leader(1))
     }
 
-    /// Without a number of threads, the processes of one machine share its cores.
+    /// The processes on this machine, which share its cores and its memory.
+    pub fn neighbours(&self) -> usize {
+        match self {
+            Roster::Leader(processes) | Roster::Local(_, processes) => *processes,
+            Roster::Listed(process, addresses, _) => {
+                let host = |address: &String| address.rsplit_once(':').map(|(host, _)| host.to_owned());
+                addresses.iter().filter(|&address| host(address) == host(&addresses[*process])).count()
+            }
+        }
+    }
+
     pub fn cluster(&self, threads: Option<usize>, fingerprint: u64) -> Outcome<(Cluster, Children)> {
-        let (mut children, failed) =
-            (Children::default(), |error| Failure::error(format!("cannot start the processes: {error}")));
-        let some = |(listener, addresses)| (Some(listener), addresses);
-        let (process, (listener, addresses)) = match self {
-            Roster::Leader(1) => (0, (None, on_loopback(1))),
-            Roster::Leader(processes) => (0, some(start(*processes, &mut children).map_err(failed)?)),
-            Roster::Local(process) => (*process, some(join().map_err(failed)?)),
-            Roster::Listed(process, addresses) => {
-                let taken =
-                    |error| Failure::error(format!("cannot listen on {}: {error}", addresses[*process]));
-                (*process, some((TcpListener::bind(&addresses[*process]).map_err(taken)?, addresses.clone())))
+        let mut children = Children::default();
+        let failed = |error| Failure::error(format!("cannot start the processes: {error}"));
+        let (process, Seat { door, addresses }) = match self {
+            Roster::Leader(1) => (0, Seat { door: None, addresses: on_loopback(1) }),
+            Roster::Leader(processes) => (0, start(*processes, &mut children).map_err(failed)?),
+            Roster::Local(process, _) => (*process, join().map_err(failed)?),
+            Roster::Listed(process, addresses, secret) => {
+                let own = &addresses[*process];
+                let taken = |error| Failure::error(format!("cannot listen on {own}: {error}"));
+                let listener = TcpListener::bind(own).map_err(taken)?;
+                (*process, Seat { door: Some((listener, secret.clone())), addresses: addresses.clone() })
             }
         };
-        let host = |address: &String| address.rsplit_once(':').map(|(host, _)| host.to_owned());
-        let neighbours =
-            addresses.iter().filter(|&address| host(address) == host(&addresses[process])).count();
-        let threads = threads.unwrap_or((rayon::current_num_threads() / neighbours).max(1));
-        Ok((Cluster { listener, addresses, process, threads, fingerprint }, children))
+        let threads = threads.unwrap_or((rayon::current_num_threads() / self.neighbours()).max(1));
+        Ok((Cluster { door, addresses, process, threads, fingerprint }, children))
     }
 }

@@ -3,6 +3,7 @@
 mod check;
 mod generate;
 mod launch;
+mod secret;
 
 use std::fmt::Debug;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -55,6 +56,11 @@ impl<'a> Run<'a> {
             return Err(Failure::error("each process reads the model itself, so it must be in a file"));
         }
         session.quiet |= !roster.is_first();
+        session.files.record().is_helper = !roster.is_first();
+        if !session.has_own_memory_limit {
+            session.budget.max_memory =
+                session.budget.max_memory.map(|bytes| bytes / roster.neighbours() as u64);
+        }
         Ok(Some(Run { roster, checkpoint: machines.checkpoint.as_deref() }))
     }
 
@@ -130,7 +136,7 @@ impl Searches<'_> {
 /// A trail in the user's words. That of a failed assertion ends with the step in which it fails.
 fn tell(network: &Network, relabelling: &Relabelling, event: &Event, trail: &Trail) -> Outcome<Story> {
     let (unlimited, mut out) = (Default::default(), Vec::new());
-    let mut graph = pahub_explore::ModelGraph::new(network, relabelling, &unlimited);
+    let mut graph = pahub_explore::ModelGraph::new(network, relabelling, &unlimited).with_some_labels();
     let mut trace: Vec<Transition> = graph.replay(&trail.states)?;
     for ((source, label, target), text) in trace.iter_mut().zip(&trail.labels) {
         graph.successors(*source, &mut out)?;

@@ -23,7 +23,7 @@ pub struct Limits {
     /// Give up after so many states
     #[arg(long, global = true, value_name = "N")]
     pub max_states: Option<u64>,
-    /// Give up at so much memory, such as 500M or 4G; a bare number is in bytes [default: what is free]
+    /// Give up at so much memory, such as 500M or 4G; a bare number is in bytes [default: what the machine and its control groups leave]
     #[arg(long, global = true, value_name = "SIZE", value_parser = bytes)]
     pub max_memory: Option<u64>,
     /// Give up after so long, such as 30, 2.5s, 10m or 1h
@@ -116,7 +116,9 @@ impl ModelInput {
     pub fn load(&self, session: &mut Session, options: &Options) -> Outcome<Subject> {
         let relabelling = self.relabel.relabelling(session)?;
         let input = load::read(session, &self.model, &self.reading)?;
-        Subject::new(session, input, relabelling, options)
+        let subject = Subject::new(session, input, relabelling, options)?;
+        crate::unmatched::review(session, &[&subject])?;
+        Ok(subject)
     }
 }
 

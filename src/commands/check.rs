@@ -20,7 +20,7 @@ use crate::load::{self, Context, Input, Subject};
 use crate::property::{self, Check, Report, logic_of};
 use crate::safety::{self, Strategy};
 use crate::session::{Failure, Outcome, Session, Verdict};
-use crate::{pictures, replay, slips};
+use crate::{output, pictures, replay, slips, unmatched};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -89,8 +89,12 @@ impl Arguments {
 }
 
 pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
-    arguments.evidence.as_deref().map(Story::format_of).transpose()?;
     let cluster = Run::of(session, &arguments.machines, &arguments.input.model)?;
+    arguments.evidence.iter().try_for_each(|path| Story::plan(session, path))?;
+    arguments.html.iter().try_for_each(|path| output::plan(session, path))?;
+    if arguments.evidence.is_some() && arguments.evidence == arguments.html {
+        return Err(Failure::error("--evidence and --html name the same file"));
+    }
     let relabelling = arguments.input.relabel.relabelling(session)?;
     let (input, context) =
         load::read_with_context(session, &arguments.input.model, &arguments.input.reading)?;
@@ -113,6 +117,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     let sought =
         arguments.find.as_deref().map(|pattern| replay::read_pattern(session, pattern)).transpose()?;
     let subject = Subject::new(session, input, relabelling, &Options::default())?;
+    unmatched::review(session, &[&subject])?;
     slips::of_partners(session, &subject);
     let strategy = &arguments.strategy;
     if let Some(cluster) = cluster {
@@ -138,7 +143,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         false => safety::check(session, &subject, wanted, strategy).map_err(|it| skipping(&checks, it))?,
     };
     if let Some(pattern) = sought {
-        let mut view = subject.view(&session.budget);
+        let mut view = subject.view_of_paths(&session.budget);
         let story = replay::find(session, &mut view, &pattern)?.map(|trace| trace.tell(&mut view));
         reports.push(Report {
             name: "some trace matches".to_owned(),
@@ -241,10 +246,11 @@ fn conclude(session: &Session, arguments: &Arguments, reports: &[Report]) -> Out
         let warning = Diagnostic::warning("the search met an assertion that fails");
         session.report(&warning.with_note("that was not asked about; `--assertions` gives its trail"));
     }
-    if let Some((path, story)) =
-        arguments.evidence.as_ref().zip(violation.or(reports.last()).and_then(|report| report.story.as_ref()))
-    {
-        story.save(session, path)?;
+    if let Some(path) = &arguments.evidence {
+        match violation.or(reports.last()).and_then(|report| report.story.as_ref()) {
+            Some(story) => story.save(session, path)?,
+            None => output::withdraw(session, path)?,
+        }
     }
     if let Some(path) = &arguments.html {
         let sections = reports.iter().map(pictures::section).collect::<Outcome<_>>()?;

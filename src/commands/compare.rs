@@ -19,7 +19,7 @@ use crate::pictures;
 use crate::session::{Outcome, Session, Verdict};
 
 macro_rules! one_side {
-    ($name:ident, $heading:literal, $cut:ident, $hide:ident, $hide_all_but:ident, $rename:ident) => {
+    ($name:ident, $side:literal, $heading:literal, $cut:ident, $hide:ident, $hide_all_but:ident, $rename:ident) => {
         #[derive(Args)]
         #[command(next_help_heading = $heading)]
         struct $name {
@@ -42,6 +42,7 @@ macro_rules! one_side {
                     rename: self.$rename.clone(),
                     mode: both.mode,
                     labels: None,
+                    side: $side,
                 };
                 let operations =
                     [own.relabelling(session)?.operations, both.relabelling(session)?.operations];
@@ -53,6 +54,7 @@ macro_rules! one_side {
 
 one_side!(
     LeftLabels,
+    "left-",
     "Changing the labels of LEFT alone, first",
     left_cut,
     left_hide,
@@ -61,6 +63,7 @@ one_side!(
 );
 one_side!(
     RightLabels,
+    "right-",
     "Changing the labels of RIGHT alone, first",
     right_cut,
     right_hide,
@@ -100,6 +103,7 @@ pub struct Arguments {
 }
 
 pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
+    arguments.html.iter().try_for_each(|path| crate::output::plan(session, path))?;
     let from = arguments.right_from.or(Language::of_path(&arguments.right)).or(arguments.reading.from);
     let right_reading = Reading { root: arguments.right_root.clone(), from, ..arguments.reading.clone() };
     let left_labels = arguments.left_labels.relabelling(&arguments.both, session)?;
@@ -108,6 +112,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         read_both(session, [(&arguments.left, &arguments.reading), (&arguments.right, &right_reading)])?;
     let mut left = Subject::new(session, left, left_labels, &Options::default())?;
     let mut right = Subject::new(session, right, right_labels, &Options::default())?;
+    crate::unmatched::review(session, &[&left, &right])?;
     let (difference, relation, verdicts) = match arguments.preorder {
         Some(preorder) => {
             (included(session, &left, &right, preorder)?, preorder.name(), ["included", "not included"])
@@ -125,7 +130,6 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
             };
             let difference =
                 compare(lts_of(&mut left)?, lts_of(&mut right)?, arguments.equivalence, &session.budget)?;
-            session.require_all_labels()?;
             (difference, arguments.equivalence.name(), ["equivalent", "different"])
         }
     };
@@ -179,8 +183,7 @@ pub(super) fn included(
     let result = refines(left_view.graph(), right_view.graph(), preorder, &session.budget);
     [left, right].into_iter().for_each(|subject| subject.note_omissions(session));
     let failure = |stop| if right_view.has_fault() { right_view } else { left_view }.failure(session, stop);
-    let difference = result.map_err(failure)?;
-    session.require_all_labels().map(|()| difference)
+    result.map_err(failure)
 }
 
 /// `names` are those of the left and the right side.

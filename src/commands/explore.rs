@@ -1,12 +1,11 @@
 use clap::Args;
 use pahub_explore::Halt;
 use pahub_linear::Options;
-use pahub_lts::Writer;
 
 use super::arguments::{LtsOutput, ModelInput};
 use crate::cluster::{Machines, Run};
 use crate::load::{self, Subject};
-use crate::output::{Destination, deliver, print_size};
+use crate::output::{Destination, deliver, print_least_size, print_size};
 use crate::session::{Failure, Outcome, Session, Verdict};
 use crate::slips;
 
@@ -24,8 +23,9 @@ pub struct Arguments {
 }
 
 pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
-    let destination = Destination::of(&arguments.output)?;
-    if let Some(cluster) = Run::of(session, &arguments.machines, &arguments.input.model)? {
+    let cluster = Run::of(session, &arguments.machines, &arguments.input.model)?;
+    let destination = Destination::of(session, &arguments.output)?;
+    if let Some(cluster) = cluster {
         return cluster.explore(session, &arguments.input, arguments.exact, destination.as_ref());
     }
     let subject = arguments.input.load(session, &Options { exact: arguments.exact, ..Options::default() })?;
@@ -40,8 +40,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         None => load::search(session, &network, &relabelling, |search| search.explore(None))?,
         Some(destination) => {
             let failed = |error| Failure::of_file(destination.name, error);
-            let mut writer = Writer::create(destination.file(), destination.format, &destination.options)
-                .map_err(failed)?;
+            let mut writer = destination.begin(session)?;
             let counts = load::search(session, &network, &relabelling, |search| {
                 match search.explore(Some(&mut |transitions, labels| writer.push(transitions, labels))) {
                     Err(Halt::Sink(error)) => Ok(Err(error)),
@@ -49,12 +48,15 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
                 }
             })?;
             let counts = counts.map_err(failed)?;
-            destination.close(session, writer.finish(counts.states as u32))?;
+            destination.finish(session, writer, counts.states as u32)?;
             counts
         }
     };
     slips::of_full_search(session, &network, &relabelling);
-    print_size(session, destination.as_ref(), counts.states, counts.transitions)?;
+    match network.lacks_labels() {
+        true => print_least_size(session, counts.states, counts.transitions)?,
+        false => print_size(session, destination.as_ref(), counts.states, counts.transitions)?,
+    }
     // The process ends now, and freeing millions of small values would only delay that.
     std::mem::forget(network);
     Ok(Verdict::Holds)

@@ -121,5 +121,7 @@ fn pic2lnt(session: &mut Session, arguments: &[OsString]) -> Outcome {
     }
     let reading =
         Reading { root: root.map(|root| root.to_string_lossy().into_owned()), ..Reading::default() };
-    translate::run(session, &translate::Arguments::new(model, Target::Lnt, output, reading))
+    let mut arguments = translate::Arguments::new(model, Target::Lnt, output, reading);
+    arguments.is_unnamed = true;
+    translate::run(session, &arguments)
 }

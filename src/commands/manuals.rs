@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Args, Command};
 use clap_complete::Shell;
 
+use crate::output::{plan_unnamed, write_text};
 use crate::session::{Failure, Outcome, Session, Verdict};
 
 #[derive(Args)]
@@ -24,7 +25,19 @@ pub fn completions(session: &Session, arguments: &Completions, mut command: Comm
     session.print(&String::from_utf8_lossy(&script)).map(|()| Verdict::Holds)
 }
 
-pub fn pages(Pages { folder }: &Pages, command: Command) -> Outcome {
-    let written = std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(command, folder));
-    written.map(|()| Verdict::Holds).map_err(|error| Failure::of_file(folder, error))
+pub fn pages(session: &Session, Pages { folder }: &Pages, command: Command) -> Outcome {
+    std::fs::create_dir_all(folder).map_err(|error| Failure::of_file(folder, error))?;
+    let mut command = command.disable_help_subcommand(true);
+    command.build();
+    for command in command.get_subcommands().filter(|command| !command.is_hide_set()).chain([&command]) {
+        let page = clap_mangen::Man::new(command.clone());
+        let path = folder.join(page.get_filename());
+        let mut text = Vec::new();
+        page.render(&mut text).map_err(|error| Failure::of_file(&path, error))?;
+        let is_ours =
+            |bytes: &[u8]| String::from_utf8_lossy(bytes).lines().any(|line| line.starts_with(".TH pahub"));
+        plan_unnamed(session, &path, is_ours)?;
+        write_text(session, Some(&path), &String::from_utf8_lossy(&text))?;
+    }
+    Ok(Verdict::Holds)
 }

@@ -48,6 +48,9 @@ struct Cli {
     /// Show no progress, notes or warnings
     #[arg(long, short, global = true)]
     quiet: bool,
+    /// With --quiet, still warn of the patterns that match nothing
+    #[arg(long, global = true, hide = true)]
+    warn_unmatched: bool,
     #[command(flatten)]
     limits: arguments::Limits,
 }
@@ -113,13 +116,19 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let mut session = Session::new(&cli.limits, cli.json, cli.quiet);
     session.json_diagnostics = cli.json_diagnostics;
-    let is_batch = !matches!(cli.command, Command::Simulate(_) | Command::Run(_) | Command::Regress(_));
+    session.tells_unmatched = cli.warn_unmatched;
+    let is_batch = !matches!(cli.command, Command::Simulate(_) | Command::Regress(_));
     session.start_watching(is_batch);
     let outcome = match thread_pool(session.threads.unwrap_or(0)) {
         Ok(pool) => pool.install(|| run(&mut session, cli.command)),
         Err(error) => Err(Failure::error(format!("cannot start the threads: {error}"))),
     };
-    ExitCode::from(session.exit_status(outcome))
+    let outcome = outcome.and_then(|verdict| crate::unmatched::conclude(&session).map(|()| verdict));
+    let status = session.exit_status(outcome);
+    if status > 1 {
+        crate::leftovers::end_children();
+    }
+    ExitCode::from(status)
 }
 
 fn run(session: &mut Session, command: Command) -> Outcome {
@@ -137,7 +146,7 @@ fn run(session: &mut Session, command: Command) -> Outcome {
         Command::Simulate(arguments) => simulate::run(session, &arguments),
         Command::View(arguments) => view::run(session, &arguments),
         Command::Completions(arguments) => manuals::completions(session, &arguments, Cli::command()),
-        Command::Manual(arguments) => manuals::pages(&arguments, Cli::command()),
+        Command::Manual(arguments) => manuals::pages(session, &arguments, Cli::command()),
         Command::Filter(arguments) => filter::run(session, &arguments),
     }
 }

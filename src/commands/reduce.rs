@@ -30,10 +30,11 @@ pub struct Arguments {
 }
 
 pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
-    let destination = Destination::of(&arguments.output)?;
+    let cluster = Run::of(session, &arguments.machines, &arguments.input.model)?;
+    let destination = Destination::of(session, &arguments.output)?;
     let is_weak = !matches!(arguments.equivalence, Equivalence::Strong | Equivalence::Trace);
     let preserved = (is_weak && !arguments.no_confluence).then_some(Preserved::Branching);
-    if let Some(cluster) = Run::of(session, &arguments.machines, &arguments.input.model)? {
+    if let Some(cluster) = cluster {
         cluster.refuse(&[(arguments.compositional, "--compositional")])?;
         return cluster.reduce(
             session,

@@ -44,6 +44,9 @@ pub struct Relabel {
     /// Spell labels as this toolset does
     #[arg(long)]
     pub labels: Option<Labels>,
+    /// What the names of the flags start with, if they are for one side of a comparison.
+    #[arg(skip)]
+    pub side: &'static str,
 }
 
 fn names_file(argument: &str, extensions: &[&str]) -> bool {
@@ -58,8 +61,7 @@ fn rule_file<T>(
     path: &str,
     read: impl FnOnce(&str) -> Result<T, PatternError>,
 ) -> Outcome<T> {
-    let file = session.read(Path::new(path))?;
-    read(&session.sources.text(file))
+    read(&session.read_lines(Path::new(path))?)
         .map_err(|error| Failure::error(format!("{path}:{}: {}", error.line.unwrap_or(1), error.message)))
 }
 
@@ -86,30 +88,36 @@ impl Relabel {
             let (files, patterns): (Vec<_>, Vec<_>) =
                 arguments.iter().partition(|argument| names_file(argument, extensions));
             for path in files {
-                operations.push(operation(rule_file(session, path, |text| {
-                    Selection::from_file(text, flag, mode)
-                })?));
+                let selection = rule_file(session, path, |text| Selection::from_file(text, flag, mode))?;
+                let origin = format!("--{}{flag} {path}", self.side);
+                operations.push(session.unmatched.watch(&origin, mode, &selection.patterns));
+                operations.push(operation(selection));
             }
             if !patterns.is_empty() {
-                let patterns = patterns
+                let patterns: Vec<Pattern> = patterns
                     .iter()
                     .map(|pattern| Pattern::new(pattern))
                     .collect::<Result<_, _>>()
                     .map_err(bad(flag))?;
+                operations.push(session.unmatched.watch(&format!("--{}{flag}", self.side), mode, &patterns));
                 operations.push(operation(Selection { patterns, all_but: flag == "hide-all-but", mode }));
             }
         }
         let (files, rules): (Vec<_>, Vec<_>) =
             self.rename.iter().partition(|argument| names_file(argument, &["rename", "ren"]));
+        let mut renamings = Vec::new();
         for path in files {
-            operations
-                .push(Operation::Rename(rule_file(session, path, |text| Renaming::from_file(text, mode))?));
+            let renaming = rule_file(session, path, |text| Renaming::from_file(text, mode))?;
+            renamings.push((format!("--{}rename {path}", self.side), renaming));
         }
         if !rules.is_empty() {
             let rules = rules.iter().map(|rule| Renaming::rule(rule)).collect::<Result<_, _>>();
-            operations.push(Operation::Rename(
-                rules.and_then(|rules| Renaming::new(rules, mode)).map_err(bad("rename"))?,
-            ));
+            let renaming = rules.and_then(|rules| Renaming::new(rules, mode)).map_err(bad("rename"))?;
+            renamings.push((format!("--{}rename", self.side), renaming));
+        }
+        for (origin, renaming) in renamings {
+            operations.push(session.unmatched.watch(&origin, mode, renaming.patterns()));
+            operations.push(Operation::Rename(renaming));
         }
         operations.extend(self.labels.map(|labels| match labels {
             Labels::Cadp => Operation::Respell(Spelling::Cadp),

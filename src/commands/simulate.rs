@@ -31,13 +31,13 @@ pub struct Arguments {
 }
 
 pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
-    arguments.output.as_deref().map(Story::format_of).transpose()?;
+    arguments.output.iter().try_for_each(|path| Story::plan(session, path))?;
     if is_standard(&arguments.input.model) && arguments.random.is_none() {
         return Err(Failure::error("standard input carries the commands, so the model must be a file"));
     }
     let subject = arguments.input.load(session, &Options { exact: true, ..Options::default() })?;
     let session = &*session;
-    let mut simulation = Simulation::new(session, subject.view(&session.budget), arguments.seed);
+    let mut simulation = Simulation::new(session, subject.view_of_paths(&session.budget), arguments.seed);
     if let Some(path) = &arguments.load {
         simulation.trace = replay::load(session, &mut simulation.view, path)?.transitions;
     }

@@ -11,9 +11,9 @@ use serde_json::json;
 use super::arguments::{Reading, equivalence};
 use super::compare::explain;
 use crate::load::{self, Input};
-use crate::output::write_text;
+use crate::output::{SEAL, confirm_plans, is_standard_output, plan, write_text, write_unnamed_module};
 use crate::property::{self, logic_of};
-use crate::session::{Failure, Outcome, Session, Verdict, is_standard};
+use crate::session::{Failure, Outcome, Session, Verdict};
 use crate::translation::{Translation, refused};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -50,6 +50,9 @@ pub struct Arguments {
     equivalence: Equivalence,
     #[command(flatten)]
     reading: Reading,
+    /// Whether pahub has chosen the name of the output, which is then an LNT module.
+    #[arg(skip)]
+    pub is_unnamed: bool,
 }
 
 impl Arguments {
@@ -63,6 +66,7 @@ impl Arguments {
             bits: DEFAULT_BITS,
             equivalence: Equivalence::Branching,
             reading,
+            is_unnamed: false,
         }
     }
 }
@@ -76,12 +80,14 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     let to = arguments.to.or_else(named).ok_or_else(|| {
         Failure::error("the output ends in none of .pir, .lnt, .mcrl2 and .svl; give the language with --to")
     })?;
+    arguments.output.iter().try_for_each(|path| plan(session, path))?;
     let reading = reading_for(to, &arguments.reading);
     let (Input::Model(model), context) = load::read_with_context(session, &arguments.model, &reading)? else {
         return Err(Failure::error("an LTS is converted by `pahub explore FILE -o FILE`"));
     };
+    confirm_plans(session)?;
     // LNT wants a module to be named after its file.
-    let output = arguments.output.as_deref().filter(|path| !is_standard(path));
+    let output = arguments.output.as_deref().filter(|path| !is_standard_output(path));
     let module = output.and_then(Path::file_stem).map(|stem| stem.to_string_lossy().into_owned());
     if to == Target::Svl {
         return script(session, &model, module.as_ref().unwrap_or(&model.name), output, arguments);
@@ -89,7 +95,10 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     let options = pahub_emit_lnt::Options { module, bits: arguments.bits };
     let translation = Translation::of(session, &model, to, &options)?;
     let Some(path) = &arguments.property else {
-        write_text(session, output, &translation.text)?;
+        match output.filter(|_| arguments.is_unnamed) {
+            Some(path) => write_unnamed_module(session, path, &translation.text)?,
+            None => write_text(session, output, &translation.text)?,
+        }
         return if arguments.verify {
             verify(session, &translation, *model, output.is_some())
         } else {
@@ -146,10 +155,10 @@ fn script(
     let script = match output.filter(|path| path.is_file() || !path.exists()) {
         Some(path) => {
             let module = path.with_file_name(emitted.module_file());
-            write_text(session, Some(&module), &pahub_lnt::print(&emitted.module))?;
+            write_unnamed_module(session, &module, &pahub_lnt::print(&emitted.module))?;
             emitted.script
         }
-        None => emitted.self_contained(),
+        None => emitted.self_contained(SEAL),
     };
     write_text(session, output, &pahub_svl::print(&script)).map(|()| Verdict::Holds)
 }

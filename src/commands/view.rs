@@ -3,11 +3,11 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 use pahub_linear::Options;
 use pahub_lts::{Equivalence, reduce};
-use pahub_view::{MOST_DRAWN, Section, graph_svg, overview_svg};
+use pahub_view::{MOST_DRAWN, Page, Section, graph_svg, overview_svg};
 use serde_json::json;
 
 use super::arguments::{ModelInput, equivalence};
-use crate::output::write_text;
+use crate::output::{is_standard_output, plan, plan_unnamed, write_text};
 use crate::session::{Outcome, Session, Verdict, is_standard};
 use crate::{pictures, replay};
 
@@ -27,7 +27,7 @@ pub struct Arguments {
 }
 
 pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
-    let (model, subject) = (&arguments.input.model, arguments.input.load(session, &Options::default())?);
+    let model = &arguments.input.model;
     let named = || {
         model
             .file_name()
@@ -35,9 +35,14 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
             .map_or("-".into(), |name| Path::new(name).with_extension("html"))
     };
     let output = arguments.output.clone().unwrap_or_else(named);
+    match arguments.output.is_some() || is_standard(&output) {
+        true => plan(session, &output)?,
+        false => plan_unnamed(session, &output, |bytes| Page::recognises(&String::from_utf8_lossy(bytes)))?,
+    }
+    let subject = arguments.input.load(session, &Options::default())?;
     let mut section = Section::default();
     if let Some(path) = &arguments.trace {
-        let mut view = subject.view(&session.budget);
+        let mut view = subject.view_of_paths(&session.budget);
         let story = replay::load(session, &mut view, path)?.tell(&mut view);
         (section.heading, section.chart) = (path.display().to_string(), Some(pictures::chart(&story)));
     } else {
@@ -56,7 +61,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         }
         _ => pictures::save(session, &output, model.display().to_string(), vec![section])?,
     }
-    if !is_standard(&output) {
+    if !is_standard_output(&output) {
         session
             .answer(&format!("wrote {}\n", output.display()), json!({ "file": output.to_string_lossy() }))?;
     }

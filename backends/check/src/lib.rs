@@ -25,7 +25,7 @@ pub use evidence::Evidence;
 pub use linear::{Fairness, Movers, Observed, Runs, Unobserved, check_runs};
 pub use monitor::{Advance, Monitor, Safety, Scene};
 pub use sight::Sight;
-pub use vacuity::Patterns;
+pub use vacuity::{Miss, Patterns};
 
 #[derive(Clone, Debug)]
 pub struct Verdict {

@@ -53,7 +53,8 @@ impl Cache {
     pub fn sweep(&self, since: SystemTime) {
         for entry in std::fs::read_dir(&self.0).into_iter().flatten().flatten() {
             let is_stale = entry.metadata().and_then(|file| file.modified()).is_ok_and(|used| used < since);
-            if is_stale && Format::of_path(&entry.path()) == Some(Format::Plts) {
+            let is_key = |stem: &str| stem.len() == 32 && stem.bytes().all(|digit| digit.is_ascii_hexdigit());
+            if is_stale && entry.file_name().to_string_lossy().strip_suffix(".plts").is_some_and(is_key) {
                 _ = std::fs::remove_file(entry.path());
             }
         }

@@ -10,7 +10,7 @@ use pahub_lts::{
     Edge, Equivalence, Lts, Mode, Operation, Pattern, PatternError, Relabelling, Renaming, Selection, Stop,
 };
 use pahub_plan::{Labels, Match, Plan, Restriction, Rules, Strategy};
-use pahub_source::{Diagnostic, Ident, deeper};
+use pahub_source::{Diagnostic, Ident, Sources, deeper};
 use rayon::prelude::*;
 
 use crate::network::Network;
@@ -80,9 +80,8 @@ fn pattern(text: &Ident) -> Result<Pattern, Diagnostic> {
 }
 
 fn rule_file<T>(file: &Ident, parse: impl FnOnce(&str) -> Result<T, PatternError>) -> Result<T, Diagnostic> {
-    let text = std::fs::read(&file.text).map_err(|error| error.to_string());
-    let rules =
-        text.and_then(|text| parse(&String::from_utf8_lossy(&text)).map_err(|error| error.to_string()));
+    let text = Sources::default().load_lines(file.text.as_ref()).map_err(|error| error.to_string());
+    let rules = text.and_then(|text| parse(&text).map_err(|error| error.to_string()));
     rules.map_err(|error| Diagnostic::error(format!("{}: {error}", file.text)).at(file.span, "named here"))
 }
 

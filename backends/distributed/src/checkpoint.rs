@@ -28,6 +28,7 @@ pub(crate) struct Entry {
     pub labels: Vec<String>,
     pub transitions: u64,
     pub reduced: u64,
+    pub lacks_labels: bool,
     pub news: Vec<News>,
     /// It comes last, so that it can be read without the rest.
     pub ends_level: bool,
@@ -71,7 +72,15 @@ impl Checkpoint<'_> {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok(None),
             file => BufReader::new(file.map_err(|error| Trouble::of_file(path, error))?),
         };
-        let Some(own) = record(&mut file) else { return Ok(None) };
+        let Some(own) = record(&mut file) else {
+            // A run that was cut off as it began has left the start of a record. Anything else is not ours to replace.
+            let start = fs::read(path).map_err(|error| Trouble::of_file(path, error))?;
+            let length = (header.len() as u64).to_le_bytes();
+            return match start.iter().zip(&length).all(|(own, wanted)| own == wanted) {
+                true => Ok(None),
+                false => Err(Trouble::Error(format!("{}: it is no checkpoint; remove it", path.display()))),
+            };
+        };
         if own != header {
             let cause = match own.split_last_chunk().zip(header.split_last_chunk::<8>()) {
                 Some(((then, workers), (now, _))) if then == now => {
@@ -130,10 +139,10 @@ impl Checkpoint<'_> {
         Ok(log)
     }
 
-    /// Removes the files of all searches up to this one, once every worker has come this far.
+    /// Removes the files of all searches before this one, once every worker has come this far.
     pub fn remove(&self, mesh: &mut Mesh) -> Done {
         mesh.share(&())?;
-        (0..=self.1).for_each(|search| _ = fs::remove_file(self.0.join(name(search, mesh.me))));
+        (0..self.1).for_each(|search| _ = fs::remove_file(self.0.join(name(search, mesh.me))));
         Ok(())
     }
 }

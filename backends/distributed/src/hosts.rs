@@ -8,13 +8,11 @@ pub fn on_loopback(processes: usize) -> Vec<String> {
     with_ports(vec!["127.0.0.1".to_owned(); processes])
 }
 
-/// The processes of one host that name no port get one after another.
+/// A process that names no port gets one by its number.
 fn with_ports(hosts: Vec<String>) -> Vec<String> {
     let address = |(index, host): (usize, &String)| match host.contains(':') {
         true => host.clone(),
-        false => {
-            format!("{host}:{}", FIRST_PORT + hosts[..index].iter().filter(|&other| other == host).count())
-        }
+        false => format!("{host}:{}", FIRST_PORT + index),
     };
     hosts.iter().enumerate().map(address).collect()
 }
@@ -84,8 +82,8 @@ mod tests {
     #[test]
     fn a_file_gives_an_address_for_each_line() {
         let hosts = hosts_of_text("a # first\n\n\tb:9\n[::1]:7\na\n").unwrap();
-        assert_eq!(hosts, ["a:2101", "b:9", "[::1]:7", "a:2102"]);
-        for (text, line) in [("a\nb:port", 2), ("a b", 1), ("a:2101\n\na", 3), ("# none", 1), (":5", 1)] {
+        assert_eq!(hosts, ["a:2101", "b:9", "[::1]:7", "a:2104"]);
+        for (text, line) in [("a\nb:port", 2), ("a b", 1), ("a:2102\n\na", 3), ("# none", 1), (":5", 1)] {
             assert_eq!(hosts_of_text(text).unwrap_err().0, line, "{text}");
         }
     }
@@ -93,7 +91,7 @@ mod tests {
     #[test]
     fn slurm_lists_are_written_out() {
         let hosts = hosts_of_slurm("n[09-10],r[1,3]x[2],big", "2,1(x3),2").unwrap().join(" ");
-        assert_eq!(hosts, "n09:2101 n09:2102 n10:2101 r1x2:2101 r3x2:2101 big:2101 big:2102");
+        assert_eq!(hosts, "n09:2101 n09:2102 n10:2103 r1x2:2104 r3x2:2105 big:2106 big:2107");
         for (nodes, tasks) in [("a,b", "1"), ("a", "1(x2)"), ("n[1-", "1"), ("n[0-4000000000]", "1")] {
             assert_eq!(hosts_of_slurm(nodes, tasks), None, "{nodes}");
         }

@@ -16,6 +16,7 @@ mod quotient;
 mod refine;
 mod scene;
 mod search;
+mod secret;
 mod set;
 mod shard;
 mod successors;
@@ -32,6 +33,7 @@ pub use links::Cluster;
 pub use mesh::Mesh;
 pub use refine::minimise;
 pub use search::{Goal, Search};
+pub use secret::Secret;
 pub use shard::Shard;
 pub use successors::Event;
 pub use trail::Trail;
@@ -52,6 +54,7 @@ enum SentLimit {
     Time,
     Interrupt,
     Size,
+    Labels,
 }
 
 pub type Done<T = ()> = Result<T, Trouble>;

@@ -5,13 +5,14 @@
 
 use std::io::{self, Read, Write};
 use std::net::{Shutdown, TcpListener, TcpStream, ToSocketAddrs};
-use std::sync::{Arc, Condvar, Mutex, OnceLock};
+use std::sync::{Arc, Condvar, Mutex, OnceLock, mpsc};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 use timely::communication::allocator::zero_copy::stream::Stream;
 
+use crate::secret::{Role, Secret};
 use crate::{Done, Trouble};
 
 /// How long a process waits for the others to start.
@@ -19,15 +20,15 @@ const PATIENCE: Duration = Duration::from_secs(60);
 const RETRY: Duration = Duration::from_millis(10);
 const PULSE: Duration = Duration::from_millis(500);
 const LONGEST_SILENCE: Duration = Duration::from_secs(5);
-const MAGIC: [u8; 8] = *b"pahub\0\r\n";
+const SAME_SECRET: &str = "each needs the same ~/.config/pahub/secret, or the same --secret-file";
 const ALIVE: u8 = 0;
 const LEAVING: u8 = 1;
 const UNPOISONED: &str = "no thread panics with the lock";
 
 /// The processes of a run, as one of them knows them before they meet.
 pub struct Cluster {
-    /// At this process's own address. A process that is alone needs none.
-    pub listener: Option<TcpListener>,
+    /// At this process's own address, with the secret that all must prove. A process that is alone needs neither.
+    pub door: Option<(TcpListener, Secret)>,
     pub addresses: Vec<String>,
     pub process: usize,
     /// The most workers that this process wants to run. All run as many as the most modest.
@@ -39,12 +40,13 @@ pub struct Cluster {
 /// Its fields must stay as they are, so that any two versions can tell each other apart.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Greeting {
-    magic: [u8; 8],
     version: [u8; 32],
     fingerprint: u64,
     process: u32,
     processes: u32,
     threads: u32,
+    /// Which of the caller's two connections to one process this is.
+    connection: u8,
 }
 
 /// Workers send numbers as they lie in memory, and hash them as their processor does.
@@ -55,12 +57,20 @@ pub(crate) fn version() -> [u8; 32] {
 }
 
 impl Greeting {
-    fn trade(&self, stream: &mut TcpStream, patience: Duration) -> Option<Greeting> {
-        let mut bytes = bincode::serialize(self).ok()?;
+    /// None unless the other proves the secret.
+    fn trade(
+        &self,
+        stream: &mut TcpStream,
+        secret: &Secret,
+        role: Role,
+        patience: Duration,
+    ) -> Option<Greeting> {
+        let called = if role == Role::Caller { stream.peer_addr() } else { stream.local_addr() }.ok()?;
         stream.set_nonblocking(false).and(stream.set_nodelay(true)).ok()?;
-        stream.set_read_timeout(Some(patience)).and(stream.write_all(&bytes)).ok()?;
-        stream.read_exact(&mut bytes).and(stream.set_read_timeout(None)).ok()?;
-        bincode::deserialize(&bytes).ok().filter(|other: &Greeting| other.magic == MAGIC)
+        stream.set_read_timeout(Some(patience)).ok()?;
+        let other = secret.trade(stream, role, called.port(), &bincode::serialize(self).ok()?).ok()?;
+        stream.set_read_timeout(None).ok()?;
+        bincode::deserialize(&other).ok()
     }
 
     fn disagreement(&self, other: &Greeting) -> Option<String> {
@@ -188,19 +198,24 @@ impl Cluster {
         format!("process {process} at {}", self.addresses[process])
     }
 
-    fn dial(&self, process: usize, own: &Greeting, deadline: Instant) -> Done<(TcpStream, Greeting)> {
+    fn dial(
+        &self,
+        process: usize,
+        own: &Greeting,
+        secret: &Secret,
+        deadline: Instant,
+    ) -> Done<(TcpStream, Greeting)> {
         let failed = |cause: String| Trouble::Error(format!("{} {cause}", self.name(process)));
         let unknown = |error| failed(format!("cannot be looked up: {error}"));
         let addresses: Vec<_> = self.addresses[process].to_socket_addrs().map_err(unknown)?.collect();
         while Instant::now() < deadline {
             let connect = |address| TcpStream::connect_timeout(address, LONGEST_SILENCE).ok();
             if let Some(mut stream) = addresses.iter().find_map(connect) {
-                let other =
-                    own.trade(&mut stream, PATIENCE).filter(|other| other.process as usize == process);
-                return Ok((
-                    stream,
-                    other.ok_or_else(|| failed("does not answer as that process".to_owned()))?,
-                ));
+                return match own.trade(&mut stream, secret, Role::Caller, PATIENCE) {
+                    Some(other) if other.process as usize == process => Ok((stream, other)),
+                    Some(_) => Err(failed("does not answer as that process".to_owned())),
+                    None => Err(failed(format!("does not share this one's secret; {SAME_SECRET}"))),
+                };
             }
             thread::sleep(RETRY);
         }
@@ -210,6 +225,7 @@ impl Cluster {
     /// Each process calls those before it, and is called by those after it.
     fn connect(&self, own: &Greeting) -> Done<Vec<Connections>> {
         let mut all: Vec<Connections> = self.addresses.iter().map(|_| Vec::new()).collect();
+        let Some((listener, secret)) = &self.door else { return Ok(all) };
         let deadline = Instant::now() + PATIENCE;
         let differs = |other: &Greeting| other.version != own.version || other.processes != own.processes;
         let refusal = |other: &Greeting| {
@@ -219,25 +235,39 @@ impl Cluster {
                 own.disagreement(other).unwrap_or_default()
             ))
         };
-        for process in (0..self.process).flat_map(|process| [process; 2]) {
-            let (stream, other) = self.dial(process, own, deadline)?;
+        for (process, connection) in (0..self.process).flat_map(|process| [(process, 0), (process, 1)]) {
+            let (stream, other) = self.dial(process, &Greeting { connection, ..*own }, secret, deadline)?;
             if differs(&other) {
                 return Err(refusal(&other));
             }
             all[process].push((stream, other));
         }
-        let Some(listener) = &self.listener else { return Ok(all) };
         listener.set_nonblocking(true).map_err(|error| Trouble::Error(error.to_string()))?;
+        let (arrival, arrivals) = mpsc::channel();
+        let mut has_refused = false;
         while let Some(missing) = (self.process + 1..all.len()).find(|&process| all[process].len() < 2) {
             if Instant::now() > deadline {
                 let (name, seconds) = (self.name(missing), PATIENCE.as_secs());
-                return Err(Trouble::Error(format!("{name} has not started within {seconds} s")));
+                let hint = if has_refused {
+                    format!(", and a caller lacked the secret; {SAME_SECRET}")
+                } else {
+                    String::new()
+                };
+                return Err(Trouble::Error(format!("{name} has not started within {seconds} s{hint}")));
             }
-            let Ok((mut stream, _)) = listener.accept() else {
-                thread::sleep(RETRY / 10);
+            // Each caller has a thread, so that a stranger who says nothing keeps nobody waiting.
+            if let Ok((mut stream, _)) = listener.accept() {
+                let (own, secret, arrival) = (*own, secret.clone(), arrival.clone());
+                _ = thread::Builder::new().spawn(move || {
+                    let other = own.trade(&mut stream, &secret, Role::Called, LONGEST_SILENCE);
+                    _ = arrival.send(other.map(|other| (stream, other)));
+                });
+            }
+            let Ok(caller) = arrivals.recv_timeout(RETRY / 10) else { continue };
+            let Some((stream, other)) = caller else {
+                has_refused = true;
                 continue;
             };
-            let Some(other) = own.trade(&mut stream, LONGEST_SILENCE) else { continue };
             match all.get_mut(other.process as usize) {
                 _ if differs(&other) => return Err(refusal(&other)),
                 Some(known) if known.len() < 2 && other.process > own.process => known.push((stream, other)),
@@ -251,16 +281,16 @@ impl Cluster {
         let [process, processes, threads] =
             [self.process, self.addresses.len(), self.threads].map(|it| it as u32);
         let own = Greeting {
-            magic: MAGIC,
             version: version(),
             fingerprint: self.fingerprint,
             process,
             processes,
             threads,
+            connection: 0,
         };
         // Models are compared only when all have met, so that every process learns of a difference.
         let all = self.connect(&own)?;
-        self.listener = None;
+        self.door = None;
         let mut threads = self.threads;
         for (_, other) in all.iter().flatten() {
             if let Some(difference) = own.disagreement(other) {
@@ -270,6 +300,7 @@ impl Cluster {
         }
         let (mut streams, mut pulses) = (Vec::new(), Vec::new());
         for mut connections in all {
+            connections.sort_by_key(|(_, other)| other.connection);
             streams.push(connections.pop().map(|(stream, _)| stream));
             pulses.extend(connections.pop().map(|(stream, _)| stream));
         }

@@ -214,13 +214,8 @@ mod tests {
         let graphs: Vec<Lts> = (0..120).map(|_| random_lts(&mut random)).collect();
         let cases =
             || graphs.iter().flat_map(|lts| [(lts, Equivalence::Strong), (lts, Equivalence::Branching)]);
-        let alone = Cluster {
-            listener: None,
-            addresses: vec![String::new()],
-            process: 0,
-            threads: 3,
-            fingerprint: 0,
-        };
+        let alone =
+            Cluster { door: None, addresses: vec![String::new()], process: 0, threads: 3, fingerprint: 0 };
         let quotients = alone.run(&budget, |mesh| {
             let mut minimal = |(lts, equivalence): (&Lts, _)| {
                 let graph = Shard::of_rows(mesh, &Relabelling::default(), |visit| {

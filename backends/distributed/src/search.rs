@@ -44,10 +44,12 @@ struct Report {
     states: u64,
     transitions: u64,
     has_reduced: bool,
+    lacks_labels: bool,
     event: Option<(Event, Vec<u64>)>,
 }
 
 pub struct Search<'n> {
+    network: &'n Network,
     pub(crate) successors: Successors<'n>,
     pub(crate) states: Set,
     /// Where each level starts among this worker's states. The last entry is the end of the level in hand.
@@ -55,6 +57,8 @@ pub struct Search<'n> {
     next: u32,
     waiting: Vec<u32>,
     goal: Goal,
+    /// Whether a missing label spoils whatever is found, so that the search fails at once.
+    is_built_on_labels: bool,
     /// The reduction that was asked for, which a worker gives up if it gains little.
     pub(crate) preserved: Option<Preserved>,
     /// With it, hashes give the initial state to worker 0.
@@ -73,6 +77,10 @@ pub struct Search<'n> {
     /// Of all workers, after the last round.
     pub counts: Counts,
     pub has_reduced: bool,
+    /// Whether any worker has left out some of an atomic run's infinitely many labels.
+    pub lacks_labels: bool,
+    /// Whether the search then fails, unless it finds an event among the labels that it has.
+    pub needs_all_labels: bool,
     /// The search gives up quietly when it has more states.
     pub most_states: Option<u64>,
 }
@@ -98,6 +106,7 @@ impl<'n> Search<'n> {
             states.add(&bytes[..successors.layout.bytes()], mesh.budget, drop)?;
         }
         Ok(Search {
+            network,
             successors,
             levels: vec![0, states.count()],
             states,
@@ -116,6 +125,9 @@ impl<'n> Search<'n> {
             log: None,
             counts: Counts::default(),
             has_reduced: false,
+            lacks_labels: false,
+            needs_all_labels: false,
+            is_built_on_labels: matches!(goal, Goal::Graph) || relabelling.cuts(),
             most_states: None,
         })
     }
@@ -128,6 +140,7 @@ impl<'n> Search<'n> {
             self.graph.edges.extend(entry.edges.into_iter().map(|(label, target)| Edge { label, target }));
             entry.labels.iter().for_each(|text| _ = self.successors.alphabet.number(Label::parse(text)));
             (self.transitions, self.successors.reduced) = (entry.transitions, entry.reduced);
+            self.lacks_labels = entry.lacks_labels;
             self.conclude_round(&entry.news, entry.ends_level);
             Ok(())
         })?;
@@ -143,6 +156,9 @@ impl<'n> Search<'n> {
             }
             trouble => trouble,
         })?;
+        if found.is_none() && self.needs_all_labels && self.lacks_labels {
+            return Err(Trouble::Limit(Limit::Labels, None));
+        }
         found.map(|(event, state)| Ok((event, self.trail_to(mesh, state)?))).transpose()
     }
 
@@ -153,6 +169,10 @@ impl<'n> Search<'n> {
             let sum = |count: fn(&Report) -> u64| reports.iter().map(count).sum();
             self.counts = Counts { states: sum(|it| it.states), transitions: sum(|it| it.transitions) };
             self.has_reduced = reports.iter().any(|report| report.has_reduced);
+            self.lacks_labels |= reports.iter().any(|report| report.lacks_labels);
+            if self.lacks_labels && self.is_built_on_labels {
+                return Err(Trouble::Limit(Limit::Labels, None));
+            }
             let ends_level = reports.iter().all(|report| !report.has_more);
             // The level is finished first, so that the kind of event does not depend on who has which state.
             self.event = reports.iter().filter_map(|report| report.event.clone()).min();
@@ -195,6 +215,7 @@ impl<'n> Search<'n> {
             labels: labels.iter().map(|label| label.text().to_owned()).collect(),
             transitions: self.transitions,
             reduced: self.successors.reduced,
+            lacks_labels: self.lacks_labels,
             news: news.to_vec(),
             ends_level,
         })
@@ -222,6 +243,7 @@ impl<'n> Search<'n> {
             states: self.states.count().into(),
             transitions: self.transitions,
             has_reduced: self.successors.reduced > 0,
+            lacks_labels: self.network.lacks_labels(),
             event: self.event.clone(),
         });
         let parcels = (0..mesh.workers).map(|from| mesh.receive(from)).collect::<Done<Vec<_>>>()?;

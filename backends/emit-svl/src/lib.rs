@@ -30,12 +30,22 @@ impl Emitted {
         file_of(&self.module)
     }
 
-    /// The script, after shell lines that write the module.
-    pub fn self_contained(self) -> Vec<Statement> {
-        let (start, text) =
-            (format!(" cat > {} <<'END'", self.module_file()), pahub_lnt::print(&self.module));
-        let lines =
-            [start].into_iter().chain(text.lines().map(|line| format!(" {line}"))).chain(["END".into()]);
+    /// The script, after shell lines that write the module. Its last line is the `seal` with the `cksum` of the
+    /// others, so a file of that name is replaced only if pahub wrote it and nobody has edited it.
+    pub fn self_contained(self, seal: &str) -> Vec<Statement> {
+        let file = self.module_file();
+        let start = [
+            format!(r#" SEAL() {{ echo "{seal} ($(cksum))"; }}"#),
+            format!(r#" if [ -e {file} ] && [ "$(tail -n 1 {file})" != "$(sed '$d' {file} | SEAL)" ]; then"#),
+            format!(
+                r#"   echo "error: {file} would be overwritten, and it is not as pahub wrote it" >&2; exit 2"#
+            ),
+            " fi".to_owned(),
+            format!(" cat > {file} <<'END'"),
+        ];
+        let text = pahub_lnt::print(&self.module);
+        let end = ["END".to_owned(), format!(r#" LAST=$(SEAL < {file}); echo "$LAST" >> {file}"#)];
+        let lines = start.into_iter().chain(text.lines().map(|line| format!(" {line}"))).chain(end);
         lines.map(|line| StatementKind::Shell(line).into()).chain(self.script).collect()
     }
 }

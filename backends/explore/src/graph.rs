@@ -2,7 +2,7 @@
 
 use pahub_ir::label::{Datum, Label};
 use pahub_linear::{Account, Fault, Marks, Network, Preserved, Step, Stepper, Steps};
-use pahub_lts::{Batch, Budget, Graph, Progress, Relabelling, Stop, Transition};
+use pahub_lts::{Batch, Budget, Graph, Limit, Progress, Relabelling, Stop, Transition};
 
 use crate::Wanted;
 use crate::alphabet::{Alphabet, CUT};
@@ -35,6 +35,7 @@ pub struct ModelGraph<'n> {
     preserved: Option<Preserved>,
     /// The expansions so far that left out steps.
     reduced: u64,
+    needs_all_labels: bool,
 }
 
 impl<'n> ModelGraph<'n> {
@@ -59,7 +60,18 @@ impl<'n> ModelGraph<'n> {
             fault: None,
             preserved: None,
             reduced: 0,
+            needs_all_labels: true,
         }
+    }
+
+    /// Lets it go on past an atomic run of which only some labels are made. Otherwise it stops there with
+    /// [`Limit::Labels`]. Its paths are then real ones, but not all that there are.
+    pub fn with_some_labels(self) -> Self {
+        ModelGraph { needs_all_labels: false, ..self }
+    }
+
+    fn misses_labels(&self) -> bool {
+        self.needs_all_labels && self.network.lacks_labels()
     }
 
     /// Leaves out interleavings, as long as so much is preserved. To be called before any state is expanded.
@@ -218,7 +230,7 @@ impl<'n> ModelGraph<'n> {
         let task = Task { listed: Some(states), wanted: Wanted::default(), preserved, budget };
         loop {
             rounds.expand(&mut self.visited, &mut self.alphabet, 0..states.len() as u32, task);
-            if rounds.chunks().iter().any(|chunk| chunk.event.is_some()) {
+            if rounds.chunks().iter().any(|chunk| chunk.event.is_some()) || self.misses_labels() {
                 return None;
             } else if let Some(misfits) = rounds.misfits() {
                 self.visited.widen(&misfits);
@@ -267,6 +279,9 @@ impl Graph for ModelGraph<'_> {
             let passes = |label| self.alphabet.can_be_ample(label, preserved);
             let reduced = self.stepper.reduce(&self.state, preserved, passes);
             self.reduced += u64::from(reduced.map_err(|fault| self.stopped(state, *fault))?);
+        }
+        if self.misses_labels() {
+            return Err(Limit::Labels.into());
         }
         self.stepper.copy_steps(&mut self.steps);
         self.steps.list.retain(|step| self.alphabet.translate(step.label) != CUT);

@@ -84,6 +84,8 @@ pub struct Search<'n> {
     history: Vec<(u32, u32)>,
     transitions: u64,
     has_relabelling: bool,
+    /// Whether labels decide which transitions there are.
+    cuts: bool,
     preserved: Option<Preserved>,
     reduced: u64,
 }
@@ -101,6 +103,7 @@ impl<'n> Search<'n> {
             preserved: None,
             reduced: 0,
             has_relabelling: !relabelling.is_empty(),
+            cuts: relabelling.cuts(),
         }
     }
 
@@ -123,7 +126,7 @@ impl<'n> Search<'n> {
         self.visited.store.state(number)
     }
 
-    /// Visits every state.
+    /// Visits every state. A sink gets all the transitions, or else the search fails with [`Limit::Labels`].
     pub fn explore(&mut self, sink: Option<Sink>) -> Result<Counts, Halt> {
         self.run(
             Wanted::default(),
@@ -171,6 +174,9 @@ impl<'n> Search<'n> {
             self.preserved = self.preserved.filter(|_| next < TRIAL_STATES || self.reduced >= WORTHWHILE);
             let task = Task { listed: None, wanted, preserved: self.preserved, budget: self.budget };
             rounds.expand(&mut self.visited, &mut self.alphabet, next..end, task);
+            if (sink.is_some() || self.cuts) && self.network.lacks_labels() {
+                return Err(Halt::Limit(Limit::Labels));
+            }
             if let Some((state, event)) = rounds.chunks_mut().iter_mut().find_map(|chunk| chunk.event.take())
             {
                 return match event {

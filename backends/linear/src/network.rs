@@ -125,9 +125,9 @@ impl Network {
         self.labels.lock().expect("no thread panics with the lock").labels[number as usize].clone()
     }
 
-    /// Whether some of an atomic run's infinitely many labels were left out, since this was last asked.
-    pub fn take_cut_labels(&self) -> bool {
-        self.has_cut_labels.swap(false, Ordering::Relaxed)
+    /// Whether a search has left out some of an atomic run's infinitely many labels.
+    pub fn lacks_labels(&self) -> bool {
+        self.has_cut_labels.load(Ordering::Relaxed)
     }
 
     /// Whether any search so far has met a step in which an assertion fails.

@@ -5,6 +5,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use crate::allowance::{default_limit, resident_memory};
+
 /// A limit that was reached. It makes a result inconclusive.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Limit {
@@ -14,6 +16,8 @@ pub enum Limit {
     Interrupt,
     /// More states or transitions than 32 bits can number.
     Size,
+    /// An atomic run can go round a loop of visible actions, so its labels cannot all be made.
+    Labels,
 }
 
 /// Why a computation gave no answer.
@@ -41,6 +45,7 @@ impl fmt::Display for Stop {
             Stop::Limit(Limit::Time) => "the time limit was reached",
             Stop::Limit(Limit::Interrupt) => "interrupted",
             Stop::Limit(Limit::Size) => "there are more than 2^32 states or transitions",
+            Stop::Limit(Limit::Labels) => "an atomic run has infinitely many labels",
             Stop::Fault { message, .. } => message,
         })
     }
@@ -76,7 +81,7 @@ struct Signs {
 #[derive(Clone)]
 pub struct Budget {
     pub max_states: Option<u64>,
-    /// In bytes of resident memory; by default, what the machine has free.
+    /// In bytes of resident memory; by default, what the machine and the control groups leave.
     pub max_memory: Option<u64>,
     pub deadline: Option<Instant>,
     /// Set it, from a signal handler or another thread, to stop the run.
@@ -91,7 +96,7 @@ impl Default for Budget {
     fn default() -> Budget {
         Budget {
             max_states: None,
-            max_memory: free_memory(),
+            max_memory: default_limit(),
             deadline: None,
             interrupt: Arc::default(),
             started: Instant::now(),
@@ -182,24 +187,4 @@ impl Budget {
         }
         outcome
     }
-}
-
-/// The resident size of this process in bytes, where the system tells it.
-pub fn resident_memory() -> Option<u64> {
-    kilobytes_field("/proc/self/status", "VmRSS:")
-}
-
-/// What the machine has free, or the container's allowance if that is less, with a margin for the
-/// growth between two measurements.
-fn free_memory() -> Option<u64> {
-    let machine = kilobytes_field("/proc/meminfo", "MemAvailable:")?;
-    let container = std::fs::read_to_string("/sys/fs/cgroup/memory.max").ok();
-    let container = container.and_then(|text| text.trim().parse().ok());
-    Some(machine.min(container.unwrap_or(u64::MAX)) / 20 * 19)
-}
-
-fn kilobytes_field(file: &str, field: &str) -> Option<u64> {
-    let text = std::fs::read_to_string(file).ok()?;
-    let value = text.lines().find_map(|line| line.strip_prefix(field))?;
-    Some(value.split_whitespace().next()?.parse::<u64>().ok()? * 1024)
 }

@@ -2,6 +2,7 @@
 //!
 //! Internal to pahub: any release may change this interface.
 
+mod allowance;
 mod budget;
 mod compare;
 mod format;
@@ -16,11 +17,12 @@ mod relabel;
 mod sequence;
 mod structure;
 
-pub use budget::{Activity, Budget, Limit, Progress, Stop, resident_memory};
+pub use allowance::resident_memory;
+pub use budget::{Activity, Budget, Limit, Progress, Stop};
 pub use compare::{Difference, Formula, Node, Preorder, Side, Step, compare, refines};
 pub use format::{
-    FileError, Format, Part, ReadOptions, WriteOptions, Writer, Written, remove_unfinished, scan,
-    write_index, write_whole,
+    FileError, Format, Part, ReadOptions, WriteOptions, Writer, Written, parts_of, remove_output,
+    remove_unfinished, scan, try_writing, write_index, write_whole,
 };
 pub use graph::{Batch, Graph};
 pub use info::Info;
@@ -28,5 +30,5 @@ pub use liveness::Liveness;
 pub use lts::{Edge, INTERNAL, Lts, Transition};
 pub use pattern::{Pattern, PatternError};
 pub use reduce::{Equivalence, reduce};
-pub use relabel::{Fate, Mode, Operation, Relabelled, Relabelling, Renaming, Selection};
+pub use relabel::{Fate, Mode, Observer, Operation, Relabelled, Relabelling, Renaming, Selection};
 pub use sequence::SequencePattern;

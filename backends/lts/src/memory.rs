@@ -75,6 +75,35 @@ pub fn tune_allocator() {
     };
 }
 
+/// The bytes of memory in the machine.
+pub(crate) fn physical_memory() -> Option<u64> {
+    #[cfg(unix)]
+    {
+        // SAFETY: it only reads parameters of the system.
+        let [pages, size] =
+            [libc::_SC_PHYS_PAGES, libc::_SC_PAGESIZE].map(|name| unsafe { libc::sysconf(name) });
+        u64::try_from(pages).ok()?.checked_mul(u64::try_from(size).ok()?)
+    }
+    #[cfg(not(unix))]
+    None
+}
+
+/// The most bytes that this process has had resident.
+pub(crate) fn peak_resident_memory() -> Option<u64> {
+    #[cfg(unix)]
+    {
+        // SAFETY: the struct holds only integers, and the call writes nothing but it.
+        let usage = unsafe {
+            let mut usage: libc::rusage = std::mem::zeroed();
+            (libc::getrusage(libc::RUSAGE_SELF, &mut usage) == 0).then_some(usage)?
+        };
+        let unit = if cfg!(target_vendor = "apple") { 1 } else { 1024 };
+        Some(u64::try_from(usage.ru_maxrss).ok()? * unit)
+    }
+    #[cfg(not(unix))]
+    None
+}
+
 /// The system's allocator, but a refusal ends the program as a limit does, where Rust would abort.
 pub struct Inconclusive;
 

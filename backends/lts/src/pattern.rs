@@ -49,6 +49,15 @@ impl std::fmt::Debug for Pattern {
 
 impl Pattern {
     pub fn new(source: &str) -> Result<Pattern, PatternError> {
+        Pattern::with_flags(source, "s")
+    }
+
+    /// Like [`Self::new`], but a letter also matches in the other case.
+    pub fn in_any_case(source: &str) -> Result<Pattern, PatternError> {
+        Pattern::with_flags(source, "si")
+    }
+
+    fn with_flags(source: &str, flags: &str) -> Result<Pattern, PatternError> {
         let malformed = |cause: String| PatternError::new(format!("malformed pattern `{source}`: {cause}"));
         let translated = translate(source).map_err(malformed)?;
         // A search that gave up would pass for a mismatch, so backtracking is not limited.
@@ -58,8 +67,8 @@ impl Pattern {
         };
         Ok(Pattern {
             source: source.to_owned(),
-            whole: compile(format!(r"(?s)\A(?:{translated})\z"))?,
-            anywhere: compile(format!("(?s){translated}"))?,
+            whole: compile(format!(r"(?{flags})\A(?:{translated})\z"))?,
+            anywhere: compile(format!("(?{flags}){translated}"))?,
         })
     }
 

@@ -1,5 +1,8 @@
 //! Hiding, cutting and renaming of labels.
 
+use std::fmt::Debug;
+use std::sync::Arc;
+
 use pahub_ir::label::{Action, Label, Spelling};
 
 use crate::{Graph, Lts, Pattern, PatternError, Stop};
@@ -18,6 +21,18 @@ pub enum Mode {
     Partial,
     /// Any part. Renaming replaces every such part.
     Multiple,
+}
+
+impl Mode {
+    /// Whether the pattern matches one action of a label.
+    pub fn matches(self, pattern: &Pattern, label: &Label, action: &Action) -> bool {
+        match self {
+            Mode::TotalOrGate => pattern.matches(label.text()) || pattern.matches(&action.gate),
+            Mode::Total => pattern.matches(label.text()),
+            Mode::Gate => pattern.matches(&action.gate),
+            Mode::Partial | Mode::Multiple => pattern.occurs_in(label.text()),
+        }
+    }
 }
 
 /// The labels that match one of the patterns, or with `all_but` those that match none.
@@ -43,13 +58,7 @@ impl Selection {
     }
 
     fn selects_action(&self, label: &Label, action: &Action) -> bool {
-        let matches = |pattern: &Pattern| match self.mode {
-            Mode::TotalOrGate => pattern.matches(label.text()) || pattern.matches(&action.gate),
-            Mode::Total => pattern.matches(label.text()),
-            Mode::Gate => pattern.matches(&action.gate),
-            Mode::Partial | Mode::Multiple => pattern.occurs_in(label.text()),
-        };
-        self.patterns.iter().any(matches) != self.all_but
+        self.patterns.iter().any(|pattern| self.mode.matches(pattern, label, action)) != self.all_but
     }
 }
 
@@ -83,6 +92,10 @@ impl Renaming {
     /// Reads a file that begins with `rename`.
     pub fn from_file(text: &str, mode: Mode) -> Result<Renaming, PatternError> {
         Ok(Renaming { rules: rule_file(text, &["rename"], Renaming::rule)?.1, mode })
+    }
+
+    pub fn patterns(&self) -> impl Iterator<Item = &Pattern> {
+        self.rules.iter().map(|(pattern, _)| pattern)
     }
 
     fn apply(&self, label: &Label) -> Option<Label> {
@@ -150,6 +163,14 @@ fn rule_file<T>(
     Ok((header, rules.collect::<Result<_, _>>()?))
 }
 
+/// Is shown the visible labels that reach its place in a [`Relabelling`], by whichever search meets them.
+pub trait Observer: Debug + Send + Sync {
+    fn meet(&self, label: &Label);
+
+    /// The label is a bare gate, which the model declares but may never show.
+    fn declare(&self, label: &Label);
+}
+
 /// One step of a [`Relabelling`].
 #[derive(Clone, Debug)]
 pub enum Operation {
@@ -157,6 +178,8 @@ pub enum Operation {
     Cut(Selection),
     Rename(Renaming),
     Respell(Spelling),
+    /// Changes no label.
+    Observe(Arc<dyn Observer>),
 }
 
 /// What becomes of a label.
@@ -180,6 +203,23 @@ impl Relabelling {
         self.operations.is_empty()
     }
 
+    /// Whether it may remove transitions.
+    pub fn cuts(&self) -> bool {
+        self.operations.iter().any(|operation| matches!(operation, Operation::Cut(_)))
+    }
+
+    /// Tells each observer of a gate, under the name that the renamings before it have given it.
+    pub fn declare(&self, gate: &str) {
+        let mut label = Label::parse(gate);
+        for operation in &self.operations {
+            match operation {
+                Operation::Observe(observer) => observer.declare(&label),
+                Operation::Rename(renaming) => label = renaming.apply(&label).unwrap_or(label),
+                _ => {}
+            }
+        }
+    }
+
     /// The label that replaces this one, or `None` if it is cut.
     pub fn apply(&self, label: &Label) -> Option<Label> {
         self.operations.iter().try_fold(label.clone(), |label, operation| match operation {
@@ -191,6 +231,7 @@ impl Relabelling {
                 Some(Label::new(visible.cloned().collect(), label.spelling()))
             }
             Operation::Hide(_) => Some(label),
+            Operation::Observe(observer) => Some(label).inspect(|label| observer.meet(label)),
             Operation::Rename(renaming) => Some(renaming.apply(&label).unwrap_or(label)),
         })
     }

@@ -30,13 +30,21 @@ pub struct Section {
     pub lts: Option<Lts>,
 }
 
+/// How every page begins.
+const START: &str = "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n\
+    <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
+    <meta name=\"viewport\" content=\"width=device-width\">\n";
+
 impl Page {
+    /// Whether a text is a page that [`Self::html`] made.
+    pub fn recognises(text: &str) -> bool {
+        text.starts_with(START)
+    }
+
     pub fn html(&self) -> String {
         let title = escaped(&self.title);
         let mut html = format!(
-            "<!DOCTYPE html>\n<html lang=\"en\"><head><meta charset=\"utf-8\">\n\
-            <meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; style-src 'unsafe-inline'\">\n\
-            <meta name=\"viewport\" content=\"width=device-width\">\n<title>{title}</title>\n<style>\n{}</style></head>\n<body><h1>{title}</h1>\n",
+            "{START}<title>{title}</title>\n<style>\n{}</style></head>\n<body><h1>{title}</h1>\n",
             include_str!("page.css")
         );
         let lines: Vec<(&str, Vec<&str>)> =

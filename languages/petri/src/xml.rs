@@ -82,10 +82,14 @@ impl Element {
 }
 
 /// The text of a file, in the encoding that it declares.
-pub fn decode(bytes: &[u8]) -> String {
+pub fn decode(bytes: &[u8]) -> std::io::Result<String> {
     let mut reader = Reader::from_reader(bytes);
     _ = reader.read_event();
-    reader.decoder().encoding().decode(bytes).0.into_owned()
+    let (text, _, is_malformed) = reader.decoder().encoding().decode(bytes);
+    if is_malformed || text.contains('\0') {
+        pahub_source::text::require_decoded(&text)?;
+    }
+    Ok(text.into_owned())
 }
 
 pub(crate) fn parse(file: FileId, text: &str) -> Result<Element, Diagnostic> {

@@ -107,10 +107,18 @@ pub struct Store {
 #[derive(Clone, Debug)]
 pub enum Task {
     Write(Ident, Plan),
-    /// Writes this text, and the LTSs that it names.
-    WriteNetwork(Ident, String, Vec<(Ident, Plan)>),
+    WriteNetwork(Ident, StoredNetwork),
     /// With the file for its evidence.
     Ask(Question, Option<Ident>),
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct StoredNetwork {
+    pub text: String,
+    /// The files that it names and that are there already.
+    pub operands: Vec<Ident>,
+    /// The others, under names of pahub's choice.
+    pub parts: Vec<(Ident, Plan)>,
 }
 
 /// Relations are named as the commands name them.
@@ -132,6 +140,30 @@ pub enum Formula {
 }
 
 impl Plan {
+    /// The files of labels and of renamings that it names, at any depth.
+    pub fn rule_files(&self) -> Vec<&Ident> {
+        let mut files = Vec::new();
+        let mut plans = vec![self];
+        while let Some(plan) = plans.pop() {
+            let lists = match plan {
+                Plan::Hide(labels, _) | Plan::Cut(labels, _) => std::slice::from_ref(labels),
+                Plan::Prioritise(levels, _) => levels,
+                Plan::Restrict(restriction) => std::slice::from_ref(&restriction.synchronised),
+                _ => &[],
+            };
+            files.extend(
+                lists
+                    .iter()
+                    .filter_map(|list| if let Labels::File(_, file) = list { Some(file) } else { None }),
+            );
+            if let Plan::Rename(_, Rules::File(file), _) = plan {
+                files.push(file);
+            }
+            plans.extend(plan.operands());
+        }
+        files
+    }
+
     pub fn operands(&self) -> Vec<&Plan> {
         match self {
             Plan::Source(..) | Plan::Chaos(_) | Plan::Store(_) => Vec::new(),

@@ -1,6 +1,6 @@
 //! Tokens as the C preprocessor sees them: any character is one, since it may stand in text that is skipped.
 
-use pahub_source::{Diagnostic, FileId, Lexicon, Token, TokenKind, quoted_length, tokenize};
+use pahub_source::{Diagnostic, FileId, Lexicon, Token, TokenKind, quoted_length, tokenize_undecoded};
 
 const LEXICON: Lexicon = Lexicon {
     line_comments: &["//"],
@@ -37,7 +37,7 @@ fn special(rest: &str) -> Option<(TokenKind, usize)> {
 
 /// The logical lines of a text, none of them empty, and the token that ends it.
 pub fn lines(file: FileId, text: &str) -> Result<(Vec<Vec<Token>>, Token), Diagnostic> {
-    let mut tokens = tokenize(file, text, &LEXICON)?;
+    let mut tokens = tokenize_undecoded(file, text, &LEXICON)?;
     let end = tokens.pop().expect("a token closes the text");
     let (mut lines, mut is_new, mut is_lower) = (Vec::<Vec<Token>>::new(), true, false);
     for token in tokens {
@@ -45,6 +45,10 @@ pub fn lines(file: FileId, text: &str) -> Result<(Vec<Vec<Token>>, Token), Diagn
         if token.kind == TokenKind::Pragma {
             is_lower |= token.text.starts_with('/') && token.text.contains('\n');
             continue;
+        }
+        // A string is only ever printed, but a character is a number.
+        if token.kind == TokenKind::Quoted && token.text.chars().count() == 3 {
+            token.require_decoded()?;
         }
         let token = Token { starts_line: is_new || is_lower, ..token };
         match lines.last_mut() {

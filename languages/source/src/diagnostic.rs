@@ -1,10 +1,13 @@
 //! Messages about a user's text.
 
 use std::collections::HashSet;
+use std::io;
 
 use codespan_reporting::diagnostic as report;
-use codespan_reporting::term::{self, termcolor::Buffer};
+use codespan_reporting::term;
+use codespan_reporting::term::termcolor::{Buffer, ColorSpec, WriteColor};
 
+use crate::text::{Printable, printable};
 use crate::{FileId, Ident, Location, Sources, Span};
 
 /// A longer line, such as a whole XML file, is not shown.
@@ -110,11 +113,26 @@ impl Diagnostic {
             .with_message(&self.message)
             .with_labels(labels.collect())
             .with_notes(quoted.chain(self.notes.iter().cloned()).collect());
-        let mut buffer = if colour { Buffer::ansi() } else { Buffer::no_color() };
+        let mut buffer = Printable(if colour { Buffer::ansi() } else { Buffer::no_color() });
         match term::emit(&mut buffer, &term::Config::default(), &sources.files, &diagnostic) {
-            Ok(()) => String::from_utf8_lossy(buffer.as_slice()).into_owned(),
-            Err(_) => format!("{}\n", self.message),
+            Ok(()) => String::from_utf8_lossy(buffer.0.as_slice()).into_owned(),
+            Err(_) => format!("{}\n", printable(&self.message)),
         }
+    }
+}
+
+/// The colours are ours, so they pass.
+impl WriteColor for Printable<Buffer> {
+    fn supports_color(&self) -> bool {
+        self.0.supports_color()
+    }
+
+    fn set_color(&mut self, colour: &ColorSpec) -> io::Result<()> {
+        self.0.set_color(colour)
+    }
+
+    fn reset(&mut self) -> io::Result<()> {
+        self.0.reset()
     }
 }
 

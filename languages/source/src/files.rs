@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use codespan_reporting::files::{Files, SimpleFiles};
 
+use crate::text::{decode, require_decoded};
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct FileId(pub(crate) u32);
 
@@ -93,11 +95,13 @@ impl Offsets {
 pub struct Sources {
     pub(crate) files: SimpleFiles<String, Arc<str>>,
     offsets: Vec<Offsets>,
+    /// The files that were read. A text may also come from the command line, or from a translation.
+    paths: Vec<PathBuf>,
 }
 
 impl Default for Sources {
     fn default() -> Sources {
-        Sources { files: SimpleFiles::new(), offsets: Vec::new() }
+        Sources { files: SimpleFiles::new(), offsets: Vec::new(), paths: Vec::new() }
     }
 }
 
@@ -121,7 +125,19 @@ impl Sources {
 
     pub fn load(&mut self, path: &Path) -> io::Result<FileId> {
         let bytes = read_bounded(std::fs::File::open(path)?)?;
-        Ok(self.add(path.display().to_string(), &String::from_utf8_lossy(&bytes)))
+        Ok(self.add_file(path, &decode(&bytes)))
+    }
+
+    /// Like [`Self::load`], for a file of lines that no lexer will see.
+    pub fn load_lines(&mut self, path: &Path) -> io::Result<Arc<str>> {
+        let file = self.load(path)?;
+        let text = self.text(file);
+        require_decoded(&text).map(|()| text)
+    }
+
+    pub fn add_file(&mut self, path: &Path, text: &str) -> FileId {
+        self.paths.push(path.to_owned());
+        self.add(path.display().to_string(), text)
     }
 
     pub fn text(&self, file: FileId) -> Arc<str> {
@@ -132,8 +148,8 @@ impl Sources {
         self.files.get(file.0 as usize).expect("a file of these sources").name()
     }
 
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        (0..self.offsets.len() as u32).map(|file| self.name(FileId(file)))
+    pub fn paths(&self) -> &[PathBuf] {
+        &self.paths
     }
 
     pub fn find(&self, name: &str) -> Option<FileId> {

@@ -1,5 +1,6 @@
 //! One lexer for all languages, set up by a table.
 
+use crate::text::{NOT_UTF_8, UNDECODED, ZERO_BYTE};
 use crate::{Diagnostic, FileId, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,6 +34,14 @@ impl Token {
     pub fn weight(&self) -> usize {
         1 + self.text.len() / 64
     }
+
+    /// Refuses bytes that were no text, since two different tokens would pass for one.
+    pub fn require_decoded(&self) -> Result<(), Diagnostic> {
+        match self.text.contains(UNDECODED) {
+            true => Err(Diagnostic::error(format!("the file has {NOT_UTF_8}")).at(self.span, "in this text")),
+            false => Ok(()),
+        }
+    }
 }
 
 pub struct Lexicon {
@@ -63,6 +72,16 @@ pub fn quoted_length(text: &str, backslash_escapes: bool) -> Option<usize> {
 
 /// The tokens of a text, closed by one of kind `End`.
 pub fn tokenize(file: FileId, text: &str, lexicon: &Lexicon) -> Result<Vec<Token>, Diagnostic> {
+    let tokens = tokenize_undecoded(file, text, lexicon)?;
+    tokens.iter().try_for_each(Token::require_decoded)?;
+    Ok(tokens)
+}
+
+/// Like [`tokenize`], for a language whose tokens may be comments, or text that is only printed.
+pub fn tokenize_undecoded(file: FileId, text: &str, lexicon: &Lexicon) -> Result<Vec<Token>, Diagnostic> {
+    if text.bytes().take(2).any(|byte| byte == 0) {
+        return Err(Diagnostic::error(format!("the file has {ZERO_BYTE}")).at(Span::new(file, 0, 0), "here"));
+    }
     let mut tokens = Vec::new();
     let (mut at, mut starts_line) = (0, true);
     while let Some(first) = text[at..].chars().next() {
@@ -93,8 +112,11 @@ pub fn tokenize(file: FileId, text: &str, lexicon: &Lexicon) -> Result<Vec<Token
         let (kind, length) = special.or_else(|| ordinary_token(rest, first, lexicon)).ok_or_else(|| {
             let caption =
                 if "\"'".contains(first) { "no closing quote on this line" } else { "starts no token" };
-            Diagnostic::error(format!("unexpected character `{}`", first.escape_debug()))
-                .at(Span::new(file, at, at + first.len_utf8()), caption)
+            let message = match first {
+                UNDECODED => format!("the file has {NOT_UTF_8}"),
+                _ => format!("unexpected character `{}`", first.escape_debug()),
+            };
+            Diagnostic::error(message).at(Span::new(file, at, at + first.len_utf8()), caption)
         })?;
         let span = Span::new(file, at, at + length);
         tokens.push(Token { kind, text: rest[..length].to_owned(), span, starts_line });

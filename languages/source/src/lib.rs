@@ -7,11 +7,12 @@ mod diagnostic;
 mod files;
 pub mod layout;
 mod lexer;
+pub mod text;
 
 pub use cursor::{Cursor, MAX_NESTING, Parsed, SyntaxError};
 pub use diagnostic::{Diagnostic, Severity, did_you_mean};
 pub use files::{FileId, Ident, Location, Sources, Span, read_bounded};
-pub use lexer::{Lexicon, MAX_EXPANSION, Token, TokenKind, quoted_length, tokenize};
+pub use lexer::{Lexicon, MAX_EXPANSION, Token, TokenKind, quoted_length, tokenize, tokenize_undecoded};
 
 /// Runs one level of a recursion whose depth the input decides, on a stack that grows when it must.
 pub fn deeper<T>(level: impl FnOnce() -> T) -> T {

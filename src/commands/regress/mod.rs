@@ -5,14 +5,15 @@ mod report;
 mod suite;
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use clap::Args;
 use pahub_lts::{Budget, Limit};
 use rayon::prelude::*;
 
-use crate::output::{rewrite_text, write_text};
+use crate::leftovers::{self, Scratch};
+use crate::output::{plan, update_text, write_text};
 use crate::session::{Failure, Outcome, Session, Verdict};
 use answer::Answer;
 use suite::{Case, FILE_NAME, Model, Suite};
@@ -53,6 +54,8 @@ struct Run<'s> {
     case: &'s Case,
     answer: Answer,
     status: Status,
+    /// Of the patterns that match nothing, by which a check may pass for no good reason.
+    warnings: String,
     /// What the command said, and how long it took.
     messages: String,
     time: Duration,
@@ -64,6 +67,8 @@ fn path_of(suite: &Suite, model: &Model) -> String {
 
 pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     let suites = Suite::all_in(&arguments.folder)?;
+    suites.iter().flat_map(Suite::files).for_each(|file| session.files.note_read(&file));
+    arguments.junit.iter().try_for_each(|path| plan(session, path))?;
     let models = suites.iter().flat_map(|suite| suite.models.iter().map(move |model| (suite, model)));
     let chosen = models.filter(|(suite, model)| {
         arguments.only.as_ref().is_none_or(|text| path_of(suite, model).contains(text))
@@ -78,11 +83,12 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         &session.budget,
     );
     let runs = cases.into_par_iter().with_max_len(1).map(|case| run_case(&program, budget, case));
-    let mut runs = runs.collect::<Outcome<Vec<Run>>>()?;
+    let runs = runs.collect::<Outcome<Vec<Run>>>();
     // An interrupted run has answers that are none.
     budget.poll(0, 0)?;
+    let mut runs = runs?;
     if arguments.bless {
-        suites.iter().try_for_each(|suite| bless(session, suite, &mut runs))?;
+        suites.iter().try_for_each(|suite| bless(suite, &mut runs))?;
     }
     if let Some(path) = &arguments.junit {
         write_text(session, Some(path), &report::junit(&runs))?;
@@ -124,13 +130,14 @@ fn run_case<'s>(
             command.args(value.map(|value| format!("{flag}={value}")));
         }
     }
-    let scratch = case.is_translation().then(tempfile::tempdir).transpose().map_err(failed)?;
+    let scratch = case.is_translation().then(Scratch::new).transpose().map_err(failed)?;
     match &scratch {
         Some(folder) => command.arg("--verify").arg("--output").arg(folder.path().join("translation")),
         None if ["explore", "reduce"].contains(&case.words[0].as_str()) => command.arg("--json"),
         None => &mut command,
     };
-    let output = command.arg("--quiet").output().map_err(failed)?;
+    command.args(["--quiet", "--warn-unmatched"]).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let output = leftovers::spawn(&mut command).and_then(Child::wait_with_output).map_err(failed)?;
     let answer = Answer::of(&case.words[0], output.status.code(), &output.stdout);
     let status = match case.expected {
         Some(expected) if answer.meets(expected) => Status::Same,
@@ -140,16 +147,22 @@ fn run_case<'s>(
     };
     let told = if let Answer::Size(..) = answer { &[][..] } else { &output.stdout };
     let messages = String::from_utf8_lossy(&[&output.stderr, told].concat()).into_owned();
-    Ok(Run { suite, model, case, answer, status, messages, time: started.elapsed() })
+    let warnings = match answer {
+        Answer::Size(..) | Answer::Holds | Answer::Violated if output.stderr.starts_with(b"warning") => {
+            String::from_utf8_lossy(&output.stderr).into_owned()
+        }
+        _ => String::new(),
+    };
+    Ok(Run { suite, model, case, answer, status, messages, warnings, time: started.elapsed() })
 }
 
-fn bless(session: &Session, suite: &Suite, runs: &mut [Run]) -> Outcome<()> {
+fn bless(suite: &Suite, runs: &mut [Run]) -> Outcome<()> {
     let own = runs.iter_mut().filter(|run| std::ptr::eq(run.suite, suite));
     let blessed: Vec<_> =
         own.filter(|run| run.status != Status::Same && run.case.can_expect(run.answer)).collect();
     if !blessed.is_empty() {
         let text = suite.blessed(blessed.iter().map(|run| (run.model, run.case, run.answer)));
-        rewrite_text(session, Some(&suite.folder.join(FILE_NAME)), &text)?;
+        update_text(&suite.folder.join(FILE_NAME), &text)?;
         blessed.into_iter().for_each(|run| run.status = Status::Blessed);
     }
     Ok(())

@@ -2,6 +2,7 @@
 
 use std::fmt::Write;
 
+use pahub_source::text::printable;
 use serde_json::{Value, json};
 
 use super::{Run, Status, path_of};
@@ -80,6 +81,10 @@ pub(super) fn text(runs: &[Run]) -> String {
             run.messages.lines().take(SHOWN_LINES).for_each(|line| _ = writeln!(text, "    {line}"));
         }
     }
+    for run in runs.iter().filter(|run| !run.warnings.is_empty() && run.status != Status::Changed) {
+        _ = writeln!(text, "\n{}: {}", run.path(), run.case.text);
+        run.warnings.lines().for_each(|line| _ = writeln!(text, "    {line}"));
+    }
     let counts = STATUSES.iter().filter(|(status, _)| count(runs, *status) > 0);
     let counts: Vec<String> =
         counts.map(|(status, word)| format!("{} {word}", count(runs, *status))).collect();
@@ -97,6 +102,7 @@ pub(super) fn json(runs: &[Run]) -> Value {
         json!({
             "model": run.path(), "command": run.case.text, "status": worst([run].into_iter()),
             "expected": run.case.expected.map(|expected| expected.to_string()), "found": run.answer.to_string(),
+            "warnings": run.warnings,
         })
     });
     json!({ "verdict": if count(runs, Status::Changed) == 0 { "holds" } else { "violated" }, "checks": checks.collect::<Vec<_>>() })
@@ -104,8 +110,7 @@ pub(super) fn json(runs: &[Run]) -> Value {
 
 /// XML has no way to write most control characters.
 fn escaped(text: &str) -> String {
-    quick_xml::escape::escape(text.replace(|letter: char| letter.is_control() && letter != '\n', " "))
-        .into_owned()
+    quick_xml::escape::escape(printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}")).into_owned()
 }
 
 pub(super) fn junit(runs: &[Run]) -> String {
@@ -130,7 +135,10 @@ pub(super) fn junit(runs: &[Run]) -> String {
                 Status::Changed => remark("failure"),
                 Status::Inconclusive => remark("error"),
                 Status::New => remark("skipped"),
-                Status::Same | Status::Blessed => String::new(),
+                _ if run.warnings.is_empty() => String::new(),
+                Status::Same | Status::Blessed => {
+                    format!("<system-err>{}</system-err>", escaped(&run.warnings))
+                }
             };
             _ = writeln!(
                 xml,

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use pahub_source::Sources;
+
 use super::answer::Answer;
 use crate::language::Language;
 use crate::session::{Failure, Outcome};
@@ -116,13 +118,24 @@ impl Suite {
         Ok(suites)
     }
 
+    /// The files that its commands may read, as far as its lines tell.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let words = self.models.iter().flat_map(|model| {
+            let arguments = model.cases.iter().flat_map(|case| &case.words).chain(&model.flags);
+            arguments
+                .map(|word| word.split_once('=').map_or(word.as_str(), |(_, value)| value))
+                .chain([&*model.file])
+        });
+        words.chain([FILE_NAME]).map(|word| self.folder.join(word)).filter(|path| path.is_file())
+    }
+
     fn read(folder: &Path, mut unlisted: Vec<String>) -> Outcome<Suite> {
         let path = folder.join(FILE_NAME);
-        let text = match std::fs::read_to_string(&path) {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => HEADER.to_owned(),
+        let text = match Sources::default().load_lines(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => HEADER.into(),
             text => text.map_err(|error| Failure::of_file(&path, error))?,
         };
-        let lines: Vec<String> = text.trim_start_matches('\u{feff}').lines().map(str::to_owned).collect();
+        let lines: Vec<String> = text.lines().map(str::to_owned).collect();
         let mut suite = Suite { folder: folder.to_owned(), lines: lines.clone(), models: Vec::new() };
         let failure =
             |number: usize, cause| Failure::error(format!("{}:{}: {cause}", path.display(), number + 1));

@@ -8,18 +8,19 @@ use pahub_compose::{Cache, Size};
 use pahub_source::Diagnostic;
 use serde_json::{Value, json};
 
+use crate::leftovers::Scratch;
 use crate::session::{Failure, Outcome, Session, Verdict};
 
 pub struct Notebook {
     pub folder: PathBuf,
     pub cache: Option<Cache>,
     /// Removes the folder at the end of the run.
-    _owner: Option<tempfile::TempDir>,
+    _owner: Option<Scratch>,
 }
 
 impl Notebook {
     pub fn create(cache: Option<Cache>) -> io::Result<Notebook> {
-        let owner = tempfile::Builder::new().prefix("pahub-").tempdir()?;
+        let owner = Scratch::new()?;
         File::create_new(owner.path().join("notes"))?;
         Ok(Notebook { folder: std::path::absolute(owner.path())?, cache, _owner: Some(owner) })
     }
@@ -40,6 +41,39 @@ impl Notebook {
         let path = self.folder.join("notes");
         let text = std::fs::read_to_string(&path).map_err(|error| Failure::of_file(&path, error))?;
         Ok(text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
+    }
+
+    /// The values of the notes of one kind.
+    pub fn all(&self, kind: &str) -> Outcome<Vec<Value>> {
+        Ok(self.notes()?.iter().filter_map(|note| note.get(kind).cloned()).collect())
+    }
+
+    /// Tells the process of one statement which files those before it have read and written.
+    pub fn recall_files(&self, session: &Session) -> Outcome<()> {
+        let paths =
+            |kind| Outcome::Ok(self.all(kind)?.iter().filter_map(Value::as_str).map(PathBuf::from).collect());
+        let mut record = session.files.record();
+        record.read = paths("read")?;
+        record.written = paths("wrote")?;
+        record.script_start = self.folder.join("script").metadata().and_then(|file| file.modified()).ok();
+        Ok(())
+    }
+
+    /// Notes the files that are new among those that this process has read and written. The shell may change its folder.
+    pub fn keep_files(&self, session: &Session) -> Outcome<()> {
+        let record = session.files.record();
+        for (kind, paths) in
+            [("read", &*record.read), ("read", session.sources.paths()), ("wrote", &record.written)]
+        {
+            let known = self.all(kind)?;
+            for path in paths.iter().filter_map(|path| std::path::absolute(path).ok()) {
+                let path = json!(path.to_string_lossy());
+                if !known.contains(&path) {
+                    self.note(kind, path)?;
+                }
+            }
+        }
+        Ok(())
     }
 
     /// Whether each expectation was met, since the innermost property that has not ended began.

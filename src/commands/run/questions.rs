@@ -8,14 +8,14 @@ use pahub_compose::{System, Workshop};
 use pahub_explore::Wanted;
 use pahub_ir::Model;
 use pahub_logic::Logic;
-use pahub_lts::{Difference, Equivalence, Lts, Preorder, Relabelling, Side, compare};
+use pahub_lts::{Difference, Equivalence, Lts, Operation, Preorder, Relabelling, Side, compare};
 use pahub_plan::{Formula, Plan, Question};
 
 use super::notebook::{Notebook, invalid_interface};
-use super::steps::{build, refusals};
+use super::steps::{Built, build, refusals};
 use crate::commands::compare;
 use crate::load::{Context, Input, Subject};
-use crate::output::Destination;
+use crate::output::{Destination, withdraw};
 use crate::property::{self, Check, Report, logic_of};
 use crate::safety;
 use crate::session::{Outcome, Session};
@@ -27,7 +27,7 @@ pub fn answer(
     question: &Question,
     file: Option<&Destination>,
 ) -> Outcome<(bool, String)> {
-    let mut load = |plan, is_lazy| input(session, notebook, plan, is_lazy);
+    let mut load = |plan, is_lazy| input(session, notebook, plan, is_lazy).map(|(input, _)| input);
     let (plan, formula) = match question {
         Question::Equivalent(name, [left, right]) => {
             let equivalence = Equivalence::named(name).expect("plans use the names of the commands");
@@ -35,7 +35,7 @@ pub fn answer(
                 .map(|side| subject(session, side)?.into_lts(session));
             let [left, right] = sides;
             let difference = compare(left?, right?, equivalence, &session.budget)?;
-            return session.require_all_labels().and_then(|()| explained(session, difference, file));
+            return explained(session, difference, file);
         }
         Question::Included(name, [left, right]) => {
             let preorder = Preorder::named(name).expect("plans use the names of the commands");
@@ -45,13 +45,17 @@ pub fn answer(
         Question::Satisfies(plan, formula) => (plan, Some(formula)),
         Question::HasDeadlock(plan) | Question::HasLivelock(plan) => (plan, None),
     };
-    let input = load(plan, true)?;
-    let model = match &input.0 {
-        Input::Model(model) if input.1.is_empty() => (**model).clone(),
-        _ => Model::new("", Default::default()),
+    let (input, context) = input(session, notebook, plan, true)?;
+    // After a renaming, the model's declarations no longer tell which actions there are.
+    let is_renamed = input.1.operations.iter().any(|operation| matches!(operation, Operation::Rename(_)));
+    let (model, context) = match &input.0 {
+        Input::Model(model) if !is_renamed || matches!(context, Context::Promela(_)) => {
+            ((**model).clone(), context)
+        }
+        _ => (Model::new("", Default::default()), Context::None),
     };
     let check = match (formula, question) {
-        (Some(formula), _) => Some(translated(session, formula, &model)?),
+        (Some(formula), _) => Some(translated(session, formula, (&model, &context))?),
         (None, Question::HasLivelock(_)) => Some(Check::of_livelocks(model)),
         (None, _) => None,
     };
@@ -62,8 +66,10 @@ pub fn answer(
         Some(check) => check.run(session, &subject, Fairness::None, witness, &Default::default())?,
         None => safety::check(session, &subject, deadlocks, &Default::default())?.remove(0),
     };
-    if let Some((story, file)) = story.as_ref().zip(file) {
-        file.write(session, &story.lts()?)?;
+    match (file, &story) {
+        (Some(file), Some(story)) => file.write(session, &story.lts_for(file.format)?)?,
+        (Some(file), None) => withdraw(session, file.name)?,
+        (None, _) => {}
     }
     Ok((
         holds == formula.is_some(),
@@ -71,29 +77,30 @@ pub fn answer(
     ))
 }
 
+/// With the context of its formulas.
 fn input(
     session: &mut Session,
     notebook: &Notebook,
     plan: &Plan,
     is_lazy: bool,
-) -> Outcome<(Input, Relabelling)> {
+) -> Outcome<((Input, Relabelling), Context)> {
     let prepare = |workshop: &Workshop, operands: &_| {
         Ok(match workshop.system(plan, operands)? {
             System::Model(_, model, relabelling) if is_lazy => {
-                (Input::Model(Box::new(Arc::unwrap_or_clone(model))), relabelling)
+                ((Input::Model(Box::new(Arc::unwrap_or_clone(model))), relabelling), true)
             }
             System::Network(network) if is_lazy && network.suits_a_model() => {
-                (Input::Model(Box::new(network.to_model("network"))), Relabelling::default())
+                ((Input::Model(Box::new(network.to_model("network"))), Relabelling::default()), false)
             }
-            system => (Input::Lts(workshop.lts(system, None)?), Relabelling::default()),
+            system => ((Input::Lts(workshop.lts(system, None)?), Relabelling::default()), false),
         })
     };
-    let (input, _) = build(session, notebook, &[plan], prepare)?;
+    let Built { result: (input, is_as_read), context, .. } = build(session, notebook, &[plan], prepare)?;
     match &input.0 {
         Input::Lts(lts) if let Some(steps) = refusals(lts) => {
             Err(invalid_interface("the system to verify", &steps).into())
         }
-        _ => Ok(input),
+        _ => Ok((input, if is_as_read { context } else { Context::None })),
     }
 }
 
@@ -101,7 +108,7 @@ fn subject(session: &Session, (input, relabelling): (Input, Relabelling)) -> Out
     Subject::new(session, input, relabelling, &Default::default())
 }
 
-fn translated(session: &mut Session, formula: &Formula, model: &Model) -> Outcome<Check> {
+fn translated(session: &mut Session, formula: &Formula, model: (&Model, &Context)) -> Outcome<Check> {
     let text = match formula {
         Formula::File(file) => {
             (session.read(Path::new(&file.text))?, logic_of(Path::new(&file.text)).unwrap_or(Logic::Mcl))
@@ -109,8 +116,7 @@ fn translated(session: &mut Session, formula: &Formula, model: &Model) -> Outcom
         Formula::Inline(text) => (*text, Logic::Mcl),
     };
     let mut diagnostics = Vec::new();
-    let translated =
-        property::translate(session, text, (model, &Context::None), &Default::default(), &mut diagnostics);
+    let translated = property::translate(session, text, model, &Default::default(), &mut diagnostics);
     let translated = session.accept(translated, &diagnostics)?;
     Ok(Check::of_property(String::new(), translated.model, translated.property))
 }
@@ -124,6 +130,8 @@ fn explained(
     if let (Some(Difference::Trace { labels, .. }), Some(file)) = (&difference, file) {
         let steps = (0..labels.len() as u32).map(|step| (step, step, step + 1)).collect();
         file.write(session, &Lts::from_chunks(0, labels.len() as u32 + 1, labels.clone(), vec![steps])?)?;
+    } else if let Some(file) = file {
+        withdraw(session, file.name)?;
     }
     let told = difference.as_ref().and_then(Difference::formula).map(|(only, formula)| {
         format!(

@@ -2,21 +2,26 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::Command;
+use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use clap::Args;
 use pahub_compose::Cache;
 use pahub_lts::Limit;
-use pahub_source::FileId;
-use pahub_svl::ast::Statement;
+use pahub_source::{Diagnostic, FileId};
+use pahub_svl::ast::{Statement, StatementKind};
 use pahub_svl_to_plan::{Variables, shell};
+
+use serde_json::json;
 
 use super::notebook::Notebook;
 use super::steps::{self, Phase};
+use crate::leftovers;
 use crate::session::{Failure, Outcome, Session, Verdict};
 
 const POLL: Duration = Duration::from_millis(5);
+/// The times of files advance in steps no longer than this.
+const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// The programs of CADP that scripts call, and what does their work here.
 const PROGRAMS: &[(&str, &str)] = &[
@@ -38,7 +43,7 @@ const PROGRAMS: &[(&str, &str)] = &[
 
 /// The functions of CADP's own prelude that scripts use.
 const FUNCTIONS: &str = "SVL_PRINT_MESSAGE() { printf '%s\\n' \"$*\"; }; SVL_ECHO() { printf '%s\\n' \"$*\"; }; \
-    SVL_RECORD_FOR_CLEAN() { :; }; SVL_RECORD_FOR_SWEEP() { :; }";
+    SVL_RECORD_FOR_CLEAN() { :; }; SVL_RECORD_FOR_SWEEP() { :; }; SVL_REMOVE() { rm -f -- \"$@\"; }";
 
 #[derive(Args)]
 pub struct StepArguments {
@@ -71,21 +76,13 @@ pub fn step(session: &mut Session, arguments: &StepArguments) -> Outcome {
     let values = arguments.variables.iter().filter_map(|pair| pair.split_once('='));
     let variables = Variables(values.map(|(name, value)| (name.to_owned(), value.to_owned())).collect());
     let notebook = Notebook::open(&arguments.folder, arguments.cache.clone().map(Cache));
-    match steps::perform(session, &notebook, statement, arguments.phase, &variables) {
-        Ok(value) => std::fs::write(&result, value).map_err(|error| Failure::of_file(&result, error))?,
-        Err(failure) => {
-            // The shell may be a subshell, whose exit does not end the script.
-            _ = std::fs::write(
-                arguments.folder.join(if matches!(failure, Failure::Inconclusive(..)) {
-                    "limit"
-                } else {
-                    "error"
-                }),
-                "",
-            );
-            return Err(failure);
-        }
-    }
+    notebook.note("started", json!(arguments.offset))?;
+    notebook.recall_files(session)?;
+    let value = steps::perform(session, &notebook, statement, arguments.phase, &variables)?;
+    std::fs::write(&result, value).map_err(|error| Failure::of_file(&result, error))?;
+    notebook.keep_files(session)?;
+    let position = if arguments.phase == Phase::End { statement.span.end } else { statement.span.start };
+    notebook.note("finished", json!(position))?;
     Ok(Verdict::Holds)
 }
 
@@ -150,24 +147,37 @@ fn start(
     script: &[Statement],
     values: &[String],
     notebook: &Notebook,
-) -> io::Result<std::process::Child> {
+) -> io::Result<Child> {
     let (folder, name) = (&notebook.folder, session.sources.name(file));
     let path = |name: &str| shell::quoted(&folder.join(name).display().to_string());
     std::fs::write(folder.join("script"), &*session.sources.text(file))?;
     write_stand_ins(&folder.join("programs"), &folder.join("absent"))?;
     let own = std::env::current_exe()?.with_file_name("");
-    let prelude = format!(
-        "PATH=\"$PATH\":{}:{}; SVL_RESULT_FILE={}; {FUNCTIONS}; SVL_STEP() {{ {} \"$@\" || exit $?; }}",
-        shell::quoted(&own.display().to_string()),
-        path("programs"),
-        path("result"),
-        step_command(session, name, notebook)?
-    );
     let program =
         folder.join(format!("{}.sh", Path::new(name).file_name().unwrap_or_default().to_string_lossy()));
-    std::fs::write(&program, shell::program(&session.sources, script, &prelude))?;
-    Command::new("sh").arg(program).args(values).spawn()
+    std::fs::write(&program, shell::program(&session.sources, script))?;
+    let (failed, chosen) = (path(FAILED), path(CHOSEN));
+    let step = step_command(session, name, notebook)?;
+    // A step may run in a subshell, whose end does not end the script, so its failure is left in a file.
+    let prelude = [
+        format!("PATH=\"$PATH\":{}:{}", shell::quoted(&own.display().to_string()), path("programs")),
+        format!("SVL_RESULT_FILE={}", path("result")),
+        FUNCTIONS.to_owned(),
+        format!("SVL_FAIL() {{ echo \"$1\" >> {failed}; exit \"$1\"; }}"),
+        format!("SVL_STEP() {{ if [ -e {failed} ]; then exit 2; fi; {step} \"$@\" || SVL_FAIL $?; }}"),
+        format!("SVL_EXIT() {{ set -- \"${{1-$?}}\"; echo \"$1\" > {chosen}; exit \"$1\"; }}"),
+        "alias exit=SVL_EXIT".to_owned(),
+        "set -e".to_owned(),
+        format!(". {}", shell::quoted(&program.display().to_string())),
+    ];
+    // What the shell writes must be younger than the notebook's copy of the script.
+    std::thread::sleep(CLOCK_TICK);
+    leftovers::spawn(Command::new("sh").arg("-c").arg(prelude.join("\n")).arg(name).args(values))
 }
+
+/// The files in which the shell leaves the status of a step that failed, and that of its own `exit`.
+const FAILED: &str = "failed";
+const CHOSEN: &str = "chosen";
 
 pub fn drive(
     session: &Session,
@@ -177,23 +187,73 @@ pub fn drive(
     notebook: &Notebook,
 ) -> Outcome<()> {
     let failed = |error| Failure::error(format!("the script's shell lines need `sh`: {error}"));
+    notebook.keep_files(session)?;
     let mut shell = start(session, file, script, values, notebook).map_err(failed)?;
-    let status = loop {
-        if let Some(status) = shell.try_wait().map_err(failed)? {
-            break status;
+    let ending = loop {
+        let status = shell.try_wait().map_err(failed)?;
+        match (status, session.budget.check()) {
+            (Some(status), Ok(())) => break judge(status, script, notebook),
+            (None, Ok(())) => std::thread::sleep(POLL),
+            (_, Err(stop)) => break Err(stop.into()),
         }
-        if let Err(stop) = session.budget.check() {
-            _ = shell.kill().and_then(|()| shell.wait());
-            return Err(stop.into());
-        }
-        std::thread::sleep(POLL);
     };
-    match status.code() {
-        _ if notebook.folder.join("error").exists() => Err(Failure::Reported),
-        _ if notebook.folder.join("limit").exists() => Err(Failure::Exit(3)),
-        Some(0) => Ok(()),
-        Some(code @ 1..=3) => Err(Failure::Exit(code as u8)),
-        Some(code) => Err(Failure::error(format!("the script ended with status {code}"))),
-        None => Err(Failure::Inconclusive(Limit::Interrupt, None)),
+    if ending.is_err() {
+        leftovers::end_children();
+        _ = shell.kill().and_then(|()| shell.wait());
     }
+    ending
+}
+
+/// A run ends well only if the shell does, and so has every step that it started.
+fn judge(status: ExitStatus, script: &[Statement], notebook: &Notebook) -> Outcome<()> {
+    let left_in = |name: &str| {
+        let text = std::fs::read_to_string(notebook.folder.join(name)).ok()?;
+        Some(text.lines().next().and_then(|line| line.parse::<i32>().ok()).unwrap_or(-1))
+    };
+    let (started, finished) = (notebook.all("started")?, notebook.all("finished")?);
+    let at = |message: String, statement: Option<&Statement>, caption: &str| {
+        let error = Diagnostic::error(message);
+        Err(statement.into_iter().fold(error, |error, it| error.at(it.span, caption)).into())
+    };
+    let unfinished = started.last().filter(|_| started.len() > finished.len());
+    let unfinished = unfinished.and_then(|offset| super::find(script, |it| *offset == it.span.start));
+    match (left_in(FAILED), status.code()) {
+        (Some(2), _) => Err(Failure::Reported),
+        (Some(3), _) => Err(Failure::Exit(3)),
+        (Some(code), _) => {
+            at(format!("a statement was killed, or crashed: status {code}"), unfinished, "this one")
+        }
+        (None, None) => Err(of_signal(status)),
+        (None, Some(0)) if unfinished.is_none() => Ok(()),
+        (None, Some(0)) => at("the shell ended before a statement did".to_owned(), unfinished, "this one"),
+        (None, Some(code)) if left_in(CHOSEN) == Some(code) => match code {
+            1..=3 => Err(Failure::Exit(code as u8)),
+            _ => Err(Failure::error(format!("the script ended with status {code}"))),
+        },
+        (None, Some(code)) => {
+            let reached = finished.last().and_then(|position| position.as_u64());
+            let is_next = |it: &Statement| {
+                matches!(it.kind, StatementKind::Shell(_)) && Some(u64::from(it.span.start)) > reached
+            };
+            let error = Diagnostic::error(format!("a shell line failed with status {code}"));
+            let error = error.with_note("`|| true` after a command lets it fail");
+            let next = super::find(script, is_next);
+            Err(next
+                .into_iter()
+                .fold(error, |error, it| error.at(it.span, "this line, or one after it"))
+                .into())
+        }
+    }
+}
+
+fn of_signal(status: ExitStatus) -> Failure {
+    #[cfg(unix)]
+    match std::os::unix::process::ExitStatusExt::signal(&status) {
+        Some(libc::SIGPIPE) => return Failure::ClosedPipe,
+        Some(libc::SIGINT | libc::SIGTERM | libc::SIGHUP) => {
+            return Failure::Inconclusive(Limit::Interrupt, None);
+        }
+        _ => {}
+    }
+    Failure::error(format!("the script's shell was killed: {status}"))
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 use clap::ValueEnum;
 use pahub_compose::{Size, Workshop, refused_labels};
 use pahub_lts::{Format, Lts, Pattern, WriteOptions};
-use pahub_plan::{Plan, Task};
+use pahub_plan::{Plan, StoredNetwork, Task};
 use pahub_source::{Diagnostic, Ident};
 use pahub_svl::ast::{Statement, StatementKind};
 use pahub_svl_to_plan::{Variables, shell};
@@ -14,7 +14,8 @@ use serde_json::json;
 use super::notebook::Notebook;
 use super::questions;
 use crate::compose;
-use crate::output::{Destination, rewrite_text};
+use crate::load::Context;
+use crate::output::{self, Destination};
 use crate::session::{Outcome, Session};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -33,6 +34,8 @@ pub fn perform(
     phase: Phase,
     variables: &Variables,
 ) -> Outcome<String> {
+    session.resume();
+    output::forget_plans(session);
     if let StatementKind::Property(property) = &statement.kind {
         let text = if phase == Phase::Begin {
             let values: Vec<String> =
@@ -52,12 +55,11 @@ pub fn perform(
         Some(Task::Write(file, plan)) => {
             return write(session, notebook, &file, &plan).map(|()| String::new());
         }
-        Some(Task::WriteNetwork(file, text, parts)) => {
-            parts.iter().try_for_each(|(file, plan)| write(session, notebook, file, plan))?;
-            return rewrite_text(session, Some(Path::new(&file.text)), &text).map(|()| String::new());
+        Some(Task::WriteNetwork(file, network)) => {
+            return write_network(session, notebook, &file, &network).map(|()| String::new());
         }
         Some(Task::Ask(question, file)) => {
-            let destination = file.as_ref().map(destination).transpose()?;
+            let destination = file.as_ref().map(|file| destination(session, file)).transpose()?;
             let (holds, evidence) = questions::answer(session, notebook, &question, destination.as_ref())?;
             (if holds { "TRUE" } else { "FALSE" }.to_owned(), evidence)
         }
@@ -99,32 +101,45 @@ fn summary(met: &[bool]) -> String {
 }
 
 /// A `.bcg` file gets the compact format.
-fn destination(file: &Ident) -> Result<Destination<'_>, Diagnostic> {
+fn destination<'f>(session: &Session, file: &'f Ident) -> Outcome<Destination<'f>> {
     let name = Path::new(&file.text);
     let format = Format::of_path(name).or(file.text.to_lowercase().ends_with(".bcg").then_some(Format::Plts));
     let unknown = || {
         Diagnostic::error(format!("{}: the extension should be .bcg, .plts, .aut, .dot or .seq", file.text))
             .at(file.span, "written here")
     };
-    Ok(Destination { name, format: format.ok_or_else(unknown)?, options: WriteOptions::default() })
+    let format = format.ok_or_else(unknown)?;
+    output::plan(session, name)?;
+    Ok(Destination { name, format, options: WriteOptions::default() })
 }
 
-/// Runs the work of one statement on its plans, and notes what it used and built. Also tells whether a file that
-/// it read was waiting for its interface to be validated.
+pub struct Built<T> {
+    pub result: T,
+    /// Whether a file that was read was waiting for its interface to be validated.
+    was_doubtful: bool,
+    /// Of the formulas of the last model that was read.
+    pub context: Context,
+}
+
+/// Runs the work of one statement on its plans, and notes what it used and built.
 pub fn build<T>(
     session: &mut Session,
     notebook: &Notebook,
     plans: &[&Plan],
     work: impl FnOnce(&Workshop, &pahub_compose::Operands) -> Result<T, pahub_compose::Error>,
-) -> Outcome<(T, bool)> {
-    let (operands, files) = compose::operands(session, plans)?;
+) -> Outcome<Built<T>> {
+    let (operands, mut files) = compose::operands(session, plans)?;
     let (result, Size { states, transitions }) =
         compose::work(session, notebook.cache.clone(), |workshop| work(workshop, &operands))?;
     notebook.note("largest", json!([states, transitions]))?;
-    let used: Vec<_> =
-        notebook.doubtful_files()?.into_iter().filter(|(file, _)| files.contains(file)).collect();
+    let used: Vec<_> = notebook
+        .doubtful_files()?
+        .into_iter()
+        .filter(|(file, _)| files.iter().any(|(read, _)| read == file))
+        .collect();
     used.iter().try_for_each(|(file, _)| notebook.note("used", json!(file)))?;
-    Ok((result, !used.is_empty()))
+    let context = files.pop().map_or(Context::None, |(_, context)| context);
+    Ok(Built { result, was_doubtful: !used.is_empty(), context })
 }
 
 /// A few of the steps that guessed interfaces removed.
@@ -143,9 +158,25 @@ fn composes(plan: &Plan) -> bool {
     }
 }
 
+fn write_network(
+    session: &mut Session,
+    notebook: &Notebook,
+    file: &Ident,
+    network: &StoredNetwork,
+) -> Outcome<()> {
+    let path = Path::new(&file.text);
+    network.operands.iter().for_each(|operand| session.files.note_read(Path::new(&operand.text)));
+    output::plan(session, path)?;
+    for (part, _) in &network.parts {
+        output::plan_unnamed(session, Path::new(&part.text), |bytes| bytes.starts_with(b"PLTS"))?;
+    }
+    network.parts.iter().try_for_each(|(part, plan)| write(session, notebook, part, plan))?;
+    output::write_text(session, Some(path), &network.text)
+}
+
 fn write(session: &mut Session, notebook: &Notebook, file: &Ident, plan: &Plan) -> Outcome<()> {
-    let destination = destination(file)?;
-    let (lts, was_doubtful) = build(session, notebook, &[plan], |workshop, operands| {
+    let destination = destination(session, file)?;
+    let Built { result: lts, was_doubtful, .. } = build(session, notebook, &[plan], |workshop, operands| {
         workshop.lts(workshop.system(plan, operands)?, None)
     })?;
     destination.write(session, &lts)?;

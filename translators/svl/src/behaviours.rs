@@ -109,15 +109,25 @@ impl Translator<'_> {
         if !file.text.ends_with(".exp") {
             return Ok(Plan::Source(file, None));
         }
-        let path = Path::new(&file.text).canonicalize().map_err(|error| unreadable(&file, error))?;
+        self.within_network(&file, |this, network| this.plan(&network))
+    }
+
+    /// Reads an `.exp` file, which must not be met again during the work.
+    pub(crate) fn within_network<T>(
+        &mut self,
+        file: &Ident,
+        work: impl FnOnce(&mut Self, Behaviour) -> Translated<T>,
+    ) -> Translated<T> {
+        let path = Path::new(&file.text).canonicalize().map_err(|error| unreadable(file, error))?;
         if self.including.contains(&path) {
             return Err(Diagnostic::error(format!("{} includes itself", file.text)).at(file.span, "here"));
         }
-        let text = self.sources.load(Path::new(&file.text)).map_err(|error| unreadable(&file, error))?;
+        let text = self.sources.load(Path::new(&file.text)).map_err(|error| unreadable(file, error))?;
+        let network = pahub_svl::parse_network(self.sources, text)?;
         self.including.push(path);
-        let plan = self.plan(&pahub_svl::parse_network(self.sources, text)?);
+        let result = work(self, network);
         self.including.pop();
-        plan
+        result
     }
 
     fn process(&self, file: Option<&Ident>, process: &Ident) -> Translated<Plan> {
@@ -216,8 +226,9 @@ impl Translator<'_> {
         Ok(counted)
     }
 
-    fn alphabet(&self, alphabet: &Alphabet) -> Translated<Vec<String>> {
-        let texts = |words| self.variables.labels(words).into_iter().map(|label| label.text);
+    fn alphabet(&mut self, alphabet: &Alphabet) -> Translated<Vec<String>> {
+        let variables = self.variables;
+        let texts = |words| variables.labels(words).into_iter().map(|label| label.text);
         Ok(match alphabet {
             Alphabet::Listed(words) => texts(words).collect(),
             Alphabet::Numbered(count, words) => (1..=self.number(count)?)
@@ -225,9 +236,11 @@ impl Translator<'_> {
                 .collect(),
             Alphabet::File(file) => {
                 let file = self.located(file);
-                let text = std::fs::read_to_string(&file.text).map_err(|error| unreadable(&file, error))?;
-                let lines =
-                    text.trim_start_matches('\u{feff}').lines().map(|line| line.trim().trim_matches('"'));
+                let text = self
+                    .sources
+                    .load_lines(Path::new(&file.text))
+                    .map_err(|error| unreadable(&file, error))?;
+                let lines = text.lines().map(|line| line.trim().trim_matches('"'));
                 lines.filter(|line| !line.is_empty()).map(str::to_owned).collect()
             }
         })

@@ -5,6 +5,7 @@
 mod behaviours;
 mod networks;
 pub mod shell;
+mod statuses;
 mod variables;
 
 use std::path::PathBuf;

@@ -9,15 +9,16 @@ use std::collections::BTreeSet;
 use pahub_source::Sources;
 use pahub_svl::ast::{Statement, StatementKind as Kind, Word};
 
+use crate::statuses::{Scanner, UNLESS_AN_ANSWER, may_answer};
 use crate::variables::{Piece, SETTINGS, pieces};
 
 /// The variable in which a step gets the output of its shell line.
 pub const OUTPUT: &str = "SVL_OUTPUT";
 
-/// `prelude` is one line.
-pub fn program(sources: &Sources, script: &[Statement], prelude: &str) -> String {
-    let mut writer = Writer { sources, text: format!("{prelude}; "), line: 1 };
-    script.iter().for_each(|statement| writer.statement(statement));
+/// It is meant to run under `set -e`.
+pub fn program(sources: &Sources, script: &[Statement]) -> String {
+    let mut writer = Writer { sources, text: String::new(), line: 1, scanner: Scanner::default() };
+    writer.statements(script);
     writer.text + "\nexit 0\n"
 }
 
@@ -37,6 +38,7 @@ struct Writer<'a> {
     sources: &'a Sources,
     text: String,
     line: u32,
+    scanner: Scanner,
 }
 
 impl Writer<'_> {
@@ -56,19 +58,31 @@ impl Writer<'_> {
         format!("SVL_STEP {phase} {}{values}; ", span.start)
     }
 
-    fn statement(&mut self, statement: &Statement) {
+    fn statements(&mut self, statements: &[Statement]) {
+        for (at, statement) in statements.iter().enumerate() {
+            let next = match statements.get(at + 1).map(|next| &next.kind) {
+                Some(Kind::Shell(line)) => Some(line.as_str()),
+                _ => None,
+            };
+            self.statement(statement, next);
+        }
+    }
+
+    /// `next` is the shell line after it, if there is one.
+    fn statement(&mut self, statement: &Statement, next: Option<&str>) {
         while self.sources.locate(statement.span).is_some_and(|place| place.line > self.line) {
             self.end_line();
         }
         let code = match &statement.kind {
             Kind::Shell(line) if statement.result.is_none() && statement.expected.is_none() => {
-                self.text += line;
+                self.text += &self.scanner.tolerant(line, next);
                 return self.end_line();
             }
             Kind::Shell(line) => {
                 self.text += &format!("{OUTPUT}=$( {line}");
                 self.end_line();
-                format!("); {}", self.step("run", statement, &[OUTPUT]))
+                let tolerance = if may_answer(line) { UNLESS_AN_ANSWER } else { "" };
+                format!("){tolerance}; {}", self.step("run", statement, &[OUTPUT]))
             }
             Kind::Assign(..) | Kind::Ask(..) => self.step("run", statement, &[]),
             Kind::Check(name, values) => {
@@ -82,7 +96,7 @@ impl Writer<'_> {
                     self.text.extend((1..).zip(&names).map(|(at, name)| format!("{name}=${{{at}}}; ")));
                 }
                 self.text += &self.step("begin", statement, &names);
-                property.body.iter().for_each(|statement| self.statement(statement));
+                self.statements(&property.body);
                 self.step("end", statement, &[]) + if names.is_empty() { "" } else { "}; " }
             }
         };

@@ -109,6 +109,9 @@ fn header(input: &mut impl BufRead) -> Result<Header, FileError> {
         Some(&[initial, _, states]) => {
             format!("the header's initial state {initial} is not among its {states} states")
         }
+        _ if matches!(bytes[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b'd', 0, ..] | [0, b'd', ..]) => {
+            "the file is in UTF-16; save it as UTF-8".into()
+        }
         _ if bytes.contains(&0) => {
             "this is a binary file; if it is BCG, convert it with `bcg_io FILE.bcg FILE.aut`".into()
         }
@@ -228,6 +231,11 @@ fn intern(field: &[u8], ids: &LabelIds) -> Result<u32, String> {
     Ok(*ids.entry(text.to_owned()).or_insert(next))
 }
 
+/// Whether a visible label needs a blank at its end, so that no reader takes it for the internal action.
+pub(super) fn looks_internal(text: &str) -> bool {
+    matches!(text.trim_end_matches(' '), "i" | "tau")
+}
+
 fn labels(ids: FxHashMap<String, u32>, options: &ReadOptions) -> Vec<Label> {
     let internal = options.internal.as_deref().unwrap_or(if ids.contains_key("tau") { "tau" } else { "i" });
     let mut texts: Vec<_> = ids.into_iter().collect();
@@ -235,6 +243,7 @@ fn labels(ids: FxHashMap<String, u32>, options: &ReadOptions) -> Vec<Label> {
     let label = |(text, _): (String, u32)| match text.as_str() {
         "i" if internal == "i" => Label::internal(Spelling::Cadp),
         text if text == internal => Label::internal(Spelling::Mcrl2),
+        text if looks_internal(text) => Label::parse(text.strip_suffix(' ').unwrap_or(text)),
         text => Label::parse(text),
     };
     texts.into_par_iter().map(label).collect()

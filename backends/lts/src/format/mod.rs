@@ -14,9 +14,9 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::path::Path;
 
-pub use parts::{Part, scan, write_index};
+pub use parts::{Part, parts_of, scan, write_index};
 pub(crate) use sink::try_remove_unfinished;
-pub use sink::{remove_unfinished, write_whole};
+pub use sink::{remove_output, remove_unfinished, try_writing, write_whole};
 pub use writer::{WriteOptions, Writer, Written};
 
 use crate::{Budget, Lts, Stop};

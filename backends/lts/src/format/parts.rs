@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{BufReader, Read};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::plts::{self, END, PART, damaged};
 use super::{FileError, write_whole};
@@ -105,23 +105,33 @@ pub fn scan(
     }
 }
 
-/// Writes the index of some parts, whose initial state is 0. The parts of the file that it replaces are removed,
-/// if they are named after it.
-pub fn write_index(path: &Path, parts: &[Part], states: u32) -> Result<(), FileError> {
-    let (mut old, mut bytes) = (Vec::new(), plts::preamble());
-    if let Ok(file) = File::open(path) {
+/// The files that an index names. Any other file has none.
+pub fn parts_of(path: &Path) -> Vec<PathBuf> {
+    let mut parts = Vec::new();
+    if let Ok(index) = path.canonicalize()
+        && index.is_file()
+        && let Ok(file) = File::open(&index)
+    {
         _ = for_each_record(BufReader::new(file), &mut |kind, payload| match kind {
-            PART => Part::of(payload).map(|part| old.push(part.name)),
+            PART => Part::of(payload).map(|part| parts.push(index.with_file_name(part.name))),
             _ => Err(damaged("it lists no more parts")),
         });
     }
+    parts
+}
+
+/// Writes the index of some parts, whose initial state is 0. The parts of the file that it replaces are removed,
+/// if they are named after it.
+pub fn write_index(path: &Path, parts: &[Part], states: u32) -> Result<(), FileError> {
+    let old = parts_of(path);
+    let mut bytes = plts::preamble();
     for part in parts {
         plts::put_record(PART, &[&part.checksum.to_le_bytes(), part.name.as_bytes()].concat(), &mut bytes);
     }
     plts::write_end(0, states, &mut bytes);
-    write_whole(path, &bytes)?;
-    for name in old.iter().filter(|name| Path::new(name).file_stem() == path.file_name()) {
-        _ = std::fs::remove_file(path.with_file_name(name));
+    write_whole(Some(path), &bytes)?;
+    for part in old.iter().filter(|part| part.file_stem() == path.file_name()) {
+        _ = std::fs::remove_file(part);
     }
     Ok(())
 }

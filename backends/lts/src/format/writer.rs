@@ -1,5 +1,6 @@
 //! Writes LTS files, from a stored LTS or as a stream. A file appears whole or not at all.
 
+use std::borrow::Cow;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::Path;
@@ -7,6 +8,7 @@ use std::path::Path;
 use pahub_ir::label::Label;
 use rustc_hash::FxHashMap;
 
+use super::aut::looks_internal;
 use super::ordered::pipeline;
 use super::sink::Sink;
 use super::text::{Lines, aut_header, dot_header, sequences};
@@ -27,8 +29,8 @@ pub struct Written {
 }
 
 /// The text in a file of each label that is on a transition, watched for what would not read back.
-#[derive(Default)]
 struct Alphabet {
+    format: Format,
     internal: Option<String>,
     has_internal: bool,
     /// The visible labels that a reader could take for the internal action.
@@ -36,40 +38,42 @@ struct Alphabet {
 }
 
 impl Alphabet {
-    fn text<'a>(&'a mut self, label: &'a Label) -> Result<&'a str, FileError> {
+    fn new(format: Format, options: &WriteOptions) -> Alphabet {
+        Alphabet { format, internal: options.internal.clone(), has_internal: false, lookalikes: Vec::new() }
+    }
+
+    fn text<'a>(&'a mut self, label: &'a Label) -> Result<Cow<'a, str>, FileError> {
         let text = label.text();
         if label.is_internal() {
             self.has_internal = true;
-            return Ok(self.internal.get_or_insert_with(|| text.to_owned()));
+            return Ok(Cow::from(&*self.internal.get_or_insert_with(|| text.to_owned())));
         }
         if text.contains('\n') {
             return Err(FileError::invalid(format!("the label {text:?} has a line break")));
         }
+        if self.format == Format::Aut && looks_internal(text) {
+            return Ok(format!("{text} ").into());
+        }
         if matches!(text, "i" | "tau") || self.internal.as_deref() == Some(text) {
             self.lookalikes.push(text.to_owned());
         }
-        Ok(text)
+        Ok(text.into())
     }
 
-    fn verdict(&self, format: Format) -> Result<Written, FileError> {
-        let visible = |text: &str| self.lookalikes.iter().any(|label| label == text);
-        let flag = match self.internal.as_deref().filter(|_| self.has_internal) {
-            Some(internal) if visible(internal) => {
-                let other = if internal == "i" { "tau" } else { "i" };
-                return Err(FileError::invalid(format!(
-                    "`{internal}` would be both a visible label and the internal action; \
-                     name the latter otherwise, as with `--write-internal {other}`"
-                )));
-            }
-            Some("tau") => None,
-            Some("i") if !visible("tau") => None,
-            Some(internal) => Some(internal),
-            None if self.lookalikes.is_empty() => None,
-            None => ["tau", "i", "none"].into_iter().find(|text| !visible(text)),
+    fn verdict(&self) -> Result<Written, FileError> {
+        let Some(internal) = self.internal.as_deref().filter(|_| self.has_internal) else {
+            return Ok(Written::default());
         };
-        let note =
-            flag.map(|text| format!("to read this file back as the same LTS, give `--internal {text}`"));
-        Ok(Written { note: note.filter(|_| format == Format::Aut) })
+        if self.lookalikes.iter().any(|label| label == internal) {
+            let other = if internal == "i" { "tau" } else { "i" };
+            return Err(FileError::invalid(format!(
+                "`{internal}` would be both a visible label and the internal action; \
+                 name the latter otherwise, as with `--write-internal {other}`"
+            )));
+        }
+        let needs_flag = self.format == Format::Aut && !matches!(internal, "i" | "tau");
+        let note = || format!("to read this file back as the same LTS, give `--internal {internal}`");
+        Ok(Written { note: needs_flag.then(note) })
     }
 }
 
@@ -121,7 +125,7 @@ impl Writer {
         Ok(Writer {
             format,
             sink: Sink::open(path)?,
-            alphabet: Alphabet { internal: options.internal.clone(), ..Alphabet::default() },
+            alphabet: Alphabet::new(format, options),
             lines: Lines::new(format),
             line_ids: Vec::new(),
             buffer: preamble(format, 0),
@@ -167,7 +171,7 @@ impl Writer {
         for &(_, label, _) in row {
             if self.line_ids[label as usize].is_none() {
                 self.line_ids[label as usize] = Some(self.lines.label_count() as u32);
-                self.lines.add_label(self.alphabet.text(&labels[label as usize])?);
+                self.lines.add_label(&self.alphabet.text(&labels[label as usize])?);
             }
         }
         let edge =
@@ -227,7 +231,7 @@ impl Writer {
             }
             Format::Seq => self.buffer = sequence_text(&self.pending.take(states).1, &mut self.alphabet)?,
         }
-        let written = self.alphabet.verdict(self.format)?;
+        let written = self.alphabet.verdict()?;
         self.sink.out().write_all(&self.buffer)?;
         self.sink.close()?;
         Ok(written)
@@ -258,7 +262,7 @@ fn preamble(format: Format, initial: u32) -> Vec<u8> {
 }
 
 fn sequence_text(lts: &Lts, alphabet: &mut Alphabet) -> Result<Vec<u8>, FileError> {
-    Ok(sequences(lts, alphabet.text(&lts.labels[INTERNAL as usize])?)?.into_bytes())
+    Ok(sequences(lts, &alphabet.text(&lts.labels[INTERNAL as usize])?)?.into_bytes())
 }
 
 impl Lts {
@@ -275,10 +279,10 @@ impl Lts {
         let (mut head, mut tail) = (preamble(format, self.initial), Vec::new());
         let mut written = Written::default();
         let mut lines = Lines::new(format);
-        let mut alphabet = Alphabet { internal: options.internal.clone(), ..Alphabet::default() };
+        let mut alphabet = Alphabet::new(format, options);
         if matches!(format, Format::Aut | Format::Dot) {
             self.spell_labels(&mut alphabet, &mut lines)?;
-            written = alphabet.verdict(format)?;
+            written = alphabet.verdict()?;
         }
         match format {
             Format::Aut => {
@@ -308,7 +312,7 @@ impl Lts {
             alphabet.internal.get_or_insert_with(|| "tau".into());
         }
         for (label, used) in self.labels.iter().zip(used) {
-            lines.add_label(if used { alphabet.text(label)? } else { "" });
+            lines.add_label(&if used { alphabet.text(label)? } else { Cow::default() });
         }
         Ok(())
     }
