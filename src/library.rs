@@ -254,8 +254,19 @@ impl Model {
     }
 
     /// The model in `lnt`, `mcrl2` or `ir`. An LTS, and a model after [`hide`](Model::hide), are refused.
+    /// So is a translation that may differ from the model, as where floats become rationals.
     pub fn translate(&self, language: &str) -> Result<String, Error> {
+        self.translation(language, false)
+    }
+
+    /// Like [`translate`](Model::translate), with what `--inexact` accepts.
+    pub fn translate_inexact(&self, language: &str) -> Result<String, Error> {
+        self.translation(language, true)
+    }
+
+    fn translation(&self, language: &str, is_inexact: bool) -> Result<String, Error> {
         work(self.max_states, |session| {
+            session.is_inexact = is_inexact;
             let target = named(
                 translate::Target::from_str(language, true).ok(),
                 "language that pahub writes",

@@ -12,6 +12,7 @@ use same_file::Handle;
 use serde_json::json;
 
 use crate::commands::arguments::LtsOutput;
+use crate::language::Language;
 use crate::session::{Failure, Outcome, Session, is_standard};
 use crate::unmatched;
 
@@ -155,12 +156,13 @@ pub fn withdraw(session: &Session, path: &Path) -> Outcome<()> {
     Ok(())
 }
 
-/// Writes an LNT module under a name that pahub has chosen. Its last line shows later whether anybody has edited it.
+/// Writes a model in LNT or the IR under a name that pahub has chosen. Its last line shows later whether anybody has edited it.
 pub fn write_unnamed_module(session: &Session, path: &Path, text: &str) -> Outcome<()> {
-    let sealed = |text: &str| format!("{text}{SEAL} ({})\n", cksum(text.as_bytes()));
+    let seal = seal_for(path);
+    let sealed = |text: &str| format!("{text}{seal} ({})\n", cksum(text.as_bytes()));
     plan_unnamed(session, path, |bytes| {
         let old = String::from_utf8_lossy(bytes).replace("\r\n", "\n");
-        old == text || old.rsplit_once(SEAL).is_some_and(|(contents, _)| sealed(contents) == old)
+        old == text || old.rsplit_once(&seal).is_some_and(|(contents, _)| sealed(contents) == old)
     })?;
     write_text(session, Some(path), &sealed(text))
 }
@@ -173,7 +175,11 @@ fn cksum(bytes: &[u8]) -> String {
     format!("{sum} {}", bytes.len())
 }
 
-pub const SEAL: &str = "-- pahub wrote this file, and will not replace it once it has been edited";
+/// The comment that starts such a last line.
+pub fn seal_for(path: &Path) -> String {
+    let comment = if Language::of_path(path) == Some(Language::Ir) { "#" } else { "--" };
+    format!("{comment} pahub wrote this file, and will not replace it once it has been edited")
+}
 
 /// Where an LTS goes.
 pub struct Destination<'a> {

@@ -8,7 +8,7 @@ use std::time::Instant;
 
 use pahub_lts::{Activity, Budget, FileError, Limit, Progress, Stop};
 use pahub_source::text::{decode, printable, require_decoded};
-use pahub_source::{Diagnostic, FileId, Sources, read_bounded};
+use pahub_source::{Diagnostic, FileId, Severity, Sources, read_bounded};
 use serde_json::{Value, json};
 
 use crate::commands::arguments::Limits;
@@ -89,6 +89,8 @@ pub struct Session {
     pub has_own_memory_limit: bool,
     /// Whether a pattern that matches nothing is told of even if the session is quiet.
     pub tells_unmatched: bool,
+    /// Whether the user accepts a result that may differ from the model's own.
+    pub is_inexact: bool,
     pub files: Files,
     pub unmatched: Unmatched,
     /// Whether an answer was lost in a closed pipe.
@@ -136,6 +138,7 @@ impl Session {
             has_met_failure: AtomicBool::new(false),
             has_own_memory_limit: false,
             tells_unmatched: false,
+            is_inexact: false,
             files: Files::default(),
             unmatched: Unmatched::default(),
             is_unheard: AtomicBool::new(false),
@@ -229,6 +232,12 @@ impl Session {
 
     /// Reports diagnostics, and gives the result of the work that made them if none is an error.
     pub fn accept<T>(&self, result: Option<T>, diagnostics: &[Diagnostic]) -> Outcome<T> {
+        let judged = |diagnostic: &Diagnostic| match diagnostic.is_doubt && !self.is_inexact {
+            true => Diagnostic { severity: Severity::Error, ..diagnostic.clone() }
+                .with_note("`--inexact` accepts that"),
+            false => diagnostic.clone(),
+        };
+        let diagnostics: Vec<Diagnostic> = diagnostics.iter().map(judged).collect();
         diagnostics.iter().for_each(|diagnostic| self.report(diagnostic));
         result.filter(|_| !diagnostics.iter().any(Diagnostic::is_error)).ok_or(Failure::Reported)
     }

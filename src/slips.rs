@@ -79,7 +79,7 @@ pub fn of_patterns(
     let among = if is_complete { "of the model" } else { "that the search met" };
     let misses = patterns.unmatched(model, &labels);
     let is_declared = |gate: &str| {
-        let gates = model.gates.iter().map(|gate| &gate.name);
+        let gates = crate::unmatched::actual_gates(model).map(|gate| &gate.name);
         gates.chain(model.public_names.iter().map(|public| &public.name)).any(|name| name == gate)
     };
     for Miss { pos, value, nearest, gate_in_other_case } in misses.into_iter().take(MOST_SHOWN) {

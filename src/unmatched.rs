@@ -8,6 +8,7 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use pahub_ir::label::Label;
+use pahub_ir::{Gate, GateId, Model};
 use pahub_lts::{Mode, Observer, Operation, Pattern};
 use pahub_source::Diagnostic;
 
@@ -171,13 +172,19 @@ impl Watched {
     }
 }
 
+/// Those that a label can show. A formal gate of a process only stands for others.
+pub fn actual_gates(model: &Model) -> impl Iterator<Item = &Gate> {
+    let formal: BTreeSet<GateId> = model.processes.iter().flat_map(|process| process.gates.clone()).collect();
+    (0..).map(GateId).zip(&model.gates).filter(move |(id, _)| !formal.contains(id)).map(|(_, gate)| gate)
+}
+
 /// Judges the patterns before the real search, as far as the declarations and a short search allow.
 pub fn review(session: &Session, subjects: &[&Subject]) -> Outcome<()> {
     let mut is_complete = true;
     for subject in subjects {
         if let (Subject::Model(network, relabelling), false) = (subject, session.unmatched.all_are_met()) {
             let model = network.model();
-            let gates = model.gates.iter().map(|gate| &gate.name);
+            let gates = actual_gates(model).map(|gate| &gate.name);
             let names = model.public_names.iter().map(|public| &public.name);
             let families = model.families.iter().map(|family| &family.name);
             gates.chain(names).chain(families).for_each(|name| relabelling.declare(name));

@@ -102,13 +102,45 @@ fn agrees(name: &str, text: &str, equivalence: &str) -> [bool; 2] {
     let written = folder.pahub(&["translate", name, "--to", "svl", "-e", equivalence, "-o", "plan.svl"]);
     let run = folder.pahub(&["run", "plan.svl"]);
     assert_eq!([written.status, run.status], [0, 0], "{text}\n{}{}", written.err, run.err);
-    // LNT has no multi-actions, and spells them as one gate.
-    let is_alike = match folder.read("direct.aut").contains('|') {
-        true => folder.pahub(&["explore", "plan.bcg"]).out == direct.out,
-        false => folder.pahub(&["compare", "direct.aut", "plan.bcg"]).status == 0,
-    };
+    let is_alike = folder.pahub(&["compare", "direct.aut", "plan.bcg"]).status == 0
+        && labels(&folder, "direct.aut") == labels(&folder, "plan.bcg");
     assert!(is_alike, "{equivalence}: {text}\n{}", folder.read("plan.svl"));
     [in_parts, written].map(|run| !run.err.contains("not split"))
+}
+
+/// The texts of the visible labels.
+fn labels(folder: &Folder, file: &str) -> std::collections::BTreeSet<String> {
+    let info: serde_json::Value = serde_json::from_str(&folder.pahub(&["info", file, "--json"]).out).unwrap();
+    let visible = info["labels"].as_array().unwrap().iter().filter(|label| label["internal"] == false);
+    visible.map(|label| label["label"].to_string()).collect()
+}
+
+#[test]
+fn a_script_gives_the_labels_of_its_model() {
+    let many: Vec<String> = (0..230).map(|number| format!("c{number}")).collect();
+    let many = format!("sort C = struct {}; act a: C; init sum c: C . a(c);", many.join(" | "));
+    let data = "sort D = struct e | E | E_1 | pair(D, Bool) | TRUE; act a: D # Int; Up, up: List(D);
+        init a(pair(E, true), 1) . a(e, -1) . a(TRUE, 0) . Up([]) . up([E_1, e]);";
+    for (name, text, is_lnt) in [
+        ("m.pic", "agent Main = 'pay<ann, 1>.'pay<Ann, 2>.0 | (^key) 'lock<key, \"an ann\">.0", true),
+        ("m.mwb", "agent Main(a, b) = a(x).'x<b>.0 | (^n) 'b<n>.n.0", true),
+        ("m.mcrl2", data, true),
+        ("m.mcrl2", &many, true),
+        ("m.pml", "int x; init { x = 2; x = -1 }", true),
+        ("m.pic", "agent Main = 'say<ann, \"an ANN\">.0", false),
+        ("m.mcrl2", "act a: Real; b: FBag(Nat); init a(1/2) . b({1: 2});", false),
+        ("m.mcrl2", "act a, b: Nat; init a(1) | b(2);", false),
+        ("m.mcrl2", "act i; init i;", false),
+        ("m.pml", "bit x, y; init { atomic { y = 1; x = 1 } }", false),
+    ] {
+        let folder = Folder::with(&[(name, text)]);
+        folder.pahub(&["translate", name, "-o", "plan.svl", "-e", "strong"]).expect(0, &[]);
+        folder.pahub(&["run", "plan.svl"]).expect(0, &[]);
+        assert_eq!(labels(&folder, "plan.bcg"), labels(&folder, name), "{text}");
+        assert_eq!(folder.path().join("plan_parts.lnt").exists(), is_lnt, "{text}");
+        folder.pahub(&["translate", name, "-o", "plan.svl", "--inexact"]).expect(0, &[]);
+        assert!(folder.read("plan.svl").contains("plan_parts.lnt"));
+    }
 }
 
 type Generator = fn(&mut Rng) -> String;

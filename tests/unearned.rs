@@ -182,3 +182,23 @@ fn control_characters_are_shown_and_not_obeyed() {
     assert!(!folder.read("r.xml").contains(['\x1b', '\u{9b}', '\u{ffff}']));
     assert_eq!(folder.pahub(&["explore", "m.aut", "-o", "-"]).out, lts);
 }
+
+#[test]
+fn a_result_that_may_differ_needs_consent() {
+    let module = |body: &str| format!("module m is process MAIN [A: any] is {body} end process end module");
+    let folder = Folder::with(&[
+        ("float.lnt", &module("A (0.1 + 0.2)")),
+        ("letter.lnt", &module("A ('a'); A (97 of Nat)")),
+        ("m.lnt", &module("A")),
+        ("m.tnt", "#define LIMIT 3\n"),
+    ]);
+    for (line, said) in [
+        ("pahub translate float.lnt --to mcrl2", "exact rationals"),
+        ("lnt2ir float.lnt | ir2mcrl2", "exact rationals"),
+        ("pahub translate letter.lnt --to mcrl2", "labels can coincide"),
+        ("pahub explore m.lnt", "m.tnt is ignored"),
+    ] {
+        assert_eq!(shell(&folder, line).expect(2, &["error", said, "--inexact"]).out, "");
+        shell(&folder, &format!("{line} --inexact")).expect(0, &["warning", said]);
+    }
+}

@@ -43,6 +43,9 @@ struct Filter {
     /// Where to write; `-` is standard output
     #[arg(long, short, default_value = "-", value_name = "FILE")]
     output: PathBuf,
+    /// Go on, with a warning, where the result may differ from the model's
+    #[arg(long)]
+    inexact: bool,
     #[command(flatten)]
     reading: Reading,
 }
@@ -56,8 +59,9 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         .no_binary_name(true)
         .bin_name(name)
         .get_matches_from(&arguments.arguments);
-    let Filter { file: model, output, mut reading } =
+    let Filter { file: model, output, inexact, mut reading } =
         Filter::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    session.is_inexact = inexact;
     let dialect =
         Language::of_path(&model).filter(|&named| (language, named) == (Language::Pic, Language::Mwb));
     reading.from = reading.from.or(dialect).or(Some(language));

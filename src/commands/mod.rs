@@ -48,6 +48,9 @@ struct Cli {
     /// Show no progress, notes or warnings
     #[arg(long, short, global = true)]
     quiet: bool,
+    /// Go on, with a warning, where the result may differ from the model's: C code is ignored, floats become rationals
+    #[arg(long, global = true)]
+    inexact: bool,
     /// With --quiet, still warn of the patterns that match nothing
     #[arg(long, global = true, hide = true)]
     warn_unmatched: bool,
@@ -116,6 +119,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     let mut session = Session::new(&cli.limits, cli.json, cli.quiet);
     session.json_diagnostics = cli.json_diagnostics;
+    session.is_inexact = cli.inexact;
     session.tells_unmatched = cli.warn_unmatched;
     let is_batch = !matches!(cli.command, Command::Simulate(_) | Command::Regress(_));
     session.start_watching(is_batch);

@@ -5,13 +5,12 @@ use pahub_emit_lnt::DEFAULT_BITS;
 use pahub_ir::Model;
 use pahub_logic::Logic;
 use pahub_lts::Equivalence;
-use pahub_source::Diagnostic;
 use serde_json::json;
 
 use super::arguments::{Reading, equivalence};
 use super::compare::explain;
 use crate::load::{self, Input};
-use crate::output::{SEAL, confirm_plans, is_standard_output, plan, write_text, write_unnamed_module};
+use crate::output::{confirm_plans, is_standard_output, plan, seal_for, write_text, write_unnamed_module};
 use crate::property::{self, logic_of};
 use crate::session::{Failure, Outcome, Session, Verdict};
 use crate::translation::{Translation, refused};
@@ -149,16 +148,19 @@ fn script(
         ));
     }
     let relation = pahub_svl_to_plan::relation_name(arguments.equivalence.name());
-    let emitted = pahub_emit_svl::emit(model, name, relation, arguments.bits);
+    let emitted = pahub_emit_svl::emit(model, name, relation, arguments.bits, session.is_inexact);
     let emitted = emitted.map_err(|refusal| refused(session, model, "LNT", refusal))?;
-    emitted.notes.iter().for_each(|note| session.report(&Diagnostic::note(note)));
+    session.accept(Some(()), &emitted.diagnostics)?;
     let script = match output.filter(|path| path.is_file() || !path.exists()) {
         Some(path) => {
-            let module = path.with_file_name(emitted.module_file());
-            write_unnamed_module(session, &module, &pahub_lnt::print(&emitted.module))?;
+            let module = path.with_file_name(&emitted.file);
+            write_unnamed_module(session, &module, &emitted.text)?;
             emitted.script
         }
-        None => emitted.self_contained(SEAL),
+        None => {
+            let seal = seal_for(Path::new(&emitted.file));
+            emitted.self_contained(&seal)
+        }
     };
     write_text(session, output, &pahub_svl::print(&script)).map(|()| Verdict::Holds)
 }

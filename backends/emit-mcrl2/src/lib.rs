@@ -47,7 +47,7 @@ pub fn translation(
     let written = flat(model).map_err(|refusal| vec![refusal]).and_then(|Flat { model: flat, notes }| {
         let mut emitter = Emitter::new(&flat);
         let specification = Specification { header: comment_lines(&notes), ..emitter.specification() };
-        diagnostics.extend(emitter.warnings.drain(..).map(Diagnostic::warning));
+        diagnostics.extend(emitter.warnings.drain(..).map(Diagnostic::doubt));
         let map = LabelMap::new(model, flat.clone(), emitter.gates, emitter.names.constructors);
         if emitter.refusals.is_empty() { Ok((specification, map)) } else { Err(emitter.refusals) }
     });

@@ -163,18 +163,24 @@ impl Writer<'_, '_> {
     fn declare_actions(&mut self) {
         for &gate in &self.actions.gates {
             let mut declared = Vec::new();
+            let mut first_types = Vec::new();
             for types in self.actions.offers(gate) {
                 let sorts: Vec<syntax::Sort> = types.iter().map(|ty| self.data.sort(ty)).collect();
                 let name = &self.data.model[gate].name;
-                match declared.contains(&sorts) {
-                    false => declared.push(sorts),
-                    true if self.actions.merged.contains(&gate) => {
+                match declared.iter().position(|known| *known == sorts) {
+                    None => {
+                        declared.push(sorts);
+                        first_types.push(types.clone());
+                    }
+                    Some(_) if self.actions.merged.contains(&gate) => {
                         self.data.refuse(
                             &format!("a rendezvous on `{name}` with offers of two types that have one sort"),
                             Default::default(),
                         );
                     }
-                    true => self.data.warn(format!(
+                    // Types that differ only in their bounds have the same labels in the source too.
+                    Some(known) if types.iter().zip(&first_types[known]).all(|(new, old)| new.fits(old)) => {}
+                    Some(_) => self.data.warn(format!(
                         "the offers of `{name}` have two types with one sort, so their labels can coincide"
                     )),
                 }

@@ -9,31 +9,35 @@ mod communications;
 mod labels;
 mod names;
 mod network;
+mod offers;
 mod parts;
 
 use pahub_compose::split::separable;
 use pahub_emit_lnt::{Options, Refusal, as_rendezvous};
 use pahub_ir::{GateRole, Model};
 use pahub_lnt::ast::Module;
-use pahub_source::Ident;
+use pahub_source::{Diagnostic, Ident};
 use pahub_svl::ast::{Behaviour, Statement, StatementKind};
+
+use labels::Respelling;
+
+/// So many renamings fit in one statement, well within the nesting that a parser allows.
+const MOST_LAYERS: usize = 200;
 
 pub struct Emitted {
     pub script: Vec<Statement>,
-    pub module: Module,
-    /// Why parts stay together.
-    pub notes: Vec<String>,
+    /// The name and the text of the file that the script reads.
+    pub file: String,
+    pub text: String,
+    /// Why parts stay together, and what labels may differ in.
+    pub diagnostics: Vec<Diagnostic>,
 }
 
 impl Emitted {
-    pub fn module_file(&self) -> String {
-        file_of(&self.module)
-    }
-
     /// The script, after shell lines that write the module. Its last line is the `seal` with the `cksum` of the
     /// others, so a file of that name is replaced only if pahub wrote it and nobody has edited it.
     pub fn self_contained(self, seal: &str) -> Vec<Statement> {
-        let file = self.module_file();
+        let file = &self.file;
         let start = [
             format!(r#" SEAL() {{ echo "{seal} ($(cksum))"; }}"#),
             format!(r#" if [ -e {file} ] && [ "$(tail -n 1 {file})" != "$(sed '$d' {file} | SEAL)" ]; then"#),
@@ -43,9 +47,8 @@ impl Emitted {
             " fi".to_owned(),
             format!(" cat > {file} <<'END'"),
         ];
-        let text = pahub_lnt::print(&self.module);
         let end = ["END".to_owned(), format!(r#" LAST=$(SEAL < {file}); echo "$LAST" >> {file}"#)];
-        let lines = start.into_iter().chain(text.lines().map(|line| format!(" {line}"))).chain(end);
+        let lines = start.into_iter().chain(self.text.lines().map(|line| format!(" {line}"))).chain(end);
         lines.map(|line| StatementKind::Shell(line).into()).chain(self.script).collect()
     }
 }
@@ -54,8 +57,15 @@ fn file_of(module: &Module) -> String {
     format!("{}.lnt", module.name.text)
 }
 
-/// The script writes `NAME.bcg`, reduced by a relation of SVL, and the module is `NAME_parts`.
-pub fn emit(model: &Model, name: &str, relation: &str, bits: u32) -> Result<Emitted, Refusal> {
+/// The script writes `NAME.bcg`, reduced by a relation of SVL, and the module is `NAME_parts`. Where its labels might
+/// not be the model's own, it reads the model's IR instead, unless it `may_differ`.
+pub fn emit(
+    model: &Model,
+    name: &str,
+    relation: &str,
+    bits: u32,
+    may_differ: bool,
+) -> Result<Emitted, Refusal> {
     let options = Options { module: Some(format!("{name}_parts")), bits };
     let (strategy, parts::Written { module, map, whole, visible }, notes) = match in_parts(model, &options) {
         Ok((written, notes)) => (Some("smart"), written, notes),
@@ -70,16 +80,33 @@ pub fn emit(model: &Model, name: &str, relation: &str, bits: u32) -> Result<Emit
             )
         }
     };
-    let whole = Box::new(labels::respelled(model, &map, &visible, whole));
     let result = Ident::generated(format!("{}.bcg", name.replace('"', "\\\"").replace('$', "\\$")));
-    let script = vec![
-        StatementKind::Assign(
-            result,
-            Behaviour::Reduction(strategy, Some(Ident::generated(relation)), whole),
-        )
-        .into(),
-    ];
-    Ok(Emitted { script, module, notes })
+    let reduced = |strategy, body| {
+        let reduction = Behaviour::Reduction(strategy, Some(Ident::generated(relation)), Box::new(body));
+        Statement::from(StatementKind::Assign(result.clone(), reduction))
+    };
+    let Respelling { layers, doubt } = Respelling::of(model, &map, &visible);
+    if let (Some(what), false) = (&doubt, may_differ) {
+        let file = format!("{}.pir", module.name.text);
+        let note = Diagnostic::note(format!(
+            "the model is not split, and stays in the IR: LNT would change labels with {what}"
+        ));
+        return Ok(Emitted {
+            script: vec![reduced(None, Behaviour::Named(Ident::generated(&file)))],
+            file,
+            text: pahub_ir::text::print(model),
+            diagnostics: vec![
+                note.with_note("only pahub can run this script; `--inexact` writes LNT all the same"),
+            ],
+        });
+    }
+    let mut rows = layers.chunks(MOST_LAYERS);
+    let renamed = |row: &[labels::Layer], body| row.iter().fold(body, |body, layer| layer.around(body));
+    let mut script = vec![reduced(strategy, renamed(rows.next().unwrap_or_default(), whole))];
+    script.extend(rows.map(|row| reduced(None, renamed(row, Behaviour::Named(result.clone())))));
+    let doubt = doubt.map(|what| Diagnostic::doubt(format!("labels with {what} may keep LNT's spelling")));
+    let diagnostics = notes.into_iter().map(Diagnostic::note).chain(doubt).collect();
+    Ok(Emitted { script, file: file_of(&module), text: pahub_lnt::print(&module), diagnostics })
 }
 
 fn in_parts(model: &Model, options: &Options) -> Result<(parts::Written, Vec<String>), String> {

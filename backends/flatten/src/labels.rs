@@ -164,6 +164,11 @@ impl LabelMap {
             && types.all(|(data, names)| data.constructors.iter().map(|it| &it.name).eq(names))
     }
 
+    /// Whether an action of the target on this gate stands for several of the source.
+    pub fn joins_actions(&self, gate: GateId) -> bool {
+        matches!(self.roles.get(&gate), Some(Role::Several | Role::Joined))
+    }
+
     fn has_channels(&self) -> bool {
         self.roles.values().any(|role| matches!(role, Role::Channel(_)))
     }

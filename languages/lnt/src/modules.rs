@@ -41,7 +41,7 @@ pub fn load_imports(
     seen.insert(stem(&own).to_lowercase());
     for file in with_extensions(&files, &["tnt", "fnt", "t", "f"]) {
         if seen.contains(&stem(file).to_lowercase()) {
-            let warning = Diagnostic::warning(format!("the C code in {} is ignored", file.display()));
+            let warning = Diagnostic::doubt(format!("the C code in {} is ignored", file.display()));
             diagnostics.push(warning.with_note("under CADP it may change the meaning of the model"));
         }
     }

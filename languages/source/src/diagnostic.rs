@@ -29,15 +29,28 @@ pub struct Diagnostic {
     /// Marked places with their captions. The first is the place of the fault.
     pub labels: Vec<(Span, String)>,
     pub notes: Vec<String>,
+    /// Whether it is a warning that the result may be wrong, which the user must allow.
+    pub is_doubt: bool,
 }
 
 impl Diagnostic {
     pub fn error(message: impl Into<String>) -> Diagnostic {
-        Diagnostic { severity: Severity::Error, message: message.into(), labels: vec![], notes: vec![] }
+        Diagnostic {
+            severity: Severity::Error,
+            message: message.into(),
+            labels: vec![],
+            notes: vec![],
+            is_doubt: false,
+        }
     }
 
     pub fn warning(message: impl Into<String>) -> Diagnostic {
         Diagnostic { severity: Severity::Warning, ..Diagnostic::error(message) }
+    }
+
+    /// A warning that the result may be wrong. A command takes it for an error unless it is told otherwise.
+    pub fn doubt(message: impl Into<String>) -> Diagnostic {
+        Diagnostic { is_doubt: true, ..Diagnostic::warning(message) }
     }
 
     pub fn note(message: impl Into<String>) -> Diagnostic {

@@ -126,7 +126,9 @@ fn operand(value: &Behaviour) -> Doc {
 
 fn closed(mode: Mode, keyword: &str, rules: Doc, body: &Behaviour) -> Doc {
     let head = phrase([mode.map(text), Some(text(keyword)), Some(rules), Some(text("in"))]);
-    let body = Doc::line().append(behaviour(body)).nest(INDENT);
+    // A label may need hundreds of renamings in a row, and they stand under one another.
+    let is_in_row = keyword == "rename" && matches!(body, Behaviour::Rename(..));
+    let body = Doc::line().append(behaviour(body)).nest(if is_in_row { 0 } else { INDENT });
     concat([head, body, Doc::line(), text(format!("end {keyword}"))]).group()
 }
 

@@ -82,7 +82,8 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         std::env::current_exe().map_err(|error| Failure::of_file(Path::new("pahub"), error))?,
         &session.budget,
     );
-    let runs = cases.into_par_iter().with_max_len(1).map(|case| run_case(&program, budget, case));
+    let is_inexact = session.is_inexact;
+    let runs = cases.into_par_iter().with_max_len(1).map(|case| run_case(&program, budget, is_inexact, case));
     let runs = runs.collect::<Outcome<Vec<Run>>>();
     // An interrupted run has answers that are none.
     budget.poll(0, 0)?;
@@ -105,6 +106,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
 fn run_case<'s>(
     program: &Path,
     budget: &Budget,
+    is_inexact: bool,
     (suite, model, case): (&'s Suite, &'s Model, &'s Case),
 ) -> Outcome<Run<'s>> {
     budget.poll(0, 0)?;
@@ -129,6 +131,12 @@ fn run_case<'s>(
         if !case.words.iter().chain(&model.flags).any(|word| word.starts_with(flag)) {
             command.args(value.map(|value| format!("{flag}={value}")));
         }
+    }
+    // `--verify` shows whether a translation that may differ does.
+    if (is_inexact || case.is_translation())
+        && !case.words.iter().chain(&model.flags).any(|word| word == "--inexact")
+    {
+        command.arg("--inexact");
     }
     let scratch = case.is_translation().then(Scratch::new).transpose().map_err(failed)?;
     match &scratch {

@@ -108,7 +108,7 @@ fn step_command(session: &Session, name: &str, notebook: &Notebook) -> io::Resul
     let mut words = vec![std::env::current_exe()?.display().to_string(), "step".to_owned()];
     words.extend(options.into_iter().filter_map(|(option, value)| Some(format!("--{option}={}", value?))));
     words.extend(
-        [(session.quiet, "--quiet"), (session.json, "--json")]
+        [(session.quiet, "--quiet"), (session.json, "--json"), (session.is_inexact, "--inexact")]
             .iter()
             .filter(|flag| flag.0)
             .map(|flag| flag.1.into()),

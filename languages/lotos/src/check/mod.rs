@@ -25,7 +25,7 @@ pub fn check(
     let mut source = parse(sources, file).map_err(|error| diagnostics.push(error)).ok()?;
     for extension in ["t", "f"] {
         let path = std::path::Path::new(sources.name(file)).with_extension(extension);
-        let warning = Diagnostic::warning(format!("the C code in {} is ignored", path.display()));
+        let warning = Diagnostic::doubt(format!("the C code in {} is ignored", path.display()));
         diagnostics.extend(
             path.is_file().then(|| warning.with_note("under CADP it may change the meaning of the model")),
         );
