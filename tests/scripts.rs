@@ -191,7 +191,7 @@ fn a_leaf_reduction_is_stored_without_its_product() {
 }
 
 #[test]
-fn a_formula_in_a_script_knows_the_names_of_its_model() {
+fn a_formula_in_a_script_or_on_the_ir_knows_the_names_of_its_model() {
     let folder = Folder::with(&[
         ("m.pml", "mtype = { off, on }; mtype lamp = off; init { lamp = on }"),
         ("lit.ltl", "<> (lamp == on)"),
@@ -203,6 +203,9 @@ fn a_formula_in_a_script_knows_the_names_of_its_model() {
             r#"verify "lit.ltl" in "m.pml"; expected TRUE; verify "$1.mcf" in hide "stay" in "m.mcrl2"; expected FALSE;"#,
         ),
     ]);
+    folder.pahub(&["translate", "m.pml", "-o", "m.pir"]).expect(0, &[]);
+    folder.pahub(&["check", "m.pir", "lit.ltl"]).expect(0, &[]);
+    folder.pahub(&["check", "m.pir", "--logic", "ltl", "-f", "[] (lamp == off)"]).expect(1, &[]);
     folder.pahub(&["run", "s.svl", "right"]).expect(0, &[]);
     folder.pahub(&["run", "s.svl", "up"]).expect(2, &["`up`", "up.mcf:1:"]);
 }

@@ -121,6 +121,7 @@ fn a_translation_that_means_something_else_is_caught() {
         "-o",
         "m.mcrl2",
         "--verify",
+        "--inexact",
     ]);
     run.expect(1, &["different", "trace"]);
     let folder = Folder::with(&[(

@@ -61,7 +61,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         .get_matches_from(&arguments.arguments);
     let Filter { file: model, output, inexact, mut reading } =
         Filter::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
-    session.is_inexact = inexact;
+    session.is_inexact |= inexact;
     let dialect =
         Language::of_path(&model).filter(|&named| (language, named) == (Language::Pic, Language::Mwb));
     reading.from = reading.from.or(dialect).or(Some(language));

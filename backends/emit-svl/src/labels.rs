@@ -50,7 +50,10 @@ impl Respelling {
     pub fn of(source: &Model, map: &LabelMap, visible: &[String]) -> Respelling {
         let is_own = |gate: GateId| gate.index() < source.gates.len();
         let is_visible = |name: &String| visible.iter().any(|known| known.eq_ignore_ascii_case(name));
-        let shown = map.gates.iter().filter(|&(&gate, name)| is_visible(name) && !is_removed(source, gate));
+        let shown = map
+            .gates
+            .iter()
+            .filter(|&(&gate, name)| is_visible(name) && !(is_own(gate) && is_removed(source, gate)));
         let shown: BTreeMap<GateId, &String> = shown.map(|(&gate, name)| (gate, name)).collect();
         let types = shown_types(source, shown.keys().copied().filter(|&gate| is_own(gate)).collect());
         let mut respelling = Respelling::default();

@@ -92,6 +92,7 @@ pub fn translate(
     translator.system();
     translator.trace_claim();
     translator.claims();
+    translator.name_mtypes();
     let model = translator.model;
     let declared = program.proctypes.iter().map(|proctype| &proctype.name);
     diagnostics.extend(Diagnostic::unused_processes(declared, file, &model.process_names()));
@@ -99,6 +100,20 @@ pub fn translate(
 }
 
 impl Translator<'_> {
+    /// No process calls these functions. They let a formula about the saved IR use the names.
+    fn name_mtypes(&mut self) {
+        for (value, name) in self.program.mtypes.iter().flat_map(|(_, names)| (1u32..).zip(names)) {
+            let body = numbers::stored(numbers::number(value), pahub_promela::program::Scalar::BYTE);
+            let result = body.ty.clone();
+            self.model.add_function(pahub_ir::Function {
+                name: name.clone(),
+                parameters: Vec::new(),
+                result,
+                body,
+            });
+        }
+    }
+
     fn system(&mut self) {
         let (program, mut operands) = (self.program, Vec::new());
         self.allocate();

@@ -178,6 +178,15 @@ impl Translator<'_> {
                 shared[index].ty.clone(),
             )));
         }
+        // A function that only gives a literal is a constant of the model, such as an `mtype` of Promela.
+        let is_constant = |function: &&pahub_ir::Function| {
+            function.name == name.text
+                && function.parameters.is_empty()
+                && matches!(function.body.kind, ExprKind::Literal(_))
+        };
+        if let Some(constant) = self.model.functions.iter().find(is_constant).filter(|_| self.sees_state) {
+            return Some(of_model(constant.body.clone()));
+        }
         if name.text.eq_ignore_ascii_case("empty") {
             return Some(Expr::new(ExprKind::Collect(Vec::new()), natset()));
         }
