@@ -1,11 +1,16 @@
 //! A scratch folder in which to run the commands, and the comparison of the engine with the naive interpreter.
 
+mod census;
+
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
 use pahub_lts::{Budget, Equivalence, Lts, ReadOptions, compare};
 use pahub_reference::Stopped;
 use pahub_source::Sources;
+
+pub use census::Census;
+pub(crate) use census::note;
 
 pub struct Folder(tempfile::TempDir);
 
@@ -107,4 +112,9 @@ pub fn twins_agree(name: &str, text: &str, flags: &[&str]) -> bool {
     let difference = compare(naive, engine, Equivalence::Strong, &budget).unwrap();
     assert!(difference.is_none(), "naive (left) and engine (right) differ on\n{text}\n{difference:?}");
     true
+}
+
+/// The first seeds of a random test. `PAHUB_SEEDS` asks for another number of them.
+pub fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("PAHUB_SEEDS").map_or(usual, |count| count.parse().unwrap())
 }
