@@ -39,10 +39,6 @@ const EXTENSIONS: &[(Language, &[&str])] = &[
 ];
 
 impl Language {
-    pub fn is_pi(self) -> bool {
-        matches!(self, Language::Pic | Language::Mwb)
-    }
-
     pub fn of_path(path: &Path) -> Option<Language> {
         let extension = path.extension()?.to_str()?.to_ascii_lowercase();
         EXTENSIONS

@@ -27,6 +27,7 @@
 
 mod cluster;
 mod commands;
+mod comparison;
 mod compose;
 mod evidence;
 mod language;

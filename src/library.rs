@@ -17,6 +17,7 @@ use pahub_lts::{Equivalence, Lts, Operation, Pattern, Relabelling, Selection};
 
 use crate::commands::arguments::{LtsOutput, Reading};
 use crate::commands::{thread_pool, translate};
+use crate::comparison::Comparison;
 use crate::language::Language;
 use crate::load::{self, Context, Input, Subject};
 use crate::output::Destination;
@@ -368,30 +369,12 @@ impl Model {
     pub fn equivalent(&self, other: &Model, equivalence: &str) -> Result<bool, Error> {
         work(self.max_states, |session| {
             let equivalence = named(Equivalence::named(equivalence), "equivalence", equivalence)?;
-            let [left, right] = match [self, other].map(|model| &model.origin) {
-                [
-                    Origin::Text { name, text, language },
-                    Origin::Text { name: right_name, text: right_text, language: right_language },
-                ] if language.is_pi() && right_language.is_pi() => {
-                    let (files, reading) = (
-                        [session.sources.add(name, text), session.sources.add(right_name, right_text)],
-                        Reading::default(),
-                    );
-                    load::translate_pi_pair(
-                        session,
-                        [(files[0], *language, &reading), (files[1], *right_language, &reading)],
-                    )?
-                }
-                _ => {
-                    [self.read(session, &Reading::default())?.0, other.read(session, &Reading::default())?.0]
-                }
+            let mut side = |model: &Model| -> Outcome<_> {
+                Ok((model.read(session, &Reading::default())?.0, model.relabelling.clone()))
             };
-            let lts = |input, model: &Model| {
-                Subject::new(session, input, model.relabelling.clone(), &Options::default())?
-                    .into_lts(session)
-            };
-            let (left, right) = (lts(left, self)?, lts(right, other)?);
-            Ok(pahub_lts::compare(left, right, equivalence, &session.budget)?.is_none())
+            let sides = [side(self)?, side(other)?];
+            let relation = pahub_lts::Relation::Equivalence(equivalence);
+            Ok(Comparison::new(session, sides)?.into_difference(session, relation)?.is_none())
         })
     }
 

@@ -24,12 +24,6 @@ pub enum Input {
     Lts(Lts),
 }
 
-/// What the other side of a comparison asks of a π-calculus model.
-#[derive(Default)]
-pub struct Comparison {
-    pub public_names: Vec<String>,
-}
-
 pub fn language_of(path: &Path, reading: &Reading) -> Outcome<Language> {
     reading.from.or_else(|| Language::of_path(path)).ok_or_else(|| match is_standard(path) {
         true => Failure::error("give the language of standard input with --from"),
@@ -93,7 +87,7 @@ pub fn translate_with_context(
             pahub_mcrl2_to_ir::translate_with_symbols(&session.sources, file, &mut diagnostics)
                 .map(|(model, symbols)| (model, Context::Mcrl2(Box::new(symbols))))
         }
-        _ => translate(session, file, language, reading, None, &mut diagnostics).map(|model| {
+        _ => translate(session, file, language, reading, &mut diagnostics).map(|model| {
             (model, if language == Language::Promela { Context::Promela(file) } else { Context::None })
         }),
     };
@@ -102,33 +96,11 @@ pub fn translate_with_context(
     Ok((Input::Model(Box::new(model)), context))
 }
 
-/// Two π-calculus models that are to be compared, each with the other's public names besides its own.
-pub fn translate_pi_pair(
-    session: &mut Session,
-    sides: [(FileId, Language, &Reading); 2],
-) -> Outcome<[Input; 2]> {
-    let mut names = Vec::new();
-    for (file, language, reading) in sides {
-        let model = translate(session, file, language, reading, None, &mut Vec::new());
-        names.extend(model.into_iter().flat_map(|model| model.public_names).map(|name| name.name));
-    }
-    let is_one_file = session.sources.name(sides[0].0) == session.sources.name(sides[1].0);
-    let mut translate = |side: usize| {
-        let ((file, language, reading), mut diagnostics) = (sides[side], Vec::new());
-        let comparison = Some(Comparison { public_names: names.clone() });
-        let model = translate(session, file, language, reading, comparison, &mut diagnostics);
-        diagnostics.retain(|diagnostic| diagnostic.is_error() || side == 0 || !is_one_file);
-        session.accept(model, &diagnostics).map(|model| Input::Model(Box::new(model)))
-    };
-    Ok([translate(0)?, translate(1)?])
-}
-
 pub fn translate(
     session: &mut Session,
     file: FileId,
     language: Language,
     reading: &Reading,
-    comparison: Option<Comparison>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Model> {
     let (sources, root) = (&mut session.sources, reading.root.clone());
@@ -142,8 +114,6 @@ pub fn translate(
                 },
                 root,
                 extrusion: reading.extrusion.map(|extrusion| extrusion == Extrusion::On),
-                anonymous: comparison.is_some(),
-                public_names: comparison.unwrap_or_default().public_names,
             };
             pahub_pic_to_ir::translate(sources, file, &options, diagnostics)
         }

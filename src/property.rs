@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use pahub_check::{
-    Fairness, Movers, Observed, Patterns, Runs, Safety, Sight, Unobserved, Witness, check_formula,
-    check_runs, observed_by,
+    Fairness, Movers, Observed, Patterns, Runs, Safety, Sight, Unobserved, Witness, carries_names,
+    check_formula, check_runs, observed_by,
 };
 use pahub_explore::ModelGraph;
 use pahub_ir::formula::{Atom, Claim, Formula, Ltl, Property};
@@ -152,7 +152,13 @@ impl Check {
     /// What a modal formula can see.
     pub fn sight(&self) -> Option<Sight> {
         let Question::Formula(formula) = &self.question else { return None };
-        Sight::of(&self.model, formula).ok()
+        Sight::of(&self.model, formula).ok().filter(|_| !self.follows_names_of(&self.model))
+    }
+
+    /// Whether it must be told which private names of a model are new, at every step.
+    pub fn follows_names_of(&self, model: &Model) -> bool {
+        let Question::Formula(formula) = &self.question else { return false };
+        !model.families.is_empty() && carries_names(formula, &self.model)
     }
 
     /// An equivalence that preserves the runs that are sought, unless they depend on variables.
@@ -248,6 +254,7 @@ impl Check {
     /// A subgraph that is to be saved must have all the steps of its states.
     fn allow_reduction(&self, graph: &mut ModelGraph, fairness: Fairness, witness: Witness) {
         match self.sight() {
+            _ if graph.network().tracks_names() => {}
             Some(sight) if sight.equivalence() != Equivalence::Strong && witness == Witness::Linear => {
                 graph.reduce(Preserved::Branching);
                 graph.overlook(move |label| sight.sees(label));
@@ -279,9 +286,14 @@ impl Check {
         }
     }
 
-    /// The subject once more, if it must also evaluate conditions on its variables, or sees that a claim runs.
+    /// The subject once more, if it must also evaluate conditions on its variables, track its names, or see that a claim runs.
     pub fn observing(&self, session: &Session, subject: &Subject) -> Outcome<Option<Subject>> {
-        let Subject::Model(_, relabelling) = subject else { return Ok(None) };
+        let Subject::Model(network, relabelling) = subject else { return Ok(None) };
+        if self.follows_names_of(network.model()) {
+            let model = Input::Model(Box::new(network.model().clone()));
+            let options = Options { tracks_names: true, ..Options::default() };
+            return Subject::new(session, model, relabelling.clone(), &options).map(Some);
+        }
         let observed = match &self.question {
             Question::Runs(runs, _) => runs.predicates(),
             Question::Formula(formula) => observed_by(formula, &self.model),
@@ -377,9 +389,9 @@ impl Observed for Watched<'_, '_> {
         self.expand(state)?;
         out.clear();
         for account in self.graph.accounts(state) {
-            let mut active: Vec<u32> = account.participants.iter().map(|own| own.position).collect();
+            let mut active: Vec<u32> = account.participants.iter().filter_map(|own| own.origin).collect();
             let passive = active.split_off(if self.is_directed { 1 } else { active.len() });
-            out.push(Movers { active, passive });
+            out.push(Movers { active, passive, shifts: account.shifts });
         }
         Ok(())
     }

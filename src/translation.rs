@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
+use pahub_check::{Fairness, Witness};
 use pahub_emit_lnt::{Options, Refusal};
 use pahub_flatten::{LabelMap, Side};
 use pahub_ir::Model;
@@ -16,6 +17,7 @@ use crate::commands::arguments::Reading;
 use crate::commands::translate::Target;
 use crate::language::Language;
 use crate::load::{self, Input, Subject};
+use crate::property::Check;
 use crate::session::{Failure, Outcome, Session};
 
 pub struct Translation {
@@ -65,7 +67,7 @@ impl Translation {
             Target::Mcrl2 => Language::Mcrl2,
         };
         let (file, mut diagnostics) = (session.sources.add("the translation", &self.text), Vec::new());
-        let target = load::translate(session, file, language, &Reading::default(), None, &mut diagnostics);
+        let target = load::translate(session, file, language, &Reading::default(), &mut diagnostics);
         diagnostics.retain(Diagnostic::is_error);
         let target = session.accept(target, &diagnostics)?;
         let explored = |model| {
@@ -96,6 +98,7 @@ impl Translation {
         let (Some(map), Property::Branching(formula)) = (&self.map, &translated.property) else {
             return Err(Failure::error("a property is translated for --to lnt or --to mcrl2"));
         };
+        require_plain_names(session, source, &translated)?;
         if logic == Logic::Mcl && map.is_identity() && self.target == Target::Lnt {
             return Ok(session.sources.text(file).to_string());
         }
@@ -122,6 +125,29 @@ impl Translation {
         };
         Ok(pahub_logic::print(&tree))
     }
+}
+
+/// A translation shows a private name of the pi-calculus as its spelling, which a later name may have too. A property
+/// that follows names travels only if that does not change its verdict. Such a model has finitely many states.
+fn require_plain_names(session: &Session, source: &Model, translated: &Translated) -> Outcome<()> {
+    let check = Check::of_property(String::new(), translated.model.clone(), translated.property.clone());
+    if !check.follows_names_of(source) {
+        return Ok(());
+    }
+    let model = Subject::new(
+        session,
+        Input::Model(Box::new(source.clone())),
+        Default::default(),
+        &Default::default(),
+    )?;
+    let holds = |subject: &Subject| -> Outcome<bool> {
+        Ok(check.run(session, subject, Fairness::None, Witness::Linear, &Default::default())?.holds)
+    };
+    if holds(&model)? == holds(&Subject::Lts(model.into_lts(session)?))? {
+        return Ok(());
+    }
+    let error = Diagnostic::error("the property tells private names apart that a translation spells alike");
+    Err(error.with_note("`pahub check` decides it on the model itself").into())
 }
 
 /// Gives each label of the target the text of the one that it stands for. Where the map cannot tell some of the

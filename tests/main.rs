@@ -1,8 +1,10 @@
 //! End-to-end tests: the commands, and the engine against its naive twin.
 
+mod cadp;
 mod commands;
 mod common;
 mod compositional;
+mod crosscheck;
 mod distributed;
 mod engine;
 mod exceptions;
@@ -13,6 +15,7 @@ mod machine_code;
 mod mcrl2_peer;
 mod outputs;
 mod petri;
+mod pi;
 mod promela;
 mod promela_peer;
 mod properties;

@@ -88,3 +88,72 @@ fn a_repeated_temporal_operator_costs_nothing() {
             .expect(status, &[]);
     }
 }
+
+#[test]
+fn fairness_follows_a_process_whose_neighbour_forks() {
+    let model = |behaviour: &str| {
+        format!("module m is process MAIN [A, B, C, D: none] is {behaviour} end process end module")
+    };
+    let forking = "loop D; par A || B || A end par end loop";
+    let cases = [
+        (format!("par {forking} || C end par"), 0),
+        (format!("par C || {forking} end par"), 0),
+        (format!("par {forking} || C || loop par B || D end par end loop end par"), 0),
+        ("par loop alt par A || B end par [] D end alt end loop || C end par".to_owned(), 0),
+        // The process that can do C is a new one in each round, and may always choose B.
+        (format!("par {forking} || loop par A || alt B [] C end alt end par end loop end par"), 1),
+    ];
+    for (behaviour, status) in cases {
+        let folder = Folder::with(&[("m.lnt", &model(&behaviour))]);
+        folder.pahub(&["check", "m.lnt", "--logic", "ltl", "-f", "<> C", "--fair"]).expect(status, &[]);
+        folder.pahub(&["check", "m.lnt", "--logic", "ltl", "-f", "<> C"]).expect(1, &[]);
+    }
+}
+
+#[test]
+fn a_cut_step_makes_no_process_able_to_move() {
+    let model = "module m is process MAIN [A, B, C: none] is par B || loop A end loop || C end par end process end module";
+    let folder = Folder::with(&[("m.lnt", model)]);
+    let eventually =
+        |gate| folder.pahub(&["check", "m.lnt", "--cut", "B", "--fair", "--logic", "ltl", "-f", gate]);
+    eventually("<> C").expect(0, &[]);
+    eventually("<> [] ! A").expect(1, &[]);
+}
+
+#[test]
+fn a_pattern_matches_any_action_of_an_atomic_step() {
+    let model = |first, second| format!("byte x, y; init {{ atomic {{ {first}; {second}; x = 3 }}; y = 3 }}");
+    let folder = Folder::with(&[("xy.pml", &model("x = 1", "y = 2")), ("yx.pml", &model("y = 2", "x = 1"))]);
+    folder.pahub(&["explore", "xy.pml", "-o", "xy.aut"]).expect(0, &[]);
+    let cases = [
+        ("mcl", "[true* . {y !2}] false", 1),
+        ("mcl", r#"<"y !2" . "y !3"> true and <"x !1|y !2|x !3"> true and <'y .*'> true"#, 0),
+        ("mcl", "<not {y !2}> true", 1),
+        ("mcl", "<{x !3} and {x !1} and not {x !2}> true", 0),
+        ("mcl", "<{x ?n: nat where n > 1} . {y !n}> true", 0),
+        ("mcl", "[{x ?n: nat}] <{y !n}> true", 1),
+        ("mcl", "forall n: nat . [{x !n}] (n = 1 or n = 3)", 0),
+        ("mcl", "exists n: nat . <(not {y !n}) . {y !n}> true", 0),
+        ("ltl", "{x ?n: nat where n > 2} && ! {y !3} && X {y !3}", 0),
+        ("ltl", "[] ! {x !3}", 1),
+    ];
+    for file in ["xy.pml", "xy.aut"] {
+        for (logic, formula, status) in cases {
+            folder.pahub(&["check", file, "--logic", logic, "-f", formula]).expect(status, &[]);
+        }
+        folder.pahub(&["compare", file, "yx.pml"]).expect(1, &["x !1|y !2|x !3"]);
+    }
+}
+
+#[test]
+fn the_formula_that_explains_a_difference_tells_an_action_from_a_sequence_that_has_it() {
+    let folder = Folder::with(&[
+        ("both.aut", "des (0, 2, 2)\n(0, \"a !1\", 1)\n(0, \"a !1|b !2\", 1)\n"),
+        ("one.aut", "des (0, 1, 2)\n(0, \"a !1|b !2\", 1)\n"),
+    ]);
+    let compared = folder.pahub(&["compare", "both.aut", "one.aut", "--json"]);
+    let answer: serde_json::Value = serde_json::from_str(&compared.expect(1, &[]).out).unwrap();
+    let formula = answer["difference"]["formula"].as_str().unwrap();
+    folder.pahub(&["check", "both.aut", "-f", formula]).expect(0, &[]);
+    folder.pahub(&["check", "one.aut", "-f", formula]).expect(1, &[]);
+}

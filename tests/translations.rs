@@ -161,7 +161,12 @@ fn mcl_travels() {
         ("[ true* . {x ?n: nat} . true* . {x ?m: nat} ] (m < n)", 1),
         (r#"< true* . "x !0|s !-1" . {s ?n: nat where n = 1} > true"#, 0),
         (r#"< true* . "s !-1|x !0" > true"#, 1),
-        ("< (tau* . {x ...}){2} > true and [ (tau* . {x ?any}){3} ] false", 0),
+        ("< (tau* . {x ...}){3} > true and [ (tau* . {x ?any}){4} ] false", 0),
+        (r#"[ true* . {x !0} ] false"#, 1),
+        (r#"[ true* . "s !-1" ] false or [ true* . 's !.*' . 's !.*' ] false"#, 1),
+        (r#"< (not {x !0})* . {s !1} > true"#, 1),
+        (r#"< true* . ({x ?n: nat where n < 1} and {s ...}) > true"#, 0),
+        (r#"< true* . {x !2} . tau* . {x ?n: nat} > (n = 0)"#, 0),
         ("< true > @", 1),
     ];
     travels(("m.pml", text), "mcl", &properties);

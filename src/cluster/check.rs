@@ -102,6 +102,11 @@ impl Run<'_> {
         };
         let mut questions = Vec::new();
         for check @ Check { name, model, .. } in checks {
+            if check.follows_names_of(network.model()) {
+                return Err(self
+                    .refusal(&format!("checking `{name}`, which follows names from step to step,"))
+                    .into());
+            }
             let safety = check.safety().ok_or_else(|| self.unsafe_property(name))?;
             questions.push(Question {
                 name,

@@ -1,20 +1,17 @@
 use std::fmt::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use clap::Args;
-use pahub_explore::Search;
-use pahub_linear::Options;
-use pahub_lts::{
-    Difference, Equivalence, Lts, Preorder, Relabelling, SequencePattern, Side, compare, refines,
-};
+use pahub_lts::{Difference, Equivalence, Preorder, Relabelling, Relation, SequencePattern, Side};
 use pahub_view::Section;
 use serde_json::{Value, json};
 
 use super::arguments::{Reading, equivalence, named};
 use super::relabel::Relabel;
+use crate::comparison::Comparison;
 use crate::evidence::Evidence;
 use crate::language::Language;
-use crate::load::{self, Input, Subject};
+use crate::load;
 use crate::pictures;
 use crate::session::{Outcome, Session, Verdict};
 
@@ -108,31 +105,23 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     let right_reading = Reading { root: arguments.right_root.clone(), from, ..arguments.reading.clone() };
     let left_labels = arguments.left_labels.relabelling(&arguments.both, session)?;
     let right_labels = arguments.right_labels.relabelling(&arguments.both, session)?;
-    let [left, right] =
-        read_both(session, [(&arguments.left, &arguments.reading), (&arguments.right, &right_reading)])?;
-    let mut left = Subject::new(session, left, left_labels, &Options::default())?;
-    let mut right = Subject::new(session, right, right_labels, &Options::default())?;
-    crate::unmatched::review(session, &[&left, &right])?;
-    let (difference, relation, verdicts) = match arguments.preorder {
-        Some(preorder) => {
-            (included(session, &left, &right, preorder)?, preorder.name(), ["included", "not included"])
-        }
-        None => {
-            // A stored LTS is given away, unless the page will need it.
-            let lts_of = |subject: &mut Subject| match subject {
-                Subject::Model(network, relabelling) => {
-                    load::search(session, network, relabelling, Search::collect)
-                }
-                Subject::Lts(lts) if arguments.html.is_some() => Ok(lts.clone()),
-                Subject::Lts(lts) => {
-                    Ok(std::mem::replace(lts, Lts::from_rows(0, Vec::new(), vec![0, 0], Vec::new())))
-                }
-            };
-            let difference =
-                compare(lts_of(&mut left)?, lts_of(&mut right)?, arguments.equivalence, &session.budget)?;
-            (difference, arguments.equivalence.name(), ["equivalent", "different"])
-        }
+    let left = load::read(session, &arguments.left, &arguments.reading)?;
+    // The warnings about one file are given once.
+    let is_quiet = session.quiet;
+    session.quiet |= arguments.left == arguments.right;
+    let right = load::read(session, &arguments.right, &right_reading);
+    session.quiet = is_quiet;
+    let comparison = Comparison::new(session, [(left, left_labels), (right?, right_labels)])?;
+    crate::unmatched::review(session, &comparison.0.each_ref())?;
+    let (relation, verdicts) = match arguments.preorder {
+        Some(preorder) => (Relation::Preorder(preorder), ["included", "not included"]),
+        None => (Relation::Equivalence(arguments.equivalence), ["equivalent", "different"]),
     };
+    let (difference, page) = match &arguments.html {
+        Some(path) => (comparison.difference(session, relation)?, Some((path, comparison))),
+        None => (comparison.into_difference(session, relation)?, None),
+    };
+    let relation = relation.name();
     let verdict = verdicts[usize::from(difference.is_some())];
     let (mut text, mut object) =
         (format!("{verdict} ({relation})\n"), json!({ "verdict": verdict, "relation": relation }));
@@ -143,11 +132,11 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
             &mut text,
         );
     }
-    if let Some(path) = &arguments.html {
+    if let Some((path, Comparison(sides))) = page {
         let verdict = Some((verdict.to_owned(), difference.is_none()));
         let mut section = Section { heading: relation.to_owned(), verdict, ..Section::default() };
-        if let Some(Difference::Trace { only, labels, weak }) = &difference {
-            let mut view = if *only == Side::Left { &left } else { &right }.view(&session.budget);
+        if let Some(Difference::Trace { only, labels, weak, .. }) = &difference {
+            let mut view = sides[*only as usize].view(&session.budget);
             let (pattern, initial) = (SequencePattern::of_trace(labels, *weak), view.graph().initial());
             let trace = pattern.find(view.graph(), initial, &session.budget)?;
             section.chart = trace.map(|trace| pictures::chart(&Evidence::trace(trace).tell(&mut view)));
@@ -159,31 +148,6 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     }
     session.answer(&text, object)?;
     Ok(if difference.is_some() { Verdict::Violated } else { Verdict::Holds })
-}
-
-fn read_both(session: &mut Session, sides: [(&Path, &Reading); 2]) -> Outcome<[Input; 2]> {
-    let languages = [load::language_of(sides[0].0, sides[0].1)?, load::language_of(sides[1].0, sides[1].1)?];
-    if !languages.iter().all(|language| language.is_pi()) {
-        return Ok([
-            load::read(session, sides[0].0, sides[0].1)?,
-            load::read(session, sides[1].0, sides[1].1)?,
-        ]);
-    }
-    let files = [session.read(sides[0].0)?, session.read(sides[1].0)?];
-    load::translate_pi_pair(session, [0, 1].map(|side| (files[side], languages[side], sides[side].1)))
-}
-
-pub(super) fn included(
-    session: &Session,
-    left: &Subject,
-    right: &Subject,
-    preorder: Preorder,
-) -> Outcome<Option<Difference>> {
-    let (mut left_view, mut right_view) = (left.view(&session.budget), right.view(&session.budget));
-    let result = refines(left_view.graph(), right_view.graph(), preorder, &session.budget);
-    [left, right].into_iter().for_each(|subject| subject.note_omissions(session));
-    let failure = |stop| if right_view.has_fault() { right_view } else { left_view }.failure(session, stop);
-    result.map_err(failure)
 }
 
 /// `names` are those of the left and the right side.

@@ -4,6 +4,7 @@ pub mod arguments;
 mod check;
 mod check_in_parts;
 mod compare;
+mod crosscheck;
 mod explore;
 mod filter;
 mod info;
@@ -78,6 +79,9 @@ enum Command {
     /// Compare two models by an equivalence or a preorder
     #[command(after_help = "Example: pahub compare protocol.lnt service.aut -e branching --hide 'SEND.*'")]
     Compare(Box<compare::Arguments>),
+    /// Ask Spin or mCRL2's tools the same questions as pahub, and print both answers
+    #[command(after_help = "Example: pahub crosscheck model.pml property.ltl")]
+    Crosscheck(crosscheck::Arguments),
     /// Run an SVL script
     #[command(after_help = "Example: pahub run verify.svl")]
     Run(run::Arguments),
@@ -143,6 +147,7 @@ fn run(session: &mut Session, command: Command) -> Outcome {
         Command::Check(arguments) => check::run(session, &arguments),
         Command::Reduce(arguments) => reduce::run(session, &arguments),
         Command::Compare(arguments) => compare::run(session, &arguments),
+        Command::Crosscheck(arguments) => crosscheck::run(session, &arguments),
         Command::Run(arguments) => run::run(session, &arguments),
         Command::Step(arguments) => run::step(session, &arguments),
         Command::Info(arguments) => info::run(session, &arguments),

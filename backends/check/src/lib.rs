@@ -13,6 +13,7 @@ mod lookahead;
 mod monitor;
 mod probes;
 mod rows;
+mod sequences;
 mod sight;
 mod tables;
 mod vacuity;
@@ -20,7 +21,7 @@ mod vacuity;
 use pahub_data::Fault;
 use pahub_lts::{Limit, Stop, Transition};
 
-pub use branching::{Witness, check_formula, observed_by};
+pub use branching::{Witness, carries_names, check_formula, observed_by};
 pub use evidence::Evidence;
 pub use linear::{Fairness, Movers, Observed, Runs, Unobserved, check_runs};
 pub use monitor::{Advance, Monitor, Safety, Scene};

@@ -1,6 +1,6 @@
 //! Reads labels into the variables of a step's probes.
 
-use pahub_data::{Evaluated, Fault, Frame, Machine, Value};
+use pahub_data::{Evaluated, Fault, Frame, Machine, Tag, Value};
 use pahub_ir::formula::{Offer, Piece, Probe, Shape};
 use pahub_ir::label::{Action, Datum, Label, Spelling};
 use pahub_ir::{IBig, Pos, Type, VarId};
@@ -39,17 +39,44 @@ impl Reader {
         })
     }
 
+    /// A sequence has a shape if one of its actions has. The variables then tell of the first such action.
     pub fn read(&self, label: &Label, machine: &mut Machine) -> Evaluated<()> {
         self.slots.iter().for_each(|&(_, slot)| machine.set(slot, Value::FALSE));
-        let found = match (&self.shape, &self.pattern) {
-            (Shape::Internal, _) => label.is_internal(),
-            (Shape::Text(_), Some(pattern)) => pattern.matches(label.text()),
-            (Shape::Text(pieces), None) => matches!(&pieces[0], Piece::Literal(text) if text == label.text()),
-            (Shape::Fields { first, last }, _) => self.fields(first, last.as_deref(), label, machine),
-            (Shape::Actions { actions, certain }, _) => self.actions(actions, *certain, label, machine)?,
+        let found = match &self.shape {
+            Shape::Internal => label.is_internal(),
+            Shape::Text(_) => self.text(label) || label.sequence().iter().flatten().any(|it| self.text(it)),
+            Shape::Fields { first, last } => {
+                let mut has_shape = |label: &Label| self.fields(first, last.as_deref(), label, machine);
+                match label.sequence() {
+                    Some(actions) => actions.iter().any(has_shape),
+                    None => has_shape(label),
+                }
+            }
+            Shape::Actions { actions, certain } => self.actions(actions, *certain, label, machine)?,
         };
         machine.set(self.found, Value::bool(found));
         Ok(())
+    }
+
+    /// The list of what each action of a sequence that has the shape gives to the variables, as tuples.
+    pub fn rows(&self, actions: &[Label], machine: &mut Machine) -> Evaluated<Value> {
+        let mut rows = Vec::new();
+        for action in actions {
+            self.read(action, machine)?;
+            if machine.get(self.found) == Value::TRUE {
+                let values: Vec<Value> = self.slots.iter().map(|&(_, slot)| machine.get(slot)).collect();
+                rows.push(machine.make(Tag::Sequence, &values));
+            }
+        }
+        Ok(machine.make(Tag::Sequence, &rows))
+    }
+
+    fn text(&self, label: &Label) -> bool {
+        match (&self.pattern, &self.shape) {
+            (Some(pattern), _) => pattern.matches(label.text()),
+            (None, Shape::Text(pieces)) => matches!(&pieces[0], Piece::Literal(text) if text == label.text()),
+            _ => false,
+        }
     }
 
     fn fields(&self, first: &[Offer], last: Option<&[Offer]>, label: &Label, machine: &mut Machine) -> bool {

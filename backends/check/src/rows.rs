@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 use std::collections::hash_map::Entry;
+use std::hash::Hash;
 
 use rustc_hash::FxHashMap;
 
@@ -130,17 +131,17 @@ impl Rows {
 }
 
 /// The edges of a shortest path that ends with an edge that `is_goal` accepts. `edges` gives (edge, target).
-pub(crate) fn shortest_path<I: Iterator<Item = (u32, u32)>>(
-    start: u32,
-    edges: impl Fn(u32) -> I,
-    is_goal: impl Fn(u32, u32) -> bool,
-) -> Option<Vec<(u32, u32)>> {
-    let mut parents = FxHashMap::from_iter([(start, (NONE, NONE))]);
+pub(crate) fn shortest_path<V: Copy + Eq + Hash, I: Iterator<Item = (u32, V)>>(
+    start: V,
+    edges: impl Fn(V) -> I,
+    is_goal: impl Fn(u32, V) -> bool,
+) -> Option<Vec<(V, u32)>> {
+    let mut parents = FxHashMap::from_iter([(start, (start, NONE))]);
     let mut queue = VecDeque::from([start]);
     while let Some(source) = queue.pop_front() {
         for (edge, target) in edges(source) {
             if is_goal(edge, target) {
-                let back = |&(vertex, _): &(u32, u32)| (vertex != start).then(|| parents[&vertex]);
+                let back = |&(vertex, _): &(V, u32)| (vertex != start).then(|| parents[&vertex]);
                 let mut path: Vec<_> = std::iter::successors(Some((source, edge)), back).collect();
                 path.reverse();
                 return Some(path);

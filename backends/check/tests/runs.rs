@@ -149,7 +149,7 @@ impl Observed for Processes {
     }
 
     fn movers(&mut self, state: u32, out: &mut Vec<pahub_check::Movers>) -> Result<(), Stop> {
-        let alone = |process| pahub_check::Movers { active: vec![process], passive: Vec::new() };
+        let alone = |process| pahub_check::Movers { active: vec![process], ..Default::default() };
         *out = self.0.outgoing(state).iter().map(|edge| alone(edge.label)).collect();
         Ok(())
     }

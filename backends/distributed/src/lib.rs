@@ -55,6 +55,7 @@ enum SentLimit {
     Interrupt,
     Size,
     Labels,
+    Names,
 }
 
 pub type Done<T = ()> = Result<T, Trouble>;

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use pahub_flatten::LabelMap;
-use pahub_flatten::property::{Pattern, Plain, Regular, Steps, is_signed, plain_formula};
+use pahub_flatten::property::{Element, Pattern, Plain, Regular, Steps, is_signed, plain_formula};
 use pahub_ir::formula::Formula;
 use pahub_ir::label::{Datum, Spelling};
 use pahub_ir::{Expr, ExprKind, Literal, Model, Op, Pos, Type, VarId};
@@ -61,6 +61,13 @@ fn lacking<T>(op: Op, pos: Pos) -> Emitted<T> {
 
 fn text(text: impl Into<String>) -> Term {
     term(Kind::String(text.into()))
+}
+
+fn concatenation(left: Term, right: Term) -> Term {
+    match (&left.kind, &right.kind) {
+        (Kind::String(left), Kind::String(right)) => text(format!("{left}{right}")),
+        _ => applied("concat", vec![left, right]),
+    }
 }
 
 fn type_name(ty: &Type) -> Ident {
@@ -218,9 +225,41 @@ impl Writer<'_> {
                 _ => Offer::Send(self.value(value, &value.ty)?),
             });
         }
-        let guard =
-            (!pattern.guard.is_true()).then(|| self.value(&pattern.guard, &Type::Bool)).transpose()?;
-        Ok(term(Kind::Action(offers, guard.map(Box::new))))
+        let mut tests = Vec::new();
+        if let Some(element) = &pattern.element {
+            tests.push(self.has_element(&values[0], element)?);
+        }
+        if !pattern.guard.is_true() {
+            tests.push(self.value(&pattern.guard, &Type::Bool)?);
+        }
+        Ok(term(Kind::Action(offers, (!tests.is_empty()).then(|| chain("and", tests).into()))))
+    }
+
+    /// Whether the text of a list shows the element: after the brace or a blank, as in `{X (1), Y (2, 3)}`.
+    fn has_element(&mut self, list: &Expr, element: &Element) -> Emitted<Term> {
+        let Type::Data(data) = element.ty else { return lacking(Op::Member, list.pos) };
+        let fields = self.model[data].constructors[element.constructor].fields.clone();
+        let mut pieces = vec![text(&self.map.constructors[data.index()][element.constructor])];
+        for (index, field) in fields.iter().enumerate() {
+            pieces.push(text(if index == 0 { " (" } else { ", " }));
+            let Some(value) = element.values.get(index) else { break };
+            pieces.push(match self.datum(value, &field.ty) {
+                Some(constant) => text(constant.spell(Spelling::Cadp)),
+                None => self.spelled(value, &field.ty)?,
+            });
+        }
+        let ends: &[&str] = match fields.len() {
+            0 => &[",", "}"],
+            count if count == element.values.len() => &[")"],
+            _ => &[""],
+        };
+        let list = self.value(list, &Type::String)?;
+        let shows = |start: &str, end: &str| {
+            let sought = pieces.iter().cloned().chain([text(end)]).fold(text(start), concatenation);
+            let place = applied("index", vec![list.clone(), sought]);
+            term(Kind::Infix(">", [place, term(Kind::Number("0".to_owned()))].into()))
+        };
+        Ok(chain("or", ends.iter().flat_map(|end| [shows("{", end), shows(" ", end)]).collect()))
     }
 
     /// How a label shows a constant.

@@ -45,11 +45,7 @@ fn extrusion_is_an_option() {
 
 #[test]
 fn the_environment_sends_known_names_and_one_more() {
-    let options = Options { public_names: vec!["b".into()], ..Options::default() };
-    assert_traces(
-        &accepted(with_options("MAIN = a(x).0", &options)),
-        &["a !a !FALSE", "a !b !FALSE", "a !new(0) !FALSE"],
-    );
+    assert_traces(&model("MAIN(a, b) = a(x).0"), &["a !a !FALSE", "a !b !FALSE", "a !new(0) !FALSE"]);
 }
 
 #[test]

@@ -11,13 +11,8 @@ fn lnt(definitions: &str, body: &str) -> Model {
 }
 
 fn pi(text: &str) -> Model {
-    let options = pahub_pic_to_ir::Options {
-        dialect: pahub_pic::Dialect::Pic,
-        root: None,
-        extrusion: Some(true),
-        public_names: Vec::new(),
-        anonymous: false,
-    };
+    let options =
+        pahub_pic_to_ir::Options { dialect: pahub_pic::Dialect::Pic, root: None, extrusion: Some(true) };
     run(text, |sources, file, found| pahub_pic_to_ir::translate(sources, file, &options, found)).unwrap()
 }
 

@@ -15,7 +15,7 @@ pub type Sees = Box<dyn Fn(&Label) -> bool + Send>;
 pub struct Alphabet<'n> {
     network: &'n Network,
     relabelling: &'n Relabelling,
-    /// All different. The first is the internal one.
+    /// All different, but for copies. The first is the internal one.
     pub labels: Vec<Label>,
     numbers: FxHashMap<Label, u32>,
     /// By the network's number for a label.
@@ -46,6 +46,12 @@ impl<'n> Alphabet<'n> {
             self.labels.push(label.clone());
             self.labels.len() as u32 - 1
         })
+    }
+
+    /// One more number for a label.
+    pub(crate) fn copy(&mut self, id: u32) -> u32 {
+        self.labels.push(self.labels[id as usize].clone());
+        self.labels.len() as u32 - 1
     }
 
     pub fn translate(&mut self, label: u32) -> u32 {

@@ -2,11 +2,12 @@
 
 use pahub_ir::label::{Datum, Label};
 use pahub_linear::{Account, Fault, Marks, Network, Preserved, Step, Stepper, Steps};
-use pahub_lts::{Batch, Budget, Graph, Limit, Progress, Relabelling, Stop, Transition};
+use pahub_lts::{Batch, Budget, Graph, Limit, Naming, Progress, Relabelling, Stop, Transition};
 
 use crate::Wanted;
 use crate::alphabet::{Alphabet, CUT};
 use crate::expand::Task;
+use crate::naming::Namings;
 use crate::packing::Misfits;
 use crate::round::Rounds;
 use crate::visited::Visited;
@@ -17,6 +18,7 @@ pub struct ModelGraph<'n> {
     stepper: Stepper<'n>,
     narrator: Option<Stepper<'n>>,
     alphabet: Alphabet<'n>,
+    namings: Option<Namings<'n>>,
     visited: Visited,
     /// For states that are asked for many at a time.
     rounds: Option<Rounds<'n>>,
@@ -47,6 +49,7 @@ impl<'n> ModelGraph<'n> {
             stepper: Stepper::new(network),
             narrator: None,
             alphabet: Alphabet::new(network, relabelling),
+            namings: network.tracks_names().then(|| Namings::new(network)),
             visited: Visited::new(network.initial()),
             rounds: None,
             parents: vec![0],
@@ -183,7 +186,9 @@ impl<'n> ModelGraph<'n> {
         let accounts = narrator.accounts(&source, &mut steps).ok()?;
         let told = steps.list.iter().zip(accounts);
         let matching = told.filter(|(step, _)| {
-            self.alphabet.translate(step.label) == label && steps.target(&source, step) == target
+            let own = self.alphabet.translate(step.label) as usize;
+            self.alphabet.labels.get(own) == self.alphabet.labels.get(label as usize)
+                && steps.target(&source, step) == target
         });
         matching
             .min_by_key(|(step, _)| !step.fails)
@@ -193,7 +198,12 @@ impl<'n> ModelGraph<'n> {
     /// The account of each transition of a state, in the order of `successors`.
     pub fn accounts(&mut self, state: u32) -> Vec<Account> {
         let narrator = self.narrator.get_or_insert_with(|| Stepper::describing(self.network));
-        narrator.accounts(&self.visited.store.state(state), &mut Steps::default()).unwrap_or_default()
+        let mut steps = Steps::default();
+        let accounts = narrator.accounts(&self.visited.store.state(state), &mut steps).unwrap_or_default();
+        let told = steps.list.iter().zip(accounts);
+        told.filter(|(step, _)| self.alphabet.translate(step.label) != CUT)
+            .map(|(_, account)| account)
+            .collect()
     }
 
     /// Packs the targets of the steps in hand, after widening the store if need be.
@@ -288,12 +298,17 @@ impl Graph for ModelGraph<'_> {
         self.pack_targets(state)?;
         self.note_expansion(state);
         out.clear();
+        let held = if self.namings.is_some() { self.stepper.shown_names() } else { Vec::new() };
         for (step, words) in self.steps.list.iter().zip(self.targets.chunks_exact(self.words.len())) {
             let target = self.visited.number(words);
             if target as usize == self.parents.len() {
                 self.parents.push(state);
             }
-            out.push((self.alphabet.translate(step.label), target));
+            let label = match &mut self.namings {
+                Some(namings) => namings.number(step.label, &held, &mut self.alphabet),
+                None => self.alphabet.translate(step.label),
+            };
+            out.push((label, target));
         }
         (self.expansions, self.transitions) = (self.expansions + 1, self.transitions + out.len() as u64);
         match self.expansions % 256 {
@@ -303,9 +318,14 @@ impl Graph for ModelGraph<'_> {
     }
 
     fn expand_batch(&mut self, states: &[u32], batch: &mut Batch) {
+        // A batch does not tell which names are new.
+        let has_names = |graph: &mut Self| graph.namings.as_mut().is_some_and(Namings::are_needed);
+        if has_names(self) {
+            return;
+        }
         let (threads, network) = (self.visited.owners(), self.network);
         let mut rounds = self.rounds.take().unwrap_or_else(|| Rounds::new(threads, || Stepper::new(network)));
-        if self.expand_all(&mut rounds, states).is_some() {
+        if self.expand_all(&mut rounds, states).is_some() && !has_names(self) {
             self.add_all(&rounds, states, batch);
         }
         self.rounds = Some(rounds);
@@ -319,6 +339,10 @@ impl Graph for ModelGraph<'_> {
 
     fn label(&self, id: u32) -> &Label {
         &self.alphabet.labels[id as usize]
+    }
+
+    fn naming(&self, id: u32) -> Option<&Naming> {
+        self.namings.as_ref()?.of(id)
     }
 
     fn label_count(&self) -> usize {

@@ -8,6 +8,7 @@ mod expand;
 mod graph;
 mod lossy;
 mod markings;
+mod naming;
 mod owner;
 mod packing;
 mod patches;

@@ -4,20 +4,22 @@ use pahub_data::{Code, Operand};
 use pahub_ir::{FirstStep, GateRole, Model, Relabel, Sync, Type};
 use rustc_hash::FxHashSet;
 
+use crate::Options;
 use crate::form::{Form, Node, NodeId, OperatorKind};
 
 impl Form {
     /// With `exact`, a state is a call with all its arguments, used or not.
-    pub fn analyse(&mut self, model: &Model, exact: bool) {
+    pub fn analyse(&mut self, model: &Model, &Options { exact, tracks_names, .. }: &Options) {
         self.find_live_slots(exact);
         for id in 0..self.nodes.len() as NodeId {
             self.info[id as usize].eager = self.is_eager(id, model, exact);
         }
+        self.revealed = model.families.iter().map(|it| tracks_names || it.several || it.extrudes).collect();
         self.recurrent = vec![false; model.families.len()];
         let resting = (0..self.nodes.len() as NodeId).filter(|&id| !self.info(id).eager);
         for id in self.reachable(resting, true) {
             if let Node::Fresh(_, family, _) = *self.node(id) {
-                self.recurrent[family.index()] = model[family].several;
+                self.recurrent[family.index()] = self.revealed[family.index()];
             }
         }
         model.outside.into_iter().for_each(|family| self.recurrent[family.index()] = true);

@@ -277,7 +277,7 @@ impl Stepper<'_> {
         if joint.apart.iter().all(differ)
             && joint.channel.is_none_or(|channel| self.is_known(values[channel as usize]))
         {
-            let is_needed = joint.pattern != 0 || self.accounts.is_some();
+            let is_needed = joint.pattern != 0 || self.narration.is_some();
             let values =
                 if is_needed { self.runner.machine.make(Tag::Sequence, values) } else { Value::FALSE };
             self.add_firing(plan, number, values);
@@ -316,7 +316,7 @@ impl Stepper<'_> {
             priority = priority.saturating_add(outcome.priority);
         }
         let effect = match successor {
-            _ if reshapes || moves_names || shows_names || self.accounts.is_some() => Effect::Varies,
+            _ if reshapes || moves_names || shows_names || self.narration.is_some() => Effect::Varies,
             NONE => Effect::Known,
             _ => Effect::Run(firings.runs.add_trees(1)),
         };

@@ -16,42 +16,103 @@ pub struct Account {
     pub participants: Vec<Participant>,
     /// The actions that the label does not show.
     pub hidden: Vec<Action>,
+    /// The components of the source state that change their position, each with the new one. One that ends or
+    /// becomes several has none.
+    pub shifts: Vec<(u32, Option<u32>)>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Participant {
     /// Its place among the running components, from 0.
     pub position: u32,
+    /// The position in the source state of the component that it is, or is a part of. None if it was spawned since.
+    pub origin: Option<u32>,
     pub process: String,
     pub pos: Pos,
     pub remark: String,
+}
+
+/// What a describing stepper keeps while it expands a state.
+#[derive(Default)]
+pub(crate) struct Narration {
+    /// One for each step so far.
+    pub accounts: Vec<Account>,
+    /// That of the run in hand.
+    so_far: Account,
+    source_positions: u32,
+    /// By position in the state in hand: where the component was in the source state.
+    pub origins: Vec<Option<u32>>,
+    /// By position in the tree that was last planted: where the component was before.
+    pub planted: Vec<Option<u32>>,
+}
+
+impl Narration {
+    /// Makes the tree that was last planted the state in hand, and gives the origins to go back to.
+    pub fn follow_planting(&mut self) -> Vec<Option<u32>> {
+        let origins = self.planted.iter().map(|&before| self.origins[before? as usize]).collect();
+        std::mem::replace(&mut self.origins, origins)
+    }
+
+    /// The state in hand is the target of a step.
+    pub fn end_account(&mut self) {
+        let mut heirs = vec![(0, 0); self.source_positions as usize];
+        for (position, origin) in (0..).zip(&self.origins) {
+            if let Some(origin) = *origin {
+                heirs[origin as usize] = (heirs[origin as usize].0 + 1, position);
+            }
+        }
+        let places = (0..).zip(heirs).map(|(from, (count, to))| (from, (count == 1).then_some(to)));
+        let shifts = places.filter(|&(from, to)| to != Some(from)).collect();
+        self.accounts.push(Account { shifts, ..self.so_far.clone() });
+    }
+}
+
+/// How far the account of a run had got before a step.
+#[derive(Default)]
+pub(crate) struct Told {
+    participants: usize,
+    hidden: usize,
+    origins: Option<Vec<Option<u32>>>,
 }
 
 impl<'p> Stepper<'p> {
     /// A stepper that gives accounts of its steps, at some cost.
     pub fn describing(network: &'p Network) -> Stepper<'p> {
         let mut stepper = Stepper::new(network);
-        (stepper.accounts, stepper.runner.keeps_remarks) = (Some(Default::default()), true);
+        stepper.narration = Some(Narration::default());
+        stepper.runner.keeps_remarks = true;
         stepper
     }
 
     /// The transitions of a state with, if this stepper is describing, an account of each.
     pub fn accounts(&mut self, state: &[u32], steps: &mut Steps) -> Evaluated<Vec<Account>> {
-        self.accounts.iter_mut().for_each(|accounts| *accounts = Default::default());
+        if let Some(narration) = &mut self.narration {
+            let source_positions = state.len() as u32 - self.first_component;
+            let origins = (0..source_positions).map(Some).collect();
+            *narration = Narration { source_positions, origins, ..Narration::default() };
+        }
         self.successors(state, steps)?;
-        Ok(self.accounts.as_mut().map(|(accounts, _)| std::mem::take(accounts)).unwrap_or_default())
+        Ok(self
+            .narration
+            .as_mut()
+            .map(|narration| std::mem::take(&mut narration.accounts))
+            .unwrap_or_default())
     }
 
-    /// Adds a step to the account of the run so far, and gives the lengths to go back to.
+    /// Adds a step to the account of the run so far. If it has reshaped the state, its tree was the last to be planted.
     #[inline]
-    pub(crate) fn tell(&mut self, joint: &Joint, firing: u32) -> (usize, usize) {
-        let Some((_, so_far)) = &mut self.accounts else { return (0, 0) };
-        let (network, lengths) = (self.network, (so_far.participants.len(), so_far.hidden.len()));
+    pub(crate) fn tell(&mut self, joint: &Joint, firing: u32, has_reshaped: bool) -> Told {
+        let Some(narration) = &mut self.narration else { return Told::default() };
+        let network = self.network;
+        let so_far = &mut narration.so_far;
+        let told =
+            Told { participants: so_far.participants.len(), hidden: so_far.hidden.len(), origins: None };
         let (parts, firing) = (self.firings.parts_of(firing), &self.firings.list[firing as usize]);
         so_far.participants.extend(parts.iter().map(|part| {
             let summand = self.cache.outcomes[part.outcome as usize].summand;
             Participant {
                 position: part.position,
+                origin: narration.origins[part.position as usize],
                 process: network.process_name(summand).to_owned(),
                 pos: network.form.summand(summand).pos,
                 remark: self.cache.remarks.get(&part.outcome).cloned().unwrap_or_default(),
@@ -61,14 +122,17 @@ impl<'p> Stepper<'p> {
         so_far
             .hidden
             .extend(hidden.map(|action| network.action(action, network.program.heap.parts(firing.values))));
-        lengths
+        Told { origins: has_reshaped.then(|| narration.follow_planting()), ..told }
     }
 
     #[inline]
-    pub(crate) fn untell(&mut self, (participants, hidden): (usize, usize)) {
-        if let Some((_, so_far)) = &mut self.accounts {
-            so_far.participants.truncate(participants);
-            so_far.hidden.truncate(hidden);
+    pub(crate) fn untell(&mut self, told: Told) {
+        if let Some(narration) = &mut self.narration {
+            narration.so_far.participants.truncate(told.participants);
+            narration.so_far.hidden.truncate(told.hidden);
+            if let Some(origins) = told.origins {
+                narration.origins = origins;
+            }
         }
     }
 

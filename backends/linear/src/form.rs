@@ -128,6 +128,8 @@ pub(crate) struct Form {
     pub unconditional: Vec<bool>,
     /// By family: whether its names are made after the first state, and so need renumbering.
     pub recurrent: Vec<bool>,
+    /// By family: whether a label changes a name by showing it. Such a name must differ from the next that is made.
+    pub revealed: Vec<bool>,
 }
 
 impl Form {

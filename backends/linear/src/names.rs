@@ -31,8 +31,7 @@ pub(crate) struct Names {
 impl Stepper<'_> {
     /// Whether a label changes a name by showing it.
     pub(crate) fn is_revealed(&self, name: Value) -> bool {
-        let family = |family| &self.network.model()[family];
-        matches!(name.as_name(), Some(Name::Anonymous(id, _)) if family(id).several || family(id).extrudes)
+        matches!(name.as_name(), Some(Name::Anonymous(family, _)) if self.network.form.revealed[family.index()])
     }
 
     fn is_renumbered(&self, name: Value) -> bool {
@@ -76,6 +75,15 @@ impl Stepper<'_> {
 
     pub(crate) fn forget_source_names(&mut self) {
         self.names.known = None;
+    }
+
+    /// The private names that the state last expanded holds and that have shown in a label, as labels spell them.
+    pub fn shown_names(&mut self) -> Vec<String> {
+        self.known_names();
+        let mut names: Vec<String> =
+            self.names.shown.iter().map(|&it| self.network.program.spell_name(it)).collect();
+        names.sort_unstable();
+        names
     }
 
     /// The names that the environment knows in the source state, as a tuple.

@@ -21,6 +21,8 @@ pub struct Options {
     pub exact: bool,
     /// Expressions over the shared variables, which [`Stepper::observe`] evaluates in a state.
     pub observed: Vec<Expr>,
+    /// Let states remember which of their private names have shown, so that [`Stepper::shown_names`] lists them all.
+    pub tracks_names: bool,
 }
 
 pub struct Network {
@@ -45,6 +47,7 @@ pub struct Network {
     /// By node: a `Usage`.
     pub(crate) usage: Vec<AtomicU8>,
     observed_exprs: Vec<Expr>,
+    tracks_names: bool,
     footprints: OnceLock<Footprints>,
     dependencies: OnceLock<Option<Dependencies>>,
     initial: Vec<u32>,
@@ -55,7 +58,7 @@ impl Network {
         let model = if options.exact { model } else { guards::decided_early(model) };
         let (mut compiler, mut frame) = (Compiler::new(model.clone()), Frame::default());
         let mut form = build::build(&model, &mut compiler)?;
-        form.analyse(&model, options.exact);
+        form.analyse(&model, options);
         let initial_values = (0..).map(SharedId).zip(&model.shared).map(|(id, shared)| {
             (compiler.address(&mut frame, id, &[]), compiler.expr(&mut frame, &shared.initial))
         });
@@ -70,6 +73,7 @@ impl Network {
             observed_cells,
             usage: form.nodes.iter().map(|_| AtomicU8::new(0)).collect(),
             observed_exprs: options.observed.clone(),
+            tracks_names: options.tracks_names && !model.families.is_empty(),
             footprints: OnceLock::new(),
             dependencies: OnceLock::new(),
             program: compiler.finish(),
@@ -93,6 +97,10 @@ impl Network {
 
     pub fn model(&self) -> &Model {
         &self.program.model
+    }
+
+    pub fn tracks_names(&self) -> bool {
+        self.tracks_names
     }
 
     /// A state is a vector of codes, and is not changed by zeros at its end.

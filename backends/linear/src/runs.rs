@@ -233,7 +233,7 @@ impl<'p> Stepper<'p> {
             leaders: leader.map(|leader| (first_leader, leader)),
             ..Way::default()
         };
-        let told = self.tell(joint, number);
+        let told = self.tell(joint, number, reshapes);
         if leader.is_none() || self.ends_run(source, &target, way).map_err(|it| self.placed(it, number))? {
             self.emit(source, &target, way, first_leader);
         }
@@ -300,8 +300,8 @@ impl<'p> Stepper<'p> {
         }
         let writes = Span::between(first, writes.len());
         self.passing.list.push(Step { label, fails: way.fails, leader, priority: way.priority, writes });
-        if let Some((accounts, so_far)) = &mut self.accounts {
-            accounts.push(so_far.clone());
+        if let Some(narration) = &mut self.narration {
+            narration.end_account();
         }
     }
 

@@ -207,10 +207,7 @@ impl<'p> Runner<'p> {
 
     fn fresh_name(&mut self, family: FamilyId) -> Value {
         self.fresh += 1;
-        Value::name(Name::Anonymous(
-            family,
-            if self.machine.program.model[family].several { self.fresh } else { 0 },
-        ))
+        Value::name(Name::Anonymous(family, if self.form.revealed[family.index()] { self.fresh } else { 0 }))
     }
 
     /// Gives an address an operand's value, or leaves a hole and a goal if the operand reads a hole.

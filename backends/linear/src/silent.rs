@@ -7,6 +7,7 @@ use pahub_source::deeper;
 
 use crate::Stepper;
 use crate::cache::NONE;
+use crate::describe::Narration;
 use crate::form::term;
 use crate::plan::{Plan, Shape};
 use crate::runs::Way;
@@ -90,7 +91,7 @@ impl Stepper<'_> {
             .fold(0, |met, flags| met | flags & flag::GROUPS);
         let flags: Vec<u64> = way.flags.iter().map(|flags| flags & !met).collect();
         let mut taken = flags.iter().fold(0, |taken, flags| taken | flags);
-        let mut replacement = Some(self.unfold(term, 0));
+        let mut replacement = Some(self.unfold(term, 0, Some(positions.end - 1)));
         replacement.iter_mut().for_each(|tree| self.demand_step(tree, &mut taken));
         let tree: Tree = self.tree_of(&state, &plan.shape, &flags, &mut |_, shape| match shape {
             Shape::Component(..) | Shape::Then(..) if shape.positions() == positions => replacement.take(),
@@ -103,9 +104,12 @@ impl Stepper<'_> {
         if !self.run.supposed.insert((state.clone(), flags.clone())) {
             return Ok(());
         }
-        deeper(|| {
-            self.expand_inner(source, &state, Way { flags: &flags, unexpanded: positions.start, ..way })
-                .map(drop)
-        })
+        let earlier = self.narration.as_mut().map(Narration::follow_planting);
+        let way = Way { flags: &flags, unexpanded: positions.start, ..way };
+        deeper(|| self.expand_inner(source, &state, way))?;
+        if let Some((narration, origins)) = self.narration.as_mut().zip(earlier) {
+            narration.origins = origins;
+        }
+        Ok(())
     }
 }

@@ -3,9 +3,11 @@
 use pahub_data::{Evaluated, Machine};
 use pahub_ir::Mark;
 
+use crate::Network;
 use crate::ample::Profiles;
 use crate::cache::Cache;
 use crate::casting::Casting;
+use crate::describe::Narration;
 use crate::firings::{Effect, Firings, Pile, Routed, Span, notice};
 use crate::join::{Ports, Yield};
 use crate::names::Names;
@@ -17,7 +19,6 @@ use crate::slots::{Coder, FIRST_CELL, SHAPE_SLOT};
 use crate::steps::{Marks, Step, Steps};
 use crate::stubborn::Sets;
 use crate::tree::NO_POSITION;
-use crate::{Account, Network};
 
 /// Steps with numbers from this one on last only until the next state is expanded.
 pub const FIRST_PASSING_STEP: u32 = 1 << 31;
@@ -49,8 +50,8 @@ pub struct Stepper<'p> {
     pub(crate) first_component: u32,
     /// The source state, if the model has names.
     pub(crate) source: Vec<u32>,
-    /// An account of each step, if they are wanted; and of the run so far.
-    pub(crate) accounts: Option<(Vec<Account>, Account)>,
+    /// If accounts of the steps are wanted.
+    pub(crate) narration: Option<Narration>,
     /// The steps of the state in hand that are not remembered, and its marks.
     pub(crate) passing: Steps,
     pub(crate) spare_yields: Vec<Yield>,
@@ -84,7 +85,7 @@ impl<'p> Stepper<'p> {
             needs_labels: true,
             first_component: network.first_component(),
             source: Vec::new(),
-            accounts: None,
+            narration: None,
             passing: Steps::default(),
             spare_yields: Vec::new(),
             spare_positions: Vec::new(),
@@ -115,7 +116,7 @@ impl<'p> Stepper<'p> {
             base: 0,
             stack: Stack::Stored(NO_STACK),
         });
-        self.plant(self.unfold(term, 0), true, &mut state)?;
+        self.plant(self.unfold(term, 0, None), true, &mut state)?;
         self.renumber(&mut state);
         Ok(state)
     }
@@ -243,7 +244,7 @@ impl<'p> Stepper<'p> {
         if lowest >= highest {
             return;
         }
-        if let Some((accounts, _)) = &mut self.accounts {
+        if let Some(Narration { accounts, .. }) = &mut self.narration {
             let mut steps = self.passing.list.iter();
             accounts.retain(|_| steps.next().is_some_and(|step| step.priority == highest));
         }

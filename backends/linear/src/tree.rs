@@ -31,15 +31,15 @@ pub(crate) mod flag {
 }
 
 pub(crate) enum Tree {
-    /// A component or a stack, with its flags.
-    Leaf(Value, u64),
+    /// A component or a stack, with its flags and the position that it comes from.
+    Leaf(Value, u64, Option<u32>),
     Node(u32, Vec<Tree>),
 }
 
 impl Tree {
     pub fn for_each_flags(&mut self, visit: &mut impl FnMut(&mut u64)) {
         match self {
-            Tree::Leaf(_, flags) => visit(flags),
+            Tree::Leaf(_, flags, _) => visit(flags),
             Tree::Node(_, children) => {
                 children.iter_mut().for_each(|child| deeper(|| child.for_each_flags(visit)))
             }
@@ -70,6 +70,7 @@ impl<'p> Stepper<'p> {
             Tree::Leaf(
                 stepper.coder.decode(slot, state[slot as usize]),
                 flags.get(position as usize).copied().unwrap_or(0),
+                Some(position),
             )
         };
         deeper(|| match shape {
@@ -96,7 +97,11 @@ impl<'p> Stepper<'p> {
             Shape::Component(position, _) => {
                 let part = parts.iter().find(|part| part.position == *position)?;
                 let flags = if leader == Some(*position) { flag::LEADS } else { 0 };
-                Some(stepper.unfold(stepper.cache.outcomes[part.outcome as usize].next, flags))
+                Some(stepper.unfold(
+                    stepper.cache.outcomes[part.outcome as usize].next,
+                    flags,
+                    Some(*position),
+                ))
             }
             Shape::Operator(operator, operands) => {
                 let is_disrupted =
@@ -108,19 +113,20 @@ impl<'p> Stepper<'p> {
         })
     }
 
-    pub(crate) fn unfold(&self, value: Value, flags: u64) -> Tree {
+    pub(crate) fn unfold(&self, value: Value, flags: u64, origin: Option<u32>) -> Tree {
         match self.runner.view(value) {
             (Some(Tag::Control(term::SPAWNING)), parts) => {
-                let spawned = parts[1..].iter().map(|&part| self.unfold(part, 0));
+                let spawned = parts[1..].iter().map(|&part| self.unfold(part, 0, None));
                 Tree::Node(
                     term::SPAWNING,
-                    std::iter::once(self.unfold(parts[0], flags)).chain(spawned).collect(),
+                    std::iter::once(self.unfold(parts[0], flags, origin)).chain(spawned).collect(),
                 )
             }
-            (Some(Tag::Control(tag)), parts) if !term::is_component(tag) => {
-                Tree::Node(tag, parts.iter().map(|&part| deeper(|| self.unfold(part, flags))).collect())
-            }
-            _ => Tree::Leaf(value, flags),
+            (Some(Tag::Control(tag)), parts) if !term::is_component(tag) => Tree::Node(
+                tag,
+                parts.iter().map(|&part| deeper(|| self.unfold(part, flags, origin))).collect(),
+            ),
+            _ => Tree::Leaf(value, flags, origin),
         }
     }
 
@@ -154,7 +160,7 @@ impl<'p> Stepper<'p> {
     }
 
     fn results(&self, tree: &Tree) -> Option<&'p [Value]> {
-        let Tree::Leaf(value, _) = tree else { return None };
+        let Tree::Leaf(value, ..) = tree else { return None };
         Some(self.runner.view(*value))
             .filter(|(tag, _)| *tag == Some(Tag::Control(term::DONE)))
             .map(|(_, values)| values)
@@ -171,12 +177,11 @@ impl<'p> Stepper<'p> {
                 spawned.extend(children.drain(1..));
                 return Ok(children.remove(0));
             }
-            let (Some(values), Tree::Leaf(stack, _), true) =
+            let (Some(values), &Tree::Leaf(stack, _, origin), true) =
                 (self.results(&children[0]), &children[1], closing)
             else {
                 return Ok(Tree::Node(tag, children));
             };
-            let stack = *stack;
             self.runner.calls += 1;
             if self.runner.calls > 1 << 12 {
                 return Err(Fault::error(
@@ -185,7 +190,7 @@ impl<'p> Stepper<'p> {
                 ));
             }
             let resumed = self.runner.resume(stack, values);
-            return self.tidy(self.unfold(resumed, children[0].flags()), closing, spawned);
+            return self.tidy(self.unfold(resumed, children[0].flags(), origin), closing, spawned);
         };
         match &operator.kind {
             OperatorKind::Disrupt => return Ok(Tree::Node(tag, children)),
@@ -218,6 +223,7 @@ impl<'p> Stepper<'p> {
             Some(results) => Tree::Leaf(
                 self.runner.machine.make(Tag::Control(term::DONE), &results.concat()),
                 node.flags(),
+                None,
             ),
             None => node,
         })
@@ -228,6 +234,9 @@ impl<'p> Stepper<'p> {
         let (mut spawned, mut flags) = (Vec::new(), Vec::new());
         let tree = self.tidy(tree, closing, &mut spawned)?;
         state.truncate(self.first_component as usize);
+        if let Some(narration) = &mut self.narration {
+            narration.planted.clear();
+        }
         let shape = self.flatten(&tree, state, &mut flags);
         state[SHAPE_SLOT as usize] = self.coder.encode(SHAPE_SLOT, shape);
         if !spawned.is_empty() {
@@ -243,7 +252,10 @@ impl<'p> Stepper<'p> {
 
     fn flatten(&mut self, tree: &Tree, state: &mut Vec<u32>, all_flags: &mut Vec<u64>) -> Value {
         match tree {
-            Tree::Leaf(value, flags) => {
+            Tree::Leaf(value, flags, origin) => {
+                if let Some(narration) = &mut self.narration {
+                    narration.planted.push(*origin);
+                }
                 state.push(self.coder.encode(state.len() as u32, *value));
                 all_flags.push(*flags);
                 Value::FALSE

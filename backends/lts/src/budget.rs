@@ -18,6 +18,8 @@ pub enum Limit {
     Size,
     /// An atomic run can go round a loop of visible actions, so its labels cannot all be made.
     Labels,
+    /// The answer depends on private names in a way that cannot be followed.
+    Names,
 }
 
 /// Why a computation gave no answer.
@@ -46,6 +48,7 @@ impl fmt::Display for Stop {
             Stop::Limit(Limit::Interrupt) => "interrupted",
             Stop::Limit(Limit::Size) => "there are more than 2^32 states or transitions",
             Stop::Limit(Limit::Labels) => "an atomic run has infinitely many labels",
+            Stop::Limit(Limit::Names) => "the answer depends on more private names than can be told apart",
             Stop::Fault { message, .. } => message,
         })
     }

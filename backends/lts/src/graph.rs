@@ -23,10 +23,35 @@ pub trait Graph {
     /// How many labels have been met so far: the valid ids are those below it.
     fn label_count(&self) -> usize;
 
+    /// The private names of the transitions with this label, if the graph tracks names and they have any. Labels of
+    /// one text may differ in this.
+    fn naming(&self, _id: u32) -> Option<&Naming> {
+        None
+    }
+
     /// The value in a state of one of the expressions that the graph was made to observe.
     fn observe(&mut self, state: u32, _index: usize) -> Result<Datum, Stop> {
         Err(Stop::Fault { state, message: "the states of an LTS have no variables".to_owned() })
     }
+}
+
+/// A name of the pi-calculus that is not public. Once no state holds it, its spelling may serve another.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct PrivateName {
+    pub text: String,
+    /// Whether the environment made it up.
+    pub is_received: bool,
+    /// Whether the environment may send it.
+    pub can_be_sent: bool,
+}
+
+/// The private names of a transition, as they are before any label is hidden or renamed.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Naming {
+    /// Those that show for the first time.
+    pub new: Vec<PrivateName>,
+    /// The others that it shows. If any is new: all that the source state holds and that have shown before.
+    pub old: Vec<PrivateName>,
 }
 
 /// What a graph tells of several states, by their positions in a list.
@@ -76,6 +101,10 @@ impl<G: Graph + ?Sized> Graph for &mut G {
         (**self).label_count()
     }
 
+    fn naming(&self, id: u32) -> Option<&Naming> {
+        (**self).naming(id)
+    }
+
     fn observe(&mut self, state: u32, index: usize) -> Result<Datum, Stop> {
         (**self).observe(state, index)
     }
@@ -108,31 +137,73 @@ macro_rules! stored_graph {
 stored_graph!(Lts);
 stored_graph!(&Lts);
 
-impl Lts {
-    /// Stores the reachable part of a graph, numbering its states breadth first.
-    pub fn from_graph(graph: &mut dyn Graph, budget: &Budget) -> Result<Lts, Stop> {
+/// The reachable part of a graph, with the graph's own numbers for labels and its states numbered breadth first.
+pub(crate) struct Unfolding {
+    offsets: Vec<u32>,
+    edges: Vec<Edge>,
+}
+
+/// A graph is asked for so many states at once.
+const BATCH_STATES: usize = 1 << 13;
+
+impl Unfolding {
+    pub fn of(graph: &mut dyn Graph, budget: &Budget) -> Result<Unfolding, Stop> {
         let mut queue = vec![graph.initial()];
         let mut number = vec![u32::MAX; graph.initial() as usize + 1];
         number[graph.initial() as usize] = 0;
-        let (mut offsets, mut edges, mut moves) = (vec![0], Vec::new(), Vec::new());
-        while let Some(&state) = queue.get(offsets.len() - 1) {
-            graph.successors(state, &mut moves)?;
-            for &(label, target) in &moves {
-                let slot = grown(&mut number, target, u32::MAX);
-                if *slot == u32::MAX {
-                    *slot = queue.len() as u32;
-                    queue.push(target);
-                }
-                edges.push(Edge { label, target: *slot });
+        let mut unfolding = Unfolding { offsets: vec![0], edges: Vec::new() };
+        let mut batch = Batch::default();
+        let mut moves = Vec::new();
+        while let first = unfolding.offsets.len() - 1
+            && first < queue.len()
+        {
+            let stretch = first..queue.len().min(first + BATCH_STATES);
+            batch.clear();
+            if stretch.len() == BATCH_STATES {
+                graph.expand_batch(&queue[stretch.clone()], &mut batch);
             }
-            offsets.push(crate::lts::offset(edges.len())?);
-            budget.admit(queue.len() as u64)?;
-            if offsets.len().is_multiple_of(256) {
-                budget.poll(queue.len() as u64, edges.len() as u64)?;
+            for place in stretch {
+                match batch.transitions_of(place - first) {
+                    Some(transitions) => transitions.clone_into(&mut moves),
+                    None => graph.successors(queue[place], &mut moves)?,
+                }
+                for &(label, target) in &moves {
+                    let slot = grown(&mut number, target, u32::MAX);
+                    if *slot == u32::MAX {
+                        *slot = queue.len() as u32;
+                        queue.push(target);
+                    }
+                    unfolding.edges.push(Edge { label, target: *slot });
+                }
+                unfolding.offsets.push(crate::lts::offset(unfolding.edges.len())?);
+                budget.admit(queue.len() as u64)?;
+                if place.is_multiple_of(256) {
+                    budget.poll(queue.len() as u64, unfolding.edges.len() as u64)?;
+                }
             }
         }
-        let labels = (0..graph.label_count() as u32).map(|id| graph.label(id).clone()).collect();
-        Ok(Lts::from_rows(0, labels, offsets, edges))
+        Ok(unfolding)
+    }
+
+    /// Takes a label for each of the graph's.
+    pub fn labelled(self, labels: Vec<Label>) -> Lts {
+        Lts::from_rows(0, labels, self.offsets, self.edges)
+    }
+}
+
+pub(crate) fn labels_of(graph: &dyn Graph) -> impl Iterator<Item = &Label> {
+    (0..graph.label_count() as u32).map(|id| graph.label(id))
+}
+
+/// Whether any transition that the graph has made so far has a private name.
+pub fn has_met_names(graph: &dyn Graph) -> bool {
+    (0..graph.label_count() as u32).any(|id| graph.naming(id).is_some())
+}
+
+impl Lts {
+    /// Stores the reachable part of a graph, numbering its states breadth first.
+    pub fn from_graph(graph: &mut dyn Graph, budget: &Budget) -> Result<Lts, Stop> {
+        Ok(Unfolding::of(graph, budget)?.labelled(labels_of(graph).cloned().collect()))
     }
 }
 

@@ -19,12 +19,12 @@ mod structure;
 
 pub use allowance::resident_memory;
 pub use budget::{Activity, Budget, Limit, Progress, Stop};
-pub use compare::{Difference, Formula, Node, Preorder, Side, Step, compare, refines};
+pub use compare::{Difference, Formula, Node, Preorder, Relation, Side, Step, compare, refines, relate};
 pub use format::{
     FileError, Format, Part, ReadOptions, WriteOptions, Writer, Written, parts_of, remove_output,
     remove_unfinished, scan, try_writing, write_index, write_whole,
 };
-pub use graph::{Batch, Graph};
+pub use graph::{Batch, Graph, Naming, PrivateName, has_met_names};
 pub use info::Info;
 pub use liveness::Liveness;
 pub use lts::{Edge, INTERNAL, Lts, Transition};

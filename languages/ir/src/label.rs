@@ -1,4 +1,8 @@
-//! Transition labels: a multiset of gates with typed values, or the internal action.
+//! Transition labels: gates with typed values, or the internal action.
+//!
+//! A label with several actions is one of two things. In mCRL2's spelling it is a *multi-action*: a bag of actions that
+//! happen at once. In CADP's spelling it is a *sequence*: the actions of an atomic run, in their order. The text
+//! alone tells which, so the kind survives a trip through a file.
 //!
 //! A label keeps the text that its source language would print beside its structure, so that nothing
 //! downstream needs to know that language.
@@ -14,6 +18,9 @@ use std::sync::Arc;
 
 use dashu_int::IBig;
 use dashu_ratio::RBig;
+
+/// What stands between the actions of a sequence that has no value, and so no `!` to tell it from a multi-action.
+const BARE_SEPARATOR: &str = " | ";
 
 /// Whose conventions a label's text follows.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -83,16 +90,20 @@ pub struct Label {
 }
 
 impl Label {
-    /// Spells a multiset of actions; none makes the internal action. mCRL2's spelling sorts them.
+    /// Spells some actions; none makes the internal action. mCRL2's spelling sorts them.
     pub fn new(mut actions: Vec<Action>, spelling: Spelling) -> Label {
         if spelling == Spelling::Mcrl2 && actions.len() > 1 {
             actions
                 .sort_by_cached_key(|action| (action.gate.clone(), spell::action(action, spelling.into())));
         }
+        let is_bare_sequence = spelling == Spelling::Cadp && !has_values(&actions);
+        let separator = if is_bare_sequence { BARE_SEPARATOR } else { "|" };
         let text = match spelling {
             Spelling::Cadp if actions.is_empty() => "i".to_owned(),
             Spelling::Mcrl2 if actions.is_empty() => "tau".to_owned(),
-            _ => actions.iter().map(|a| spell::action(a, spelling.into())).collect::<Vec<_>>().join("|"),
+            _ => {
+                actions.iter().map(|a| spell::action(a, spelling.into())).collect::<Vec<_>>().join(separator)
+            }
         };
         Label { text: text.into(), actions: actions.into(), spelling }
     }
@@ -129,8 +140,18 @@ impl Label {
         self.actions.is_empty()
     }
 
+    /// The actions of a sequence, each as a label of its own. None for any other label.
+    pub fn sequence(&self) -> Option<Vec<Label>> {
+        let parts = self.text.contains('|').then(|| read::parts(&self.text))?;
+        let is_sequence = parts.len() > 1 && read::actions(&self.text).1 == Spelling::Cadp;
+        is_sequence.then(|| parts.into_iter().map(Label::parse).collect())
+    }
+
+    /// A multi-action without values looks the same in both spellings.
     pub fn respelled(&self, spelling: Spelling) -> Label {
-        Label::new(self.actions.to_vec(), spelling)
+        let is_bare_bag =
+            self.spelling == Spelling::Mcrl2 && self.actions.len() > 1 && !has_values(&self.actions);
+        Label::new(self.actions.to_vec(), if is_bare_bag { Spelling::Mcrl2 } else { spelling })
     }
 
     /// The structure, less all that one of the spellings cannot show (the sign of `+1`, list against set)
@@ -139,26 +160,34 @@ impl Label {
         if self.is_internal() {
             return String::new();
         }
-        sorted_text(&read::actions(&self.text).0, spell::Style::Key)
+        let mut parts = spelled(&read::actions(&self.text).0, spell::Style::Key);
+        parts.sort();
+        parts.join("|")
     }
 
-    /// Whether two labels from different sources mean the same. Within one spelling only blanks, the case
-    /// of Booleans and the order of actions may differ; across spellings the keys decide.
+    /// Whether two labels from different sources mean the same. Within one spelling only blanks and the case
+    /// of Booleans may differ; across spellings the keys decide. Only two sequences must agree on the order.
     pub fn corresponds_to(&self, other: &Label) -> bool {
         if self.is_internal() || other.is_internal() {
             return self == other;
         }
-        let ((ours, our_spelling), (theirs, their_spelling)) =
-            (read::actions(&self.text), read::actions(&other.text));
+        let (ours, our_spelling) = read::actions(&self.text);
+        let (theirs, their_spelling) = read::actions(&other.text);
         let style = if our_spelling == their_spelling { spell::Style::Exact } else { spell::Style::Key };
-        sorted_text(&ours, style) == sorted_text(&theirs, style)
+        let mut sides = [ours, theirs].map(|actions| spelled(&actions, style));
+        if [our_spelling, their_spelling].contains(&Spelling::Mcrl2) {
+            sides.iter_mut().for_each(|parts| parts.sort());
+        }
+        sides[0] == sides[1]
     }
 }
 
-fn sorted_text(actions: &[Action], style: spell::Style) -> String {
-    let mut parts: Vec<String> = actions.iter().map(|action| spell::action(action, style)).collect();
-    parts.sort();
-    parts.join("|")
+fn has_values(actions: &[Action]) -> bool {
+    actions.iter().any(|action| !action.values.is_empty())
+}
+
+fn spelled(actions: &[Action], style: spell::Style) -> Vec<String> {
+    actions.iter().map(|action| spell::action(action, style)).collect()
 }
 
 impl PartialEq for Label {

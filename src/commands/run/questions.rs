@@ -8,12 +8,12 @@ use pahub_compose::{System, Workshop};
 use pahub_explore::Wanted;
 use pahub_ir::Model;
 use pahub_logic::Logic;
-use pahub_lts::{Difference, Equivalence, Lts, Operation, Preorder, Relabelling, Side, compare};
+use pahub_lts::{Difference, Equivalence, Lts, Operation, Preorder, Relabelling, Relation, Side};
 use pahub_plan::{Formula, Plan, Question};
 
 use super::notebook::{Notebook, invalid_interface};
 use super::steps::{Built, build, refusals};
-use crate::commands::compare;
+use crate::comparison::{Comparison, has_channels};
 use crate::load::{Context, Input, Subject};
 use crate::output::{Destination, withdraw};
 use crate::property::{self, Check, Report, logic_of};
@@ -27,25 +27,26 @@ pub fn answer(
     question: &Question,
     file: Option<&Destination>,
 ) -> Outcome<(bool, String)> {
-    let mut load = |plan, is_lazy| input(session, notebook, plan, is_lazy).map(|(input, _)| input);
+    let mut load = |plan, laziness| input(session, notebook, plan, laziness).map(|(input, _)| input);
     let (plan, formula) = match question {
         Question::Equivalent(name, [left, right]) => {
             let equivalence = Equivalence::named(name).expect("plans use the names of the commands");
-            let sides = [load(left, false)?, load(right, false)?]
-                .map(|side| subject(session, side)?.into_lts(session));
-            let [left, right] = sides;
-            let difference = compare(left?, right?, equivalence, &session.budget)?;
+            let sides = [load(left, Laziness::Agents)?, load(right, Laziness::Agents)?];
+            let difference = Comparison::new(session, sides)?
+                .into_difference(session, Relation::Equivalence(equivalence))?;
             return explained(session, difference, file);
         }
         Question::Included(name, [left, right]) => {
             let preorder = Preorder::named(name).expect("plans use the names of the commands");
-            let [left, right] = [load(left, true)?, load(right, true)?].map(|side| subject(session, side));
-            return explained(session, compare::included(session, &left?, &right?, preorder)?, file);
+            let sides = [load(left, Laziness::All)?, load(right, Laziness::All)?];
+            let difference =
+                Comparison::new(session, sides)?.into_difference(session, Relation::Preorder(preorder))?;
+            return explained(session, difference, file);
         }
         Question::Satisfies(plan, formula) => (plan, Some(formula)),
         Question::HasDeadlock(plan) | Question::HasLivelock(plan) => (plan, None),
     };
-    let (input, context) = input(session, notebook, plan, true)?;
+    let (input, context) = input(session, notebook, plan, Laziness::All)?;
     // After a renaming, the model's declarations no longer tell which actions there are.
     let is_renamed = input.1.operations.iter().any(|operation| matches!(operation, Operation::Rename(_)));
     let (model, context) = match &input.0 {
@@ -77,19 +78,28 @@ pub fn answer(
     ))
 }
 
+/// What is explored on the fly, and not first stored as an LTS.
+#[derive(Clone, Copy, PartialEq)]
+enum Laziness {
+    /// Models of the pi-calculus, whose LTSs would not tell which names are new.
+    Agents,
+    /// Any model, and a network of small parts.
+    All,
+}
+
 /// With the context of its formulas.
 fn input(
     session: &mut Session,
     notebook: &Notebook,
     plan: &Plan,
-    is_lazy: bool,
+    laziness: Laziness,
 ) -> Outcome<((Input, Relabelling), Context)> {
     let prepare = |workshop: &Workshop, operands: &_| {
         Ok(match workshop.system(plan, operands)? {
-            System::Model(_, model, relabelling) if is_lazy => {
+            System::Model(_, model, relabelling) if laziness == Laziness::All || has_channels(&model) => {
                 ((Input::Model(Box::new(Arc::unwrap_or_clone(model))), relabelling), true)
             }
-            System::Network(network) if is_lazy && network.suits_a_model() => {
+            System::Network(network) if laziness == Laziness::All && network.suits_a_model() => {
                 ((Input::Model(Box::new(network.to_model("network"))), Relabelling::default()), false)
             }
             system => ((Input::Lts(workshop.lts(system, None)?), Relabelling::default()), false),

@@ -23,10 +23,6 @@ pub struct Options {
     pub root: Option<String>,
     /// Whether the environment may use a private name that was sent to it. By default it may in MWB's dialect.
     pub extrusion: Option<bool>,
-    /// Names that the environment knows besides the model's own: those of the other side of a comparison.
-    pub public_names: Vec<String>,
-    /// With extrusion, private names print like the environment's, so that labels do not depend on binders.
-    pub anonymous: bool,
 }
 
 pub fn translate(
@@ -50,7 +46,7 @@ pub fn translate(
         families: HashMap::new(),
         processes: HashMap::new(),
     };
-    let (mut bindings, arguments) = translator.declare_public_names(&graph, options);
+    let (mut bindings, arguments) = translator.declare_public_names(&graph);
     translator.declare_families(&graph, options);
     translator.define_agents(&graph, &mut bindings);
     translator.data.model.init = Process::Call(translator.processes[&system.root], Vec::new(), arguments);
@@ -94,12 +90,12 @@ impl<'a> Translator<'a> {
     }
 
     /// Gives the meaning of the free names, and the root's arguments.
-    fn declare_public_names(&mut self, graph: &CallGraph, options: &Options) -> (Bindings, Vec<Expr>) {
+    fn declare_public_names(&mut self, graph: &CallGraph) -> (Bindings, Vec<Expr>) {
         let system = self.system;
         let parameters = &system.agents[system.root].parameters;
         let free = names::free(system, graph);
         let written = free.iter().chain(parameters).map(|&variable| self.name_of(variable));
-        let names: BTreeSet<&str> = written.chain(options.public_names.iter().map(String::as_str)).collect();
+        let names: BTreeSet<&str> = written.collect();
         let declare = |name| {
             let id = self.data.model.add_public_name(PublicName { name: str::to_owned(name) });
             (name, Expr::new(ExprKind::Literal(Literal::Name(id)), Type::Name))
@@ -125,17 +121,12 @@ impl<'a> Translator<'a> {
             let name = spellings.into_iter().find(|name| taken.insert(name.clone())).unwrap_or_default();
             model.add_family(Family { name, several, extrudes })
         };
-        let shares_one = extrudes && options.anonymous;
-        let binders = names::binders(self.system, graph, &self.used);
-        for &(variable, several) in binders.iter().filter(|_| !shares_one) {
+        for (variable, several) in names::binders(self.system, graph, &self.used) {
             let binder = self.name_of(variable);
             self.families.insert(variable, family(&mut self.data.model, binder, several, extrudes));
         }
-        if shares_one || names::receives_names(self.system, graph) {
-            let outside = family(&mut self.data.model, "new", true, true);
-            self.data.model.outside = Some(outside);
-            self.families
-                .extend(binders.iter().filter(|_| shares_one).map(|&(variable, _)| (variable, outside)));
+        if names::receives_names(self.system, graph) {
+            self.data.model.outside = Some(family(&mut self.data.model, "new", true, true));
         }
     }
 

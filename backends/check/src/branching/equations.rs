@@ -3,11 +3,12 @@
 use std::collections::BTreeSet;
 
 use pahub_ir::formula::{Fixpoint, Formula, Path, Probe};
-use pahub_ir::{Expr, Op, Pos, VarId};
+use pahub_ir::{Expr, Model, Op, Pos, VarId};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
 use super::Player;
+use crate::sequences::OnSequence;
 
 pub(super) type NodeId = u32;
 /// A player who has no move loses.
@@ -31,6 +32,8 @@ pub(super) struct Select {
     pub probes: Vec<Probe>,
     pub variables: Vec<VarId>,
     pub condition: Expr,
+    /// None until the condition has its last form.
+    pub on_sequence: Option<OnSequence>,
     pub next: NodeId,
     pub pos: Pos,
 }
@@ -64,7 +67,16 @@ pub(super) fn wins_if(player: Player, test: Expr) -> Expr {
 
 impl Select {
     pub fn choice(player: Player, variables: Vec<VarId>, condition: Expr, next: NodeId, pos: Pos) -> Select {
-        Select { player, motion: Motion::None, probes: Vec::new(), variables, condition, next, pos }
+        Select {
+            player,
+            motion: Motion::None,
+            probes: Vec::new(),
+            variables,
+            condition,
+            on_sequence: None,
+            next,
+            pos,
+        }
     }
 
     /// The variables that the label sets.
@@ -117,6 +129,15 @@ impl Equations {
         };
         let root = builder.formula(formula, Player::Verifier);
         Equations { root, ..builder.equations }
+    }
+
+    /// To be called last. The model gains variables.
+    pub fn provide_for_sequences(&mut self, model: &mut Model) {
+        for node in &mut self.nodes {
+            if let Node::Select(select) = node {
+                select.on_sequence = OnSequence::of(&select.probes, &select.condition, model);
+            }
+        }
     }
 
     pub fn node(&self, id: NodeId) -> &Node {

@@ -8,6 +8,7 @@ mod arena;
 mod cycles;
 mod equations;
 mod monitor;
+mod names;
 mod observations;
 mod parity;
 mod positions;
@@ -21,11 +22,12 @@ use std::sync::Arc;
 use pahub_data::{Compiler, Machine};
 use pahub_ir::Model;
 use pahub_ir::formula::Formula;
-use pahub_lts::{Budget, Graph};
+use pahub_lts::{Budget, Graph, Limit};
 
 use crate::{Failure, Verdict};
 use equations::Equations;
 pub(crate) use monitor::{seeks_witness, watch};
+pub use names::carries_names;
 use observations::Observations;
 pub use observations::observed_by;
 use positions::{Operators, Positions};
@@ -90,15 +92,22 @@ fn play(
 ) -> Result<Verdict, Failure> {
     let observations = Observations::of(observations::separate(&mut equations, &mut model).len());
     let live = quantifiers::postpone(&mut equations);
+    equations.provide_for_sequences(&mut model);
+    let name_holders = names::holders(&equations, &model);
     let mut compiler = Compiler::new(Arc::new(model));
-    let mut operators = Operators::compile(&equations, &live, &mut compiler)?;
+    let mut operators = Operators::compile(&equations, &live, &name_holders, &mut compiler)?;
     let slots = pools.slots(&mut operators.frame);
     let program = compiler.finish();
     let mut machine = Machine::new(&program);
     machine.extend_to(operators.frame.size());
     pools.fill(&slots, &mut machine, graph, budget)?;
     let mut positions = Positions::new(&operators, machine);
-    let (arena, states) = search::run(graph, &mut positions, observations, budget)?;
+    let (arena, states) = match search::run(graph, &mut positions, observations, budget) {
+        Err(Failure::Property(fault, _)) if fault == names::unfollowed_name() => {
+            return Err(Limit::Names.into());
+        }
+        outcome => outcome?,
+    };
     let holds = arena.winner(arena::ROOT) == Some(Player::Verifier);
     let evidence = strategy::evidence(&arena, &positions, !holds || witness == Witness::Any);
     Ok(Verdict { holds, evidence, states })

@@ -13,7 +13,7 @@ use rustc_hash::FxHashSet;
 use super::equations::{Equations, Motion, Node, Select, win};
 use super::observations::{self, Observations};
 use super::positions::{Operators, Plan, PositionId, Positions};
-use super::{Player, quantifiers};
+use super::{Player, names, quantifiers};
 use crate::lookahead::BySight;
 use crate::{Advance, Failure, Monitor, Scene};
 
@@ -47,8 +47,10 @@ pub(crate) fn watch<T>(
     let mut equations = Equations::of(formula);
     let observations = Observations::of(observations::separate(&mut equations, &mut model).len());
     let live = quantifiers::postpone(&mut equations);
+    equations.provide_for_sequences(&mut model);
+    let name_holders = names::holders(&equations, &model);
     let mut compiler = Compiler::new(Arc::new(model));
-    let operators = Operators::compile(&equations, &live, &mut compiler)?;
+    let operators = Operators::compile(&equations, &live, &name_holders, &mut compiler)?;
     let program = compiler.finish();
     let mut positions = Positions::new(&operators, Machine::new(&program));
     let root = positions.root();
@@ -77,13 +79,14 @@ impl Game<'_> {
         for &(select, motion) in &plan.selects {
             if motion == Motion::Observe {
                 let label = self.observed.get(scene.sight, || self.observations.number(scene.graph, 0))?;
-                let targets =
-                    self.positions.targets(select, label, || &self.observations.labels[label as usize]);
+                let targets = self
+                    .positions
+                    .targets(select, label, || (&self.observations.labels[label as usize], None));
                 options.extend(targets.iter().map(|&next| (None, next)));
                 continue;
             }
             for (index, &label) in scene.labels.iter().enumerate() {
-                let targets = self.positions.targets(select, label, || scene.graph.label(label));
+                let targets = self.positions.targets(select, label, || (scene.graph.label(label), None));
                 options.extend(targets.iter().map(|&next| ((motion == Motion::Step).then_some(index), next)));
             }
         }

@@ -11,13 +11,16 @@ use pahub_data::{
     Value,
 };
 use pahub_ir::label::Label;
-use pahub_ir::{Pos, VarId};
+use pahub_ir::{Expr, Pos, VarId};
+use pahub_lts::Naming;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::Player;
-use super::equations::{Equations, FALSE, Motion, Node, NodeId, TRUE, win};
+use super::equations::{Equations, FALSE, Motion, Node, NodeId, Select, TRUE, win};
+use super::names::{Names, unfollowed_name};
 use crate::probes::Reader;
 use crate::rows::Rows;
+use crate::sequences::RowReader;
 use crate::tables::{NONE, Pairs};
 
 /// The first two are the constants, with the numbers of their operators.
@@ -35,9 +38,15 @@ struct Selector {
     player: Player,
     motion: Motion,
     readers: Vec<Reader>,
+    condition: Condition,
+    /// It takes the place of the condition for a label that is a sequence.
+    on_sequence: Option<(RowReader, Condition)>,
+    next: NodeId,
+}
+
+struct Condition {
     unknowns: Vec<Unknown>,
     clauses: Vec<Clause>,
-    next: NodeId,
 }
 
 /// Compiled equations.
@@ -46,6 +55,8 @@ pub(super) struct Operators {
     root: NodeId,
     /// The slots of each one's live variables.
     live: Rows,
+    /// The slots of the variables that may hold a private name.
+    name_holders: Vec<u32>,
     /// The strongly connected component of each, numbered after those that it depends on.
     block: Vec<u32>,
     /// For each block, the players who can win a play that stays in it.
@@ -57,6 +68,7 @@ impl Operators {
     pub fn compile(
         equations: &Equations,
         live: &[BTreeSet<VarId>],
+        name_holders: &BTreeSet<VarId>,
         compiler: &mut Compiler,
     ) -> Evaluated<Operators> {
         let (mut frame, mut slots, mut operands) = (Frame::default(), Rows::default(), Rows::default());
@@ -79,7 +91,16 @@ impl Operators {
             };
             cycle_winners.push([Player::Verifier, Player::Refuter].into_iter().filter(wins).collect());
         }
-        Ok(Operators { operators, root: equations.root, live: slots, block, cycle_winners, frame })
+        let name_holders = name_holders.iter().map(|&variable| frame.slot(variable)).collect();
+        Ok(Operators {
+            operators,
+            root: equations.root,
+            live: slots,
+            name_holders,
+            block,
+            cycle_winners,
+            frame,
+        })
     }
 }
 
@@ -88,22 +109,7 @@ impl Operator {
         Ok(match node {
             Node::Test(test) => Operator::Test(compiler.expr(frame, test), test.pos),
             Node::Junction(player, operands) => Operator::Junction(*player, operands.clone()),
-            Node::Select(select) => Operator::Select(Selector {
-                player: select.player,
-                motion: select.motion,
-                readers: select
-                    .probes
-                    .iter()
-                    .map(|probe| Reader::new(probe, frame))
-                    .collect::<Evaluated<_>>()?,
-                unknowns: select
-                    .variables
-                    .iter()
-                    .map(|&it| compiler.unknown(frame, it, select.pos))
-                    .collect(),
-                clauses: compiler.clauses(frame, &select.condition, true, select.pos),
-                next: select.next,
-            }),
+            Node::Select(select) => Operator::Select(Selector::compile(select, compiler, frame)?),
             Node::Assign(bindings, next) => Operator::Assign(
                 bindings.iter().map(|(variable, _)| frame.slot(*variable)).collect(),
                 bindings.iter().map(|(_, value)| compiler.expr(frame, value)).collect(),
@@ -111,6 +117,23 @@ impl Operator {
             ),
             Node::Fixpoint { priority, body } => Operator::Fixpoint(*priority, *body),
         })
+    }
+}
+
+impl Selector {
+    fn compile(select: &Select, compiler: &mut Compiler, frame: &mut Frame) -> Evaluated<Selector> {
+        let readers =
+            select.probes.iter().map(|probe| Reader::new(probe, frame)).collect::<Evaluated<_>>()?;
+        let mut compile = |frame: &mut Frame, more: &[VarId], condition: &Expr| {
+            let variables = select.variables.iter().chain(more);
+            let unknowns = variables.map(|&it| compiler.unknown(frame, it, select.pos)).collect();
+            Condition { unknowns, clauses: compiler.clauses(frame, condition, true, select.pos) }
+        };
+        let condition = compile(frame, &[], &select.condition);
+        let on_sequence = (select.on_sequence.as_ref())
+            .map(|step| (step.compile(frame), compile(frame, &step.unknowns, &step.condition)));
+        let Select { player, motion, next, .. } = *select;
+        Ok(Selector { player, motion, readers, condition, on_sequence, next })
     }
 }
 
@@ -142,12 +165,14 @@ pub(super) struct Positions<'p> {
     /// The row of `targets` for a position and a label.
     matched: Pairs,
     targets: Rows,
+    names: Names,
 }
 
 impl<'p> Positions<'p> {
     pub fn new(operators: &'p Operators, machine: Machine<'p>) -> Positions<'p> {
-        let (meanings, numbers, plans, matched, targets) = Default::default();
-        let mut positions = Positions { operators, machine, meanings, numbers, plans, matched, targets };
+        let (meanings, numbers, plans, matched, targets, names) = Default::default();
+        let mut positions =
+            Positions { operators, machine, meanings, numbers, plans, matched, targets, names };
         positions.intern(TRUE);
         positions.intern(FALSE);
         positions
@@ -320,19 +345,50 @@ impl<'p> Positions<'p> {
         &mut self,
         position: PositionId,
         id: u32,
-        label: impl FnOnce() -> &'l Label,
+        label: impl FnOnce() -> (&'l Label, Option<&'l Naming>),
     ) -> &[PositionId] {
         let mut row = *self.matched.entry(position, id);
         if row == NONE {
             let Meaning::Operator(node, values) = self.meanings[position as usize].clone() else {
                 return &[];
             };
-            let targets = self.choices(node, &values, Some(label()));
+            let targets = match label() {
+                (label, Some(naming)) if !naming.new.is_empty() => {
+                    self.by_new_names(node, &values, label, naming)
+                }
+                (label, _) => self.choices(node, &values, Some(label)),
+            };
             row = self.targets.count();
             self.targets.push(targets);
             *self.matched.entry(position, id) = row;
         }
         self.targets.row(row)
+    }
+
+    /// The moves of a selection by a transition that shows new names.
+    #[cold]
+    fn by_new_names(
+        &mut self,
+        node: NodeId,
+        values: &[Value],
+        label: &Label,
+        naming: &Naming,
+    ) -> Vec<PositionId> {
+        let Operators { live, name_holders, .. } = self.operators;
+        let holders: Vec<bool> = live.row(node).iter().map(|slot| name_holders.contains(slot)).collect();
+        self.refuel();
+        let ways = self.names.before_step(values, &holders, naming, &mut self.machine);
+        let mut choices: Vec<_> =
+            ways.iter().flat_map(|values| self.choices(node, values, Some(label))).collect();
+        let mut seen = FxHashSet::default();
+        choices.retain(|&choice| seen.insert(choice));
+        // A name that is read from a step that is not taken would be new once more when it is taken.
+        let is_taken = matches!(self.operator(node), Operator::Select(Selector { motion: Motion::Step, .. }));
+        if is_taken || choices.is_empty() {
+            choices
+        } else {
+            vec![self.add(Meaning::Failed(unfollowed_name()))]
+        }
     }
 
     /// The moves of a junction or a selection, but for those that lose at once.
@@ -371,14 +427,21 @@ impl<'p> Positions<'p> {
         label: Option<&Label>,
         solutions: &mut Vec<Vec<Value>>,
     ) -> Evaluated<()> {
+        let mut condition = &select.condition;
         if let Some(label) = label {
             select.readers.iter().try_for_each(|reader| reader.read(label, &mut self.machine))?;
+            if let Some((rows, on_sequence)) = &select.on_sequence
+                && let Some(actions) = label.sequence()
+            {
+                rows.read(&select.readers, &actions, &mut self.machine)?;
+                condition = on_sequence;
+            }
         }
-        select.unknowns.iter().for_each(|unknown| self.machine.set(unknown.slot, Value::HOLE));
+        condition.unknowns.iter().for_each(|unknown| self.machine.set(unknown.slot, Value::HOLE));
         let wanted = self.operators.live.row(select.next);
         let is_open = self.machine.has_hole(wanted, 0);
-        let unknowns: Vec<_> = select.unknowns.iter().map(|unknown| (unknown, 0)).collect();
-        let goals = select.clauses.iter().map(|clause| Goal::Holds(clause, 0)).collect();
+        let unknowns: Vec<_> = condition.unknowns.iter().map(|unknown| (unknown, 0)).collect();
+        let goals = condition.clauses.iter().map(|clause| Goal::Holds(clause, 0)).collect();
         let problem = Problem { unknowns: &unknowns, wanted, effort: Effort::Full };
         let outcome = self.machine.solve(problem, goals, &mut |machine| {
             solutions.push(wanted.iter().map(|&slot| machine.get(slot)).collect());

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use pahub_data::{Frame, Machine, Tag, Value};
 use pahub_ir::label::Datum;
 use pahub_ir::{Binder, Expr, ExprKind, IBig, Literal, Model, Op, Type, VarId};
-use pahub_lts::{Budget, Graph, Lts, Stop};
+use pahub_lts::{Budget, Graph, Limit, Lts, Stop, has_met_names};
 use rustc_hash::FxHashSet;
 
 use super::equations::{Equations, Node};
@@ -76,6 +76,10 @@ impl Pools {
                     if !std::mem::replace(&mut is_explored, true) {
                         Lts::from_graph(graph, budget)?;
                     }
+                    // A spelling in the pool would stand for all the private names that ever have it.
+                    if *ty == Type::String && has_met_names(graph) {
+                        return Err(Limit::Names.into());
+                    }
                     self.representatives(ty, machine, graph)
                 }
             };
@@ -88,10 +92,13 @@ impl Pools {
     fn representatives(&self, ty: &Type, machine: &mut Machine, graph: &dyn Graph) -> Vec<Value> {
         let (mut data, mut values) = (self.constants.clone(), Vec::new());
         for label in (0..graph.label_count() as u32).map(|id| graph.label(id)) {
-            values.extend(
-                fields(label).iter().filter_map(|field| field_value(machine, field, ty, label.spelling())),
-            );
-            data.extend(label.actions().iter().flat_map(|action| action.values.iter().cloned()));
+            for label in label.sequence().unwrap_or_else(|| vec![label.clone()]) {
+                let fields = fields(&label);
+                values.extend(
+                    fields.iter().filter_map(|field| field_value(machine, field, ty, label.spelling())),
+                );
+                data.extend(label.actions().iter().flat_map(|action| action.values.iter().cloned()));
+            }
         }
         if let Type::Int(int) = ty {
             let known = data.iter().filter_map(|datum| match datum {

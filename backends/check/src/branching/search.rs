@@ -169,14 +169,16 @@ impl Search<'_, '_> {
             if motion == Motion::Observe {
                 let sight = self.lookahead.sight_of(state);
                 let label = self.observed.get(sight, || self.observations.number(self.graph, state))?;
-                let targets =
-                    self.positions.targets(select, label, || &self.observations.labels[label as usize]);
+                let targets = self
+                    .positions
+                    .targets(select, label, || (&self.observations.labels[label as usize], None));
                 self.moves.extend(targets.iter().map(|&position| (NONE, state, position)));
                 continue;
             }
             let is_taken = motion == Motion::Step;
             for &(label, target) in self.lookahead.transitions_of(self.graph, state)? {
-                for &position in self.positions.targets(select, label, || self.graph.label(label)) {
+                let shown = || (self.graph.label(label), self.graph.naming(label));
+                for &position in self.positions.targets(select, label, shown) {
                     let found = if is_taken { (label, target, position) } else { (NONE, state, position) };
                     if position == constant {
                         // Only a move that takes no transition can win sooner.

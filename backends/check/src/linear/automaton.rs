@@ -93,11 +93,6 @@ impl Automaton {
         self.temporal.keys().any(|&(is_until, ..)| !is_until)
     }
 
-    /// Above the number of every promise.
-    pub fn promise_bound(&self) -> u32 {
-        self.nodes.len() as u32
-    }
-
     fn add(&mut self, node: Node) -> u32 {
         *self.numbers.entry(node).or_insert_with_key(|node| {
             self.nodes.push(node.clone());

@@ -1,6 +1,4 @@
 //! Looks for an accepted run in the product of a graph and an automaton.
-//!
-//! Weak fairness is one more kind of promise: a step makes that of every process that could have moved and did not.
 
 use std::ops::Range;
 
@@ -8,6 +6,7 @@ use pahub_lts::{Budget, Limit, Stop, Transition};
 use rustc_hash::FxHashMap;
 
 use super::automaton::{Move, SATISFIED};
+use super::fairness::Neglect;
 use super::letters::{ANY_STEP, Letters, NO_STEP};
 use super::{Fairness, Movers, Observed, Runs};
 use crate::lookahead::{BySight, Lookahead};
@@ -23,7 +22,8 @@ struct Product<'a, 'p> {
     graph: &'a mut dyn Observed,
     runs: &'a mut Runs,
     letters: Letters<'p>,
-    fairness: Fairness,
+    /// None unless only fair runs count.
+    neglect: Option<Neglect>,
     budget: &'a Budget,
     built: Built,
     /// The automaton's moves, by its state and the two parts of a letter.
@@ -75,7 +75,8 @@ pub(super) fn search(
 ) -> Result<Verdict, Failure> {
     let (mut built, known_moves, moves) = <(Built, _, _)>::default();
     built.reach(graph.initial(), runs.automaton.initial);
-    let mut product = Product { graph, runs, letters, fairness, budget, built, known_moves, moves };
+    let neglect = (fairness == Fairness::Weak).then(Neglect::default);
+    let mut product = Product { graph, runs, letters, neglect, budget, built, known_moves, moves };
     let evidence = match product.explore() {
         Ok(found) => found.or_else(|| product.accepted_lasso()),
         Err(limit @ Failure::Stop(Stop::Limit(Limit::States))) => {
@@ -93,7 +94,7 @@ impl Product<'_, '_> {
             let (next, vertices) = (self.built.targets.count(), &self.built.vertices);
             let waiting @ [(state, _), ..] = &vertices[next as usize..] else { return Ok(None) };
             // Movers are told in the order of a state's steps, of which a batch drops the repetitions.
-            if self.fairness == Fairness::None {
+            if self.neglect.is_none() {
                 buffers.lookahead.plan(self.graph, waiting.len(), |place| Some(waiting[place].0));
                 buffers.lookahead.take(*state);
             }
@@ -140,7 +141,7 @@ impl Product<'_, '_> {
             [] if self.runs.stutters => &repeated,
             transitions => transitions,
         };
-        if self.fairness == Fairness::Weak {
+        if self.neglect.is_some() {
             self.graph.movers(state, &mut buffers.movers)?;
         }
         let mut last = (ANY_STEP, 0..0);
@@ -149,9 +150,12 @@ impl Product<'_, '_> {
             if last.0 != step {
                 last = (step, self.moves([own, seen, step])?);
             }
+            if let Some(neglect) = &mut self.neglect {
+                let neglected = neglect.number(&buffers.movers, place);
+                last.1.clone().for_each(|_| neglect.push_edge(neglected));
+            }
             for index in last.1.clone() {
                 let Move { target, promises } = self.moves[index];
-                let promises = self.with_neglected(promises, &buffers.movers, place);
                 let target = self.built.reach(next, target);
                 self.built.targets.extend_row(target);
                 self.built.labels.push(label);
@@ -163,20 +167,6 @@ impl Product<'_, '_> {
         }
         self.built.targets.end_row();
         Ok(None)
-    }
-
-    #[inline]
-    fn with_neglected(&mut self, promises: u32, movers: &[Movers], place: usize) -> u32 {
-        let Some(own) = movers.get(place) else { return promises };
-        let automaton = &mut self.runs.automaton;
-        let able = movers.iter().flat_map(|movers| &movers.active);
-        let neglected = able
-            .filter(|process| !own.active.contains(process) && !own.passive.contains(process))
-            .map(|process| automaton.promise_bound() + process);
-        let mut all: Vec<u32> = automaton.promises.list(promises).iter().copied().chain(neglected).collect();
-        all.sort_unstable();
-        all.dedup();
-        automaton.promises.number(&all)
     }
 
     fn outgoing(&self, id: u32) -> impl Iterator<Item = (u32, u32)> {
@@ -224,7 +214,7 @@ impl Product<'_, '_> {
         component_of.iter().map(accepts).collect()
     }
 
-    /// A lasso into the nearest component in which no promise is made on every edge.
+    /// A lasso into the nearest component that has a fair cycle, and in which no promise is made on every edge.
     fn accepted_lasso(&self) -> Option<Evidence> {
         let may_accept = self.accepting_states();
         may_accept.contains(&true).then_some(())?;
@@ -243,24 +233,52 @@ impl Product<'_, '_> {
             always_made.extend(edges.peek().map_or(&[][..], |&edge| self.promises(edge)));
             edges.any(|edge| self.keep_made(&mut always_made, edge))
         };
+        let is_plainly_unfair = |members: &[u32]| {
+            let edges = members.iter().flat_map(|&id| inner(id)).map(|(edge, _)| edge);
+            self.neglect.as_ref().is_some_and(|neglect| neglect.is_constant(edges))
+        };
         let accepting = (0..components.count()).map(|component| components.row(component)).filter(accepts);
-        let start = *accepting.flatten().min()?;
+        let candidates = accepting.filter(|members| !is_plainly_unfair(members));
+        let mut starts: Vec<u32> = candidates.filter_map(|members| members.iter().copied().min()).collect();
+        starts.sort_unstable();
+        let (start, cycle) = starts.into_iter().find_map(|start| Some((start, self.cycle(start, inner)?)))?;
+        Some(Evidence::lasso(self.transitions(&self.path_to(start)), self.transitions(&cycle)))
+    }
+
+    /// A cycle of inner edges on which no promise is always made, and no process always neglected.
+    ///
+    /// If no path ends the neglect of a process, then that process is neglected on every path to every vertex of the
+    /// component. So there is no fair cycle anywhere in it.
+    fn cycle<I: Iterator<Item = (u32, u32)>>(
+        &self,
+        start: u32,
+        inner: impl Fn(u32) -> I,
+    ) -> Option<Vec<(u32, u32)>> {
+        let first_edge = inner(start).next()?.0;
+        let neglected_by = |edge| self.neglect.as_ref().map_or(Vec::new(), |neglect| neglect.processes(edge));
+        let mut owed = self.promises(first_edge).to_vec();
+        let mut waiting = neglected_by(first_edge);
         let mut cycle: Vec<(u32, u32)> = Vec::new();
-        let (mut at, mut owed) = (start, self.promises(inner(start).next()?.0).to_vec());
-        while cycle.is_empty() || at != start || !owed.is_empty() {
-            let helps = |edge, target| match owed.is_empty() {
-                true => target == start,
-                false => owed.iter().any(|promise| !self.promises(edge).contains(promise)),
+        let mut at = start;
+        while cycle.is_empty() || at != start || !owed.is_empty() || !waiting.is_empty() {
+            let keeps_promise = |edge, _| owed.iter().any(|promise| !self.promises(edge).contains(promise));
+            let path = match self.neglect.as_ref().zip(waiting.first()) {
+                _ if !owed.is_empty() => shortest_path(at, &inner, keeps_promise)?,
+                Some((neglect, &process)) => path_that_serves((at, process), neglect, &inner)?,
+                None => shortest_path(at, &inner, |_, target| target == start)?,
             };
-            let path = shortest_path(at, inner, helps)?;
-            at = self.built.targets.item(path.last()?.1);
             if cycle.is_empty() {
                 owed = self.promises(path[0].1).to_vec();
+                waiting = neglected_by(path[0].1);
             }
-            path.iter().for_each(|&(_, edge)| _ = self.keep_made(&mut owed, edge));
+            for &(_, edge) in &path {
+                self.keep_made(&mut owed, edge);
+                waiting = waiting.iter().filter_map(|&it| self.neglect.as_ref()?.after(edge, it)).collect();
+            }
+            at = self.built.targets.item(path.last()?.1);
             cycle.extend(path);
         }
-        Some(Evidence::lasso(self.transitions(&self.path_to(start)), self.transitions(&cycle)))
+        Some(cycle)
     }
 
     /// Keeps the promises that the edge makes too, and tells whether none is left.
@@ -268,4 +286,18 @@ impl Product<'_, '_> {
         promises.retain(|promise| self.promises(edge).contains(promise));
         promises.is_empty()
     }
+}
+
+/// A shortest path from a vertex that ends the neglect of a process, which is followed on the way.
+fn path_that_serves<I: Iterator<Item = (u32, u32)>>(
+    start: (u32, u32),
+    neglect: &Neglect,
+    inner: impl Fn(u32) -> I,
+) -> Option<Vec<(u32, u32)>> {
+    let followed = |(vertex, process): (u32, u32)| {
+        inner(vertex)
+            .map(move |(edge, target)| (edge, (target, neglect.after(edge, process).unwrap_or(NONE))))
+    };
+    let path = shortest_path(start, followed, |_, (_, process)| process == NONE)?;
+    Some(path.into_iter().map(|((vertex, _), edge)| (vertex, edge)).collect())
 }

@@ -1,35 +1,84 @@
 //! The values of the atoms at a position of a run: a number for those of the state, and one for those of the step.
 
-use pahub_data::{Code, Compiler, Evaluated, Frame, Machine};
+use std::sync::Arc;
+
+use pahub_data::{Code, Compiler, Evaluated, Frame, Machine, Program};
 use pahub_ir::formula::Atom;
-use pahub_ir::{Mark, Pos};
+use pahub_ir::label::Label;
+use pahub_ir::{Mark, Model, Pos};
 use pahub_lts::Stop;
 
 use super::Observed;
 use crate::probes::Reader;
+use crate::sequences::{OnSequence, RowReader};
 use crate::tables::{NONE, Numbering, entry};
 
-pub(super) enum Observer {
+enum Observer {
     Predicate(usize),
     Marked(Mark),
-    Action(Vec<Reader>, Code, Pos),
+    Action(Matcher),
 }
 
-impl Observer {
-    pub fn all(atoms: &[Atom], compiler: &mut Compiler, frame: &mut Frame) -> Evaluated<Vec<Observer>> {
+struct Matcher {
+    readers: Vec<Reader>,
+    condition: Code,
+    /// It takes the place of the condition for a label that is a sequence.
+    on_sequence: Option<(RowReader, Code)>,
+    pos: Pos,
+}
+
+/// The atoms of an automaton, compiled.
+pub(super) struct Observers {
+    list: Vec<Observer>,
+    program: Program,
+    frame_size: u32,
+}
+
+impl Observers {
+    /// `model` has the tables that the atoms use.
+    pub fn compile(atoms: &[Atom], mut model: Model) -> Evaluated<Observers> {
+        let on_sequence = |atom: &Atom| match atom {
+            Atom::Action(step) => OnSequence::of(&step.probes, &step.condition, &mut model),
+            _ => None,
+        };
+        let on_sequences: Vec<_> = atoms.iter().map(on_sequence).collect();
+        let mut compiler = Compiler::new(Arc::new(model));
+        let mut frame = Frame::default();
         let mut predicates = 0..;
-        let observer = |atom: &Atom| {
-            Ok(match atom {
+        let mut list = Vec::new();
+        for (atom, on_sequence) in atoms.iter().zip(on_sequences) {
+            list.push(match atom {
                 Atom::State(_) => Observer::Predicate(predicates.next().unwrap_or_default()),
                 Atom::Marked(mark) => Observer::Marked(*mark),
-                Atom::Action(step) => Observer::Action(
-                    step.probes.iter().map(|probe| Reader::new(probe, frame)).collect::<Evaluated<_>>()?,
-                    compiler.expr(frame, &step.condition),
-                    step.condition.pos,
-                ),
-            })
-        };
-        atoms.iter().map(observer).collect()
+                Atom::Action(step) => {
+                    let readers = step.probes.iter().map(|probe| Reader::new(probe, &mut frame));
+                    Observer::Action(Matcher {
+                        readers: readers.collect::<Evaluated<_>>()?,
+                        condition: compiler.expr(&mut frame, &step.condition),
+                        on_sequence: on_sequence.map(|step| {
+                            (step.compile(&mut frame), compiler.expr(&mut frame, &step.closed()))
+                        }),
+                        pos: step.condition.pos,
+                    })
+                }
+            });
+        }
+        Ok(Observers { list, program: compiler.finish(), frame_size: frame.size() })
+    }
+}
+
+impl Matcher {
+    fn matches<'p>(&'p self, label: &Label, machine: &mut Machine<'p>) -> Evaluated<bool> {
+        self.readers.iter().try_for_each(|reader| reader.read(label, machine))?;
+        let mut condition = &self.condition;
+        if let Some((rows, on_sequence)) = &self.on_sequence
+            && let Some(actions) = label.sequence()
+        {
+            rows.read(&self.readers, &actions, machine)?;
+            condition = on_sequence;
+        }
+        let result = machine.eval(condition, 0)?;
+        machine.truth(result, self.pos)
     }
 }
 
@@ -51,7 +100,9 @@ pub(super) struct Letters<'p> {
 }
 
 impl<'p> Letters<'p> {
-    pub fn new(observers: &'p [Observer], machine: Machine<'p>, frame_size: u32) -> Letters<'p> {
+    pub fn new(compiled: &'p Observers) -> Letters<'p> {
+        let Observers { list: ref observers, ref program, frame_size } = *compiled;
+        let machine = Machine::new(program);
         let (of_states, step_numbers, by_label, values) = Default::default();
         let of_steps = vec![vec![None; observers.len()], vec![Some(false); observers.len()]];
         Letters { observers, machine, frame_size, of_states, of_steps, step_numbers, by_label, values }
@@ -84,12 +135,10 @@ impl<'p> Letters<'p> {
     fn of_new_label(&mut self, graph: &dyn Observed, label: u32) -> Evaluated<u32> {
         let mut values = vec![None; self.observers.len()];
         for (observer, value) in self.observers.iter().zip(&mut values) {
-            if let Observer::Action(readers, condition, pos) = observer {
+            if let Observer::Action(matcher) = observer {
                 self.machine.refuel();
                 self.machine.extend_to(self.frame_size);
-                readers.iter().try_for_each(|reader| reader.read(graph.label(label), &mut self.machine))?;
-                let result = self.machine.eval(condition, 0)?;
-                *value = Some(self.machine.truth(result, *pos)?);
+                *value = Some(matcher.matches(graph.label(label), &mut self.machine)?);
             }
         }
         let number = NO_STEP + 1 + self.step_numbers.number(&values);

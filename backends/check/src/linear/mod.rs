@@ -4,12 +4,10 @@
 
 mod automaton;
 mod emptiness;
+mod fairness;
 mod letters;
 mod monitor;
 
-use std::sync::Arc;
-
-use pahub_data::{Compiler, Frame, Machine};
 use pahub_ir::formula::{Atom, Ltl, Never, Probe, Shape, Step};
 use pahub_ir::label::Label;
 use pahub_ir::{Expr, Mark, Model, Pos, Type};
@@ -17,7 +15,7 @@ use pahub_lts::{Batch, Budget, Graph, Stop};
 
 use crate::{Failure, Verdict};
 use automaton::Automaton;
-use letters::{Letters, Observer};
+use letters::{Letters, Observers};
 pub(crate) use monitor::watch;
 
 /// A graph that tells more about a state than its transitions.
@@ -31,13 +29,15 @@ pub trait Observed: Graph {
     fn movers(&mut self, state: u32, out: &mut Vec<Movers>) -> Result<(), Stop>;
 }
 
-/// The processes that take part in a transition.
+/// The processes that take part in a transition, by their positions in its source.
 #[derive(Clone, Debug, Default)]
 pub struct Movers {
     /// Those that count as able to move because of it.
     pub active: Vec<u32>,
     /// Those that only answer an active one.
     pub passive: Vec<u32>,
+    /// The processes whose position in the target is another, or who have none there.
+    pub shifts: Vec<(u32, Option<u32>)>,
 }
 
 /// A graph of one process, whose states have no marks. It serves where [`Runs::predicates`] is empty.
@@ -110,10 +110,8 @@ pub fn check_runs(
     fairness: Fairness,
     budget: &Budget,
 ) -> Result<Verdict, Failure> {
-    let (mut compiler, mut frame) = (Compiler::new(Arc::new(model)), Frame::default());
-    let observers = Observer::all(&runs.automaton.atoms, &mut compiler, &mut frame)?;
-    let program = compiler.finish();
-    let letters = Letters::new(&observers, Machine::new(&program), frame.size());
+    let observers = Observers::compile(&runs.automaton.atoms, model)?;
+    let letters = Letters::new(&observers);
     emptiness::search(graph, &mut runs, letters, fairness, budget)
 }
 

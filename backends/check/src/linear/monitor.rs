@@ -1,16 +1,14 @@
 //! An automaton as a monitor, which looks for a run that has met all its obligations.
 
 use std::rc::Rc;
-use std::sync::Arc;
 
-use pahub_data::{Compiler, Frame, Machine};
 use pahub_ir::Model;
 use pahub_lts::{Budget, Stop};
 use rustc_hash::FxHashMap;
 
 use super::Runs;
 use super::automaton::{Automaton, SATISFIED};
-use super::letters::{ANY_STEP, Letters, NO_STEP, Observer};
+use super::letters::{ANY_STEP, Letters, NO_STEP, Observers};
 use crate::lookahead::BySight;
 use crate::{Advance, Failure, Monitor, Scene};
 
@@ -20,10 +18,9 @@ pub(crate) fn watch<T>(
     budget: &Budget,
     work: impl FnOnce(&mut dyn Monitor) -> T,
 ) -> Result<T, Failure> {
-    let (mut compiler, mut frame) = (Compiler::new(Arc::new(model)), Frame::default());
-    let observers = Observer::all(&runs.automaton.atoms, &mut compiler, &mut frame)?;
-    let (program, (seen, targets)) = (compiler.finish(), Default::default());
-    let letters = Letters::new(&observers, Machine::new(&program), frame.size());
+    let observers = Observers::compile(&runs.automaton.atoms, model)?;
+    let letters = Letters::new(&observers);
+    let (seen, targets) = Default::default();
     Ok(work(&mut Prefixes { automaton: runs.automaton, letters, seen, targets, budget }))
 }
 

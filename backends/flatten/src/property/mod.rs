@@ -1,5 +1,6 @@
 //! A modal formula about the source, as one about its translation, with only what MCL and mCRL2's logic both have.
 
+mod elements;
 mod patterns;
 mod quantifiers;
 mod values;
@@ -15,6 +16,7 @@ use crate::Refusal;
 use crate::expressions::{Values, twin};
 use crate::labels::LabelMap;
 use crate::search::negation;
+pub use elements::Element;
 pub use quantifiers::is_signed;
 
 /// Formulas are copied where paths join, so there has to be an end.
@@ -59,6 +61,8 @@ pub struct Pattern {
     pub actions: Vec<(GateId, Vec<Expr>)>,
     pub variables: Vec<VarId>,
     pub guard: Expr,
+    /// The one action offers a list of actions, which has this among them.
+    pub element: Option<Element>,
 }
 
 impl Plain {
@@ -367,9 +371,10 @@ impl<'a> Converter<'a> {
                 let cases = cases.ok_or_else(|| {
                     Refusal::new("variables that this action formula binds", step.condition.pos)
                 })?;
-                let cases = cases
-                    .into_iter()
-                    .map(|(pattern, values)| Ok(Plain::Binding(false, pattern, then(self, &values)?.into())));
+                let cases = cases.into_iter().map(|(pattern, values)| {
+                    let then = then(self, &values)?;
+                    self.binding_step(pattern, then, step.condition.pos)
+                });
                 Plain::junction(false, cases.collect::<Converted<_>>()?)
             }
             Path::Plus(body) => {

@@ -68,6 +68,8 @@ struct Case {
     views: Vec<View>,
     tests: Vec<Expr>,
     values: Values,
+    /// Whether the one view is of any action in a list.
+    is_element: bool,
 }
 
 fn conjuncts<'e>(condition: &'e Expr, found: &mut Vec<&'e Expr>) {
@@ -110,10 +112,11 @@ impl Converter<'_> {
         if !step.probes.iter().any(|probe| free.contains(&probe.found)) {
             return Ok(Steps::Test(self.value(condition, values)?));
         } else if let Some(cases) = self.cases(step, condition, values)? {
-            return Ok(Steps::Junction(
-                false,
-                cases.into_iter().map(|(pattern, _)| Steps::Pattern(pattern)).collect(),
-            ));
+            let mut patterns = Vec::new();
+            for (pattern, _) in cases {
+                patterns.extend(self.written_out(pattern, condition.pos)?);
+            }
+            return Ok(Steps::Junction(false, patterns.into_iter().map(Steps::Pattern).collect()));
         }
         let mut all = |parts: &[Expr]| {
             parts.iter().map(|part| deeper(|| self.steps(step, part, values))).collect::<Converted<Vec<_>>>()
@@ -155,9 +158,8 @@ impl Converter<'_> {
             return Ok(None);
         };
         let mut patterns = Vec::new();
-        for mut case in
-            self.probed(probe, &Case { views: Vec::new(), tests: Vec::new(), values: values.clone() })?
-        {
+        let start = Case { views: Vec::new(), tests: Vec::new(), values: values.clone(), is_element: false };
+        for mut case in self.probed(probe, &start)? {
             for test in &tests {
                 let test = self.value(test, &case.values)?;
                 case.tests.push(test);
@@ -170,7 +172,7 @@ impl Converter<'_> {
     }
 
     /// A variable that a test fixes gives way to its value.
-    fn pattern(&mut self, Case { views, mut tests, mut values }: Case) -> (Pattern, Values) {
+    fn pattern(&mut self, Case { views, mut tests, mut values, is_element }: Case) -> (Pattern, Values) {
         let mut variables: Vec<VarId> = views.iter().flat_map(|view| view.variables.clone()).collect();
         let mut actions: Vec<(GateId, Vec<Expr>)> = views.into_iter().map(|view| view.action).collect();
         if let (Some(data), Some(gate), 2..) = (self.map.actions, self.several(), actions.len()) {
@@ -204,10 +206,11 @@ impl Converter<'_> {
                     .for_each(|it| *it = substitute(&mut self.model, it, &fixed));
             }
         }
-        (Pattern { actions, variables, guard: Expr::all(tests) }, values)
+        let pattern = Pattern { actions, variables, guard: Expr::all(tests), element: None };
+        (if is_element { self.in_a_list(pattern, &values) } else { pattern }, values)
     }
 
-    fn several(&self) -> Option<GateId> {
+    pub(super) fn several(&self) -> Option<GateId> {
         self.map.roles.iter().find(|(_, role)| **role == Role::Several).map(|(gate, _)| *gate)
     }
 
@@ -253,7 +256,7 @@ impl Converter<'_> {
                 let Some((gate @ Offer::Spelled(_), first)) = first.split_first() else {
                     return refuse("a pattern that names no gate");
                 };
-                return Ok(self.with_action(start, false, gate, first, last.as_deref(), true));
+                return Ok(self.in_any_step(start, gate, first, last.as_deref(), true));
             }
             Shape::Actions { actions, .. } => (actions.clone(), false),
             Shape::Text(pieces) => match &pieces.iter().map(plainest).collect::<Vec<_>>()[..] {
@@ -270,7 +273,17 @@ impl Converter<'_> {
                     if !is_spelled_so {
                         return refuse("a string that is not spelled as the model's labels are");
                     }
-                    (actions.collect(), self.model.spelling == Spelling::Cadp)
+                    let actions: Vec<(String, Vec<Offer>)> = actions.collect();
+                    if let [(gate, offers)] = &actions[..] {
+                        return Ok(self.in_any_step(
+                            start,
+                            &spelled(&Datum::name(gate)),
+                            offers,
+                            None,
+                            false,
+                        ));
+                    }
+                    (actions, self.model.spelling == Spelling::Cadp)
                 }
                 [Piece::Pattern(source)] if let Some(cases) = self.by_prefix(source, start) => {
                     return Ok(cases);
@@ -314,7 +327,7 @@ impl Converter<'_> {
         cases.collect()
     }
 
-    /// The start of a label and then any further values, as in `'G !1 .*'`, where no label has several actions.
+    /// The start of a label and then any further values, as in `'G !1 .*'`, in CADP's spelling.
     fn by_prefix(&mut self, source: &str, start: &Case) -> Option<Vec<Case>> {
         let prefix =
             source.strip_suffix(" !.*").or(source.strip_suffix(" .*")).filter(|it| is_literal(it))?;
@@ -331,20 +344,33 @@ impl Converter<'_> {
         let is_whole = source.ends_with("!.*")
             || !matches!(action.values.last(), Some(Datum::Term { name, .. }) if has_fields(name));
         let first: Vec<Offer> = action.values.iter().map(spelled).chain([Offer::Any]).collect();
-        (label.text() == prefix
-            && is_whole
-            && self.model.spelling == Spelling::Cadp
-            && self.several().is_none())
-        .then(|| {
-            self.with_action(
-                start,
-                false,
-                &Offer::Spelled(Datum::name(&action.gate)),
-                &first,
-                Some(&[]),
-                true,
-            )
-        })
+        // A blank also follows an action without values in a sequence.
+        let may_be_bare = action.values.is_empty()
+            && !source.ends_with("!.*")
+            && self.several().is_some()
+            && self
+                .views(true)
+                .iter()
+                .any(|it| it.gate.as_ref() == Some(&action.gate) && it.values.is_empty());
+        (label.text() == prefix && is_whole && !may_be_bare && self.model.spelling == Spelling::Cadp)
+            .then(|| self.in_any_step(start, &spelled(&Datum::name(&action.gate)), &first, Some(&[]), true))
+    }
+
+    /// The cases of an action that is a step by itself or, if the source's steps are sequences, a part of one.
+    fn in_any_step(
+        &mut self,
+        start: &Case,
+        gate: &Offer,
+        first: &[Offer],
+        last: Option<&[Offer]>,
+        by_spelling: bool,
+    ) -> Vec<Case> {
+        let mut cases = self.with_action(start, false, gate, first, last, by_spelling);
+        if self.source.spelling == Spelling::Cadp && self.several().is_some() {
+            let start = Case { is_element: true, ..start.clone() };
+            cases.extend(self.with_action(&start, true, gate, first, last, by_spelling));
+        }
+        cases
     }
 
     /// With `last`, any number of values may lie between the two lists.

@@ -12,7 +12,7 @@ use crate::expressions::{Values, natural, twin};
 use crate::search::within;
 
 /// A quantifier over at most so many constants is written out, for a logic that lacks their type.
-const MOST_CONSTANTS: u64 = 256;
+pub(super) const MOST_CONSTANTS: u64 = 256;
 
 /// Whether MCL takes a number of this type for an `int`.
 pub fn is_signed(ty: &Type) -> bool {
@@ -29,7 +29,8 @@ impl Pattern {
     }
 
     fn reads(&self, variable: VarId) -> bool {
-        self.offers().chain([&self.guard]).any(|it| reads(it, variable))
+        let listed = self.element.iter().flat_map(|element| &element.values);
+        self.offers().chain(listed).chain([&self.guard]).any(|it| reads(it, variable))
     }
 }
 
@@ -101,7 +102,7 @@ impl<'a> Converter<'a> {
         (!self.has_types && is_own && is_few()).then(|| self.all_values(ty))?
     }
 
-    fn all_values(&self, ty: &Type) -> Option<Vec<Expr>> {
+    pub(super) fn all_values(&self, ty: &Type) -> Option<Vec<Expr>> {
         match ty {
             Type::Bool => Some(vec![Expr::bool(false), Expr::bool(true)]),
             Type::Int(range) => {
@@ -130,7 +131,7 @@ impl<'a> Converter<'a> {
     }
 
     /// What keeps a variable within its type, where the logic has only a wider one.
-    fn bounds(&self, variable: VarId) -> Expr {
+    pub(super) fn bounds(&self, variable: VarId) -> Expr {
         let ty = &self.model[variable].ty;
         let base = if is_signed(ty) { Type::integer() } else { natural() };
         within(&Expr { ty: base, ..self.model.read(variable) }, ty)

@@ -40,6 +40,8 @@ pub struct Formula {
     nodes: Vec<(Node, usize)>,
     numbers: FxHashMap<Node, usize>,
     root: usize,
+    /// Whether some label is a sequence. A string then also matches a sequence with that action, unless it says not to.
+    pub(super) is_among_sequences: bool,
 }
 
 /// Sharing is lost in print, which can make a text exponentially long.
@@ -47,7 +49,8 @@ const MAX_PRINTED_OPERATORS: usize = 1 << 20;
 
 impl Default for Formula {
     fn default() -> Formula {
-        Formula { nodes: vec![(Node::True, 1)], numbers: FxHashMap::from_iter([(Node::True, 0)]), root: 0 }
+        let numbers = FxHashMap::from_iter([(Node::True, 0)]);
+        Formula { nodes: vec![(Node::True, 1)], numbers, root: 0, is_among_sequences: false }
     }
 }
 
@@ -112,7 +115,7 @@ impl Formula {
         match self.node(index) {
             Node::True => f.write_str("true"),
             Node::Not(negated) => match self.node(*negated) {
-                Node::Possibly(steps, 0) => write!(f, "[{}] false", path(steps)),
+                Node::Possibly(steps, 0) => write!(f, "[{}] false", self.path(steps)),
                 _ => write!(f, "not {}", operand(*negated, depth)),
             },
             Node::And(operands) => {
@@ -121,7 +124,7 @@ impl Formula {
                 }
                 f.write_str(")")
             }
-            Node::Possibly(steps, then) => write!(f, "<{}> {}", path(steps), operand(*then, depth)),
+            Node::Possibly(steps, then) => write!(f, "<{}> {}", self.path(steps), operand(*then, depth)),
             Node::Until { within, goal } => {
                 let (within, goal) = (operand(*within, depth + 1), operand(*goal, depth + 1));
                 write!(f, "mu X{depth} . ({within} and ({goal} or <tau> X{depth}))")
@@ -132,25 +135,34 @@ impl Formula {
             }
             Node::OffersOnly(labels) if labels.is_empty() => f.write_str("[true] false"),
             Node::OffersOnly(labels) => {
-                write!(f, "[not ({})] false", labels.iter().map(action).collect::<Vec<_>>().join(" or "))
+                write!(
+                    f,
+                    "[not ({})] false",
+                    labels.iter().map(|label| self.action(label)).collect::<Vec<_>>().join(" or ")
+                )
             }
         }
     }
-}
 
-fn path(steps: &[Step]) -> String {
-    let step = |step: &Step| match step {
-        Step::Action(label) => action(label),
-        Step::Silence => "tau*".to_owned(),
-    };
-    steps.iter().map(step).collect::<Vec<_>>().join(" . ")
-}
-
-fn action(label: &Label) -> String {
-    if label.is_internal() {
-        return "tau".to_owned();
+    fn path(&self, steps: &[Step]) -> String {
+        let step = |step: &Step| match step {
+            Step::Action(label) => self.action(label),
+            Step::Silence => "tau*".to_owned(),
+        };
+        steps.iter().map(step).collect::<Vec<_>>().join(" . ")
     }
-    format!("\"{}\"", label.text().replace('\\', r"\\").replace('"', "\\\""))
+
+    fn action(&self, label: &Label) -> String {
+        if label.is_internal() {
+            return "tau".to_owned();
+        }
+        let string = format!("\"{}\"", label.text().replace('\\', r"\\").replace('"', "\\\""));
+        if self.is_among_sequences && !string.contains('|') {
+            format!("({string} and not '.*|.*')")
+        } else {
+            string
+        }
+    }
 }
 
 impl fmt::Display for Formula {

@@ -99,8 +99,7 @@ impl Inclusion {
                     let (set, origin) =
                         (self.step(pair, visit.set, edge.label)?, Some((next - 1, edge.label)));
                     if self.sets[set].is_empty() {
-                        let labels = self.trace(pair, origin);
-                        return Ok(Some(Difference::Trace { only: Side::Left, labels, weak }));
+                        return Ok(Some(Difference::of_trace(self.trace(pair, origin), weak)));
                     }
                     candidates.push(Visit { state: edge.target, set, origin });
                 }

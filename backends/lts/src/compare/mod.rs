@@ -4,6 +4,7 @@ mod alphabet;
 mod distinguish;
 mod formula;
 mod inclusion;
+mod nominal;
 mod pair;
 mod simulation;
 
@@ -13,6 +14,7 @@ pub use formula::{Formula, Node, Step};
 pub(crate) use pair::Pair;
 pub(crate) use simulation::Simulation;
 
+use crate::graph::{Unfolding, has_met_names, labels_of};
 use crate::reduce::{Bisimulation, Closure, minimise, saturate};
 use crate::{Budget, Equivalence, Graph, Lts, Stop};
 use inclusion::{Inclusion, Observation};
@@ -42,6 +44,21 @@ impl Preorder {
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Equivalence(Equivalence),
+    Preorder(Preorder),
+}
+
+impl Relation {
+    pub fn name(self) -> &'static str {
+        match self {
+            Relation::Equivalence(equivalence) => equivalence.name(),
+            Relation::Preorder(preorder) => preorder.name(),
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Side {
     Left,
     Right,
@@ -50,8 +67,8 @@ pub enum Side {
 /// What tells two systems apart.
 #[derive(Clone, Debug)]
 pub enum Difference {
-    /// A shortest trace that only one side has. A weak trace leaves out internal steps.
-    Trace { only: Side, labels: Vec<Label>, weak: bool },
+    /// A shortest trace that only one side has. A weak trace leaves out internal steps. The formula says the same.
+    Trace { only: Side, labels: Vec<Label>, weak: bool, formula: Formula },
     /// A formula that holds on one side only.
     Formula { only: Side, formula: Formula },
     /// They differ, but no explanation was found within the limits, or none of a printable size.
@@ -62,12 +79,28 @@ impl Difference {
     /// The difference as a formula, with the side on which it holds.
     pub fn formula(&self) -> Option<(Side, Formula)> {
         match self {
-            Difference::Trace { only, labels, weak } => {
-                Some((*only, Formula::after(labels, *weak, Node::True)))
+            Difference::Trace { only, formula, .. } | Difference::Formula { only, formula } => {
+                Some((*only, formula.clone()))
             }
-            Difference::Formula { only, formula } => Some((*only, formula.clone())),
             Difference::Unexplained => None,
         }
+    }
+
+    fn of_trace(labels: Vec<Label>, weak: bool) -> Difference {
+        Difference::Trace {
+            only: Side::Left,
+            formula: Formula::after(&labels, weak, Node::True),
+            labels,
+            weak,
+        }
+    }
+
+    /// The same difference, between systems that have these labels.
+    fn among<'l>(mut self, mut labels: impl Iterator<Item = &'l Label>) -> Difference {
+        if let Difference::Trace { formula, .. } | Difference::Formula { formula, .. } = &mut self {
+            formula.is_among_sequences = labels.any(|label| label.sequence().is_some());
+        }
+        self
     }
 
     fn of_formula(formula: Formula) -> Difference {
@@ -101,7 +134,36 @@ pub fn refines(
     preorder: Preorder,
     budget: &Budget,
 ) -> Result<Option<Difference>, Stop> {
-    let mut pair = Pair::new(left, right, budget);
+    let difference = excess(Pair::new(left, right, budget), preorder)?;
+    Ok(difference.map(|difference| difference.among(labels_of(left).chain(labels_of(right)))))
+}
+
+/// Decides a relation between two graphs, which may track their names. `None` means that it holds.
+pub fn relate(
+    left: &mut dyn Graph,
+    right: &mut dyn Graph,
+    relation: Relation,
+    budget: &Budget,
+) -> Result<Option<Difference>, Stop> {
+    if let Relation::Preorder(preorder) = relation {
+        let difference = refines(left, right, preorder, budget)?;
+        if !has_met_names(left) && !has_met_names(right) {
+            return Ok(difference);
+        }
+    }
+    let unfolded_left = Unfolding::of(left, budget)?;
+    let unfolded_right = Unfolding::of(right, budget)?;
+    let sides: [(&dyn Graph, _); 2] = [(left, unfolded_left), (right, unfolded_right)];
+    match relation {
+        Relation::Equivalence(equivalence) if !sides.iter().any(|(graph, _)| has_met_names(*graph)) => {
+            let [left, right] = sides.map(|(graph, all)| all.labelled(labels_of(graph).cloned().collect()));
+            compare(left, right, equivalence, budget)
+        }
+        _ => nominal::decide(sides, relation, budget),
+    }
+}
+
+fn excess(mut pair: Pair, preorder: Preorder) -> Result<Option<Difference>, Stop> {
     let observation = match preorder {
         Preorder::Simulation | Preorder::Trace => Observation::Traces,
         Preorder::WeakSimulation | Preorder::WeakTrace => Observation::WeakTraces,
@@ -130,7 +192,19 @@ pub fn compare(
     let kind = equivalence.bisimulation();
     let (left, right) =
         (minimise(left.reachable(), kind, budget)?, minimise(right.reachable(), kind, budget)?);
-    let (mut union, mut roots) = alphabet::union(&left, &right)?;
+    let difference = minimal_difference(&left, &right, equivalence, budget)?;
+    Ok(difference.map(|difference| difference.among(left.labels().iter().chain(right.labels()))))
+}
+
+/// Takes two systems that are minimal modulo the equivalence's bisimulation.
+fn minimal_difference(
+    left: &Lts,
+    right: &Lts,
+    equivalence: Equivalence,
+    budget: &Budget,
+) -> Result<Option<Difference>, Stop> {
+    let kind = equivalence.bisimulation();
+    let (mut union, mut roots) = alphabet::union(left, right)?;
     union = kind.quotient(union, &mut roots, budget)?;
     if roots[0] == roots[1] {
         return Ok(None);
@@ -139,11 +213,11 @@ pub fn compare(
         if kind == Bisimulation::Strong { Observation::Traces } else { Observation::WeakTraces };
     let closure = match equivalence {
         Equivalence::Trace | Equivalence::WeakTrace => {
-            return shortest_trace(&left, &right, observation, usize::MAX, budget);
+            return shortest_trace(left, right, observation, usize::MAX, budget);
         }
         Equivalence::Safety => {
             let below = |mut a: &Lts, mut b: &Lts| refines(&mut a, &mut b, Preorder::WeakSimulation, budget);
-            let both = [below(&left, &right)?, below(&right, &left)?.map(Difference::mirrored)];
+            let both = [below(left, right)?, below(right, left)?.map(Difference::mirrored)];
             return Ok(both.into_iter().flatten().min_by_key(length));
         }
         Equivalence::Weak => Some(Closure::Around),
@@ -158,7 +232,7 @@ pub fn compare(
     }
     let effort = trace_effort(left.transition_count() + right.transition_count());
     let explanation =
-        shortest_trace(&left, &right, observation, effort, budget).unwrap_or(None).or_else(|| {
+        shortest_trace(left, right, observation, effort, budget).unwrap_or(None).or_else(|| {
             distinguish::formula(&union, roots, equivalence, budget).ok().map(Difference::of_formula)
         });
     Ok(Some(explanation.unwrap_or(Difference::Unexplained)))

@@ -7,7 +7,7 @@ use rustc_hash::FxHashSet;
 
 use super::Side;
 use super::alphabet::Alphabet;
-use crate::graph::grown;
+use crate::graph::{grown, labels_of};
 use crate::{Budget, Edge, Graph, INTERNAL, Stop};
 
 struct Explored<'a> {
@@ -36,10 +36,7 @@ pub(super) fn labelled(row: &[Edge], label: u32) -> &[Edge] {
 
 impl<'a> Pair<'a> {
     pub(crate) fn new(left: &'a mut dyn Graph, right: &'a mut dyn Graph, budget: &'a Budget) -> Pair<'a> {
-        fn known(graph: &dyn Graph) -> impl Iterator<Item = &Label> {
-            (0..graph.label_count() as u32).map(|id| graph.label(id))
-        }
-        let alphabet = Alphabet::new(known(left), known(right));
+        let alphabet = Alphabet::new(labels_of(left), labels_of(right));
         let side = |graph| Explored {
             graph,
             letters: Vec::new(),

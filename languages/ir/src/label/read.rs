@@ -3,23 +3,38 @@
 use dashu_int::{IBig, UBig};
 use dashu_ratio::RBig;
 
-use super::{Action, Datum, Spelling};
+use super::{Action, BARE_SEPARATOR, Datum, Spelling};
 
 /// Deeper values stay raw, which bounds both the stack and the number of passes over the text.
 const MAX_DEPTH: usize = 64;
 
+/// The text of each action.
+pub(super) fn parts(text: &str) -> Vec<&str> {
+    let parts = split(text, '|');
+    if parts.iter().all(|part| part.starts_with(is_name_letter)) { parts } else { vec![text.trim()] }
+}
+
 pub(super) fn actions(text: &str) -> (Vec<Action>, Spelling) {
-    let mut parts = split(text, '|');
-    if parts.iter().any(|part| !part.starts_with(is_name_letter)) {
-        parts = vec![text.trim()];
-    }
-    let offers = parts.iter().any(|part| split(part, '!').len() > 1);
-    let mcrl2 = !offers && (parts.len() > 1 || text.trim_end().ends_with(')'));
+    let parts = parts(text);
+    let has_offers = parts.iter().any(|part| split(part, '!').len() > 1);
+    let has_arguments = parts.iter().any(|part| part.ends_with(')'));
+    let is_bare_bag = parts.len() > 1 && !text.contains(BARE_SEPARATOR);
+    let mcrl2 = !has_offers && (has_arguments || is_bare_bag);
     (parts.into_iter().map(action).collect(), if mcrl2 { Spelling::Mcrl2 } else { Spelling::Cadp })
 }
 
+/// Where the gate ends. A private name of the pi-calculus has an index, as in `x(0) !a !TRUE`.
+fn gate_length(text: &str) -> usize {
+    let length = text.find(['!', '?', '(', ' ', '\t']).unwrap_or(text.len());
+    let index = text[length..].strip_prefix('(').and_then(|rest| rest.split_once(") !"));
+    match index {
+        Some((digits, _)) if digits.parse::<u32>().is_ok() => length + digits.len() + "()".len(),
+        _ => length,
+    }
+}
+
 fn action(text: &str) -> Action {
-    let (gate, rest) = text.split_at(text.find(['!', '?', '(', ' ', '\t']).unwrap_or(text.len()));
+    let (gate, rest) = text.split_at(gate_length(text));
     let rest = rest.trim();
     let values = if rest.is_empty() {
         Vec::new()

@@ -36,3 +36,31 @@ fn labels_correspond_by_structure() {
     assert!(!correspond("a", "A"));
     assert!(!Label::parse("i").corresponds_to(&Label::internal(Spelling::Cadp)));
 }
+
+#[test]
+fn a_sequence_keeps_its_order_and_a_multi_action_has_none() {
+    let correspond = |left, right| Label::parse(left).corresponds_to(&Label::parse(right));
+    assert!(!correspond("a !1|b !2", "b !2|a !1"));
+    assert!(!correspond("a | b", "b | a"));
+    assert!(correspond("a|b", "b|a"));
+    assert!(correspond("b !2|a !1", "a(1)|b(2)"));
+    assert!(correspond("a(1) | b", "b | a(1)"));
+}
+
+#[test]
+fn the_text_tells_a_sequence_from_a_multi_action() {
+    let bare = ["b", "a"].map(|gate| Action { gate: gate.into(), values: vec![] }).to_vec();
+    let parts = |label: Label| Some(label.sequence()?.iter().map(Label::to_string).collect::<Vec<_>>());
+    assert_eq!(parts(Label::new(bare.clone(), Spelling::Cadp)).unwrap(), ["b", "a"]);
+    assert_eq!(parts(Label::new(bare, Spelling::Mcrl2).respelled(Spelling::Cadp)), None);
+    assert_eq!(parts(Label::parse("b|a !1 !2")).unwrap(), ["b", "a !1 !2"]);
+    assert_eq!(parts(Label::parse(r#"a !"b|c""#)), None);
+}
+
+#[test]
+fn a_gate_may_have_an_index() {
+    let label = Label::parse("x(10) !a !TRUE");
+    let values = vec![Datum::name("a"), Datum::Bool(true)];
+    assert_eq!(label.actions(), [Action { gate: "x(10)".into(), values }]);
+    assert_eq!(Label::parse("x(10)").actions()[0].gate, "x");
+}
