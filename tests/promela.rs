@@ -142,6 +142,15 @@ fn values_wrap_as_in_spin() {
 }
 
 #[test]
+fn the_last_mover_changes_after_each_statement_and_a_d_step_is_one() {
+    let first = "bit go; byte n; active proctype a() { go = 1 }";
+    has_statuses(&[
+        (&format!("{first} init {{ atomic {{ go; n = _last }}; assert(n == 1) }}"), 0),
+        (&format!("{first} init {{ d_step {{ go; assert(_last == 0) }} }}"), 0),
+    ]);
+}
+
+#[test]
 fn what_spin_calls_an_error_is_one() {
     has_statuses(&[
         ("bit b; active D_proctype p() { do :: b = 1 :: !b -> break od }", 2),

@@ -16,6 +16,8 @@ pub enum Feature {
     DStep,
     Deterministic,
     Enabled,
+    /// A process that keeps the others from blocking for good.
+    Environment,
     Inlines,
     Jumps,
     Loops,
@@ -34,13 +36,14 @@ pub enum Feature {
 }
 
 /// Each with its chance, in per cent.
-const FEATURES: [(Feature, u8); 21] = [
+const FEATURES: [(Feature, u8); 22] = [
     (Feature::Arithmetic, 30),
     (Feature::Atomic, 60),
     (Feature::Buffers, 45),
     (Feature::DStep, 25),
     (Feature::Deterministic, 6),
     (Feature::Enabled, 10),
+    (Feature::Environment, 45),
     (Feature::Inlines, 25),
     (Feature::Jumps, 40),
     (Feature::Loops, 25),
@@ -106,7 +109,11 @@ impl Generator {
         if features.contains(&Feature::Trace) {
             features.push(Feature::Buffers);
         }
-        let processes = if features.contains(&Feature::Run) { 2 } else { random.usize(2..=3) };
+        let processes = if features.contains(&Feature::Run) || features.contains(&Feature::Environment) {
+            2
+        } else {
+            random.usize(2..=3)
+        };
         Generator { random, features, processes, names: 0 }
     }
 
@@ -149,6 +156,9 @@ impl Generator {
         }
         for process in 0..self.processes {
             text += &self.proctype(process);
+        }
+        if self.has(Feature::Environment) {
+            text += &self.environment();
         }
         if self.has(Feature::Run) {
             text += &self.started();
@@ -197,6 +207,7 @@ impl Generator {
                 " provided (g0 == 0 || row[0] == 0)",
                 " provided (g1 != flag)",
                 " provided (g0 <= _pid)",
+                " provided (len(b0) == 0 || g1)",
             ]);
         }
         head
@@ -206,11 +217,25 @@ impl Generator {
         let head = self.head(&format!("P{process}"), "");
         let is_last = process + 1 == self.processes && !self.has(Feature::Run);
         let count = if is_last && process == 1 && self.chance(25) { "[TWO] " } else { "" };
-        let mut locals = format!("chan own = {}; ", self.simple_channel());
+        let own = self.simple_channel();
+        let mut locals = match self.chance(15) {
+            true => "chan mine = [1] of { byte }; chan own = mine; ".to_owned(),
+            false => format!("chan own = {own}; "),
+        };
         if process == 0 && self.has(Feature::Buffers) && self.chance(10) {
             locals += "xs b0; xr b1; ";
         }
         format!("active {count}{head} {{\n  byte x; {locals}{}\n}}\n", self.body(Context::of(process, &head)))
+    }
+
+    fn environment(&mut self) -> String {
+        let mut options = vec!["g0 = 1 - g0", "b0!g0", "b0?_", "g1 = g0"];
+        if self.has(Feature::Rendezvous) {
+            options.extend(["r0!g0", "r0?_", "atomic { r0?g1; r0!g1 }", "rs[g1]?_, _"]);
+        }
+        options.retain(|_| self.chance(60));
+        let options: String = options.iter().map(|option| format!(":: {option} ")).collect();
+        format!("active proctype Environment() {{ end: do {options}:: false od }}\n")
     }
 
     /// A proctype, and an `init` that runs it.
@@ -225,13 +250,21 @@ impl Generator {
         let run = format!("run Child({channel}, g0{rest}){}", self.priority());
         let context = Context::of(self.processes + 1, "");
         let after = self.basic(context);
-        let start = self.pick(&[format!("{run}; {after}"), format!("atomic {{ child = {run}; {after} }}")]);
+        let start = self.pick(&[
+            format!("{run}; {after}"),
+            format!("atomic {{ child = {run}; {after} }}"),
+            format!("atomic {{ {run}; {run} }}"),
+            format!("do :: _nr_pr == before -> {run} :: {after}; break od"),
+        ]);
         let wait = self.pick_of(&["skip"], &[(Feature::Processes, &["_nr_pr == before", "_nr_pr == child"])]);
         let locals = format!("byte x; pid child, before = _nr_pr; chan own = [{capacity}] of {{ byte }};");
-        format!("{head} {{\n  {body}\n}}\ninit{} {{ {locals} {start}; end: {wait} }}\n", self.priority())
+        format!(
+            "{head} {{\n  bit seen = x + g1; {body}\n}}\ninit{} {{ {locals} {start}; end: {wait} }}\n",
+            self.priority()
+        )
     }
 
-    /// It has the labels `top` and `here`.
+    /// It has the labels `top` and `here`, and `inside` if there are jumps.
     fn body(&mut self, context: Context) -> String {
         let mut parts = Vec::new();
         for _ in 0..self.random.usize(1..=2) {
@@ -242,6 +275,14 @@ impl Generator {
             false => self.basic(context),
         };
         parts.insert(self.random.usize(..=parts.len()), format!("here: {here}"));
+        if self.has(Feature::Jumps) {
+            let [first, second, third] = [(); 3].map(|()| self.basic(context.atomic()));
+            parts.push(self.pick(&[
+                format!("inside: {first}"),
+                format!("atomic {{ {first}; inside: {second} }}"),
+                format!("atomic {{ {first}; inside: {second}; {third} }}"),
+            ]));
+        }
         if self.chance(45) {
             parts.push(self.pick(&["x = 1 - x; goto top", "x = 1 - x; goto here"]));
         }

@@ -17,9 +17,11 @@ impl<'f> Verifier<'f> {
     /// Of the folder's `m.pml`. None if Spin refuses it.
     pub fn of(folder: &'f Folder, macros: &[&str], c_flags: &[&str]) -> Option<Verifier<'f>> {
         let made = folder.run(Command::new("spin").args(macros).args(["-o1", "-o2", "-o3", "-a", "m.pml"]));
-        // Spin calls `else` beside a channel operation an error, and then gives it its plain meaning.
-        let is_error =
-            |line: &str| line.to_lowercase().contains("error") && !line.contains("dubious use of 'else'");
+        // Spin calls these errors, and then gives them a meaning.
+        let tolerated = ["dubious use of 'else'", "placed incorrectly"];
+        let is_error = |line: &str| {
+            line.to_lowercase().contains("error") && !tolerated.iter().any(|text| line.contains(text))
+        };
         if made.status != 0 || made.out.lines().any(is_error) {
             return None;
         }

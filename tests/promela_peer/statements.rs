@@ -52,6 +52,11 @@ impl Generator {
             }
             3 => self.pick(&["flag++", "done--", "printf(\"%d %x\\n\", x, g0)", "printm(ask)", "_ = g0"]),
             4 => format!("CHECK({} || {})", self.condition(context), self.condition(context)),
+            5 | 6 => format!(
+                "{} = {}",
+                self.variable(context),
+                self.condition(context).replace("len(bs[g0])", "1")
+            ),
             _ => format!("{} = {}", self.variable(context), self.value(context)),
         }
     }
@@ -60,16 +65,18 @@ impl Generator {
         let value = self.value(context);
         let variable = self.variable(context);
         let field = self.pick(&[&variable, &variable, "_", "1", "eval(x)"]);
+        // Spin cannot undo a receive that changes the index of its channel.
+        let index = if field == "g0" { "g1" } else { "g0" };
         let mut options = Vec::new();
         if self.has(Feature::Rendezvous) {
             options.extend([format!("r0!{value}"), format!("r0?{field}")].into_iter().cycle().take(6));
-            options.extend([format!("rs[g0]!{value}, x"), format!("rs[g1]?{field}, _")]);
+            options.extend([format!("rs[g0]!{value}, x"), format!("rs[{index}]?{field}, _")]);
         }
         if self.has(Feature::Buffers) {
             options.extend([format!("b0!{value}"), format!("b0?{field}")]);
             options.push(self.pick(&[
                 format!("bs[x]!{value}"),
-                format!("bs[g0]?{field}"),
+                format!("bs[{index}]?{field}"),
                 format!("b0?<{field}>"),
             ]));
             options.push(self.pick(&[
@@ -82,6 +89,9 @@ impl Generator {
                 format!("b1??_, {field}"),
                 format!("b1??<tell, {field}>"),
             ]));
+        }
+        if self.has(Feature::Trace) {
+            options.extend([format!("b0!{value}"), "b0?_".to_owned()].into_iter().cycle().take(8));
         }
         if self.has(Feature::Structures) {
             options.push(self.pick(&["pairs!pair", "pairs?pair"]));
@@ -125,10 +135,23 @@ impl Generator {
         first + &self.continuation(context)
     }
 
+    /// Spin complains of a label on a guard, and then gives it to the place after the guard.
+    fn option(&mut self, context: Context) -> String {
+        match self.random.u8(..12) {
+            0 if !context.is_atomic => {
+                format!("{}{}{}", self.label(), self.basic(context), self.continuation(context))
+            }
+            1 => format!("{{ {} }}", self.sequence(context)),
+            2 if context.depth > 0 && !context.is_atomic => self.repetition(context.inner()),
+            3 if self.has(Feature::DStep) => self.d_step(context) + &self.continuation(context),
+            _ => self.sequence(context),
+        }
+    }
+
     fn continuation(&mut self, context: Context) -> String {
         let mut text = String::new();
         if self.chance(55) {
-            text += &format!("{} {}", self.pick(&[";", " ->"]), self.labelled(context));
+            text += &format!("{} {}", self.pick(&[";", " ->", ";\n   "]), self.labelled(context));
         }
         if self.chance(5) {
             text += "; skip; true; skip";
@@ -145,7 +168,7 @@ impl Generator {
         if context.in_loop && self.chance(50) {
             "break".to_owned()
         } else {
-            self.pick(&["goto here", "goto top"])
+            self.pick(&["goto here", "goto top", "goto inside"])
         }
     }
 
@@ -155,7 +178,7 @@ impl Generator {
             options.push(match context.is_deterministic {
                 true => format!("{} == {value}{}", self.pick(&["g0", "g0", "x"]), self.continuation(context)),
                 false if self.has(Feature::Jumps) && self.chance(10) => self.jump(context),
-                false => self.sequence(context),
+                false => self.option(context),
             });
         }
         // In `enabled`, Spin lets the `else` of one process depend on the options of another.
@@ -182,7 +205,7 @@ impl Generator {
             0 | 1 => format!("{label}if {} fi", self.options(inner, true)),
             2 | 3 if !context.is_atomic => label + &self.repetition(inner),
             4..=7 if self.has(Feature::Atomic) => label + &self.atomic(context),
-            8 | 9 if self.has(Feature::DStep) => format!("{label}{}; x = x", self.d_step(context)),
+            8 | 9 if self.has(Feature::DStep) => label + &self.d_step(context),
             10 | 11 if self.has(Feature::Unless) => label + &self.unless(inner),
             12 | 13 if self.has(Feature::Loops) && !context.is_deterministic => self.counted(inner),
             14 if self.has(Feature::Inlines) => {
@@ -220,7 +243,12 @@ impl Generator {
     }
 
     fn d_step(&mut self, context: Context) -> String {
-        let guard = if self.chance(50) { self.guard(context) } else { self.assignment(context) };
+        let guard = match self.random.u8(..8) {
+            0..=2 => self.guard(context),
+            3 => self.pick_of(&["b0!x", "b0?g1"], &[(Feature::Rendezvous, &["r0?g1", "r0?1"])]),
+            4 => format!("if :: {} :: {} -> x = 0 fi", self.guard(context), self.guard(context)),
+            _ => self.assignment(context),
+        };
         let [first, second] = [(); 2].map(|()| self.assignment(context));
         let condition = self.condition(context);
         let rest = self.pick(&[
@@ -236,12 +264,19 @@ impl Generator {
         let main = match self.random.u8(..6) {
             0 if !context.is_atomic => format!("{{ {} }}", self.repetition(context)),
             1 if self.has(Feature::Atomic) => self.atomic(context),
+            2 if context.depth > 0 => {
+                format!("{{ {}; {} }}", self.unless(context.inner()), self.basic(context))
+            }
+            3 => format!("{{ if {} fi }}", self.options(context.inner(), true)),
             _ => format!("{{ {}; {} }}", self.basic(context), self.labelled(context)),
         };
         let guard =
             self.communication(context).filter(|_| self.chance(25)).unwrap_or_else(|| self.guard(context));
         match self.chance(25) {
             true => format!("{main} unless {guard}"),
+            false if self.chance(20) => {
+                format!("{main} unless {{ if :: {guard} :: {} -> x = 0 fi }}", self.guard(context))
+            }
             false => format!("{main} unless {{ {guard}{} }}", self.continuation(context)),
         }
     }

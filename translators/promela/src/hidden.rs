@@ -62,7 +62,7 @@ fn resting_places(graph: &Graph, is_guarded: bool) -> Vec<NodeId> {
 /// Whether anything but a statement of a process reads the variable.
 fn is_watched(program: &Program, variable: usize) -> bool {
     let mut exprs: Vec<&Expr> = program.proctypes.iter().flat_map(|own| &own.provided).collect();
-    let mut found = program.probes;
+    let mut found = false;
     for other in &program.variables {
         match &other.initial {
             Initial::Value(value) => exprs.push(value),

@@ -161,6 +161,7 @@ impl Translator<'_> {
         let count = self.counter(&path, Table::Processes);
         path.require(binary(Binary::Equal, count, binary(Binary::Add, pid.clone(), number(1))));
         path.remark.push(text("terminates"));
+        self.note_mover(&mut path);
         let act = self.act(&mut path, site, CLOSE, false);
         self.set(&mut path, Table::Processes, None, pid.clone());
         self.close_channels(&mut path, proctype);

@@ -47,6 +47,14 @@ impl Path {
     }
 }
 
+/// Whether it reads what the system notes only at the end of a step: who moved last, and where a process is.
+fn sees_earlier_steps(action: &Action) -> bool {
+    use program::Expr::{Enabled, Last, PlaceNumber, RemoteLabel};
+    let mut found = false;
+    action.walk(&mut |part| found |= matches!(part, Last | PlaceNumber(_) | RemoteLabel(..) | Enabled(..)));
+    found
+}
+
 impl Translator<'_> {
     pub(crate) fn step(&mut self, outer: &Path, site: Site, node: NodeId) -> Process {
         let (graph, mut path) = (&self.graphs[site.proctype], outer.branch());
@@ -260,6 +268,9 @@ impl Translator<'_> {
             else {
                 break;
             };
+            if sees_earlier_steps(action) && !graph.nodes[target].is_deterministic {
+                break;
+            }
             last = *next;
             path.visited.push(last);
             path.timeout &= graph.nodes[target].is_deterministic;
@@ -273,7 +284,11 @@ impl Translator<'_> {
 
     fn arrive(&mut self, mut path: Path, site: Site, (first, last): (NodeId, NodeId)) -> Process {
         let (_, target, goes_on) = self.graphs[site.proctype].step(last);
-        self.note_place(&mut path, site.proctype, Some(target));
+        // A `d_step` is one statement, so its process has not moved until it ends.
+        if !self.graphs[site.proctype].nodes[target].is_deterministic {
+            self.note_place(&mut path, site.proctype, Some(target));
+            self.note_mover(&mut path);
+        }
         self.clear_scratch(&mut path, site.proctype, target);
         let (act, graph) = (self.act(&mut path, site, first, goes_on), &self.graphs[site.proctype]);
         let phase = match graph.nodes[target].is_deterministic {
@@ -286,10 +301,13 @@ impl Translator<'_> {
         path.around(Process::Act(act).then(Vec::new(), next))
     }
 
-    pub(crate) fn act(&mut self, path: &mut Path, site: Site, node: NodeId, goes_on: bool) -> Box<Act> {
+    pub(crate) fn note_mover(&mut self, path: &mut Path) {
         if self.program.reads_last {
             self.set(path, Table::Last, None, path.pid());
         }
+    }
+
+    pub(crate) fn act(&mut self, path: &mut Path, site: Site, node: NodeId, goes_on: bool) -> Box<Act> {
         let mut priority = None;
         if self.program.has_priorities && site.is_inside {
             priority = Some(number(RUNNING));
