@@ -151,6 +151,27 @@ fn the_last_mover_changes_after_each_statement_and_a_d_step_is_one() {
 }
 
 #[test]
+fn a_step_that_cannot_happen_raises_no_error() {
+    has_statuses(&[
+        ("byte n; active proctype a() { atomic { timeout; n = 6 / n } } init { n = 2 }", 0),
+        ("byte n, a[2]; active proctype low() { a[n - 1] = 1 } init priority 2 { n = 1 }", 0),
+        ("byte n; active proctype low() { d_step { skip; n = 6 / n } } init priority 2 { n = 2 }", 0),
+        ("byte n; active proctype low() { n = 6 / n } init priority 2 { end: n }", 2),
+    ]);
+}
+
+#[test]
+fn rare_forms_are_spins() {
+    has_statuses(&[
+        ("byte n = 1; init { d_step { select(n : n .. 5); skip }; assert(n == 1) }", 0),
+        (
+            "init { end: false } active proctype p() priority 3 { end: false } ltl { [] (p:_pid == 1 && p[1]:_priority == 3) }",
+            0,
+        ),
+    ]);
+}
+
+#[test]
 fn what_spin_calls_an_error_is_one() {
     has_statuses(&[
         ("bit b; active D_proctype p() { do :: b = 1 :: !b -> break od }", 2),

@@ -82,6 +82,7 @@ impl Generator {
                     "P0[0]@here",
                     "P0[0]:x == 1",
                     "P0:x == 0",
+                    "P0:_pid == g0",
                     &place,
                 ])
             }

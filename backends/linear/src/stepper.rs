@@ -210,6 +210,12 @@ impl<'p> Stepper<'p> {
         if found.notices & notice::UNLESS != 0 {
             self.select(found, Way::default());
         }
+        // A run that cannot start must not be followed, since it might meet a run-time error.
+        if self.has_priorities {
+            let priority = |firing: &u32| self.firings.list[*firing as usize].step.priority;
+            let highest = found.firings.iter().map(priority).max();
+            found.firings.retain(|firing| Some(priority(firing)) == highest);
+        }
         for &firing in found.firings.iter() {
             let steps = match self.firings.list[firing as usize].effect {
                 Effect::Known => Span { first: firing, count: 1 },

@@ -23,10 +23,10 @@ pub struct Program {
     pub reads_last: bool,
     /// Where `enabled` is first used.
     pub enabled: Option<Span>,
-    /// Whether `pc_value` is used.
+    /// Whether `pc_value` is used, or a remote reference to a predefined variable.
     pub reads_places: bool,
     pub has_priorities: bool,
-    /// Whether anything asks if another process can move: `enabled`, or an `atomic` that a priority may interrupt.
+    /// Whether anything asks if another process can move: `enabled`, or a priority.
     pub probes: bool,
 }
 
@@ -240,6 +240,8 @@ pub enum Expr {
     /// The process, if it is not the first of its proctype, and a position in [`Program::remote_labels`].
     RemoteLabel(Option<Box<Expr>>, usize),
     RemoteVariable(Option<Box<Expr>>, Place),
+    /// The pid in a remote reference to a process of this proctype.
+    Instance(Option<Box<Expr>>, usize),
     Pid,
     ProcessCount,
     Last,

@@ -2,6 +2,7 @@
 
 use pahub_source::deeper;
 
+use crate::Binary;
 use crate::program::{Action, Expr, Field, Place, Receive};
 
 impl Expr {
@@ -20,7 +21,7 @@ impl Expr {
             }
             Expr::Conditional(parts) => parts.iter().for_each(|part| part.walk(visit)),
             Expr::Poll(receive) => receive.walk(visit),
-            Expr::RemoteLabel(pid, _) => pid.iter().for_each(|pid| pid.walk(visit)),
+            Expr::RemoteLabel(pid, _) | Expr::Instance(pid, _) => pid.iter().for_each(|pid| pid.walk(visit)),
             Expr::RemoteVariable(pid, place) => {
                 pid.iter().for_each(|pid| pid.walk(visit));
                 place.walk(visit);
@@ -106,16 +107,41 @@ impl Action {
         }
     }
 
+    /// The channel on which it sends or receives.
+    pub fn channel(&self) -> Option<&Place> {
+        match self {
+            Action::Send { channel, .. } | Action::Receive { receive: Receive { channel, .. }, .. } => {
+                Some(channel)
+            }
+            _ => None,
+        }
+    }
+
+    /// Whether it divides, computes an index, looks at a channel or may set a bad priority.
+    pub fn may_fail(&self) -> bool {
+        let is_computed = |place: &Place| place.indices.iter().any(|index| !matches!(index, Expr::Number(_)));
+        let mut found = matches!(self, Action::SetPriority(Some(_), priority) if !matches!(priority, Expr::Number(1..=255)))
+            || self.targets().into_iter().chain(self.channel()).any(is_computed);
+        self.walk(&mut |part| {
+            found |= match part {
+                Expr::Read(place) | Expr::RemoteVariable(_, place) => is_computed(place),
+                Expr::Chain(_, rest, _) => rest.iter().any(|(operator, operand)| {
+                    matches!(operator, Binary::Divide | Binary::Remainder)
+                        && !matches!(operand, Expr::Number(1..))
+                }),
+                Expr::Query(..) | Expr::Poll(_) => true,
+                _ => false,
+            }
+        });
+        found
+    }
+
     /// The variables that may decide whether it can happen.
     pub(crate) fn guard_variables(&self) -> Vec<usize> {
-        let mut found = match self {
-            Action::Condition(_) => Vec::new(),
-            Action::Send { channel, .. } | Action::Receive { receive: Receive { channel, .. }, .. } => {
-                vec![channel.variable]
-            }
-            _ => return Vec::new(),
-        };
-        self.walk(&mut |part| found.extend(part.variable()));
+        let mut found: Vec<usize> = self.channel().iter().map(|channel| channel.variable).collect();
+        if self.can_block() {
+            self.walk(&mut |part| found.extend(part.variable()));
+        }
         found
     }
 

@@ -199,6 +199,7 @@ impl Translator<'_> {
                 let pid = self.instance(path, owner, pid.as_deref());
                 either(self.is_pid(&pid), self.read(path, place, pid), number(0))
             }
+            Source::Instance(pid, proctype) => self.instance(path, *proctype, pid.as_deref()),
             Source::Pid => path.pid(),
             Source::ProcessCount => {
                 binary(Binary::Add, self.counter(path, Table::Processes), self.claim_count())

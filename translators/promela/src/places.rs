@@ -91,6 +91,11 @@ impl Translator<'_> {
             let condition = truth(self.value(&path, provided));
             path.require(condition);
         }
+        // The IR evaluates a step before it compares priorities, and one that is outranked must raise no error.
+        if !site.is_inside && self.may_be_outranked[site.proctype] && self.may_fail(site.proctype, node) {
+            let is_outranked = self.is_outranked(&path);
+            path.require(not(is_outranked));
+        }
         let moves = match node {
             CLOSE if self.takes_part(&path, site, &Action::Skip) => self.removal(&path, site),
             _ => self.moves(&path, site, node),

@@ -9,7 +9,7 @@ use pahub_source::Span;
 use crate::Translator;
 use crate::graph::{Graph, NodeId};
 use crate::numbers::{between, binary, either, integer, number, stored, truth};
-use crate::storage::{Link, Path, Table};
+use crate::storage::{Home, Link, Path, Table};
 
 /// That of each step after the first of a run, so that the run never ends by a change of its own priority.
 pub const RUNNING: i32 = 256;
@@ -62,12 +62,25 @@ impl Translator<'_> {
         self.set(path, Table::Priorities, Some(either(is_alive, pid, path.pid())), priority);
     }
 
+    /// Whether a step of a place, or a statement that is joined to it, may raise a run-time error.
+    pub(crate) fn may_fail(&self, proctype: usize, node: NodeId) -> bool {
+        let graph = &self.graphs[proctype];
+        graph.all_steps(node).into_iter().any(|step| {
+            let (action, target, _) = graph.step(step);
+            let is_unset = |channel: &program::Place| !matches!(self.homes[channel.variable], Home::Fixed);
+            graph.nodes[target].is_deterministic
+                || action.may_fail()
+                || action.channel().is_some_and(is_unset)
+        })
+    }
+
     /// Whether a process of a higher priority can move.
     pub(crate) fn is_outranked(&mut self, path: &Path) -> Expr {
         let variable = self.model.new_variable("other", between((0, i64::from(self.most.0) - 1)));
         let other = self.model.read(variable);
         let [own, rival] = [path.pid(), other.clone()].map(|pid| self.entry(path, Table::Priorities, pid));
-        let can_move = self.can_move(&Path { locals: vec![other], ..Path::default() }, true);
+        let can_move =
+            self.can_move(&Path { locals: vec![other], timeout: path.timeout, ..Path::default() }, true);
         let outranks = truth(binary(Binary::And, binary(Binary::Greater, rival, own), can_move));
         Expr::new(ExprKind::Bind(Binder::Exists, vec![variable], Box::new(outranks)), Type::Bool)
     }

@@ -258,7 +258,8 @@ impl Translator<'_> {
             self.program.proctypes[site.proctype].provided.is_some() || self.may_be_outranked[site.proctype];
         for _ in 1..MAX_JOINED {
             let (_, target, goes_on) = graph.step(last);
-            if !goes_on || is_guarded && !graph.nodes[target].is_deterministic {
+            // A step that needs `timeout` is evaluated even where it cannot happen, so it does no more than it must.
+            if !goes_on || site.part == Part::Timeout || is_guarded && !graph.nodes[target].is_deterministic {
                 break;
             }
             let offer = graph.offer(target);

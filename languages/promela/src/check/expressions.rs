@@ -147,6 +147,19 @@ impl Checker {
                 labels.extend((position == labels.len()).then_some(remote));
                 Expr::RemoteLabel(pid.as_ref().map(|pid| Box::new(self.expr(pid))), position)
             }
+            ExprKind::RemoteVariable(proctype, pid, reference)
+                if matches!(reference.bare(), Some("_pid" | "_priority" | "_p")) =>
+            {
+                let pid = pid.as_ref().map(|pid| Box::new(self.expr(pid)));
+                let pid = Expr::Instance(pid, self.proctype_named(proctype)?);
+                self.program.reads_places = true;
+                self.program.has_priorities |= reference.bare() == Some("_priority");
+                match reference.bare() {
+                    Some("_priority") => Expr::Priority(Box::new(pid)),
+                    Some("_p") => Expr::PlaceNumber(Box::new(pid)),
+                    _ => pid,
+                }
+            }
             ExprKind::RemoteVariable(proctype, pid, reference) => {
                 let place = self.remote_variable(proctype, reference)?;
                 Expr::RemoteVariable(pid.as_ref().map(|pid| Box::new(self.expr(pid))), place)

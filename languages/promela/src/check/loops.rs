@@ -131,6 +131,14 @@ impl Checker {
             }
         }
         let test = [compared(variable, Binary::Less, &bounds[1])];
-        self.counting((variable, &bounds[0]), (&test, &[]), &[Source::Break], span)
+        let mut statements = self.counting((variable, &bounds[0]), (&test, &[]), &[Source::Break], span);
+        // A `d_step` takes the first option. In Spin that is the `break`, unless it expands the `select` as text.
+        if let Some(StatementKind::Choice { options, .. }) = statements.last_mut().map(|last| &mut last.kind)
+            && self.flow.d_step.is_some()
+            && !(is_plain && self.flow.calls.is_empty())
+        {
+            options.reverse();
+        }
+        statements
     }
 }

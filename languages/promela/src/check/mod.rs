@@ -37,7 +37,6 @@ struct Checker {
     runs: Vec<(usize, usize, Span)>,
     /// The variables that decide whether a process can move.
     guards: Vec<usize>,
-    has_atomic: bool,
 }
 
 /// Reports every error that it finds, and then gives no program.
@@ -210,8 +209,7 @@ impl Checker {
         } else if let Some(span) = self.program.enabled.filter(|_| rendezvous.is_some()) {
             self.report("`enabled` cannot be combined with rendezvous channels", span);
         }
-        self.program.probes =
-            self.program.enabled.is_some() || self.program.has_priorities && self.has_atomic;
+        self.program.probes = self.program.enabled.is_some() || self.program.has_priorities;
         for &guard in self.guards.iter().filter(|_| self.program.probes) {
             let variable = &mut self.program.variables[guard];
             variable.is_remote |= variable.owner.is_some();

@@ -164,7 +164,6 @@ impl Checker {
             }
             Source::Block(block, body) => {
                 let outer = self.flow.d_step;
-                self.has_atomic |= *block == Block::Atomic && !self.is_claim;
                 self.flow.blocks += 1;
                 self.flow.d_step = outer.or((*block == Block::Deterministic).then_some(self.flow.blocks));
                 let body = self.scoped(body);
