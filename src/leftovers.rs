@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::sync::Mutex;
+use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System};
@@ -104,10 +104,13 @@ pub fn end_children() {
 
 /// For a process that is about to end without dropping what it holds.
 pub fn remove_all() {
-    end_children();
-    pahub_lts::remove_unfinished();
-    let folders = FOLDERS.lock().expect(UNPOISONED);
-    folders.iter().for_each(|folder| _ = std::fs::remove_dir_all(folder));
-    // The lock is kept, so that no other thread makes a folder before the end.
-    std::mem::forget(folders);
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        end_children();
+        pahub_lts::remove_unfinished();
+        let folders = FOLDERS.lock().expect(UNPOISONED);
+        folders.iter().for_each(|folder| _ = std::fs::remove_dir_all(folder));
+        // The lock is kept, so that no other thread makes a folder before the end.
+        std::mem::forget(folders);
+    });
 }

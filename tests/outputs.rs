@@ -114,6 +114,9 @@ fn an_output_keeps_its_mode_and_its_link() {
     }
     assert_eq!(path("shared.aut").metadata().unwrap().permissions().mode() & 0o777, 0o640);
     assert!(path("dangling.aut").is_symlink() && folder.read("new.aut") == folder.read("shared.aut"));
+    let sharded =
+        "touch own.plts; chmod 600 own.plts; pahub reduce lift.aut -o own.plts --processes 2 --threads 1";
+    assert_eq!(shell(&folder, &format!("{sharded} >&2; stat -c %a own.plts*")).out, "600\n".repeat(3));
     folder.pahub(&["explore", "lift.aut", "-o", "locked.aut"]).expect(2, &["read-only"]);
     assert_eq!(folder.read("locked.aut"), "old");
 }

@@ -168,6 +168,40 @@ fn a_step_that_is_killed_fails_the_script_even_in_a_subshell() {
 }
 
 #[test]
+fn a_run_under_the_shell_has_one_answer_in_json() {
+    let run = folder("% true\ndeadlock of \"absent.aut\";").pahub(&["run", "s.svl", "--json"]);
+    let answer: serde_json::Value = serde_json::from_str(&run.expect(2, &[]).out).unwrap();
+    assert_eq!(answer["diagnostics"][0]["message"], "absent.aut: there is no such file");
+}
+
+#[test]
+fn a_gate_that_is_wrong_only_in_its_case_is_refused() {
+    let files =
+        [("m.mcrl2", "act put, get; init put . get . delta;"), ("m.aut", "des (0, 1, 2)\n(0, put, 1)\n")];
+    for behaviour in
+        [r#"hide all but $ in "m.mcrl2""#, r#"rename $ -> X in "m.aut""#, r#""m.aut" |[$]| "m.mcrl2""#]
+    {
+        let run = |gate| {
+            let script = format!("deadlock of {};", behaviour.replace('$', gate));
+            Folder::with(&[files[0], files[1], ("s.svl", &script)]).pahub(&["run", "s.svl"])
+        };
+        run("put").expect(2, &["no gate `PUT`", "did you mean \"put\""]);
+        run("\"put\"").expect(0, &["TRUE"]);
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn a_limit_ends_a_script_in_a_phase_that_looks_at_none() {
+    // Opening a pipe that nobody writes never returns.
+    for shell in ["", "% true\n"] {
+        let folder = folder(&format!("{shell}deadlock of \"cell.aut\"; deadlock of \"stuck.lnt\";"));
+        folder.run(std::process::Command::new("mkfifo").arg("stuck.lnt")).expect(0, &[]);
+        folder.pahub(&["run", "s.svl", "--timeout", "0.3"]).expect(3, &["the time limit"]);
+    }
+}
+
+#[test]
 fn a_livelock_is_saved_as_its_stem_and_one_turn() {
     let folder = folder(r#""turn.seq" = livelock of hide B, C in "lasso.aut";"#);
     std::fs::write(folder.path().join("lasso.aut"), "des (0, 3, 3)\n(0, A, 1)\n(1, B, 2)\n(2, C, 1)\n")

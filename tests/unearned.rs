@@ -84,7 +84,8 @@ fn a_value_that_no_label_has_is_told_of() {
     assert_eq!(check(r#"<{sell !"jam"}> true"#).expect(0, &[]).err, "");
     check(r#"["sell(Tea)"] false"#).expect(0, &["did you mean `sell(tea)`"]);
     check("[true* . ROB] false").expect(2, &["did you mean `rob`"]);
-    let folder = Folder::with(&[("long.mcrl2", LONG)]);
+    let folder = Folder::with(&[("long.mcrl2", LONG), ("m.pml", "byte x; init { atomic { x = 1; x = 2 } }")]);
+    assert_eq!(folder.pahub(&["check", "m.pml", "-f", "<{x !2}> true"]).expect(0, &[]).err, "");
     folder
         .pahub(&["check", "long.mcrl2", "--logic", "mcf", "-f", "[true* . tick(2)] false"])
         .expect(0, &["the value `2`"]);

@@ -169,6 +169,9 @@ fn produce(
             quotient
         }
     };
+    if mesh.me == 0 && crate::unmatched::conclude(searches.session).is_err() {
+        return Err(Trouble::Error("a pattern matches no label, so there is no result".to_owned()));
+    }
     let counts = graph.counts(mesh)?;
     let written = to.map(|to| write(mesh, &graph, counts, to)).transpose()?;
     Ok(Product::Delivered(counts, written.unwrap_or_default()))

@@ -86,7 +86,9 @@ impl Patterns {
         let codes: Vec<_> = self.written.iter().map(&mut compile).collect();
         let program = compiler.finish();
         let mut machine = Machine::new(&program);
-        let labels: Vec<Label> = labels.to_vec();
+        // A pattern can match any action of a sequence.
+        let actions = labels.iter().flat_map(|label| label.sequence().into_iter().flatten());
+        let labels: Vec<Label> = labels.iter().cloned().chain(actions).collect();
         let mut misses = Vec::new();
         let mut matched = HashSet::new();
         for ((probe, _), codes) in self.written.iter().zip(&codes) {

@@ -16,6 +16,7 @@ mod plans;
 mod product;
 mod refusals;
 mod restrict;
+mod spelling;
 pub mod split;
 mod stores;
 mod strategies;

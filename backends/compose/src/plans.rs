@@ -9,7 +9,7 @@ use pahub_ir::label::Label;
 use pahub_lts::{
     Edge, Equivalence, Lts, Mode, Operation, Pattern, PatternError, Relabelling, Renaming, Selection, Stop,
 };
-use pahub_plan::{Labels, Match, Plan, Restriction, Rules, Strategy};
+use pahub_plan::{Labels, Match, Meetings, Plan, Restriction, Rules, Strategy};
 use pahub_source::{Diagnostic, Ident, Sources, deeper};
 use rayon::prelude::*;
 
@@ -18,6 +18,7 @@ use crate::parallel::parallel;
 use crate::product::Product;
 use crate::refusals::{fault_mark, through_refusal};
 use crate::restrict::Interface;
+use crate::spelling::check_case;
 use crate::split::Bounds;
 use crate::workshop::{Built, Error};
 use crate::{Workshop, stores};
@@ -233,14 +234,22 @@ impl Workshop<'_> {
                     deeper(|| self.evaluate(body, operands, (*strategy != Strategy::Root).then_some(&meta)))?;
                 meta.confirm(self.reduce(system, *strategy, equivalence)?)?
             }
-            Plan::Hide(labels, body) => {
-                within(body, meta)?.relabelled(Operation::Hide(selection(labels, "hide")?))
-            }
-            Plan::Cut(labels, body) => {
-                within(body, meta)?.relabelled(Operation::Cut(selection(labels, "cut")?))
+            Plan::Hide(labels, body) | Plan::Cut(labels, body) => {
+                let system = within(body, meta)?;
+                if let Labels::Matching { patterns, .. } = labels {
+                    check_case(&Vec::from_iter(patterns), &system.gates())?;
+                }
+                system.relabelled(match plan {
+                    Plan::Hide(..) => Operation::Hide(selection(labels, "hide")?),
+                    _ => Operation::Cut(selection(labels, "cut")?),
+                })
             }
             Plan::Rename(mode, rules, body) => {
-                within(body, meta)?.relabelled(Operation::Rename(renaming(*mode, rules)?))
+                let system = within(body, meta)?;
+                if let (Rules::Listed(rules), Match::Gate) = (rules, mode) {
+                    check_case(&Vec::from_iter(rules.iter().map(|(from, _)| from)), &system.gates())?;
+                }
+                system.relabelled(Operation::Rename(renaming(*mode, rules)?))
             }
             Plan::Prioritise(levels, body) => {
                 let levels =
@@ -251,10 +260,14 @@ impl Workshop<'_> {
             }
             Plan::Parallel(synchronisation, parts) => {
                 let parts = parts.par_iter().map(|part| self.component(within(part, meta)?, meta));
-                System::Network(parallel(
-                    synchronisation,
-                    parts.collect::<Vec<_>>().into_iter().collect::<Built<_>>()?,
-                )?)
+                let parts: Vec<Network> = parts.collect::<Vec<_>>().into_iter().collect::<Built<_>>()?;
+                if let Meetings::Listed(meetings) = &synchronisation.rules {
+                    // Every parallel operator has a meeting on `exit`, which nobody wrote.
+                    let written = meetings.iter().filter(|meeting| meeting.text != "exit");
+                    let words: Vec<Ident> = written.map(|meeting| Ident::generated(&meeting.text)).collect();
+                    check_case(&Vec::from_iter(&words), &parts.iter().flat_map(Network::gates).collect())?;
+                }
+                System::Network(parallel(synchronisation, parts)?)
             }
             Plan::Restrict(restriction) => {
                 let (body, interface) =

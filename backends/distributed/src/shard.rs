@@ -190,7 +190,7 @@ impl Shard {
         let stem = path.file_name().unwrap_or_default().to_string_lossy();
         let name = |worker: usize| format!("{stem}.{run:08x}-{worker}");
         let own = path.with_file_name(name(mesh.me));
-        let written = self.write_part(mesh, &own, &bases).and_then(|checksum| mesh.share(&checksum));
+        let written = self.write_part(mesh, &own, path, &bases).and_then(|checksum| mesh.share(&checksum));
         let indexed = written.and_then(|checksums| {
             let part = |(worker, checksum)| Part { name: name(worker), checksum };
             let parts: Vec<Part> = checksums.into_iter().enumerate().map(part).collect();
@@ -200,9 +200,9 @@ impl Shard {
         indexed.inspect_err(|_| _ = std::fs::remove_file(&own))
     }
 
-    fn write_part(&self, mesh: &mut Mesh, path: &Path, bases: &[u32]) -> Done<u32> {
+    fn write_part(&self, mesh: &mut Mesh, path: &Path, index: &Path, bases: &[u32]) -> Done<u32> {
         let failed = |error| Trouble::of_file(path, error);
-        let mut writer = Writer::create_part(path, bases[mesh.me]).map_err(failed)?;
+        let mut writer = Writer::create_part(path, index, bases[mesh.me]).map_err(failed)?;
         let mut transitions = self.transitions(mesh, bases).peekable();
         while transitions.peek().is_some() {
             writer

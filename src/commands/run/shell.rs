@@ -158,13 +158,17 @@ fn start(
     std::fs::write(&program, shell::program(&session.sources, script))?;
     let (failed, chosen) = (path(FAILED), path(CHOSEN));
     let step = step_command(session, name, notebook)?;
+    // In JSON a step prints only why it failed, and the run must have one answer.
+    let answer = if session.json { format!(" > {}", path(ANSWER)) } else { String::new() };
     // A step may run in a subshell, whose end does not end the script, so its failure is left in a file.
     let prelude = [
         format!("PATH=\"$PATH\":{}:{}", shell::quoted(&own.display().to_string()), path("programs")),
         format!("SVL_RESULT_FILE={}", path("result")),
         FUNCTIONS.to_owned(),
         format!("SVL_FAIL() {{ echo \"$1\" >> {failed}; exit \"$1\"; }}"),
-        format!("SVL_STEP() {{ if [ -e {failed} ]; then exit 2; fi; {step} \"$@\" || SVL_FAIL $?; }}"),
+        format!(
+            "SVL_STEP() {{ if [ -e {failed} ]; then exit 2; fi; {step} \"$@\"{answer} || SVL_FAIL $?; }}"
+        ),
         format!("SVL_EXIT() {{ set -- \"${{1-$?}}\"; echo \"$1\" > {chosen}; exit \"$1\"; }}"),
         "alias exit=SVL_EXIT".to_owned(),
         "set -e".to_owned(),
@@ -178,6 +182,7 @@ fn start(
 /// The files in which the shell leaves the status of a step that failed, and that of its own `exit`.
 const FAILED: &str = "failed";
 const CHOSEN: &str = "chosen";
+const ANSWER: &str = "answer";
 
 pub fn drive(
     session: &Session,
@@ -192,7 +197,7 @@ pub fn drive(
     let ending = loop {
         let status = shell.try_wait().map_err(failed)?;
         match (status, session.budget.check()) {
-            (Some(status), Ok(())) => break judge(status, script, notebook),
+            (Some(status), Ok(())) => break judge(session, status, script, notebook),
             (None, Ok(())) => std::thread::sleep(POLL),
             (_, Err(stop)) => break Err(stop.into()),
         }
@@ -205,7 +210,7 @@ pub fn drive(
 }
 
 /// A run ends well only if the shell does, and so has every step that it started.
-fn judge(status: ExitStatus, script: &[Statement], notebook: &Notebook) -> Outcome<()> {
+fn judge(session: &Session, status: ExitStatus, script: &[Statement], notebook: &Notebook) -> Outcome<()> {
     let left_in = |name: &str| {
         let text = std::fs::read_to_string(notebook.folder.join(name)).ok()?;
         Some(text.lines().next().and_then(|line| line.parse::<i32>().ok()).unwrap_or(-1))
@@ -218,8 +223,10 @@ fn judge(status: ExitStatus, script: &[Statement], notebook: &Notebook) -> Outco
     let unfinished = started.last().filter(|_| started.len() > finished.len());
     let unfinished = unfinished.and_then(|offset| super::find(script, |it| *offset == it.span.start));
     match (left_in(FAILED), status.code()) {
-        (Some(2), _) => Err(Failure::Reported),
-        (Some(3), _) => Err(Failure::Exit(3)),
+        (Some(code @ (2 | 3)), _) => {
+            _ = session.print(&std::fs::read_to_string(notebook.folder.join(ANSWER)).unwrap_or_default());
+            Err(Failure::Exit(code as u8))
+        }
         (Some(code), _) => {
             at(format!("a statement was killed, or crashed: status {code}"), unfinished, "this one")
         }

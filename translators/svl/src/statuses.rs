@@ -50,9 +50,15 @@ impl Scanner {
     /// The line, in which the commands that the script tests may fail. `next` is the shell line after it, if any.
     pub fn tolerant(&mut self, line: &str, next: Option<&str>) -> String {
         if let Some(end) = &self.document {
-            self.document = Some(end.clone()).filter(|end| line.trim() != end);
-            return line.to_owned();
+            let is_last = line.trim_start_matches('\t').trim_end() == end;
+            self.document.take_if(|_| is_last);
+            return if is_last { line.trim_end() } else { line }.to_owned();
         }
+        // An editor or a web page leaves blanks that nobody sees, and that the shell would take for parts of words.
+        let is_quoted = self.quote.is_some() || line.contains(['"', '\'']);
+        let line = &if is_quoted { line.to_owned() } else { line.replace('\u{a0}', " ") };
+        let line =
+            if self.quote.is_none() && line.trim_end().ends_with('\\') { line.trim_end() } else { line };
         let mut text = String::new();
         let mut start = 0;
         for end in self.command_ends(line) {
@@ -121,6 +127,7 @@ mod tests {
         assert_eq!(tolerant(&["a; b # why", "if [ $? = 0 ]"]), "a; b  && : # why\nif [ $? = 0 ]");
         assert_eq!(tolerant(&["a ';'; S=$?; c"]), "a ';' && : ; S=$?; c");
         assert_eq!(tolerant(&["N=`expr $N - 1`"]), "N=`expr $N - 1` || [ $? = 1 ] ");
+        assert_eq!(tolerant(&["cat\u{a0}\\ ", "<<END", "a ", "END "]), "cat \\\n<<END\na \nEND");
         for lines in [
             &["a", "b || exit $?"][..],
             &["for X in a b; do echo $?; done"],

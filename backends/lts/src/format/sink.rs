@@ -100,6 +100,11 @@ impl Sink {
         })
     }
 
+    /// A new file that is as private as another one, if that exists.
+    pub(super) fn open_like(path: &Path, model: &Path) -> io::Result<Sink> {
+        Ok(Sink::Beside(beside(path, model.metadata().ok().as_ref())?, path.to_owned()))
+    }
+
     fn stream(stream: impl Write + IsTerminal + Send + 'static) -> Sink {
         Sink::Stream(if stream.is_terminal() { Box::new(Printable(stream)) } else { Box::new(stream) })
     }

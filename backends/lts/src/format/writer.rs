@@ -122,9 +122,13 @@ impl Pending {
 impl Writer {
     /// Begins a file, or standard output for `None`.
     pub fn create(path: Option<&Path>, format: Format, options: &WriteOptions) -> Result<Writer, FileError> {
-        Ok(Writer {
+        Ok(Writer::of(Sink::open(path)?, format, options))
+    }
+
+    fn of(sink: Sink, format: Format, options: &WriteOptions) -> Writer {
+        Writer {
             format,
-            sink: Sink::open(path)?,
+            sink,
             alphabet: Alphabet::new(format, options),
             lines: Lines::new(format),
             line_ids: Vec::new(),
@@ -134,12 +138,12 @@ impl Writer {
             pending: Pending::default(),
             transitions: 0,
             checksums: crc32fast::Hasher::new(),
-        })
+        }
     }
 
-    /// Begins a part of a sharded `.plts` file, for the states from a number on.
-    pub fn create_part(path: &Path, first: u32) -> Result<Writer, FileError> {
-        let writer = Writer::create(Some(path), Format::Plts, &WriteOptions::default())?;
+    /// Begins a part of a sharded `.plts` file, for the states from a number on. It gets the mode of the index.
+    pub fn create_part(path: &Path, index: &Path, first: u32) -> Result<Writer, FileError> {
+        let writer = Writer::of(Sink::open_like(path, index)?, Format::Plts, &WriteOptions::default());
         Ok(Writer { pending: Pending { first, ..Pending::default() }, ..writer })
     }
 
