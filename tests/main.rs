@@ -12,7 +12,7 @@ mod formats;
 mod generators;
 mod limits;
 mod machine_code;
-mod mcrl2_peer;
+mod mcrl2;
 mod outputs;
 mod petri;
 mod pi;

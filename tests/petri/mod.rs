@@ -1,9 +1,12 @@
 //! Petri nets, from file to verdict. Each expected value is worked out beside its net.
 
 mod cpn;
+mod interpreter;
 mod library;
 mod pnml;
 mod random;
+mod random_cpn;
+mod random_pipe;
 
 use serde_json::Value;
 

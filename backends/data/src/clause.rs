@@ -31,6 +31,8 @@ pub struct Operand {
     pub reads: Box<[u32]>,
     pub reads_shared: bool,
     pub(crate) shape: Shape,
+    /// The routine by which its value is compared with one that is due, if the model has one for its type.
+    pub(crate) equality: Option<u32>,
 }
 
 /// What the value of an expression tells about its variables.
@@ -49,6 +51,8 @@ pub(crate) enum Shape {
 pub struct Clause {
     pub test: Operand,
     pub(crate) hints: Vec<Hint>,
+    /// Whether it says no more than a hint of equality does.
+    pub(crate) is_equation: bool,
     pub(crate) pos: Pos,
 }
 
@@ -88,7 +92,9 @@ impl Compiler {
     }
 
     pub fn operand(&mut self, frame: &mut Frame, expr: &Expr) -> Operand {
+        let equality = self.program.equality(&expr.ty).filter(|_| !matches!(expr.kind, ExprKind::Var(_)));
         Operand {
+            equality,
             code: self.whole(frame, expr),
             reads: frame.reads(expr).into(),
             reads_shared: expr.reads_shared(),
@@ -102,11 +108,12 @@ impl Compiler {
         variables: &[VarId],
         body: &Expr,
         wanted: bool,
-        pos: Pos,
+        whole: &Expr,
     ) -> Query {
-        let mut query = Query { unknowns: Vec::new(), clauses: Vec::new() };
-        self.extend_query(frame, &mut query, variables, (body, wanted), pos);
-        query
+        let site = self.site(if wanted { "exists" } else { "forall" }, vec![Type::Bool], whole);
+        let mut query = Query { unknowns: Vec::new(), clauses: Vec::new(), reads: Default::default(), site };
+        self.extend_query(frame, &mut query, variables, (body, wanted), whole.pos);
+        Query { reads: frame.needed_by(whole), ..query }
     }
 
     /// A conjunct that itself asks for a witness joins the query, so that its conditions bound the outer variables too.
@@ -175,7 +182,8 @@ impl Compiler {
                     hints.push(Hint::OneOf(branches));
                 }
             }
-            Clause { test: self.operand(frame, &test), hints, pos }
+            let is_equation = matches!(facts[..], [(Expr { kind: ExprKind::Op(Op::Eq | Op::Ne, sides), .. }, _)] if sides[0].ty != Type::Rational);
+            Clause { test: self.operand(frame, &test), hints, is_equation, pos }
         };
         parts.into_iter().map(clause).collect()
     }

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pahub_ir::{Model, Op, Pos, Type};
+use pahub_ir::{FunctionId, Model, Op, Pos, Type};
 
 use crate::layout::{Address, Cell, Region};
 use crate::native::{Entry, Native};
@@ -83,12 +83,25 @@ pub struct Site {
 pub(crate) struct Head {
     pub name: String,
     pub operands: Vec<Type>,
+    /// None for a built-in operation.
+    pub function: Option<FunctionId>,
+}
+
+/// What a binder needs of the frame around it.
+#[derive(Debug, Default)]
+pub(crate) struct Reads {
+    pub slots: Vec<u32>,
+    /// All slots that it uses are below this one.
+    pub frame_size: u32,
 }
 
 #[derive(Debug)]
 pub struct Query {
     pub(crate) unknowns: Vec<Unknown>,
     pub(crate) clauses: Vec<Clause>,
+    pub(crate) reads: Reads,
+    /// That of the term which stands for it if a condition has no value.
+    pub(crate) site: Site,
 }
 
 #[derive(Debug)]
@@ -97,6 +110,7 @@ pub struct Comprehension {
     /// For a bag, the count of a solution.
     pub(crate) count: Option<Code>,
     pub(crate) closure: Code,
+    pub(crate) reads: Reads,
 }
 
 /// A function or a lambda. Its frame starts with the arguments, and then what it captured.
@@ -109,6 +123,8 @@ pub(crate) struct Routine {
     pub captured: Vec<Type>,
     /// Whether it gives the counts of a bag.
     pub counts: bool,
+    /// The function to which it only hands what it captured, and then its arguments.
+    pub completes: Option<FunctionId>,
 }
 
 pub struct Program {
@@ -119,5 +135,14 @@ pub struct Program {
     pub(crate) regions: Vec<Region>,
     pub(crate) routines: Vec<Routine>,
     pub(crate) heads: Vec<Head>,
+    /// The routine of each of the model's equalities, with the type that it compares.
+    pub(crate) equalities: Vec<(Type, u32)>,
     pub(crate) native: Native,
+}
+
+impl Program {
+    /// What decides whether two offers of a type meet, if being the same value does not.
+    pub fn equality(&self, ty: &Type) -> Option<u32> {
+        self.equalities.iter().find(|(own, _)| own == ty).map(|(_, routine)| *routine)
+    }
 }

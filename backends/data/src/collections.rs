@@ -132,7 +132,10 @@ impl Machine<'_> {
     pub(crate) fn recollect(&mut self, value: Value, to: &Type, site: &Site) -> Evaluated<Option<Value>> {
         let heap = &self.program.heap;
         if !matches!(heap.tag(value), Some(Tag::Sequence | Tag::Set | Tag::Bag)) {
-            return Err(Fault::error("an infinite set or bag cannot be converted", site.pos));
+            return match to {
+                Type::Set(_) | Type::Bag(_) => self.each_once(value, matches!(to, Type::Bag(_))).map(Some),
+                _ => Err(Fault::error("an infinite set or bag cannot be listed", site.pos)),
+            };
         }
         let tag = match to {
             Type::Set(_) => Tag::Set,

@@ -6,7 +6,7 @@ use pahub_ir::{Binder, Expr, ExprKind, FunctionId, Literal, Model, Op, Pos, Type
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
-use crate::code::{Comprehension, Head, Routine, Site, Unit};
+use crate::code::{Comprehension, Head, Reads, Routine, Site, Unit};
 use crate::{Code, Heap, Name, Program, Tag, Value, layout};
 
 /// A smaller expression is interpreted in the time that entering machine code takes.
@@ -50,6 +50,11 @@ impl Frame {
         self.slots.iter().map(|(&variable, &slot)| (variable, slot))
     }
 
+    /// For a binder whose code has been made.
+    pub(crate) fn needed_by(&mut self, binder: &Expr) -> Reads {
+        Reads { slots: self.reads(binder), frame_size: self.size }
+    }
+
     /// The slots that an expression reads from outside itself.
     pub fn reads(&mut self, expr: &Expr) -> Vec<u32> {
         expr.free_variables().into_iter().map(|variable| self.slot(variable)).collect()
@@ -77,16 +82,22 @@ impl Compiler {
             regions,
             routines: vec![],
             heads: vec![],
+            equalities: vec![],
             native: Default::default(),
         };
-        Compiler {
-            model,
+        let mut compiler = Compiler {
+            model: model.clone(),
             program,
             heads: FxHashMap::default(),
             routine_of: FxHashMap::default(),
             uncompiled: Vec::new(),
             lambdas: Vec::new(),
+        };
+        for &function in &model.equalities {
+            let entry = (model[model[function].parameters[0]].ty.clone(), compiler.routine(function));
+            compiler.program.equalities.push(entry);
         }
+        compiler
     }
 
     pub fn finish(mut self) -> Program {
@@ -211,9 +222,13 @@ impl Compiler {
         Code::Unary(Op::Convert, Box::new((self.make(frame, Tag::Sequence, elements), site)))
     }
 
-    fn site(&mut self, name: &str, operands: Vec<Type>, expr: &Expr) -> Site {
+    pub(crate) fn site(&mut self, name: &str, operands: Vec<Type>, expr: &Expr) -> Site {
+        self.site_of(Head { name: name.to_owned(), operands, function: None }, expr)
+    }
+
+    fn site_of(&mut self, head: Head, expr: &Expr) -> Site {
         let heads = &mut self.program.heads;
-        let head = *self.heads.entry(Head { name: name.to_owned(), operands }).or_insert_with_key(|head| {
+        let head = *self.heads.entry(head).or_insert_with_key(|head| {
             heads.push(head.clone());
             heads.len() as u32 - 1
         });
@@ -253,7 +268,8 @@ impl Compiler {
             ),
             None => ("case".to_owned(), subjects.to_vec()),
         };
-        let site = self.site(&name, arguments.iter().map(|argument| argument.ty.clone()).collect(), expr);
+        let operands = arguments.iter().map(|argument| argument.ty.clone()).collect();
+        let site = self.site_of(Head { name, operands, function: frame.function }, expr);
         Code::Undefined(self.exprs(frame, &arguments), Box::new(site))
     }
 
@@ -276,6 +292,7 @@ impl Compiler {
             pos,
             captured: Vec::new(),
             counts: false,
+            completes: None,
         });
         self.program.routines.len() as u32 - 1
     }
@@ -291,16 +308,17 @@ impl Compiler {
         match binder {
             Binder::Exists | Binder::Forall => {
                 let wanted = binder == Binder::Exists;
-                Code::Solvable(wanted, Box::new(self.query(frame, variables, body, wanted, whole.pos)))
+                Code::Solvable(wanted, Box::new(self.query(frame, variables, body, wanted, whole)))
             }
             Binder::Lambda => self.closure(frame, variables, body, whole),
             Binder::Comprehension => {
                 let is_bag = matches!(whole.ty, Type::Bag(_));
                 let condition = if is_bag { positive(body) } else { body.clone() };
                 Code::Comprehension(Box::new(Comprehension {
-                    query: self.query(frame, variables, &condition, true, whole.pos),
+                    query: self.query(frame, variables, &condition, true, whole),
                     count: is_bag.then(|| self.expr(frame, body)),
                     closure: self.closure(frame, variables, body, whole),
+                    reads: frame.needed_by(whole),
                 }))
             }
         }
@@ -311,18 +329,14 @@ impl Compiler {
         let text = anonymous(whole, &captured);
         let known = self.lambdas.iter().find(|(known, _)| *known == text).map(|&(_, routine)| routine);
         let routine = known.unwrap_or_else(|| {
-            let name = match &body.kind {
-                ExprKind::Call(function, arguments)
-                    if arguments.len() == parameters.len() && captured.is_empty() =>
-                {
-                    let passed = arguments
-                        .iter()
-                        .zip(parameters)
-                        .all(|(given, &own)| given.kind == ExprKind::Var(own));
-                    passed.then(|| self.model[*function].name.clone())
+            let completes = match &body.kind {
+                ExprKind::Call(function, arguments) => {
+                    let handed = captured.iter().chain(parameters).map(|&variable| ExprKind::Var(variable));
+                    handed.eq(arguments.iter().map(|argument| argument.kind.clone())).then_some(*function)
                 }
                 _ => None,
             };
+            let name = completes.map(|function| self.model[function].name.clone());
             let name = name.unwrap_or_else(|| format!("lambda_{}", self.lambdas.len()));
             let routine = self.declare(name, whole.pos);
             self.lambdas.push((text, routine));
@@ -331,6 +345,7 @@ impl Compiler {
             let types = captured.iter().map(|&variable| self.model[variable].ty.clone()).collect();
             let entry = &mut self.program.routines[routine as usize];
             (entry.body, entry.frame_size, entry.captured) = (body, frame.size, types);
+            entry.completes = completes;
             entry.counts = matches!(whole.ty, Type::Bag(_));
             routine
         });

@@ -29,6 +29,15 @@ impl Program {
                 term(&format!("{op:?}").to_lowercase(), all(&mut std::iter::repeat_n(ty, 2)))
             }
             (_, Some(Tag::Updated)) => Datum::Raw(self.spell_updates(parts, ty)),
+            (Type::Function(from, to), Some(Tag::Table)) => {
+                let spell = |value, ty| self.datum(value, ty).spell(self.model.spelling);
+                let entry = |pair: &[Value]| {
+                    let point: Vec<String> =
+                        heap.parts(pair[0]).iter().zip(&**from).map(|(&it, ty)| spell(it, ty)).collect();
+                    format!("[{} -> {}]", point.join(", "), spell(pair[1], to))
+                };
+                Datum::Raw(format!("table{}", parts.chunks_exact(2).map(entry).collect::<String>()))
+            }
             (Type::Bool, _) => Datum::Bool(value == Value::TRUE),
             (Type::Int(int), _) => Datum::Int { value: heap.integer(value), signed: int.signed },
             (Type::Rational, _) => Datum::Rational(heap.rational(value)),
@@ -53,7 +62,7 @@ impl Program {
             (Type::Bag(element), _) => Datum::Bag(
                 entries(heap, value).map(|(part, count)| (self.datum(part, element), count.into())).collect(),
             ),
-            (Type::Function(..), _) => unreachable!("a function is a closure, updated or not"),
+            (Type::Function(..), _) => unreachable!("a function is a closure or a table, updated or not"),
         }
     }
 

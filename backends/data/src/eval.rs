@@ -5,7 +5,7 @@ use pahub_source::deeper;
 
 use crate::code::{Outcome, Routine, Site};
 use crate::machine::{CALLS_BETWEEN_STACK_CHECKS, MAX_CALL_DEPTH};
-use crate::{Code, Evaluated, Fault, Machine, Tag, Value};
+use crate::{Cause, Code, Evaluated, Fault, Machine, Tag, Value};
 
 impl<'p> Machine<'p> {
     /// Evaluates code in the frame that starts at `base`.
@@ -116,7 +116,12 @@ impl<'p> Machine<'p> {
                 let operands = [self.eval(first, base)?, self.eval(second, base)?, self.eval(third, base)?];
                 self.operate(site.op.expect("an operation's site"), &operands, site)
             }
-            Code::Solvable(wanted, query) => Ok(Value::bool(self.is_solvable(query, base)? == *wanted)),
+            Code::Solvable(wanted, query) => match self.is_solvable(query, base) {
+                Err(fault) if let Cause::Undecided(term) = fault.cause => {
+                    self.undefined(&query.site, &[term])
+                }
+                is_solvable => Ok(Value::bool(is_solvable? == *wanted)),
+            },
             Code::Comprehension(comprehension) => self.comprehend(comprehension, base),
             Code::Apply(parts, site) => {
                 let parts = self.eval_all(parts, base)?;
@@ -214,13 +219,24 @@ impl<'p> Machine<'p> {
         result
     }
 
+    pub(crate) fn call_with(&mut self, routine: u32, arguments: &[Value]) -> Evaluated<Value> {
+        let start = self.top;
+        arguments.iter().for_each(|&argument| self.push(argument));
+        self.call(routine, start)
+    }
+
     /// Applies a built-in operation to operands of any kind.
     pub(crate) fn operate(&mut self, op: Op, operands: &[Value], site: &Site) -> Evaluated<Value> {
         let result = match op {
             Op::Eq | Op::Ne => {
                 self.equal(operands[0], operands[1], site)?.map(|equal| Value::bool(equal == (op == Op::Eq)))
             }
+            Op::IsCall(function) => Some(Value::bool(self.arguments_of(operands[0], function).is_some())),
+            Op::Argument(function, index) => {
+                self.arguments_of(operands[0], function).and_then(|all| all.get(index as usize).copied())
+            }
             _ if inspected(op, operands).iter().any(|operand| operand.is_stuck()) => None,
+            Op::Not => Some(Value::bool(operands[0] == Value::FALSE)),
             Op::Lt | Op::Le | Op::Gt | Op::Ge | Op::Min | Op::Max => self.order(op, operands[0], operands[1]),
             Op::Component(_) | Op::Is(_) | Op::Field(..) => self.project(op, operands[0]),
             Op::Convert => self.convert(operands[0], site)?,
@@ -234,15 +250,12 @@ impl<'p> Machine<'p> {
             _ if op >= Op::Cons => self.operate_on_sequence(op, operands, site),
             _ => self.calculate(op, operands, site)?,
         };
-        result.map_or_else(|| self.undefined(site, operands), Ok)
+        let by_law = || operands.iter().any(|it| it.is_stuck()).then(|| self.by_law(op, operands, site))?;
+        result.or_else(by_law).map_or_else(|| self.undefined(site, operands), Ok)
     }
 
     fn order(&self, op: Op, left: Value, right: Value) -> Option<Value> {
-        let heap = &self.program.heap;
-        if heap.is_undefined(left) || heap.is_undefined(right) {
-            return None;
-        }
-        let order = heap.compare(left, right);
+        let order = self.program.heap.defined_order(left, right)?;
         Some(match op {
             Op::Lt => Value::bool(order.is_lt()),
             Op::Le => Value::bool(order.is_le()),

@@ -36,6 +36,8 @@ pub enum Tag {
     /// A function, an infinite set or an infinite bag, then the arguments in order at which it was changed,
     /// each followed by the new result.
     Updated,
+    /// A function of finitely many arguments: each tuple of them in order, followed by its result.
+    Table,
     /// An undefined application, by the number of its head, with its arguments.
     Stuck(u32),
     /// A term of the linear form, which gives the number its meaning.
@@ -142,7 +144,7 @@ impl Heap {
         let index = self.count.fetch_add(1, Relaxed);
         let undefined = stuck || parts.iter().any(|&part| self.is_undefined(part));
         let opaque = stuck
-            || matches!(tag, Tag::Closure(_) | Tag::Everything)
+            || matches!(tag, Tag::Closure(_) | Tag::Everything | Tag::Table)
             || parts.iter().any(|&part| self.is_opaque(part));
         self.cell(index).get_or_init(|| Node { tag, undefined, opaque, parts: parts.into() });
         table.insert_unique(widen(hash), (hash, index), |&(hash, _)| widen(hash));

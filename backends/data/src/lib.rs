@@ -14,8 +14,10 @@ mod decision;
 mod domain;
 mod eval;
 mod heap;
+mod laws;
 mod layout;
 mod machine;
+mod narrowing;
 #[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "native/absent.rs")]
 mod native;
 mod numbers;

@@ -7,7 +7,7 @@ use crate::native::Registers;
 use crate::{Code, Heap, Program, Tag, Value};
 
 /// The work allowed between two calls of [`Machine::refuel`], in calls and words made: a few seconds.
-const FUEL: i64 = 200_000_000;
+pub(crate) const FUEL: i64 = 200_000_000;
 pub(crate) const MAX_CALL_DEPTH: u32 = 200_000;
 pub(crate) const CALLS_BETWEEN_STACK_CHECKS: u32 = 16;
 const CACHE_SIZE: usize = 1 << 13;
@@ -25,6 +25,8 @@ pub enum Cause {
     Error,
     /// A variable has too many values to try. A partner may yet fix it.
     Unbounded,
+    /// A condition is this term, which is neither true nor false.
+    Undecided(Value),
 }
 
 pub type Evaluated<T> = Result<T, Box<Fault>>;
@@ -60,6 +62,8 @@ pub struct Machine<'p> {
     recent_nodes: Box<[(u32, Value)]>,
     recent_results: Box<[(Op, [Value; 2], Value)]>,
     pub(crate) domains: rustc_hash::FxHashMap<pahub_ir::Type, std::sync::Arc<[Value]>>,
+    /// By the address of a clause and the types of its holes: its solutions, if narrowing finds them all.
+    pub(crate) narrowed: rustc_hash::FxHashMap<(usize, Vec<pahub_ir::Type>), Option<std::sync::Arc<[Value]>>>,
 }
 
 impl<'p> Machine<'p> {
@@ -77,6 +81,7 @@ impl<'p> Machine<'p> {
             recent_nodes: vec![Default::default(); CACHE_SIZE].into(),
             recent_results: vec![(Op::Not, [Value::HOLE; 2], Value::HOLE); CACHE_SIZE].into(),
             domains: Default::default(),
+            narrowed: Default::default(),
         }
     }
 
@@ -201,9 +206,21 @@ impl<'p> Machine<'p> {
         if value.is_stuck() { Err(self.undecided(value, pos)) } else { Ok(value == Value::TRUE) }
     }
 
+    /// Whether two offers meet. `equality` is what [`Program::equality`] gives for their type.
+    pub fn meet(&mut self, equality: Option<u32>, left: Value, right: Value) -> Evaluated<bool> {
+        match equality {
+            Some(routine) if left != right => {
+                let equal = self.call_with(routine, &[left, right])?;
+                self.truth(equal, self.program.routines[routine as usize].pos)
+            }
+            _ => Ok(left == right),
+        }
+    }
+
     #[cold]
     pub(crate) fn undecided(&self, value: Value, pos: Pos) -> Box<Fault> {
         let term = self.spell(value, &pahub_ir::Type::Bool);
-        Fault::error(format!("a condition is neither true nor false: {term}"), pos)
+        let message = format!("a condition is neither true nor false: {term}");
+        Box::new(Fault { message, pos, cause: Cause::Undecided(value) })
     }
 }

@@ -23,6 +23,12 @@ impl<'p> Machine<'p> {
                     None => self.apply(*base, arguments),
                 }
             }
+            (Some(Tag::Table), pairs) => {
+                let pair = pairs.chunks_exact(2).find(|pair| heap.parts(pair[0]) == arguments);
+                let error =
+                    || Fault::error("a function is applied to a term without a value", Default::default());
+                pair.map(|pair| pair[1]).ok_or_else(error)
+            }
             _ => Ok(Value::count(self.count_in(function, arguments[0])? as u32)),
         }
     }
@@ -80,6 +86,14 @@ impl<'p> Machine<'p> {
         let heap = &self.program.heap;
         let (base, exceptions) = match (heap.tag(function), heap.parts(function)) {
             (Some(Tag::Updated), [base, exceptions @ ..]) => (*base, exceptions),
+            (Some(Tag::Table), pairs) => {
+                let changed = |pair: &[Value]| {
+                    [pair[0], if heap.parts(pair[0]) == [argument] { result } else { pair[1] }]
+                };
+                return Ok(
+                    self.make(Tag::Table, &pairs.chunks_exact(2).flat_map(changed).collect::<Vec<_>>())
+                );
+            }
             _ => (function, &[][..]),
         };
         let before =
@@ -113,6 +127,16 @@ impl<'p> Machine<'p> {
             let count = combine(op, is_bag, self.count_in(left, key)?, self.count_in(right, key)?);
             exceptions.push((key, heap.make_integer(&count.into())));
         }
+        self.compose(base, exceptions)
+    }
+
+    /// An infinite set as a bag, or an infinite bag as a set: each element counts once.
+    pub(crate) fn each_once(&mut self, collection: Value, as_bag: bool) -> Evaluated<Value> {
+        let (base, keys) = self.decompose(collection);
+        let everything = self.make(Tag::Everything, &[]);
+        let base = self.make(Tag::Combined(Op::Intersection), &[base, everything, Value::bool(as_bag)]);
+        let once = |key| Ok((key, Value::count((self.count_in(collection, key)? > 0).into())));
+        let exceptions = keys.into_iter().map(once).collect::<Evaluated<_>>()?;
         self.compose(base, exceptions)
     }
 
@@ -156,11 +180,21 @@ impl<'p> Machine<'p> {
             Some(Tag::Set | Tag::Bag | Tag::Everything) => {
                 Ok(Some(Value::bool(rest == base && heap.tag(base) != Some(Tag::Everything))))
             }
-            _ => Err(Fault::error("the inclusion of an infinite set or bag cannot be decided", site.pos)),
+            _ => {
+                let nothing = self.make(Tag::Set, &[]);
+                let is_empty = self.agree_everywhere(
+                    [rest, nothing],
+                    arguments(&self.program.heads[site.head as usize].operands[0]),
+                );
+                let error =
+                    || Fault::error("the inclusion of an infinite set or bag cannot be decided", site.pos);
+                is_empty.map(|is_empty| Some(Value::bool(is_empty))).ok_or_else(error)
+            }
         }
     }
 
     pub(crate) fn comprehend(&mut self, comprehension: &'p Comprehension, base: u32) -> Evaluated<Value> {
+        let (top, depth) = (self.top, self.depth);
         let (mut found, element) = (Vec::new(), base + comprehension.query.unknowns[0].slot);
         let listed = self.solve_query(&comprehension.query, base, &[element], Effort::Full, &mut |machine| {
             let count =
@@ -168,8 +202,9 @@ impl<'p> Machine<'p> {
             found.push((machine.get(element), count));
             Ok(Flow::Continue)
         });
+        (self.top, self.depth) = (top, depth);
         match listed {
-            Err(fault) if fault.cause == Cause::Unbounded => self.eval(&comprehension.closure, base),
+            Err(fault) if fault.cause != Cause::Error => self.eval(&comprehension.closure, base),
             listed => {
                 listed?;
                 let nothing = self.make(if comprehension.count.is_some() { Tag::Bag } else { Tag::Set }, &[]);
@@ -187,7 +222,7 @@ impl<'p> Machine<'p> {
         self.equal_as(left, right, &program.heads[site.head as usize].operands[0], site)
     }
 
-    fn equal_as(&mut self, left: Value, right: Value, ty: &Type, site: &Site) -> Evaluated<Option<bool>> {
+    fn equal_as(&mut self, left: Value, right: Value, ty: &'p Type, site: &Site) -> Evaluated<Option<bool>> {
         let (program, heap) = (self.program, &self.program.heap);
         if left == right || !(heap.is_opaque(left) || heap.is_opaque(right)) {
             return Ok(Some(left == right));
@@ -214,7 +249,7 @@ impl<'p> Machine<'p> {
         self.all_equal(pairs.collect(), site)
     }
 
-    fn all_equal(&mut self, pairs: Vec<(Value, Value, &Type)>, site: &Site) -> Evaluated<Option<bool>> {
+    fn all_equal(&mut self, pairs: Vec<(Value, Value, &'p Type)>, site: &Site) -> Evaluated<Option<bool>> {
         let mut verdict = Some(true);
         for (left, right, ty) in pairs {
             match deeper(|| self.equal_as(left, right, ty, site))? {
@@ -230,14 +265,15 @@ impl<'p> Machine<'p> {
         &mut self,
         left: Value,
         right: Value,
-        ty: &Type,
+        ty: &'p Type,
         site: &Site,
     ) -> Evaluated<Option<bool>> {
-        let (heap, count) = (&self.program.heap, Type::integer());
+        let heap = &self.program.heap;
         let (domain, result) = match ty {
             Type::Function(from, to) => (Type::Tuple(from.clone()), &**to),
             _ if heap.is_undefined(left) || heap.is_undefined(right) => return Ok(None),
-            _ => (Type::Tuple(ty.element().into_iter().cloned().collect()), &count),
+            // Counts are compared as words, as Booleans are.
+            _ => (Type::Tuple(ty.element().into_iter().cloned().collect()), &Type::Bool),
         };
         let ((left_base, left_keys), (right_base, right_keys)) =
             (self.decompose(left), self.decompose(right));
@@ -255,13 +291,20 @@ impl<'p> Machine<'p> {
             Some(true) if left_base != right_base && all.is_none() => {
                 match is_constant(left_base) && is_constant(right_base) {
                     true => Ok(Some(false)),
-                    false => Err(Fault::error(
-                        "the equality of these functions or infinite sets cannot be decided",
-                        site.pos,
-                    )),
+                    false => self.agree_everywhere([left, right], arguments(ty)).map(Some).ok_or_else(|| {
+                        Fault::error(
+                            "the equality of these functions or infinite sets cannot be decided",
+                            site.pos,
+                        )
+                    }),
                 }
             }
             verdict => Ok(verdict),
         }
     }
+}
+
+/// The types of what a function, a set or a bag is applied to.
+fn arguments(ty: &Type) -> &[Type] {
+    if let Type::Function(from, _) = ty { from } else { ty.element().map_or(&[], std::slice::from_ref) }
 }

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::{Heap, Tag, Value};
 
-const PLAIN: [Tag; 12] = [
+const PLAIN: [Tag; 13] = [
     Tag::Sequence,
     Tag::Set,
     Tag::Bag,
@@ -22,6 +22,7 @@ const PLAIN: [Tag; 12] = [
     Tag::Combined(Op::Intersection),
     Tag::Combined(Op::Difference),
     Tag::Updated,
+    Tag::Table,
 ];
 const NUMBERED: [fn(u32) -> Tag; 5] =
     [|index| PLAIN[index as usize], Tag::Constructor, Tag::Closure, Tag::Stuck, Tag::Control];

@@ -1,17 +1,18 @@
 //! Finds the values of unknowns that satisfy some goals: sums, inputs, bindings and quantifiers all come here.
 //!
 //! An unknown is a hole on the machine's stack. Each goal is tested as soon as its holes are filled, and a hole
-//! is filled from the narrowest source at hand: an equation, a collection, bounds, and last its type.
+//! is filled from the narrowest source at hand: an equation, a collection, bounds, its type, and last narrowing.
 
 use std::sync::Arc;
 
-use pahub_ir::Type;
+use pahub_ir::{Type, Undefined};
 use pahub_source::deeper;
 
 use crate::clause::{Hint, Shape};
 use crate::code::Query;
 use crate::collections::entries;
 use crate::domain::{MAX_DOMAIN, cardinality, enumerated_range};
+use crate::narrowing::Rows;
 use crate::numbers::is_within;
 use crate::{Cause, Clause, Evaluated, Fault, Machine, Matcher, Name, Operand, Tag, Unknown, Value};
 
@@ -79,6 +80,7 @@ enum Source<'p> {
     Elements(&'p Shape, u32, Value),
     Range(u32, i64, i64),
     Listed(u32, Arc<[Value]>),
+    Narrowed(Rows),
     /// The goal at this position is replaced by each branch in turn.
     Branches(usize, &'p [Vec<Clause>], u32),
 }
@@ -90,6 +92,8 @@ struct Search<'a, 'f, 'p> {
     goals: Vec<Goal<'p>>,
     /// The holes that were filled, to be opened again on the way back.
     trail: Vec<u32>,
+    /// The first condition that was neither true nor false. A later solution may settle the question without it.
+    undecided: Option<Box<Fault>>,
 }
 
 impl<'p> Machine<'p> {
@@ -100,10 +104,13 @@ impl<'p> Machine<'p> {
         goals: Vec<Goal<'p>>,
         found: Found<'_, 'p>,
     ) -> Evaluated<Flow> {
-        let mut search = Search { problem, found, goals, trail: Vec::new() };
+        let mut search = Search { problem, found, goals, trail: Vec::new(), undecided: None };
         let flow = search.level(self, 0);
         search.undo(self, 0);
-        flow
+        match (flow?, search.undecided) {
+            (Flow::Continue, Some(fault)) => Err(fault),
+            (flow, _) => Ok(flow),
+        }
     }
 
     pub(crate) fn solve_query(
@@ -122,7 +129,8 @@ impl<'p> Machine<'p> {
 
     pub(crate) fn is_solvable(&mut self, query: &'p Query, base: u32) -> Evaluated<bool> {
         let mut attempt = |effort| {
-            self.solve_query(query, base, &[], effort, &mut |_| Ok(Flow::Done)).map(|flow| flow == Flow::Done)
+            self.attempt(|this| this.solve_query(query, base, &[], effort, &mut |_| Ok(Flow::Done)))
+                .map(|flow| flow == Flow::Done)
         };
         let unbounded = match attempt(Effort::Full) {
             Err(fault) if fault.cause == Cause::Unbounded => fault,
@@ -195,7 +203,14 @@ impl<'p> Search<'_, '_, 'p> {
             Err(unbounded) => {
                 Err(postponed.filter(|_| self.problem.effort == Effort::Full).unwrap_or(unbounded))
             }
-            Ok(None) => postponed.map_or_else(|| (self.found)(machine), Err),
+            Ok(None) => match postponed {
+                None => (self.found)(machine),
+                Some(fault) if matches!(fault.cause, Cause::Undecided(_)) => {
+                    self.undecided.get_or_insert(fault);
+                    Ok(Flow::Continue)
+                }
+                Some(fault) => Err(fault),
+            },
             Ok(Some(source)) => deeper(|| self.try_each(machine, source, waiting)),
         }
     }
@@ -211,7 +226,7 @@ impl<'p> Search<'_, '_, 'p> {
                 if machine.get(address) == Value::HOLE {
                     self.fill(machine, address, value);
                 }
-                Ok(machine.get(address) == value)
+                machine.meet(operand.equality, value, machine.get(address))
             }
             Goal::Selects { matcher, arm, base, .. } => {
                 // The variables of the patterns may have been fixed by a partner, and must then agree.
@@ -241,6 +256,7 @@ impl<'p> Search<'_, '_, 'p> {
             Source::Elements(_, _, collection) => entries(heap, *collection).count(),
             Source::Range(_, min, max) => (max - min + 1).max(0) as usize,
             Source::Listed(_, values) => values.len(),
+            Source::Narrowed(rows) => rows.values.len() / rows.addresses.len(),
             Source::Branches(_, branches, _) => branches.len(),
         };
         for index in 0..count {
@@ -260,6 +276,10 @@ impl<'p> Search<'_, '_, 'p> {
                     );
                 }
                 Source::Listed(address, values) => self.fill(machine, *address, values[index]),
+                Source::Narrowed(Rows { addresses, values }) => {
+                    let row = addresses.iter().zip(&values[index * addresses.len()..]);
+                    row.for_each(|(&address, &value)| self.fill(machine, address, value));
+                }
                 Source::Branches(position, branches, base) => {
                     self.goals.extend_from_within(first..*position);
                     self.goals.extend(branches[index].iter().map(|clause| Goal::Holds(clause, *base)));
@@ -324,7 +344,11 @@ impl<'p> Search<'_, '_, 'p> {
             };
             match goal {
                 Goal::Defines(operand, base, address) => {
-                    if machine.get(address) != Value::HOLE && is_open(&operand.shape, base, machine) {
+                    let is_exact = operand.equality.is_none();
+                    if is_exact
+                        && machine.get(address) != Value::HOLE
+                        && is_open(&operand.shape, base, machine)
+                    {
                         return Ok(Some(Source::Matching(&operand.shape, base, machine.get(address))));
                     }
                 }
@@ -378,7 +402,7 @@ impl<'p> Search<'_, '_, 'p> {
                 cause: Cause::Unbounded,
             }));
         }
-        let mut holes: Vec<(u32, &Type)> =
+        let mut holes: Vec<(u32, &'p Type)> =
             needed.drain(..).map(|(unknown, base)| (base + unknown.slot, &unknown.ty)).collect();
         // A parameter that stands for an unknown may have the bounds that the unknown lacks.
         let unknowns = holes.len();
@@ -405,6 +429,12 @@ impl<'p> Search<'_, '_, 'p> {
         match (best, branches) {
             (Some((size, source)), branches) if size <= FEW * FEW || branches.is_none() => Ok(Some(source)),
             (_, Some(branches)) => Ok(Some(branches)),
+            // Where an operation can fail, ruling values out unseen could hide a failure.
+            _ if machine.program.model.undefined == Undefined::IsValue
+                && let Some(rows) = machine.narrow(self.problem, goals, &holes[..unknowns]) =>
+            {
+                Ok(Some(Source::Narrowed(rows)))
+            }
             _ => {
                 let message = format!(
                     "the variable `{}` has too many values to try, and no partner, equation or bound fixes it",

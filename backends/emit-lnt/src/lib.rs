@@ -58,6 +58,8 @@ pub fn emit(model: &Model, options: &Options) -> Result<Module, Refusal> {
 
 /// Like [`emit`], with the label map.
 pub fn translation(model: &Model, options: &Options) -> Result<(Module, LabelMap), Refusal> {
+    pahub_flatten::check_terms(model)?;
+    let model = &pahub_flatten::without_undefined_calls(model);
     let written = |lowered: &Model, is_widened| {
         let mut emitter = Emitter::new(lowered, Numbers::of(lowered, options.bits, is_widened));
         let module = checked(emitter.module(options)?)?;

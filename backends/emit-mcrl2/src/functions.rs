@@ -85,6 +85,33 @@ impl<'a> Emitter<'a> {
         self.functions[&id].clone()
     }
 
+    /// A map that takes a call without a result to one of its arguments, or to `true`. On other values it is
+    /// undefined, so that a rule with it as a condition does not apply.
+    pub fn inspector(&mut self, function: u32, argument: Option<usize>) -> String {
+        let definition = &self.model.functions[function as usize];
+        let key = (format!("inspect {function} {argument:?}"), definition.result.clone());
+        if let Some(known) = self.helpers.get(&key) {
+            return known.clone();
+        }
+        let callee = self.function(FunctionId(function));
+        let types: Vec<&Type> =
+            definition.parameters.iter().map(|&parameter| &self.model[parameter].ty).collect();
+        let wanted =
+            argument.map_or(format!("is_{callee}"), |index| format!("{callee}_argument{}", index + 1));
+        let map = self.declare_map(
+            &wanted,
+            &[&definition.result],
+            argument.map_or(&Type::Bool, |index| types[index]),
+        );
+        let mut variables = Variables::default();
+        let arguments: Vec<Data> =
+            types.iter().map(|ty| self.pattern_variable("x", ty, &mut variables)).collect();
+        let result = argument.map_or(truth(true), |index| arguments[index].clone());
+        let equations = vec![equation(truth(true), call(&map, [call(&callee, arguments)]), result)];
+        self.declarations.equations.push(EquationSection { variables: variables.declared, equations });
+        self.helpers.entry(key).or_insert(map).clone()
+    }
+
     pub fn define_pending_functions(&mut self) {
         while let Some(id) = self.pending_functions.pop() {
             (self.current, self.names.locals) = (Some(id), Default::default());

@@ -89,6 +89,7 @@ fn report(refusals: Vec<Refusal>, model: &Model, sources: &Sources, diagnostics:
 }
 
 fn flat(source: &Model) -> Result<Flat, Refusal> {
+    pahub_flatten::check_terms(source)?;
     let Flat { mut model, notes } =
         if is_system(source) { flatten_system(source, Memory::Transitions) } else { flatten(source) }?;
     remove_catches(&mut model);

@@ -35,6 +35,17 @@ impl Emitter<'_> {
             Op::Not => not(self.expression(first)),
             Op::And | Op::Or => self.connective(op, operands, whole),
             Op::Is(position) => call(&self.recogniser(&first.ty, position), [self.expression(first)]),
+            Op::IsCall(function) => call(
+                &self.inspector(function, None),
+                [self.exactly(first, &self.model.functions[function as usize].result)],
+            ),
+            Op::Argument(function, index) => {
+                let term = self.exactly(first, &self.model.functions[function as usize].result);
+                return (
+                    call(&self.inspector(function, Some(index as usize)), [term]),
+                    crate::sorts::number_sort(&whole.ty),
+                );
+            }
             Op::Field(position, field) => return self.field(first, position, field as usize),
             Op::Component(field) => return self.field(first, 0, field as usize),
             Op::Convert if let Some(bag) = pahub_flatten::listed_bag(whole) => {

@@ -42,7 +42,9 @@ use pahub_ir::{Expr, ExprKind, FamilyId, GateId, GateRole, Model, Pos, Process, 
 use rustc_hash::FxHashMap;
 
 pub use actions::{Joined, join_multi_actions};
-pub use data::{Integers, bound_choices, remove_catches, simplify_data};
+pub use data::{
+    Integers, bound_choices, check_terms, remove_catches, simplify_data, without_undefined_calls,
+};
 pub use expressions::{Values, matches};
 pub use labels::{LabelMap, Side};
 pub use machine::Memory;

@@ -89,8 +89,9 @@ impl Stepper<'_> {
         for group in arrivals.chunk_by(|left, right| left.0 == right.0) {
             let (port, bids) = (group[0].0, group.iter().map(|&(_, number)| Bid { position, number }));
             if plan.ports[port as usize].is_awaited {
-                let offers = bids.clone().map(|bid| self.cache.moves[bid.number as usize].first_offer);
-                let signature = offers.fold(0, |all, offer| all | self.casting.signature_of(offer));
+                let signature = bids.clone().fold(0, |all, bid| {
+                    all | self.signature_of(self.cache.moves[bid.number as usize].first_offer)
+                });
                 let first = self.firings.bids.len();
                 self.firings.bids.extend(bids.clone());
                 let bids = Span::between(first, self.firings.bids.len());
@@ -198,6 +199,11 @@ impl Stepper<'_> {
         }
     }
 
+    /// Offers that differ may meet by an equality of the model, so none is told apart beforehand.
+    fn signature_of(&mut self, offer: Value) -> u64 {
+        if self.network.model().equalities.is_empty() { self.casting.signature_of(offer) } else { u64::MAX }
+    }
+
     /// Whether the environment can use a name.
     fn is_known(&self, name: Value) -> bool {
         match name.as_name() {
@@ -210,7 +216,7 @@ impl Stepper<'_> {
     /// Gives the next role to a move, if its offers agree with those so far.
     fn enter(&mut self, joint: &Joint, bid: Bid) -> bool {
         let found = self.cache.moves[bid.number as usize];
-        let agrees = self.agree(&joint.offers[self.casting.cast.len()], found.offers);
+        let agrees = self.agree(joint, self.casting.cast.len(), found.offers);
         if agrees {
             self.casting.cast.push((bid, if found.is_open { NONE } else { found.ending }));
         }
@@ -223,7 +229,7 @@ impl Stepper<'_> {
         if self.enter(joint, bid) {
             if let Some(places) = joint.offers.get(self.casting.cast.len()) {
                 let offer = places.first().map_or(Value::HOLE, |&place| self.casting.values[place as usize]);
-                self.casting.signature |= self.casting.signature_of(offer);
+                self.casting.signature |= self.signature_of(offer);
                 self.firings.bids.extend(self.casting.cast.iter().map(|&(bid, _)| bid));
             } else {
                 self.negotiate(plan, number)?;
@@ -234,7 +240,9 @@ impl Stepper<'_> {
         Ok(())
     }
 
-    fn agree(&mut self, places: &[u32], offers: Value) -> bool {
+    /// The offers that have an equality of their own are compared later, since that can fail.
+    fn agree(&mut self, joint: &Joint, role: usize, offers: Value) -> bool {
+        let places = &joint.offers[role];
         let Casting { values, trail, .. } = &mut self.casting;
         places.is_empty()
             || places.iter().zip(self.network.program.heap.parts(offers)).all(|(&place, &offer)| {
@@ -243,21 +251,68 @@ impl Stepper<'_> {
                     *value = offer;
                     trail.push(place);
                 }
-                *value == offer || offer == Value::HOLE
+                *value == offer || offer == Value::HOLE || joint.equality(place).is_some()
             })
+    }
+
+    /// The offers of a role in the cast, with holes for those that are open.
+    fn offers_of(&self, role: usize) -> Value {
+        match self.casting.cast[role] {
+            (bid, NONE) => self.cache.moves[bid.number as usize].offers,
+            (_, outcome) => self.cache.outcomes[outcome as usize].offers,
+        }
+    }
+
+    fn meets(&mut self, joint: &Joint, place: u32, offer: Value) -> Evaluated<bool> {
+        let value = self.casting.values[place as usize];
+        if value == offer || joint.equalities.is_empty() {
+            return Ok(value == offer);
+        }
+        self.runner.machine.refuel();
+        self.runner.machine.meet(joint.equality(place), value, offer)
+    }
+
+    fn agree_by_equalities(&mut self, joint: &Joint) -> Evaluated<bool> {
+        for (role, places) in joint.offers.iter().enumerate() {
+            for (&place, &offer) in places.iter().zip(self.network.program.heap.parts(self.offers_of(role))) {
+                if offer != Value::HOLE && !self.meets(joint, place, offer)? {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether the actions that the joint leaves apart would merge.
+    fn would_merge(&mut self, joint: &Joint) -> Evaluated<bool> {
+        'groups: for (starts, length) in &joint.apart {
+            for (start, index) in
+                starts.iter().flat_map(|start| (0..*length).map(move |index| (start, index)))
+            {
+                if !self.meets(joint, starts[0] + index, self.casting.values[(start + index) as usize])? {
+                    continue 'groups;
+                }
+            }
+            return Ok(true);
+        }
+        Ok(false)
     }
 
     /// Completes the open moves of a full cast, first those that need to enumerate nothing.
     fn negotiate(&mut self, plan: &Plan, number: u32) -> Evaluated<()> {
         let (joint, mut unbounded) = (&plan.joints[number as usize], None);
+        if !joint.equalities.is_empty() && !self.agree_by_equalities(joint)? {
+            return Ok(());
+        }
         for effort in [Effort::Narrow, Effort::Full] {
             for role in 0..self.casting.cast.len() {
                 let (bid, NONE) = self.casting.cast[role] else { continue };
+                let own = self.network.program.heap.parts(self.offers_of(role));
                 let (machine, start) = (&mut self.runner.machine, 0);
                 machine.top = start;
-                joint.offers[role]
-                    .iter()
-                    .for_each(|&place| machine.push(self.casting.values[place as usize]));
+                for (&place, &own) in joint.offers[role].iter().zip(own) {
+                    machine.push(if own == Value::HOLE { self.casting.values[place as usize] } else { own });
+                }
                 let fixed = machine.make_popped(Tag::Sequence, start);
                 match self.complete(self.cache.moves[bid.number as usize].ending, fixed, effort) {
                     Ok(Some(outcomes)) => return self.try_outcomes(plan, number, role, outcomes),
@@ -269,14 +324,11 @@ impl Stepper<'_> {
         if let Some(fault) = unbounded {
             return Err(fault);
         }
+        if self.would_merge(joint)? {
+            return Ok(());
+        }
         let values = &self.casting.values;
-        let differ = |(starts, length): &(Vec<u32>, u32)| {
-            let offers = |start: u32| &values[start as usize..][..*length as usize];
-            starts.iter().any(|&start| offers(start) != offers(starts[0]))
-        };
-        if joint.apart.iter().all(differ)
-            && joint.channel.is_none_or(|channel| self.is_known(values[channel as usize]))
-        {
+        if joint.channel.is_none_or(|channel| self.is_known(values[channel as usize])) {
             let is_needed = joint.pattern != 0 || self.narration.is_some();
             let values =
                 if is_needed { self.runner.machine.make(Tag::Sequence, values) } else { Value::FALSE };
@@ -286,9 +338,9 @@ impl Stepper<'_> {
     }
 
     fn try_outcomes(&mut self, plan: &Plan, number: u32, role: usize, outcomes: Span) -> Evaluated<()> {
-        let (places, trail) = (&plan.joints[number as usize].offers[role], self.casting.trail.len());
+        let trail = self.casting.trail.len();
         for outcome in outcomes.numbers() {
-            if self.agree(places, self.cache.outcomes[outcome as usize].offers) {
+            if self.agree(&plan.joints[number as usize], role, self.cache.outcomes[outcome as usize].offers) {
                 self.casting.cast[role].1 = outcome;
                 self.negotiate(plan, number)?;
             }

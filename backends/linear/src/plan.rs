@@ -98,6 +98,8 @@ pub(crate) struct Joint {
     /// By role: for each of its offers, the value that it must equal.
     pub offers: Vec<Vec<u32>>,
     pub value_count: usize,
+    /// By value: what compares its offers, if being the same is not all that makes them equal. Empty if none has one.
+    pub equalities: Vec<Option<u32>>,
     /// Whether the offers of every role are just the values.
     pub is_uniform: bool,
     /// Groups of actions, each by its first value, with their length, that must not be all equal.
@@ -108,6 +110,12 @@ pub(crate) struct Joint {
     /// The value that is the channel of an action with the environment.
     pub channel: Option<u32>,
     pub fails: bool,
+}
+
+impl Joint {
+    pub fn equality(&self, value: u32) -> Option<u32> {
+        *self.equalities.get(value as usize)?
+    }
 }
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -292,7 +300,10 @@ impl Planner<'_> {
         let channel =
             visible.iter().find(|action| matches!(model[action.gate].role, GateRole::Channel { .. }));
         let next_pattern = self.plans.patterns.len() as u32 + 1;
+        let types = actions.iter().flat_map(|action| &form.signatures[action.signature as usize]);
+        let equalities: Vec<Option<u32>> = types.map(|ty| self.network.program.equality(ty)).collect();
         Joint {
+            equalities: if equalities.iter().any(Option::is_some) { equalities } else { Vec::new() },
             ports: Vec::new(),
             is_uniform: rule.apart.is_empty()
                 && offers.iter().all(|offers| offers.iter().copied().eq(0..count)),

@@ -32,6 +32,8 @@ pub struct Model {
     /// A function without parameters, by which the model sees whether a claim runs beside it. It gives 0, and 1 in
     /// [`Model::under_claim`].
     pub claim_count: Option<FunctionId>,
+    /// Each takes two values of one type, and decides whether they are equal as offers that a `Merge` compares.
+    pub equalities: Vec<FunctionId>,
 }
 
 /// What an operation gives where it has no result: no arm matches, or a built-in one is out of its domain.
@@ -207,6 +209,7 @@ impl Model {
             init: Process::Stop,
             claims: Vec::new(),
             claim_count: None,
+            equalities: Vec::new(),
         }
     }
 

@@ -13,6 +13,11 @@ macro_rules! operations {
             Is(u32),
             /// (data): a field of a constructor, both by position. Undefined on other constructors.
             Field(u32, u32),
+            /// (anything): whether it is a call of the function at this position that was left as it is. That is an
+            /// undefined term, or a lambda that hands the function what it captured and then its own arguments.
+            IsCall(u32),
+            /// (such a call): the function and one of the arguments that it was given, both by position.
+            Argument(u32, u32),
         }
 
         impl Op {

@@ -116,6 +116,7 @@ pub enum Relabel {
     Allow(Vec<Vec<GateId>>),
     Rename(Vec<(GateId, GateId)>),
     /// Actions on a multiset of gates with equal offers become one action, as often as they can.
+    /// Offers are equal if they are the same value, or by one of [`crate::Model::equalities`].
     Merge(Vec<(Vec<GateId>, GateId)>),
 }
 

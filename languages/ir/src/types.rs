@@ -55,6 +55,16 @@ pub struct DataType {
     pub spelled_as_list: bool,
 }
 
+impl DataType {
+    /// The name of a constructor that stands for values which the others do not make.
+    pub const UNLISTED: &str = "unlisted'";
+
+    /// Whether its values are just those that its constructors make, each in one way.
+    pub fn is_listable(&self) -> bool {
+        self.constructors.iter().all(|constructor| constructor.name != DataType::UNLISTED)
+    }
+}
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Constructor {
     /// As labels spell it.

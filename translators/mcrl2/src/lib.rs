@@ -6,6 +6,7 @@
 //! Internal to pahub: any release may change this interface.
 
 mod data;
+mod laziness;
 mod process;
 mod recursion;
 
@@ -34,6 +35,7 @@ pub fn translate_with_symbols(
         DataTranslator::new(&mut model, sources, Symbols::default(), specification.signature.clone());
     process::translate(&mut data, &specification);
     let symbols = data.finish(diagnostics)?;
+    laziness::delay_arguments(&mut model);
     let declared = specification.processes.iter().map(|process| &process.name);
     diagnostics.extend(Diagnostic::unused_processes(declared, file, &model.process_names()));
     Some((model, symbols))

@@ -12,6 +12,8 @@ struct ProcessTranslator<'a, 'b> {
     data: &'a mut DataTranslator<'b>,
     specification: &'a Specification,
     ids: FxHashMap<usize, ProcessId>,
+    /// One action of each rule of a `comm`.
+    communicating: Vec<Ident>,
 }
 
 pub fn translate(data: &mut DataTranslator, specification: &Specification) {
@@ -19,7 +21,7 @@ pub fn translate(data: &mut DataTranslator, specification: &Specification) {
     let used = recursion::used(specification);
     recursion::unguarded(specification, &used).into_iter().for_each(|error| data.report(error));
     let ids = used.iter().copied().zip((0..).map(ProcessId)).collect();
-    let mut translator = ProcessTranslator { data, specification, ids };
+    let mut translator = ProcessTranslator { data, specification, ids, communicating: Vec::new() };
     for definition in used.iter().map(|&index| &specification.processes[index]) {
         let parameters = translator.data.bind_all(&definition.parameters);
         let (name, body) = (definition.name.text.clone(), translator.process(&definition.body));
@@ -32,11 +34,14 @@ pub fn translate(data: &mut DataTranslator, specification: &Specification) {
         });
     }
     let mut init = translator.process(&specification.initial);
+    let communicating = translator.communicating;
     if recursion::may_terminate(specification, &used) {
         let terminate = ir::Action { gate: data.model.new_gate("Terminate"), offers: Vec::new() };
         init = init.then(Vec::new(), Process::act(vec![terminate], data.pos(specification.initial.span)));
     }
     data.model.init = init;
+    let may_be_infinite = data.infinite_collections();
+    communicating.iter().for_each(|action| data.communicate_by_equality(action, &may_be_infinite));
 }
 
 impl ProcessTranslator<'_, '_> {
@@ -120,7 +125,7 @@ impl ProcessTranslator<'_, '_> {
 
     fn relabel(&mut self, operator: &Relabelling) -> Relabel {
         if let Relabelling::Communicate(rules) = operator {
-            rules.iter().for_each(|(parts, _)| self.data.require_standard_equality(&parts[0]));
+            self.communicating.extend(rules.iter().map(|(parts, _)| parts[0].clone()));
         }
         let gates = |names: &Vec<Ident>| names.iter().map(|name| self.gate(name)).collect::<Vec<_>>();
         match operator {

@@ -63,6 +63,9 @@ pub fn split(model: &Model) -> Result<Split, Reason> {
     if let Some(coupling) = global_coupling(model) {
         return Err(format!("its parts are coupled by {coupling}"));
     }
+    if !model.equalities.is_empty() {
+        return Err("its parts can meet on values that are spelled differently".to_owned());
+    }
     let (exits, forks) = (model.exiting_processes(), vec![false; model.processes.len()]);
     let mut unfolder = Unfolder {
         model: model.clone(),

@@ -1,6 +1,7 @@
 //! Data that a target lacks, in terms of constructors, lists, finite sets and first-order functions.
 
 mod binders;
+mod calls;
 mod catches;
 mod choices;
 mod closures;
@@ -13,6 +14,7 @@ use pahub_ir::{ArrayType, Expr, ExprKind, FunctionId, Model, Process, Type};
 
 use crate::Refusal;
 use crate::library::Library;
+pub use calls::{check_terms, without_undefined_calls};
 pub use catches::remove_catches;
 pub use choices::bound_choices;
 pub use integers::Integers;

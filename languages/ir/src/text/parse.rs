@@ -377,7 +377,8 @@ impl Parser {
         if is_function {
             self.variables.clear();
             let (parameters, result) = (self.bindings(cursor)?, self.typed(cursor)?);
-            self.model.add_function(Function { name, parameters, result, body: unread });
+            let function = self.model.add_function(Function { name, parameters, result, body: unread });
+            self.model.equalities.extend(cursor.eat("equality").then_some(function));
         } else {
             let ty = self.typed(cursor)?;
             self.model.add_shared(Shared { name, ty, initial: unread });
@@ -390,7 +391,9 @@ impl Parser {
             "function" => {
                 let (number, parameters) =
                     (self.declared(cursor, "function")? as usize, self.bindings(cursor)?);
-                let (_, _, body) = (self.typed(cursor)?, cursor.expect("=")?, self.expr(cursor)?);
+                self.typed(cursor)?;
+                cursor.eat("equality");
+                let body = cursor.expect("=").and_then(|()| self.expr(cursor))?;
                 (self.model.functions[number].parameters, self.model.functions[number].body) =
                     (parameters, body);
             }

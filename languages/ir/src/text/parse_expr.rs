@@ -223,8 +223,13 @@ fn operation(cursor: &mut Cursor) -> Parsed<Option<Op>> {
         ("component", &[index]) => Ok(Some(Op::Component(index))),
         ("is", &[constructor]) => Ok(Some(Op::Is(constructor))),
         ("field", &[constructor, field]) => Ok(Some(Op::Field(constructor, field))),
+        ("is_call", &[function]) => Ok(Some(Op::IsCall(function))),
+        ("argument", &[function, index]) => Ok(Some(Op::Argument(function, index))),
         _ => cursor.refuse(
-            Diagnostic::error("expected `component[n]`, `is[n]` or `field[n, m]`").at(token.span, ""),
+            Diagnostic::error(
+                "expected `component[n]`, `is[n]`, `field[n, m]`, `is_call[n]` or `argument[n, m]`",
+            )
+            .at(token.span, ""),
         ),
     }
 }

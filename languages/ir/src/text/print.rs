@@ -244,6 +244,9 @@ impl Printer<'_> {
             self.begin(format!("function {}", self.functions[index]));
             self.bindings(&function.parameters);
             self.typed(&function.result);
+            if model.equalities.iter().any(|equality| equality.index() == index) {
+                self.put(" equality");
+            }
             self.put(" =");
             self.indented(|printer| printer.expr(&function.body));
         }

@@ -84,6 +84,8 @@ impl Printer<'_> {
             Op::Component(index) => format!("component[{index}]"),
             Op::Is(constructor) => format!("is[{constructor}]"),
             Op::Field(constructor, field) => format!("field[{constructor}, {field}]"),
+            Op::IsCall(function) => format!("is_call[{function}]"),
+            Op::Argument(function, index) => format!("argument[{function}, {index}]"),
             _ => word_for(Op::NAMED, &op).unwrap_or_default().to_owned(),
         });
         self.exprs(operands);

@@ -117,6 +117,14 @@ pub fn verify(model: &Model) -> Result<(), Flaw> {
             .map_err(within("process", number))?;
     }
     verifier.process(&model.init).map_err(within("init", 0))?;
+    for &equality in &model.equalities {
+        let function = &model[equality];
+        let compares = matches!(function.parameters[..], [left, right] if model[left].ty == model[right].ty);
+        require(compares && function.result == Type::Bool, || {
+            "an equality tests two values of one type".into()
+        })
+        .map_err(within("function", equality.index()))?;
+    }
     if let Some(count) = model.claim_count.map(|count| &model[count])
         && !(count.parameters.is_empty() && matches!(count.result, Type::Int(_)))
     {
@@ -204,7 +212,7 @@ impl<'m> Verifier<'m> {
                 self.exprs(operands)?;
                 let result = result_of(model, *op, operands).map_err(|flaw| flaw + &place(expr))?;
                 return Ok(result.map_or_else(
-                    || operations::can_give(*op, &operands[0].ty, ty),
+                    || operations::can_give(model, *op, &operands[0].ty, ty),
                     |result| result.fits(ty),
                 ));
             }

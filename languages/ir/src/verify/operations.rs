@@ -12,7 +12,9 @@ pub(crate) fn result_of(model: &Model, op: Op, operands: &[Expr]) -> Checked<Opt
         if let Type::Data(data) = ty { model[*data].constructors.get(index as usize) } else { None }
     };
     let result = match (op, &types[..]) {
-        (Op::Check | Op::Wrap, [Type::Int(_)]) | (Op::Convert | Op::Fill, [_]) => return Ok(None),
+        (Op::Check | Op::Wrap, [Type::Int(_)]) | (Op::Convert | Op::Fill | Op::Argument(..), [_]) => {
+            return Ok(None);
+        }
         (Op::Not, [Type::Bool]) => Some(Type::Bool),
         (Op::And | Op::Or, [_, _, ..]) if types.iter().all(|ty| **ty == Type::Bool) => Some(Type::Bool),
         (Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge, [left, right]) if left.fits(right) => {
@@ -24,6 +26,7 @@ pub(crate) fn result_of(model: &Model, op: Op, operands: &[Expr]) -> Checked<Opt
         (Op::Field(index, field), [data]) => {
             constructor(data, index).and_then(|made| Some(made.fields.get(field as usize)?.ty.clone()))
         }
+        (Op::IsCall(function), [_]) => model.functions.get(function as usize).map(|_| Type::Bool),
         (Op::Component(index), [Type::Tuple(parts)]) => parts.get(index as usize).cloned(),
         (Op::Floor, [number]) if is_number(number) => Some(Type::integer()),
         (Op::Size, [sized]) if sized.element().is_some() || **sized == Type::String => Some(Type::integer()),
@@ -72,8 +75,13 @@ fn keeps_type(op: Op, first: &Type, rest: &[&Type]) -> bool {
 }
 
 /// Whether an operation that is told its result by the expression's type can give that type.
-pub(super) fn can_give(op: Op, from: &Type, to: &Type) -> bool {
+pub(super) fn can_give(model: &Model, op: Op, from: &Type, to: &Type) -> bool {
     match (op, from, to) {
+        (Op::Argument(function, index), ..) => {
+            let parameter =
+                model.functions.get(function as usize).and_then(|it| it.parameters.get(index as usize));
+            parameter.and_then(|it| model.variables.get(it.index())).is_some_and(|it| it.ty.fits(to))
+        }
         (Op::Check, _, Type::Int(_)) => true,
         (Op::Wrap, _, Type::Int(int)) => int.min.zip(int.max).is_some_and(|(min, max)| min <= max),
         (Op::Fill, _, Type::Array(array)) => from.fits(&array.element),

@@ -48,10 +48,11 @@ impl DataTranslator<'_> {
                     self.report(error.at(equation.left.span, "the model declares this"));
                 }
                 Some((head, rule)) => {
+                    rule.arguments.iter().for_each(|argument| self.note_calls(argument));
                     heads.extend((!rules.contains_key(&head)).then(|| head.clone()));
                     rules.entry(head).or_default().push(rule);
                 }
-                None => self.report_unused(&equation.left),
+                None => self.report_headless(&equation.left),
             }
         }
         let declared = |head: &Head| if let Head::Declared(function) = head { Some(*function) } else { None };
@@ -62,7 +63,7 @@ impl DataTranslator<'_> {
         });
         for (index, function) in signature.functions.iter().enumerate().skip(self.symbols.function_count) {
             let is_inline = match &function.role {
-                Role::Projection(fields) => fields.len() == 1,
+                Role::Projection(fields) => fields.len() == 1 && !self.symbols.matched.contains(&index),
                 role => matches!(role, Role::Recogniser(_)) || self.symbols.positions.contains_key(&index),
             };
             heads.extend((!is_inline && !rewritten.contains(&index)).then_some(Head::Declared(index)));
@@ -81,11 +82,40 @@ impl DataTranslator<'_> {
         }
     }
 
+    fn note_calls(&mut self, argument: &typed::Expr) {
+        argument.walk(|part| {
+            if let typed::ExprKind::Call(function, arguments) = &*part.kind
+                && !arguments.is_empty()
+            {
+                self.symbols.matched.insert(*function);
+            }
+        });
+    }
+
+    /// mCRL2's rewriter drops an equation whose left side starts with a variable, too.
+    fn report_headless(&mut self, left: &typed::Expr) {
+        let mut head = left;
+        while let typed::ExprKind::Apply(inner, _) = &*head.kind {
+            head = inner;
+        }
+        let diagnostic = match *head.kind {
+            typed::ExprKind::Variable(_) => Diagnostic::warning("this equation is never used"),
+            typed::ExprKind::Standard(..) => return,
+            _ => Diagnostic::error("an equation that rewrites a literal or a binder is not supported"),
+        };
+        self.report(diagnostic.at(head.span, "a left side must start with a function"));
+    }
+
     /// Equations over standard functions are laws that help a symbolic tool. They change no value, so they pass
     /// without a word.
     pub(super) fn report_unused(&mut self, part: &typed::Expr) {
         if matches!(*part.kind, typed::ExprKind::Standard(..)) {
             return;
+        }
+        if matches!(*part.kind, typed::ExprKind::Apply(..)) {
+            let error =
+                Diagnostic::error("a function value that is applied inside a left side is not supported");
+            return self.report(error.at(part.span, "here"));
         }
         let warning = Diagnostic::warning("this equation is never used");
         self.report(warning.at(part.span, "no value has this form: it is not built from constructors"));
@@ -145,9 +175,23 @@ impl DataTranslator<'_> {
         if let Head::Standard(relation @ (Standard::Equal | Standard::Less | Standard::LessOrEqual), _) = head
             && matches!(sorts[0], Sort::Declared(_))
         {
-            self.symbols.redefined.push((*relation, sorts[0].clone()));
+            self.symbols.redefined.push((*relation, self.ty(&sorts[0]), id));
         }
+        self.declare_uncurried(id, sorts, &result, rules);
         id
+    }
+
+    fn declare_uncurried(&mut self, id: FunctionId, sorts: Vec<Sort>, result: &Sort, rules: &[Rule]) {
+        let Sort::Function(domain, range) = result else { return };
+        if rules.iter().any(|rule| rule.arguments.len() > sorts.len()) {
+            let all_sorts = [&sorts[..], domain].concat();
+            let (parameters, _) = self.parameters(&all_sorts);
+            let name = self.model[id].name.clone();
+            let both = ir::Function { name, parameters, result: self.ty(range), body: Expr::bool(false) };
+            let both = self.model.add_function(both);
+            self.symbols.uncurried.insert(id, both);
+            self.declare_uncurried(both, all_sorts, range, rules);
+        }
     }
 
     fn define_function(&mut self, head: &Head, id: FunctionId, rules: Vec<Rule>) {
@@ -155,7 +199,9 @@ impl DataTranslator<'_> {
         let arguments = self.read_parameters(id);
         let ty = self.ty(&result);
         let otherwise = match head {
-            Head::Standard(function, _) => Some(self.operation(*function, arguments, &ty)),
+            Head::Standard(function, _) => {
+                Some(self.operation(*function, arguments, &ty, rules[0].equation.left.span))
+            }
             Head::Declared(function) => Some(self.without_equations(*function, arguments))
                 .filter(|kind| !matches!(kind, ExprKind::Match(_, arms) if arms.is_empty())),
         };
@@ -206,14 +252,8 @@ impl DataTranslator<'_> {
         rules: Vec<Rule>,
     ) -> ExprKind {
         let all_sorts = [sorts, domain].concat();
-        let (parameters, _) = self.parameters(&all_sorts);
-        let (name, result) = (self.model[id].name.clone(), self.ty(range));
-        let both = self.model.add_function(ir::Function {
-            name,
-            parameters,
-            result: result.clone(),
-            body: Expr::bool(false),
-        });
+        let both = self.symbols.uncurried[&id];
+        let result = self.ty(range);
         self.define(both, &all_sorts, range, rules, None);
         let (variables, later) = self.parameters(domain);
         let call = Expr::new(ExprKind::Call(both, [self.read_parameters(id), later].concat()), result);

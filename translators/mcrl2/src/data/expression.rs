@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pahub_ir::{self as ir, Arm, Expr, ExprKind, IBig, Op, Pattern, Type};
 use pahub_mcrl2::syntax::Binder;
 use pahub_mcrl2::typed::{self, Role, Sort, Standard};
-use pahub_source::{Diagnostic, Span, deeper};
+use pahub_source::{Span, deeper};
 
 use super::DataTranslator;
 use super::symbols::Head;
@@ -82,7 +82,9 @@ impl DataTranslator<'_> {
             Role::Projection(fields) => {
                 let field =
                     |(constructor, field): &(usize, usize)| Op::Field(position(constructor), *field as u32);
-                if let [only] = fields.as_slice() {
+                if let [only] = fields.as_slice()
+                    && !self.symbols.matched.contains(&function)
+                {
                     return ExprKind::Op(field(only), arguments);
                 }
                 let read = |it| Expr::op(field(it), arguments.clone(), self.ty(&declaration.result));
@@ -150,76 +152,65 @@ impl DataTranslator<'_> {
         };
         let defined =
             |function| self.symbols.definitions.get(&Head::Standard(function, sorts.clone())).copied();
-        match (defined(function), defined(basic)) {
-            (Some(defined), _) => ExprKind::Call(defined, operands),
-            (None, Some(equal)) if basic == Standard::Equal => {
-                ExprKind::Op(Op::Not, vec![Expr::new(ExprKind::Call(equal, operands), Type::Bool)])
-            }
-            (None, Some(converse)) => {
-                operands.reverse();
-                ExprKind::Call(converse, operands)
-            }
-            (None, None) => {
-                self.require_standard_comparison(basic, &operands, span);
-                self.operation(function, operands, ty)
-            }
+        if let Some(defined) = defined(function) {
+            return ExprKind::Call(defined, operands);
         }
+        let Some(defined) = defined(basic) else { return self.operation(function, operands, ty, span) };
+        if basic == Standard::Equal {
+            return ExprKind::Op(Op::Not, vec![Expr::new(ExprKind::Call(defined, operands), Type::Bool)]);
+        }
+        operands.reverse();
+        ExprKind::Call(defined, operands)
     }
 
-    /// The IR compares the parts of a value by their structure, which is wrong where equations say otherwise.
-    fn require_standard_comparison(&mut self, function: Standard, operands: &[Expr], span: Span) {
-        use Standard::*;
-        let relations: &[Standard] = match function {
-            Less | LessOrEqual => &[Equal, Less, LessOrEqual],
-            Equal | In | Count | Size | Union | Intersection | Difference | Update => &[Equal],
-            _ => return,
+    /// One of the six relations, where no equation is for it on this sort.
+    fn relation(&mut self, function: Standard, operands: Vec<Expr>, span: Span) -> ExprKind {
+        let (basic, op) = match function {
+            Standard::NotEqual => (Standard::Equal, Op::Ne),
+            Standard::Greater => (Standard::Less, Op::Gt),
+            Standard::GreaterOrEqual => (Standard::LessOrEqual, Op::Ge),
+            _ => return self.compare_parts(function, operands, span).kind,
         };
-        let compares = |ty: &Type| operands.iter().any(|operand| self.contains(&operand.ty, ty));
-        let redefined = self
-            .symbols
-            .redefined
-            .iter()
-            .find(|(relation, sort)| relations.contains(relation) && compares(&self.ty(sort)));
-        if let Some((_, sort)) =
-            redefined.filter(|_| function != Size || !matches!(operands[0].ty, Type::List(_)))
-        {
-            let sort = self.symbols.signature.spell(sort);
-            let error = Diagnostic::error(format!(
-                "a comparison of {sort} by equations is not supported inside other values"
-            ));
-            self.report(error.at(span, format!("this compares values that hold a {sort}")));
-        }
-    }
-
-    /// Refuses actions that would have to meet by an equality that equations define.
-    pub(crate) fn require_standard_equality(&mut self, action: &pahub_source::Ident) {
-        let namesakes = self.symbols.signature.actions.iter().filter(|it| it.name.text == action.text);
-        let types: Vec<Type> = namesakes.flat_map(|it| &it.parameters).map(|sort| self.ty(sort)).collect();
-        let carried = |ty: Type| types.iter().any(|offer| *offer == ty || self.contains(offer, &ty));
-        if self
-            .symbols
-            .redefined
-            .iter()
-            .any(|(relation, sort)| *relation == Standard::Equal && carried(self.ty(sort)))
-        {
-            let error =
-                Diagnostic::error("`comm` is not supported on data whose `==` is defined by equations");
-            self.report(error.at(action.span, "this action carries such data"));
+        let is_converse = op != Op::Ne;
+        let ordered = |mut sides: Vec<Expr>| {
+            sides.rotate_left(usize::from(is_converse));
+            sides
+        };
+        match self.compare_parts(basic, ordered(operands), span) {
+            Expr { kind: ExprKind::Op(Op::Eq | Op::Lt | Op::Le, sides), .. } => {
+                ExprKind::Op(op, ordered(sides))
+            }
+            converse if is_converse => converse.kind,
+            equal => ExprKind::Op(Op::Not, vec![equal]),
         }
     }
 
     /// A standard function as mCRL2 itself defines it.
-    pub(super) fn operation(&mut self, function: Standard, mut operands: Vec<Expr>, ty: &Type) -> ExprKind {
+    pub(super) fn operation(
+        &mut self,
+        function: Standard,
+        mut operands: Vec<Expr>,
+        ty: &Type,
+        span: Span,
+    ) -> ExprKind {
         use Standard::*;
+        let compares_elements =
+            matches!(function, In | Count | Size | Union | Intersection | Difference | Update);
+        let keyed =
+            operands.iter().find(|it| matches!(it.ty, Type::Set(_) | Type::Bag(_) | Type::Function(..)));
+        if let Some(keyed) = keyed.filter(|_| {
+            compares_elements && !matches!(operands[operands.len() - 1].ty, Type::List(_) if function == In)
+        }) {
+            self.require_standard_equality(&keyed.ty, span);
+        }
         let operand_type = operands[0].ty.clone();
         let unary = |op, operand: Expr| Expr::op(op, [operand], operand_type.clone());
         let one = number(IBig::ONE, &operand_type);
         let op = match function {
-            Less | LessOrEqual | Greater | GreaterOrEqual
-                if matches!(operand_type, Type::Set(_) | Type::Bag(_)) =>
-            {
-                return self.inclusion(function, operands);
+            Equal | NotEqual | Less | LessOrEqual | Greater | GreaterOrEqual => {
+                return self.relation(function, operands, span);
             }
+            In if matches!(operands[1].ty, Type::List(_)) => return self.occurs(operands, span),
             Implies => {
                 let premise = unary(Op::Not, operands.remove(0));
                 return ExprKind::Op(Op::Or, vec![premise, operands.remove(0)]);
@@ -253,12 +244,6 @@ impl DataTranslator<'_> {
             Not => Op::Not,
             And => Op::And,
             Or => Op::Or,
-            Equal => Op::Eq,
-            NotEqual => Op::Ne,
-            Less => Op::Lt,
-            LessOrEqual => Op::Le,
-            Greater => Op::Gt,
-            GreaterOrEqual => Op::Ge,
             Negate => Op::Neg,
             Add => Op::Add,
             Subtract => Op::Sub,
@@ -289,20 +274,6 @@ impl DataTranslator<'_> {
             Update => Op::Update,
         };
         ExprKind::Op(op, operands)
-    }
-
-    fn inclusion(&mut self, function: Standard, mut operands: Vec<Expr>) -> ExprKind {
-        if matches!(function, Standard::Greater | Standard::GreaterOrEqual) {
-            operands.reverse();
-        }
-        if matches!(function, Standard::LessOrEqual | Standard::GreaterOrEqual) {
-            return ExprKind::Op(Op::Subset, operands);
-        }
-        let named = |operand: Expr| (self.model.new_variable("side", operand.ty.clone()), operand);
-        let bindings: Vec<_> = operands.into_iter().map(named).collect();
-        let sides: Vec<Expr> = bindings.iter().map(|(variable, _)| self.model.read(*variable)).collect();
-        let proper = Expr::all([Expr::test(Op::Subset, sides.clone()), Expr::test(Op::Ne, sides)]);
-        ExprKind::Let(bindings, Box::new(proper))
     }
 }
 

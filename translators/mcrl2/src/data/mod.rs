@@ -1,5 +1,6 @@
 //! Sorts, functions and data expressions.
 
+mod comparisons;
 mod equations;
 mod expression;
 mod patterns;

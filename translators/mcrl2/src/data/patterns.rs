@@ -8,6 +8,7 @@ use rustc_hash::FxHashSet;
 
 use super::DataTranslator;
 use super::equations::Rule;
+use super::symbols::Head;
 
 /// What one left side has gathered so far.
 #[derive(Default)]
@@ -78,9 +79,42 @@ impl DataTranslator<'_> {
         })
     }
 
+    /// The position of the IR's function whose call a pattern stands for, if only the form of a value can match it.
+    /// That is a call without a result, or a function that still lacks arguments.
+    fn called(&self, tree: &typed::Expr, bound: &FxHashSet<usize>) -> Option<u32> {
+        let defined = |function: &usize| self.symbols.definitions.get(&Head::Declared(*function));
+        let is_taken_apart = |map: &usize| self.symbols.signature.functions[*map].result == tree.sort;
+        let id = match &*tree.kind {
+            typed::ExprKind::Call(map, _)
+                if !is_known(tree, bound) && !self.symbols.positions.contains_key(map) =>
+            {
+                defined(map).map(|id| self.symbols.uncurried.get(id).unwrap_or(id))
+            }
+            typed::ExprKind::Function(map) if self.symbols.matched.iter().any(is_taken_apart) => defined(map),
+            _ => None,
+        };
+        id.map(|id| id.0)
+    }
+
     /// Matches a value by conditions, and lets each new variable stand for its part of the value.
-    fn constrain(&mut self, tree: &typed::Expr, value: Expr, matching: &mut Matching) -> Option<()> {
+    fn constrain<'t>(&mut self, tree: &'t typed::Expr, value: Expr, matching: &mut Matching) -> Option<()> {
         use typed::ExprKind as Typed;
+        if let Some(function) = self.called(tree, &matching.bound) {
+            matching
+                .conditions
+                .push(Expr::test(Op::IsCall(function), [value.clone()]).at(self.pos(tree.span)));
+            return (0..).zip(tree.operands()).try_for_each(|(index, argument)| {
+                let ty =
+                    self.model[self.model.functions[function as usize].parameters[index as usize]].ty.clone();
+                deeper(|| {
+                    self.constrain(
+                        argument,
+                        Expr::op(Op::Argument(function, index), [value.clone()], ty),
+                        matching,
+                    )
+                })
+            });
+        }
         if is_known(tree, &matching.bound) {
             matching.conditions.push(Expr::test(Op::Eq, [value, self.expression(tree)]));
             return Some(());
@@ -118,6 +152,15 @@ impl DataTranslator<'_> {
                 let ops =
                     if *function == Standard::Cons { [Op::Head, Op::Tail] } else { [Op::Front, Op::Last] };
                 parts.iter().zip(ops).map(|(tree, op)| (tree, part(op, tree, self))).collect()
+            }
+            Typed::Elements(elements) if matches!(value.ty, Type::List(_)) => {
+                let number = |count: usize| Expr::int(count, Type::integer());
+                let length = Expr::op(Op::Size, [value.clone()], Type::integer());
+                matching.conditions.push(Expr::test(Op::Eq, [length, number(elements.len())]));
+                let element = |(index, tree): (usize, &'t typed::Expr)| {
+                    (tree, Expr::op(Op::Index, [value.clone(), number(index)], self.ty(&tree.sort)))
+                };
+                elements.iter().enumerate().map(element).collect()
             }
             Typed::Standard(function, operands) if is_integer => match (function, operands.as_slice()) {
                 (Standard::Convert, [inner]) if inner.sort != Sort::REAL => vec![(inner, value.clone())],

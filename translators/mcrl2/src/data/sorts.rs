@@ -9,10 +9,6 @@ use rustc_hash::FxHashSet;
 
 use super::DataTranslator;
 
-/// The constructor for values that cannot be listed. Its field makes the type infinite, so that a sum or a
-/// quantifier that has to list them is an error instead of missing some.
-const UNLISTED: &str = "unlisted'";
-
 impl DataTranslator<'_> {
     pub fn ty(&self, sort: &Sort) -> Type {
         match sort {
@@ -62,7 +58,8 @@ impl DataTranslator<'_> {
         }
         for sort in first_new..signature.sorts.len() {
             if !constructed.contains(&Sort::Declared(sort)) || unfree.contains(&Sort::Declared(sort)) {
-                self.add_constructor(self.symbols.types[sort], UNLISTED, &[Sort::NAT]);
+                // Its field makes the type infinite, so that a sum over it is an error instead of missing values.
+                self.add_constructor(self.symbols.types[sort], DataType::UNLISTED, &[Sort::NAT]);
             }
         }
         self.name_fields(signature);
@@ -88,8 +85,8 @@ impl DataTranslator<'_> {
         }
     }
 
-    /// Whether a value of this type can hold one of the other inside it.
-    pub(super) fn contains(&self, outer: &Type, inner: &Type) -> bool {
+    /// The types of all that a value of this type can hold inside it.
+    pub(super) fn parts_of<'t>(&'t self, outer: &'t Type) -> FxHashSet<&'t Type> {
         let (mut pending, mut seen) = (vec![outer], FxHashSet::default());
         while let Some(ty) = pending.pop() {
             let parts: Vec<&Type> = match ty {
@@ -101,7 +98,7 @@ impl DataTranslator<'_> {
             };
             pending.extend(parts.into_iter().filter(|part| seen.insert(*part)));
         }
-        outer != inner && seen.contains(inner)
+        seen
     }
 
     /// A global variable may have any value of its sort. Like mCRL2's tools, this takes the simplest.

@@ -21,8 +21,14 @@ pub struct Symbols {
     pub(super) definitions: FxHashMap<Head, FunctionId>,
     /// The constant whose value is a function: one for each, so that it equals itself.
     pub(super) function_values: FxHashMap<usize, FunctionId>,
-    /// The comparisons to which equations give a meaning of their own, each with its sort.
-    pub(super) redefined: Vec<(Standard, Sort)>,
+    /// The comparisons to which equations give a meaning of their own, each with its type and its function.
+    pub(super) redefined: Vec<(Standard, Type, FunctionId)>,
+    /// The comparisons of lists and structures that use those of their parts.
+    pub(super) derived: FxHashMap<(Standard, Type), FunctionId>,
+    /// The maps whose calls the left side of some equation takes apart.
+    pub(super) matched: FxHashSet<usize>,
+    /// For rules such as `f(x)(y) = ..`: by the function for `f(x)`, the one that takes both arguments.
+    pub(super) uncurried: FxHashMap<FunctionId, FunctionId>,
     pub(super) gates: FxHashMap<String, GateId>,
 }
 
