@@ -128,7 +128,7 @@ fn a_visible_label_never_reads_back_as_the_internal_one() {
     for (name, text) in [
         ("alone.mcrl2", "act i; init i . delta;"),
         ("beside.mcrl2", "act i; init tau . i . delta;"),
-        ("both.pml", "bit i, tau; init { skip; i = 1 }"),
+        ("late.pir", "pir 1 model m labels cadp undefined fails gate i init { tau; act i(); stop }"),
         (
             "m.pir",
             "pir 1 model m labels cadp undefined fails gate i gate `tau` init { act i(); tau; act `tau`(); stop }",
@@ -138,6 +138,10 @@ fn a_visible_label_never_reads_back_as_the_internal_one() {
         for command in ["explore", "reduce"] {
             assert_eq!(folder.pahub(&[command, name, "-o", "m.aut"]).expect(0, &[]).err, "");
             folder.pahub(&["compare", name, "m.aut"]).expect(0, &[]);
+            assert!(
+                !name.ends_with("mcrl2") || folder.read("m.aut").contains("\"i\","),
+                "mCRL2 needs its own label"
+            );
         }
     }
 }

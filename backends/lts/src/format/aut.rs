@@ -23,6 +23,8 @@ struct Header {
     initial: u32,
     transitions: u64,
     states: u64,
+    /// Whether it is the header that pahub writes where `i` is visible and no `tau` occurs.
+    has_visible_i: bool,
 }
 
 /// Consecutive transitions with one source.
@@ -84,7 +86,7 @@ pub(super) fn read(
     )?;
     header.agrees_with(edges.len() as u64)?;
     let (offsets, edges) = rows(header.states as usize, runs, edges, budget)?;
-    let labels = labels(ids.into_inner().expect("parsing does not panic"), options);
+    let labels = labels(ids.into_inner().expect("parsing does not panic"), &header, options);
     Ok(Lts::from_rows(header.initial, labels, offsets, edges))
 }
 
@@ -104,7 +106,8 @@ fn header(input: &mut impl BufRead) -> Result<Header, FileError> {
     };
     let fault = match fields().as_deref() {
         Some(&[initial, transitions, states]) if initial < states.min(u32::MAX.into()) => {
-            return Ok(Header { line, initial: initial as u32, transitions, states });
+            let has_visible_i = text.contains(&format!("(0{initial}, {transitions}, {states})"));
+            return Ok(Header { line, initial: initial as u32, transitions, states, has_visible_i });
         }
         Some(&[initial, _, states]) => {
             format!("the header's initial state {initial} is not among its {states} states")
@@ -236,8 +239,11 @@ pub(super) fn looks_internal(text: &str) -> bool {
     matches!(text.trim_end_matches(' '), "i" | "tau")
 }
 
-fn labels(ids: FxHashMap<String, u32>, options: &ReadOptions) -> Vec<Label> {
-    let internal = options.internal.as_deref().unwrap_or(if ids.contains_key("tau") { "tau" } else { "i" });
+fn labels(ids: FxHashMap<String, u32>, header: &Header, options: &ReadOptions) -> Vec<Label> {
+    let internal = options
+        .internal
+        .as_deref()
+        .unwrap_or(if header.has_visible_i || ids.contains_key("tau") { "tau" } else { "i" });
     let mut texts: Vec<_> = ids.into_iter().collect();
     texts.sort_unstable_by_key(|&(_, id)| id);
     let label = |(text, _): (String, u32)| match text.as_str() {

@@ -5,10 +5,6 @@ use std::io::Write;
 use super::{FileError, Format};
 use crate::{Edge, Lts};
 
-pub(super) fn aut_header(initial: u32, transitions: u64, states: u64) -> String {
-    format!("des ({initial}, {transitions}, {states})")
-}
-
 pub(super) fn dot_header(initial: u32) -> String {
     format!("digraph lts {{\n  node [shape = circle];\n  {initial} [peripheries = 2];\n")
 }

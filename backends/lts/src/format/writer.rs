@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 use super::aut::looks_internal;
 use super::ordered::pipeline;
 use super::sink::Sink;
-use super::text::{Lines, aut_header, dot_header, sequences};
+use super::text::{Lines, dot_header, sequences};
 use super::{FileError, Format, plts};
 use crate::{Budget, Edge, INTERNAL, Lts, Transition};
 
@@ -33,13 +33,21 @@ struct Alphabet {
     format: Format,
     internal: Option<String>,
     has_internal: bool,
+    /// Whether `i` is written as it is and is visible, which a reader must be told unless `tau` occurs.
+    has_plain_i: bool,
     /// The visible labels that a reader could take for the internal action.
     lookalikes: Vec<String>,
 }
 
 impl Alphabet {
     fn new(format: Format, options: &WriteOptions) -> Alphabet {
-        Alphabet { format, internal: options.internal.clone(), has_internal: false, lookalikes: Vec::new() }
+        Alphabet {
+            format,
+            internal: options.internal.clone(),
+            has_internal: false,
+            has_plain_i: false,
+            lookalikes: Vec::new(),
+        }
     }
 
     fn text<'a>(&'a mut self, label: &'a Label) -> Result<Cow<'a, str>, FileError> {
@@ -51,6 +59,13 @@ impl Alphabet {
         if text.contains('\n') {
             return Err(FileError::invalid(format!("the label {text:?} has a line break")));
         }
+        if self.format == Format::Aut
+            && text == "i"
+            && self.internal.get_or_insert_with(|| "tau".into()) == "tau"
+        {
+            self.has_plain_i = true;
+            return Ok(text.into());
+        }
         if self.format == Format::Aut && looks_internal(text) {
             return Ok(format!("{text} ").into());
         }
@@ -58,6 +73,12 @@ impl Alphabet {
             self.lookalikes.push(text.to_owned());
         }
         Ok(text.into())
+    }
+
+    /// A zero before the initial state says that the internal action is `tau`. Other tools read the same number.
+    fn aut_header(&self, initial: u32, transitions: u64, states: u64) -> String {
+        let zero = if self.has_plain_i && !self.has_internal { "0" } else { "" };
+        format!("des ({zero}{initial}, {transitions}, {states})")
     }
 
     fn verdict(&self) -> Result<Written, FileError> {
@@ -242,7 +263,7 @@ impl Writer {
     }
 
     fn finish_aut(&mut self, states: u32) -> io::Result<()> {
-        let header = aut_header(0, self.transitions, states.into());
+        let header = self.alphabet.aut_header(0, self.transitions, states.into());
         if let (Sink::Beside(file, _), true) = (&mut self.sink, self.flushed) {
             file.rewind()?;
             file.write_all(header.as_bytes())?;
@@ -293,7 +314,7 @@ impl Lts {
                 writeln!(
                     head,
                     "{}",
-                    aut_header(self.initial, self.edges.len() as u64, self.state_count() as u64)
+                    alphabet.aut_header(self.initial, self.edges.len() as u64, self.state_count() as u64)
                 )?;
             }
             Format::Dot => tail.extend_from_slice(b"}\n"),
