@@ -105,7 +105,7 @@ fn what_nothing_settles_or_never_ends_is_an_error() {
     for (text, words) in [
         ("act a: Nat; init sum count: Nat . (count > 3) -> a(count);", "`count` has too many values"),
         ("act a: List(Bool); init sum l: List(Bool) . (#l < 255) -> a(l);", "`l` has too many values"),
-        ("act a; init (exists n: Nat . n * n == 2) -> a;", "`n` has too many values"),
+        ("act a; init (exists n: Nat . (n * n) mod 4 == 3) -> a;", "`n` has too many values"),
         (
             "map f: Nat -> Nat; var n: Nat; eqn f(n) = 1 + f(n + 1); act a: Nat; init a(f(0));",
             "does not seem to end",

@@ -50,8 +50,18 @@ fn the_ir_of_version_1_keeps_its_meaning() {
 fn the_sample_of_the_ir_has_every_operation() {
     let infix = ["and", "or", "eq", "ne", "lt", "le", "gt", "ge", "add", "sub", "mul"];
     for (_, name) in pahub_ir::Op::NAMED.iter().filter(|(_, name)| !infix.contains(name)) {
-        assert!(PIR.contains(&format!("{name}(")), "no `{name}`");
+        assert!([PIR, FLOATS].iter().any(|sample| sample.contains(&format!("{name}("))), "no `{name}`");
     }
+}
+
+/// The operations that the stored sample lacks.
+const FLOATS: &str = r#"pir 1 model m labels cadp undefined fails gate show
+    init let x: float = float "2" in act show(float_exp(x), float_log(x), float_sin(x), float_cos(x), float_atan(x))"#;
+
+#[test]
+fn the_functions_of_floats_have_their_values() {
+    let run = Folder::with(&[("m.pir", FLOATS)]).pahub(&["explore", "m.pir", "-o", "-"]);
+    run.expect(0, &["show !7.389056 !0.693147 !0.909297 !-0.416147 !1.107149"]);
 }
 
 #[test]

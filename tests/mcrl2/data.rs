@@ -100,11 +100,12 @@ fn actions_communicate_by_the_equality_of_their_sort() {
                  act s, r, c: Hour; got: Nat;";
     offers(
         &format!("{hours} init comm({{s|r -> c}}, s(at(13)) . delta || (r(at(1)) + r(at(2))) . delta);"),
-        &["s(at(13))", "r(at(1))", "r(at(2))", "c(at(13))", "r(at(2))|s(at(13))"],
+        &["s(at(13))", "r(at(1))", "r(at(2))", "c(at(1))", "r(at(2))|s(at(13))"],
     );
     let receiver = "sum k: Nat . (k < 20) -> r(at(k)) . got(k) . delta";
     let text =
         format!("{hours} init allow({{c, got}}, comm({{s|r -> c}}, s(at(27)) . delta || {receiver}));");
+    // An open input takes over its partner's spelling.
     offers(&text, &["c(at(27))", "got(3)", "got(15)"]);
     let folder = Folder::with(&[("m.mcrl2", &text)]);
     folder

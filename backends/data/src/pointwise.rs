@@ -196,12 +196,15 @@ impl<'p> Machine<'p> {
     pub(crate) fn comprehend(&mut self, comprehension: &'p Comprehension, base: u32) -> Evaluated<Value> {
         let (top, depth) = (self.top, self.depth);
         let (mut found, element) = (Vec::new(), base + comprehension.query.unknowns[0].slot);
-        let listed = self.solve_query(&comprehension.query, base, &[element], Effort::Full, &mut |machine| {
-            let count =
-                comprehension.count.as_ref().map_or(Ok(Value::TRUE), |count| machine.eval(count, base))?;
-            found.push((machine.get(element), count));
-            Ok(Flow::Continue)
-        });
+        let listed =
+            self.solve_query(&comprehension.query, base, &[element], Effort::Enumerate, &mut |machine| {
+                let count = comprehension
+                    .count
+                    .as_ref()
+                    .map_or(Ok(Value::TRUE), |count| machine.eval(count, base))?;
+                found.push((machine.get(element), count));
+                Ok(Flow::Continue)
+            });
         (self.top, self.depth) = (top, depth);
         match listed {
             Err(fault) if fault.cause != Cause::Error => self.eval(&comprehension.closure, base),

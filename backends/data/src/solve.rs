@@ -19,6 +19,7 @@ use crate::{Cause, Clause, Evaluated, Fault, Machine, Matcher, Name, Operand, Ta
 /// The numbers of the anonymous names that the environment makes up start here.
 const FIRST_OUTSIDE_NAME: u32 = 0xFFFF_0000;
 
+const FEW_WITNESSES: u32 = 8;
 const MAX_WITNESSES: u64 = 1 << 20;
 
 /// Each goal has the base of the frame of its code.
@@ -52,6 +53,8 @@ impl Goal<'_> {
 pub enum Effort {
     /// Use equations and collections, but enumerate no range and no type.
     Narrow,
+    /// Also enumerate ranges and types, but do no narrowing, which is slow where it fails.
+    Enumerate,
     Full,
     /// Try so many values of an integer that has no bounds. Finding no solution then proves nothing.
     Sample(u32),
@@ -132,6 +135,14 @@ impl<'p> Machine<'p> {
             self.attempt(|this| this.solve_query(query, base, &[], effort, &mut |_| Ok(Flow::Done)))
                 .map(|flow| flow == Flow::Done)
         };
+        match attempt(Effort::Enumerate) {
+            Err(fault) if fault.cause == Cause::Unbounded => {}
+            decided => return decided,
+        }
+        // A small witness is found sooner than narrowing gives up.
+        if query.unknowns.len() <= 2 && attempt(Effort::Sample(FEW_WITNESSES)) == Ok(true) {
+            return Ok(true);
+        }
         let unbounded = match attempt(Effort::Full) {
             Err(fault) if fault.cause == Cause::Unbounded => fault,
             decided => return decided,
@@ -200,9 +211,9 @@ impl<'p> Search<'_, '_, 'p> {
             }
         }
         match self.source(machine, waiting) {
-            Err(unbounded) => {
-                Err(postponed.filter(|_| self.problem.effort == Effort::Full).unwrap_or(unbounded))
-            }
+            Err(unbounded) => Err(postponed
+                .filter(|_| matches!(self.problem.effort, Effort::Enumerate | Effort::Full))
+                .unwrap_or(unbounded)),
             Ok(None) => match postponed {
                 None => (self.found)(machine),
                 Some(fault) if matches!(fault.cause, Cause::Undecided(_)) => {
@@ -431,6 +442,7 @@ impl<'p> Search<'_, '_, 'p> {
             (_, Some(branches)) => Ok(Some(branches)),
             // Where an operation can fail, ruling values out unseen could hide a failure.
             _ if machine.program.model.undefined == Undefined::IsValue
+                && self.problem.effort != Effort::Enumerate
                 && let Some(rows) = machine.narrow(self.problem, goals, &holes[..unknowns]) =>
             {
                 Ok(Some(Source::Narrowed(rows)))

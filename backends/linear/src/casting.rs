@@ -330,6 +330,11 @@ impl Stepper<'_> {
         let values = &self.casting.values;
         if joint.channel.is_none_or(|channel| self.is_known(values[channel as usize])) {
             let is_needed = joint.pattern != 0 || self.narration.is_some();
+            let offer = |&(role, index): &(u32, u32)| {
+                self.network.program.heap.parts(self.offers_of(role as usize))[index as usize]
+            };
+            let shown: Vec<Value> = joint.shown.iter().map(offer).collect();
+            let values = if shown.is_empty() { values } else { &shown };
             let values =
                 if is_needed { self.runner.machine.make(Tag::Sequence, values) } else { Value::FALSE };
             self.add_firing(plan, number, values);

@@ -100,6 +100,8 @@ pub(crate) struct Joint {
     pub value_count: usize,
     /// By value: what compares its offers, if being the same is not all that makes them equal. Empty if none has one.
     pub equalities: Vec<Option<u32>>,
+    /// By value, if there are equalities: the role and the position of the offer that the label shows.
+    pub shown: Vec<(u32, u32)>,
     /// Whether the offers of every role are just the values.
     pub is_uniform: bool,
     /// Groups of actions, each by its first value, with their length, that must not be all equal.
@@ -262,6 +264,29 @@ impl Planner<'_> {
         })
     }
 
+    /// As in mCRL2, merged actions keep the offers of the one whose name comes first.
+    fn shown_offers(&self, rule: &Rule) -> Vec<(u32, u32)> {
+        let form = &self.network.form;
+        let length = |signature: u32| form.signatures[signature as usize].len() as u32;
+        let name = |&&(role, offset): &&(u32, u32)| {
+            let mut end = 0;
+            let action = form.kinds[rule.roles[role as usize].kind as usize].iter().find(|(_, signature)| {
+                end += length(*signature);
+                offset < end
+            });
+            action.map(|(gate, _)| &self.network.model()[*gate].name)
+        };
+        let firsts = rule
+            .links
+            .iter()
+            .filter_map(|link| Some((link.members.iter().min_by_key(name)?, link.signature)));
+        firsts
+            .flat_map(|(&(role, offset), signature)| {
+                (0..length(signature)).map(move |index| (role, offset + index))
+            })
+            .collect()
+    }
+
     fn joint(&mut self, rule: &Rule) -> Joint {
         let (form, model) = (&self.network.form, self.network.model());
         let length = |signature: u32| form.signatures[signature as usize].len() as u32;
@@ -302,8 +327,10 @@ impl Planner<'_> {
         let next_pattern = self.plans.patterns.len() as u32 + 1;
         let types = actions.iter().flat_map(|action| &form.signatures[action.signature as usize]);
         let equalities: Vec<Option<u32>> = types.map(|ty| self.network.program.equality(ty)).collect();
+        let equalities = if equalities.iter().any(Option::is_some) { equalities } else { Vec::new() };
         Joint {
-            equalities: if equalities.iter().any(Option::is_some) { equalities } else { Vec::new() },
+            shown: if equalities.is_empty() { Vec::new() } else { self.shown_offers(rule) },
+            equalities,
             ports: Vec::new(),
             is_uniform: rule.apart.is_empty()
                 && offers.iter().all(|offers| offers.iter().copied().eq(0..count)),
