@@ -108,11 +108,11 @@ fn random_specifications_agree_with_mcrl2() {
 #[ignore = "needs mcrl22lps and lps2lts on PATH"]
 fn mcrl2_reads_our_translations_as_we_read_their_sources() {
     let mut translated = 0;
-    for seed in 0..20 {
+    for seed in 0..40 {
         let text = specification(seed);
         let folder = Folder::with(&[("m.mcrl2", &text)]);
         let run = folder.pahub(&["translate", "m.mcrl2", "--to", "mcrl2", "-o", "emitted.mcrl2"]);
-        if !run.err.contains("equality is defined by equations") {
+        if !run.err.contains("error: cannot write") {
             run.expect(0, &[]);
             assert_eq!(theirs(&folder, "emitted.mcrl2"), Some(ours(&folder)), "seed {seed}:{text}");
             translated += 1;
