@@ -30,10 +30,10 @@ impl<'f> Verifier<'f> {
         Some(Verifier(folder))
     }
 
-    /// None if the search was cut short, or did not start.
+    /// None if the search was cut short, or did not start. An atomic run that goes round keeps it from ending.
     pub fn search(&self, flags: &[&str]) -> Option<Search> {
-        let mut command = Command::new(self.0.path().join("pan"));
-        let out = self.0.run(command.args(["-n", "-w14", "-m20000"]).args(flags)).out;
+        let mut command = Command::new("timeout");
+        let out = self.0.run(command.args(["20", "./pan", "-n", "-w14", "-m20000"]).args(flags)).out;
         if out.contains("too small") || out.contains("-DMEMLIM") {
             return None;
         }

@@ -12,6 +12,7 @@ pub struct Context {
     /// A loop here must end, since Spin stores no state of an atomic run.
     pub is_atomic: bool,
     in_loop: bool,
+    in_unless: bool,
     /// Spin takes the options of a `D_proctype` that are jumps or `skip` for no choice.
     is_deterministic: bool,
 }
@@ -206,7 +207,11 @@ impl Generator {
             2 | 3 if !context.is_atomic => label + &self.repetition(inner),
             4..=7 if self.has(Feature::Atomic) => label + &self.atomic(context),
             8 | 9 if self.has(Feature::DStep) => label + &self.d_step(context),
-            10 | 11 if self.has(Feature::Unless) => label + &self.unless(inner),
+            10 | 11 if self.has(Feature::Unless) => {
+                // At the entry of a block, Spin does not rank an outer escape above an inner one.
+                let label = if context.in_unless { String::new() } else { label };
+                format!("{label}{}", self.unless(inner, label.is_empty()))
+            }
             12 | 13 if self.has(Feature::Loops) && !context.is_deterministic => self.counted(inner),
             14 if self.has(Feature::Inlines) => {
                 label + &self.pick(&["flip(g0)", "swap(g1, x)", "x = least(g0, g1)"])
@@ -260,12 +265,13 @@ impl Generator {
         format!("d_step {{ {guard}; {rest} }}")
     }
 
-    fn unless(&mut self, context: Context) -> String {
+    fn unless(&mut self, outer: Context, may_start_with_another: bool) -> String {
+        let context = Context { in_unless: true, ..outer };
         let main = match self.random.u8(..6) {
             0 if !context.is_atomic => format!("{{ {} }}", self.repetition(context)),
-            1 if self.has(Feature::Atomic) => self.atomic(context),
-            2 if context.depth > 0 => {
-                format!("{{ {}; {} }}", self.unless(context.inner()), self.basic(context))
+            1 if self.has(Feature::Atomic) && !outer.in_unless => self.atomic(context),
+            2 if context.depth > 0 && may_start_with_another => {
+                format!("{{ {}; {} }}", self.unless(context.inner(), false), self.basic(context))
             }
             3 => format!("{{ if {} fi }}", self.options(context.inner(), true)),
             _ => format!("{{ {}; {} }}", self.basic(context), self.labelled(context)),

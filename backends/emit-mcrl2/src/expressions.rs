@@ -34,6 +34,16 @@ pub fn narrowed(value: Data, from: Number, ty: &Type) -> Data {
     }
 }
 
+fn is_list_element(data: &Data) -> bool {
+    match &data.kind {
+        DataKind::Infix(Infix::At, ..) => true,
+        DataKind::Apply(function, _) => {
+            matches!(&function.kind, DataKind::Name(name) if name == "head" || name == "rhead")
+        }
+        _ => false,
+    }
+}
+
 impl Emitter<'_> {
     pub fn declare(&mut self, id: VarId) -> Variable {
         let (sort, text) = (self.sort(&self.model[id].ty), self.names.variable(&self.model[id].name));
@@ -95,6 +105,12 @@ impl Emitter<'_> {
     /// An expression where a value of this type is due.
     pub fn expected(&mut self, expr: &Expr, ty: &Type) -> Data {
         match deeper(|| self.with_sort(expr, ty)) {
+            // Where a wider number is due, mCRL2 asks for a list of such numbers instead of widening the element.
+            (data, Some(sort))
+                if let Some(due) = number_sort(ty).filter(|&due| due > sort && is_list_element(&data)) =>
+            {
+                call(&format!("{sort:?}2{due:?}"), [data])
+            }
             (data, Some(sort)) => narrowed(data, sort, ty),
             (data, None) => data,
         }
