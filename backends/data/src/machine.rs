@@ -62,8 +62,7 @@ pub struct Machine<'p> {
     recent_nodes: Box<[(u32, Value)]>,
     recent_results: Box<[(Op, [Value; 2], Value)]>,
     pub(crate) domains: rustc_hash::FxHashMap<pahub_ir::Type, std::sync::Arc<[Value]>>,
-    /// By the address of a clause and the types of its holes: its solutions, if narrowing finds them all.
-    pub(crate) narrowed: rustc_hash::FxHashMap<(usize, Vec<pahub_ir::Type>), Option<std::sync::Arc<[Value]>>>,
+    pub(crate) narrowed: crate::narrowing::Remembered,
 }
 
 impl<'p> Machine<'p> {

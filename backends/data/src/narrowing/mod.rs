@@ -78,6 +78,9 @@ struct Narrower<'m, 'p> {
     depth: u32,
 }
 
+/// By the address of a clause and the types of its holes: its solutions, if narrowing finds them all.
+pub(crate) type Remembered = rustc_hash::FxHashMap<(usize, Vec<Type>), Option<Arc<[Value]>>>;
+
 /// Values for some holes: one for each of their addresses, row after row.
 pub(crate) struct Rows {
     pub addresses: Vec<u32>,
