@@ -194,3 +194,13 @@ fn random_lnt_programs_follow_the_rules() {
 fn random_lotos_specifications_follow_the_rules() {
     assert_eq!(judge("m.lotos", lotos_specifications::specification, lotos_rules::interpret), [""; 0]);
 }
+
+#[test]
+fn branches_that_wait_on_two_formal_gates_all_meet_on_one_actual_gate() {
+    let text = "module m is
+        process P [X, Y: none] is par X -> X || X, Y -> X || Y -> Y end par end process
+        process MAIN [G: none] is P [G, G] end process end module";
+    let folder = Folder::with(&[("m.lnt", text), ("once.aut", "des (0, 2, 3)\n(0, G, 1)\n(1, exit, 2)\n")]);
+    folder.pahub(&["compare", "m.lnt", "once.aut"]).expect(0, &[]);
+    folder.pahub(&["translate", "m.lnt", "--to", "mcrl2", "--verify"]).expect(0, &[]);
+}

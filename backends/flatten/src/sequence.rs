@@ -63,15 +63,7 @@ pub fn actual(gates: &Gates, gate: GateId) -> GateId {
 }
 
 pub fn with_actual_sync(sync: &Sync, gates: &Gates) -> Sync {
-    let mut sync = sync.clone();
-    match &mut sync {
-        Sync::Rendezvous(rules) => rules.iter_mut().for_each(|rule| rule.gate = actual(gates, rule.gate)),
-        Sync::Handshake(pairs) => {
-            pairs.iter_mut().for_each(|it| *it = (actual(gates, it.0), actual(gates, it.1)))
-        }
-        Sync::Multi(_) => {}
-    }
-    sync
+    sync.with_gates(|gate| actual(gates, gate))
 }
 
 pub fn with_actual_relabel(relabel: &Relabel, gates: &Gates) -> Relabel {

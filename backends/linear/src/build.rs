@@ -309,15 +309,7 @@ impl Builder<'_> {
     }
 
     fn sync(&self, sync: &Sync) -> Sync {
-        let mut sync = sync.clone();
-        match &mut sync {
-            Sync::Rendezvous(rules) => rules.iter_mut().for_each(|rule| rule.gate = self.gate(rule.gate)),
-            Sync::Handshake(pairs) => {
-                pairs.iter_mut().for_each(|pair| *pair = (self.gate(pair.0), self.gate(pair.1)))
-            }
-            Sync::Multi(_) => {}
-        }
-        sync
+        sync.with_gates(|gate| self.gate(gate))
     }
 
     fn relabel(&self, relabel: &Relabel) -> Relabel {

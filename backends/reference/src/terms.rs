@@ -416,18 +416,7 @@ fn relabelled(relabel: &Relabel, mut deeds: Vec<Deed>) -> Option<Vec<Deed>> {
 }
 
 fn actual_sync(sync: &Sync, scope: &Scope) -> Sync {
-    match sync {
-        Sync::Rendezvous(rules) => Sync::Rendezvous(
-            rules
-                .iter()
-                .map(|rule| pahub_ir::Rendezvous { gate: scope.gate(rule.gate), ..rule.clone() })
-                .collect(),
-        ),
-        Sync::Handshake(pairs) => Sync::Handshake(
-            pairs.iter().map(|&(send, receive)| (scope.gate(send), scope.gate(receive))).collect(),
-        ),
-        Sync::Multi(_) => sync.clone(),
-    }
+    sync.with_gates(|gate| scope.gate(gate))
 }
 
 fn actual_relabel(relabel: &Relabel, scope: &Scope) -> Relabel {

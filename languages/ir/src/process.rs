@@ -3,6 +3,8 @@
 //! Only `Act` makes a transition. Everything else is silent: it belongs to the step of the next action, has no
 //! effect unless that action happens, and settles no choice. This holds for `Exit` too.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use crate::{Arm, Expr, FamilyId, GateId, Pos, ProcessId, SharedId, VarId};
 
 #[derive(Clone, Debug, PartialEq)]
@@ -81,12 +83,41 @@ pub struct Action {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Sync {
     /// A single action of an operand that some rule names with its gate happens only by such a rule. All other
-    /// steps interleave. Rules whose gates become equal in a call stay separate rules.
+    /// steps interleave. Where a call makes two gates equal, the operands of a rule for each meet all together.
     Rendezvous(Vec<Rendezvous>),
     /// All steps interleave, and any two operands that act on the two gates of a pair make one internal step.
     Handshake(Vec<(GateId, GateId)>),
     /// Any operands may step together, with all their actions, internal steps included.
     Multi(FirstStep),
+}
+
+impl Sync {
+    /// The same composition in a call, which puts an actual gate in the place of each formal one.
+    pub fn with_gates(&self, actual: impl Fn(GateId) -> GateId) -> Sync {
+        let rules = match self {
+            Sync::Rendezvous(rules) => rules,
+            Sync::Handshake(pairs) => {
+                return Sync::Handshake(pairs.iter().map(|&(send, receive)| (actual(send), actual(receive))).collect());
+            }
+            Sync::Multi(_) => return self.clone(),
+        };
+        let mut by_formal: BTreeMap<GateId, Vec<&Rendezvous>> = BTreeMap::new();
+        rules.iter().for_each(|rule| by_formal.entry(rule.gate).or_default().push(rule));
+        let mut by_actual: BTreeMap<GateId, Vec<BTreeSet<u32>>> = BTreeMap::new();
+        for (&formal, own) in &by_formal {
+            let teams = by_actual.entry(actual(formal)).or_insert_with(|| vec![BTreeSet::new()]);
+            for team in std::mem::take(teams) {
+                teams.extend(own.iter().map(|rule| team.iter().chain(&rule.operands).copied().collect()));
+            }
+        }
+        if by_actual.len() == by_formal.len() {
+            return Sync::Rendezvous(rules.iter().map(|rule| Rendezvous { gate: actual(rule.gate), ..rule.clone() }).collect());
+        }
+        let rules_of = |(gate, teams): (GateId, Vec<BTreeSet<u32>>)| {
+            teams.into_iter().map(move |team| Rendezvous { gate, operands: team.into_iter().collect() })
+        };
+        Sync::Rendezvous(by_actual.into_iter().flat_map(rules_of).collect())
+    }
 }
 
 /// These operands, by position, act on the gate together, which makes one action.

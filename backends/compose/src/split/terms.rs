@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pahub_ir::{Expr, ExprKind, GateId, Model, Process, Relabel, Sync, VarId};
+use pahub_ir::{Expr, ExprKind, GateId, Model, Process, Relabel, VarId};
 
 /// Visits a term, and once the body of each process that it can call.
 pub fn reach<'m>(model: &'m Model, term: &'m Process, mut visit: impl FnMut(&'m Process)) {
@@ -38,8 +38,11 @@ pub(crate) fn substitute(term: &mut Process, values: &[(VarId, Expr)], gates: &[
         Process::Call(_, list, _) | Process::Relabel(Relabel::Hide(list) | Relabel::Block(list), _) => {
             list.iter_mut().collect()
         }
-        Process::Par(Sync::Rendezvous(rules), _) => rules.iter_mut().map(|rule| &mut rule.gate).collect(),
-        Process::Par(Sync::Handshake(pairs), _) | Process::Relabel(Relabel::Rename(pairs), _) => {
+        Process::Par(sync, _) => {
+            *sync = sync.with_gates(|gate| image(gates, gate));
+            Vec::new()
+        }
+        Process::Relabel(Relabel::Rename(pairs), _) => {
             pairs.iter_mut().flat_map(|(from, to)| [from, to]).collect()
         }
         Process::Relabel(Relabel::Allow(sets), _) => sets.iter_mut().flatten().collect(),
