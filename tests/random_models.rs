@@ -3,7 +3,7 @@
 
 use fastrand::Rng;
 
-use crate::common::{Folder, twins_agree};
+use crate::common::{Folder, seeds, twins_agree};
 use crate::generators::{code, pi_model};
 
 #[test]
@@ -98,4 +98,14 @@ fn promela_models_agree_with_their_translations() {
             Folder::with(&[("m.pml", &text)]).pahub(&["translate", "m.pml", "--to", target, "--verify"]);
         assert_eq!(run.status, 0, "{text}\n{}", run.err);
     }
+}
+
+#[test]
+fn promela_models_agree_with_the_naive_interpreter() {
+    let seeds = seeds(30);
+    let agrees = |&seed: &u64| twins_agree("m.pml", &promela_model(&mut Rng::with_seed(seed)), &[]);
+    assert!(
+        seeds.clone().filter(agrees).count() * 2 > seeds.count(),
+        "too few models are small enough to compare"
+    );
 }

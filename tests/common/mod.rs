@@ -85,7 +85,7 @@ pub fn twins_agree(name: &str, text: &str, flags: &[&str]) -> bool {
     let explore = |threads| pahub(&["explore", name, "--threads", threads, "-o", &format!("{threads}.plts")]);
     let (states, transitions) = match pahub_reference::explore(&model, MOST_STATES) {
         Ok(lts) => lts,
-        Err(Stopped::TooManyStates) => return false,
+        Err(Stopped::TooLarge) => return false,
         Err(Stopped::Unsupported(construct)) => panic!("the naive interpreter lacks {construct}"),
         Err(Stopped::Fault(message)) => {
             assert_eq!(explore("1").status, 2, "only the naive interpreter fails ({message}) on\n{text}");

@@ -1,11 +1,13 @@
 //! What the environment sees of a step, and the names of the state after it.
 
-use pahub_ir::label::{Action, Datum, Label};
+use pahub_ir::label::{self, Datum, Label};
 use pahub_ir::{FamilyId, GateRole, Model, NameId};
 
 use crate::Stopped;
-use crate::data::{Value, datum};
-use crate::terms::{Deed, Interpreter, Move, Term};
+use crate::data::Value;
+use crate::labels::datum;
+use crate::moves::Action;
+use crate::terms::Term;
 
 /// Names that are made during a step are numbered from here, above those of any state.
 pub(crate) const FIRST_FRESH: u32 = 1 << 20;
@@ -41,59 +43,39 @@ impl Name {
     }
 }
 
-impl<'m> Interpreter<'m> {
-    pub fn transitions(model: &'m Model, state: &Term<'m>) -> Result<Vec<(Label, Term<'m>)>, Stopped> {
-        let mut held = Vec::new();
-        state.clone().for_each_name(&mut |name| held.push(*name));
-        let public = (0..model.public_names.len() as u32).map(|name| Name::Public(NameId(name)));
-        let outside = model
-            .outside
-            .into_iter()
-            .flat_map(|family| (0..OUTSIDE_NAMES).map(move |index| Name::Outside(family, index)));
-        let mut interpreter = Interpreter {
-            model,
-            names: public.chain(outside).chain(held.clone()).collect(),
-            made: Vec::new(),
-            calls: Vec::new(),
-        };
-        interpreter.names.sort();
-        interpreter.names.dedup();
-        let mut moves = interpreter.moves(state)?;
-        // An input may receive a name that is made in the same step, so those are known only on a second look.
-        if !interpreter.made.is_empty() {
-            interpreter.names.append(&mut interpreter.made);
-            moves = interpreter.moves(state)?;
-        }
-        let steps = moves
-            .into_iter()
-            .filter_map(|found| if let Move::Step(deeds, next) = found { Some((deeds, next)) } else { None });
-        steps
-            .filter(|(deeds, _)| deeds.iter().all(|deed| is_possible(model, deed)))
-            .map(|(deeds, next)| shown(model, &held, deeds, next))
-            .collect()
+/// All that an input may receive, in a state that holds these names.
+pub(crate) fn receivable(model: &Model, mut held: Vec<Name>) -> Vec<Name> {
+    held.extend((0..model.public_names.len() as u32).map(|name| Name::Public(NameId(name))));
+    if let Some(family) = model.outside {
+        held.extend((0..OUTSIDE_NAMES).map(|index| Name::Outside(family, index)));
     }
+    held.sort();
+    held.dedup();
+    held
 }
 
 /// Whether the environment knows the channel, and all the names that it would send.
-fn is_possible(model: &Model, deed: &Deed) -> bool {
-    let GateRole::Channel { output } = model[deed.gate].role else { return true };
-    let needed = &deed.offers[..if output { 1 } else { deed.offers.len() }];
+pub(crate) fn is_possible(model: &Model, action: &Action) -> bool {
+    let GateRole::Channel { output } = model[action.gate].role else { return true };
+    let needed = &action.offers[..if output { 1 } else { action.offers.len() }];
     needed.iter().all(|(offer, _)| !matches!(offer, Value::Name(name) if !name.is_known(model)))
 }
 
-fn shown<'m>(
+/// The label of a transition from a state that holds these names. The names of its target are numbered anew.
+pub(crate) fn show(
     model: &Model,
     held: &[Name],
-    deeds: Vec<Deed>,
-    mut next: Term<'m>,
-) -> Result<(Label, Term<'m>), Stopped> {
-    let (mut renaming, mut actions) = (Vec::<(Name, Name)>::new(), Vec::new());
+    actions: Vec<Action>,
+    next: &mut Term,
+) -> Result<Label, Stopped> {
+    let mut renaming = Vec::<(Name, Name)>::new();
+    let mut shown = Vec::new();
     let renamed = |renaming: &[(Name, Name)], name: Name| {
         renaming.iter().find(|pair| pair.0 == name).map(|pair| pair.1)
     };
-    for deed in deeds {
+    for action in actions {
         let mut values = Vec::new();
-        for (mut offer, ty) in deed.offers {
+        for (mut offer, ty) in action.offers {
             if let Value::Name(name @ (Name::Anonymous(family, _) | Name::Outside(family, _))) = offer {
                 let mut free = (0..)
                     .map(|index| Name::Shown(family, index))
@@ -105,12 +87,12 @@ fn shown<'m>(
             }
             values.push(datum(model, &offer, &ty)?);
         }
-        actions.push(match model[deed.gate].role {
+        shown.push(match model[action.gate].role {
             GateRole::Channel { output } => {
                 values.push(Datum::Bool(output));
-                Action { gate: values.remove(0).spell(model.spelling), values }
+                label::Action { gate: values.remove(0).spell(model.spelling), values }
             }
-            _ => Action { gate: model[deed.gate].name.clone(), values },
+            _ => label::Action { gate: model[action.gate].name.clone(), values },
         });
     }
     let mut count = 0;
@@ -121,5 +103,5 @@ fn shown<'m>(
         }
         *name = renamed(&renaming, *name).unwrap_or(*name);
     });
-    Ok((Label::new(actions, model.spelling), next))
+    Ok(Label::new(shown, model.spelling))
 }

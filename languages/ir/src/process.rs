@@ -97,7 +97,9 @@ impl Sync {
         let rules = match self {
             Sync::Rendezvous(rules) => rules,
             Sync::Handshake(pairs) => {
-                return Sync::Handshake(pairs.iter().map(|&(send, receive)| (actual(send), actual(receive))).collect());
+                return Sync::Handshake(
+                    pairs.iter().map(|&(send, receive)| (actual(send), actual(receive))).collect(),
+                );
             }
             Sync::Multi(_) => return self.clone(),
         };
@@ -111,7 +113,9 @@ impl Sync {
             }
         }
         if by_actual.len() == by_formal.len() {
-            return Sync::Rendezvous(rules.iter().map(|rule| Rendezvous { gate: actual(rule.gate), ..rule.clone() }).collect());
+            return Sync::Rendezvous(
+                rules.iter().map(|rule| Rendezvous { gate: actual(rule.gate), ..rule.clone() }).collect(),
+            );
         }
         let rules_of = |(gate, teams): (GateId, Vec<BTreeSet<u32>>)| {
             teams.into_iter().map(move |team| Rendezvous { gate, operands: team.into_iter().collect() })
