@@ -28,7 +28,7 @@ const RUN: &[&str] = &[
     r#"show !"merged""#,
     r#"show !"left""#,
     r#"show !"right""#,
-    "a|b|c",
+    "a | b | c",
     "port !private(0) !TRUE",
     "port !port !FALSE",
 ];

@@ -1,6 +1,5 @@
 //! What all workers do together. Each of them must make the same calls in the same order.
 
-use bincode::Options;
 use bytemuck::{Pod, bytes_of, pod_collect_to_vec};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -11,11 +10,11 @@ use crate::{Done, Mesh};
 const BATCH: usize = 1 << 15;
 
 pub(crate) fn encoded(value: &impl Serialize) -> Vec<u8> {
-    bincode::options().serialize(value).expect("lists have known lengths")
+    postcard::to_allocvec(value).expect("lists have known lengths")
 }
 
 pub(crate) fn decoded<T: DeserializeOwned>(bytes: &[u8]) -> T {
-    bincode::options().deserialize(bytes).expect("this version encoded it")
+    postcard::from_bytes(bytes).expect("this version encoded it")
 }
 
 impl Mesh<'_> {

@@ -68,9 +68,9 @@ impl Greeting {
         let called = if role == Role::Caller { stream.peer_addr() } else { stream.local_addr() }.ok()?;
         stream.set_nonblocking(false).and(stream.set_nodelay(true)).ok()?;
         stream.set_read_timeout(Some(patience)).ok()?;
-        let other = secret.trade(stream, role, called.port(), &bincode::serialize(self).ok()?).ok()?;
+        let other = secret.trade(stream, role, called.port(), &postcard::to_allocvec(self).ok()?).ok()?;
         stream.set_read_timeout(None).ok()?;
-        bincode::deserialize(&other).ok()
+        postcard::from_bytes(&other).ok()
     }
 
     fn disagreement(&self, other: &Greeting) -> Option<String> {

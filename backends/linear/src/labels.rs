@@ -38,7 +38,11 @@ impl Network {
     }
 
     fn number(&self, actions: Vec<Action>) -> u32 {
-        let label = Label::new(actions, self.model().spelling);
+        let label = match &actions[..] {
+            // A network of stored LTSs makes one gate of a label with several actions.
+            [Action { gate, values }] if values.is_empty() && gate.contains('|') => Label::parse(gate),
+            _ => Label::new(actions, self.model().spelling),
+        };
         let LabelTable { labels, numbers } =
             &mut *self.labels.lock().expect("no thread panics with the lock");
         *numbers.entry(label).or_insert_with_key(|label| {

@@ -79,8 +79,4 @@ impl Info {
             depth: reachable.last().map_or(0, |&state| distance[state as usize]),
         }
     }
-
-    pub fn mean_degree(&self) -> f64 {
-        self.transitions as f64 / self.states as f64
-    }
 }

@@ -30,5 +30,5 @@ pub use liveness::Liveness;
 pub use lts::{Edge, INTERNAL, Lts, Transition};
 pub use pattern::{Pattern, PatternError};
 pub use reduce::{Equivalence, reduce};
-pub use relabel::{Fate, Mode, Observer, Operation, Relabelled, Relabelling, Renaming, Selection};
+pub use relabel::{Mode, Observer, Operation, Relabelling, Renaming, Selection};
 pub use sequence::SequencePattern;

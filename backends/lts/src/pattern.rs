@@ -112,13 +112,13 @@ impl Pattern {
 
     /// The text with its first `limit` matches replaced (all, for 0), if there is a match.
     pub(crate) fn replace_parts(&self, text: &str, replacement: &str, limit: usize) -> Option<String> {
-        let replace = |captures: &Captures| expand(replacement, captures);
+        let replace = |captures: &Captures<str>| expand(replacement, captures);
         self.occurs_in(text).then(|| self.anywhere.replacen(text, limit, replace).into_owned())
     }
 }
 
 /// `&` stands for the match and `\1` to `\9` for its groups.
-fn expand(replacement: &str, captures: &Captures) -> String {
+fn expand(replacement: &str, captures: &Captures<str>) -> String {
     let group = |index: u32| captures.get(index as usize).map_or("", |found| found.as_str());
     let (mut text, mut letters) = (String::new(), replacement.chars());
     while let Some(letter) = letters.next() {

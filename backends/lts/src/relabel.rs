@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pahub_ir::label::{Action, Label, Spelling};
 
-use crate::{Graph, Lts, Pattern, PatternError, Stop};
+use crate::{Lts, Pattern, PatternError};
 
 /// The part of a label that a pattern must match.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -182,16 +182,6 @@ pub enum Operation {
     Observe(Arc<dyn Observer>),
 }
 
-/// What becomes of a label.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Fate {
-    Kept,
-    Changed(Label),
-    Hidden,
-    /// Its transitions are removed.
-    Cut,
-}
-
 /// Operations that are applied one after the other. None but respelling touches the internal action.
 #[derive(Clone, Debug, Default)]
 pub struct Relabelling {
@@ -235,15 +225,6 @@ impl Relabelling {
             Operation::Rename(renaming) => Some(renaming.apply(&label).unwrap_or(label)),
         })
     }
-
-    pub fn fate(&self, label: &Label) -> Fate {
-        match self.apply(label) {
-            None => Fate::Cut,
-            Some(new) if new.is_internal() && !label.is_internal() => Fate::Hidden,
-            Some(new) if new.text() == label.text() => Fate::Kept,
-            Some(new) => Fate::Changed(new),
-        }
-    }
 }
 
 impl Lts {
@@ -266,49 +247,5 @@ impl Lts {
         let cuts = labels.iter().any(Option::is_none);
         self.set_labels(labels);
         if cuts { self.reachable() } else { self }
-    }
-}
-
-/// A graph seen through a relabelling. States and label ids are those of the graph beneath.
-pub struct Relabelled<G> {
-    pub graph: G,
-    relabelling: Relabelling,
-    /// Each label's replacement, and whether its transitions are kept.
-    labels: Vec<(Label, bool)>,
-}
-
-impl<G: Graph> Relabelled<G> {
-    pub fn new(graph: G, relabelling: Relabelling) -> Relabelled<G> {
-        let mut view = Relabelled { graph, relabelling, labels: Vec::new() };
-        view.learn_labels();
-        view
-    }
-
-    fn learn_labels(&mut self) {
-        for id in self.labels.len()..self.graph.label_count() {
-            let label = self.graph.label(id as u32);
-            self.labels.push(self.relabelling.apply(label).map_or((label.clone(), false), |new| (new, true)));
-        }
-    }
-}
-
-impl<G: Graph> Graph for Relabelled<G> {
-    fn initial(&self) -> u32 {
-        self.graph.initial()
-    }
-
-    fn successors(&mut self, state: u32, out: &mut Vec<(u32, u32)>) -> Result<(), Stop> {
-        self.graph.successors(state, out)?;
-        self.learn_labels();
-        out.retain(|&(label, _)| self.labels[label as usize].1);
-        Ok(())
-    }
-
-    fn label(&self, id: u32) -> &Label {
-        &self.labels[id as usize].0
-    }
-
-    fn label_count(&self) -> usize {
-        self.labels.len()
     }
 }

@@ -37,11 +37,9 @@ impl Text {
         self.content.push_str(piece);
     }
 
-    fn push_escaped(&mut self, raw: &str, mut in_file: usize) -> Result<(), (usize, String)> {
-        for piece in raw.split_inclusive(';') {
-            self.push(&unescape(piece).map_err(|error| (in_file, error.to_string()))?, in_file);
-            in_file += piece.len();
-        }
+    /// Takes plain text, or one reference to an entity.
+    fn push_escaped(&mut self, raw: &str, in_file: usize) -> Result<(), (usize, String)> {
+        self.push(&unescape(raw).map_err(|error| (in_file, error.to_string()))?, in_file);
         Ok(())
     }
 }
@@ -83,9 +81,12 @@ impl Element {
 
 /// The text of a file, in the encoding that it declares.
 pub fn decode(bytes: &[u8]) -> std::io::Result<String> {
-    let mut reader = Reader::from_reader(bytes);
-    _ = reader.read_event();
-    let (text, _, is_malformed) = reader.decoder().encoding().decode(bytes);
+    let start = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+    let declared = match Reader::from_str(start).read_event() {
+        Ok(Event::Decl(declaration)) => declaration.encoder(),
+        _ => None,
+    };
+    let (text, _, is_malformed) = declared.unwrap_or(encoding_rs::UTF_8).decode(bytes);
     if is_malformed || text.contains('\0') {
         pahub_source::text::require_decoded(&text)?;
     }
@@ -113,14 +114,14 @@ fn tree(file: FileId, text: &str) -> Result<Element, (usize, String)> {
             }
             (Event::Empty(tag), _) => Some(element(file, &tag, start)?),
             (Event::End(_), _) => open.pop(),
-            (Event::Text(_), Some(parent))
+            (Event::Text(_) | Event::GeneralRef(_), Some(parent))
                 if !(raw.trim_ascii().is_empty() && parent.text.content.is_empty()) =>
             {
                 parent.text.push_escaped(raw, start)?;
                 None
             }
             (Event::CData(data), Some(parent)) => {
-                parent.text.push(&String::from_utf8_lossy(&data), start + "<![CDATA[".len());
+                parent.text.push(&data, start + "<![CDATA[".len());
                 None
             }
             (Event::Eof, Some(last)) => {
@@ -141,17 +142,45 @@ fn tree(file: FileId, text: &str) -> Result<Element, (usize, String)> {
 }
 
 fn element(file: FileId, tag: &BytesStart, start: usize) -> Result<Element, (usize, String)> {
-    let string = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
     let attributes = tag.attributes().map(|attribute| {
         let attribute = attribute.map_err(|error| (start, error.to_string()))?;
-        let value = string(&attribute.value);
-        let value = unescape(&value).map_err(|error| (start, error.to_string()))?;
-        Ok((string(attribute.key.local_name().as_ref()), value.into_owned()))
+        let value = unescape(&attribute.value).map_err(|error| (start, error.to_string()))?;
+        Ok((attribute.key.local_name().as_ref().to_owned(), value.into_owned()))
     });
     Ok(Element {
-        name: string(tag.local_name().as_ref()),
+        name: tag.local_name().as_ref().to_owned(),
         attributes: attributes.collect::<Result<_, _>>()?,
         span: Span::new(file, start + 1, start + 1 + tag.name().as_ref().len()),
         ..Element::default()
     })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<Element, String> {
+        let file = pahub_source::Sources::default().add("n.xml", text);
+        parse(file, text).map_err(|error| error.message)
+    }
+
+    #[test]
+    fn entities_are_replaced_and_the_blanks_between_them_stay() {
+        let text = "<a b='&quot;&#65;'>x &lt; &amp;&#x42; <![CDATA[&gt;]]>y</a>";
+        let element = read(text).unwrap();
+        assert_eq!(element.attribute("b"), Some("\"A"));
+        assert_eq!(element.text.content, "x < &B &gt;y");
+        assert_eq!(element.text.offset_in_file("x < &B &gt;".len()), text.rfind('y'));
+    }
+
+    #[test]
+    fn an_entity_of_the_file_is_refused() {
+        assert!(read("<!DOCTYPE a [<!ENTITY e 'x'>]><a>&e;</a>").unwrap_err().contains("entity"));
+    }
+
+    #[test]
+    fn a_file_is_read_in_the_encoding_that_it_declares() {
+        let text = decode(b"<?xml version='1.0' encoding='iso-8859-1'?><a>\xe9</a>").unwrap();
+        assert_eq!(read(&text).unwrap().text.content, "\u{e9}");
+    }
 }

@@ -127,7 +127,7 @@ impl Diagnostic {
             .with_labels(labels.collect())
             .with_notes(quoted.chain(self.notes.iter().cloned()).collect());
         let mut buffer = Printable(if colour { Buffer::ansi() } else { Buffer::no_color() });
-        match term::emit(&mut buffer, &term::Config::default(), &sources.files, &diagnostic) {
+        match term::emit_to_write_style(&mut buffer, &term::Config::default(), &sources.files, &diagnostic) {
             Ok(()) => String::from_utf8_lossy(buffer.0.as_slice()).into_owned(),
             Err(_) => format!("{}\n", printable(&self.message)),
         }

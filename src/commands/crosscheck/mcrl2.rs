@@ -56,14 +56,12 @@ pub fn table(session: &Session, case: &Case, properties: &[Property]) -> Outcome
         Ok(_) => Ok(read_lts(session, &tools, "theirs.aut")?),
         Err(reason) => Err(reason),
     };
-    let of_theirs = |measure: fn(&Lts) -> u64| theirs.as_ref().map(measure).map_err(String::clone);
     let mut table = Table::new("mCRL2");
-    let measures: [(&str, fn(&Lts) -> u64); 2] = [
-        ("states, modulo strong bisimulation", |lts| lts.state_count() as u64),
-        ("transitions, modulo strong bisimulation", |lts| lts.transition_count() as u64),
-    ];
-    for (question, measure) in measures {
-        table.count(question, measure(&ours), of_theirs(measure));
+    for (unit, measure) in
+        [("states", Lts::state_count as fn(&Lts) -> usize), ("transitions", Lts::transition_count)]
+    {
+        let count = theirs.as_ref().map(|lts| measure(lts) as u64).map_err(String::clone);
+        table.count(&format!("{unit}, modulo strong bisimulation"), measure(&ours) as u64, count);
     }
     // In another language the labels differ, and a state without transitions may be a valid end.
     if is_native {

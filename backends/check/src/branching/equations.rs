@@ -33,7 +33,7 @@ pub(super) struct Select {
     pub variables: Vec<VarId>,
     pub condition: Expr,
     /// None until the condition has its last form.
-    pub on_sequence: Option<OnSequence>,
+    pub on_sequence: Option<Box<OnSequence>>,
     pub next: NodeId,
     pub pos: Pos,
 }
@@ -135,7 +135,7 @@ impl Equations {
     pub fn provide_for_sequences(&mut self, model: &mut Model) {
         for node in &mut self.nodes {
             if let Node::Select(select) = node {
-                select.on_sequence = OnSequence::of(&select.probes, &select.condition, model);
+                select.on_sequence = OnSequence::of(&select.probes, &select.condition, model).map(Box::new);
             }
         }
     }

@@ -54,7 +54,7 @@ impl Converter<'_> {
             variables.retain(|&variable| variable != last);
         }
         let element = Element { ty, constructor: position.index(), values: offers, open: variables };
-        Pattern { actions, variables: vec![list], guard, element: Some(element) }
+        Pattern { actions, variables: vec![list], guard, element: Some(element.into()) }
     }
 
     /// The translation has widened the numbers of an action. The variables for them get the source's bounds back.

@@ -62,7 +62,7 @@ pub struct Pattern {
     pub variables: Vec<VarId>,
     pub guard: Expr,
     /// The one action offers a list of actions, which has this among them.
-    pub element: Option<Element>,
+    pub element: Option<Box<Element>>,
 }
 
 impl Plain {
