@@ -176,10 +176,11 @@ fn weak_fairness_excludes_only_the_neglect_of_a_process_that_stays_enabled() {
 }
 
 #[test]
-fn marked_cycles_must_be_real_cycles() {
+fn a_run_that_ends_may_accept_but_makes_no_cycle_without_progress() {
     let finds = |text, runs| bad_run(text, runs, Fairness::None).is_some();
     assert!(finds("0 P 1; 1 P 0", Runs::acceptance_cycles()));
-    assert!(!finds("0 P 0; 0 Q 1", Runs::acceptance_cycles()));
+    assert!(finds("0 P 0; 0 Q 1", Runs::acceptance_cycles()));
+    assert!(!finds("0 P 0; 0 Q 1; 1 P 2", Runs::acceptance_cycles()));
     assert!(finds("0 P 1; 1 P 2; 2 P 2", Runs::non_progress_cycles()));
     assert!(!finds("0 P 1; 1 P 0; 0 Q 2", Runs::non_progress_cycles()));
 }
