@@ -1,7 +1,7 @@
 //! Which kinds of syntax node the generator makes. Each `match` is exhaustive, so a new kind must be listed here, and
 //! then the test fails until the generator makes it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use pahub_logic::ltl::{Formula, Infix, Prefix};
 use pahub_promela::tree::StatementKind as S;
@@ -12,6 +12,7 @@ use pahub_promela::{Binary, Options, Query, Unary};
 use pahub_source::Sources;
 
 use super::model::Generator;
+use crate::common::{Census, note};
 
 /// Debian builds Spin without the operator `X`.
 const NEVER_MADE: [&str; 1] = ["Prefix::Next"];
@@ -24,19 +25,8 @@ const WORDS: [&str; 32] = [
     "xs", "printm", "trace", "notrace", "end", "accept", "true",
 ];
 
-/// Each kind, and whether it was met.
-#[derive(Default)]
-struct Census(BTreeMap<&'static str, bool>);
-
-macro_rules! note {
-    ($census:expr, $value:expr; $($kind:pat),+ $(,)?) => {{
-        $($census.0.entry(stringify!($kind)).or_insert(false);)+
-        $census.0.insert(match $value { $($kind => stringify!($kind)),+ }, true);
-    }};
-}
-
 impl Census {
-    fn unit(&mut self, unit: &Unit) {
+    fn unit(&self, unit: &Unit) {
         note!(self, unit;
             Unit::Variables(_), Unit::Mtype(None, _), Unit::Mtype(Some(_), _), Unit::Typedef(..), Unit::Proctype(_),
             Unit::Never(..), Unit::Ltl(..), Unit::Trace(..));
@@ -49,13 +39,13 @@ impl Census {
         }
     }
 
-    fn declaration(&mut self, declaration: &Declaration) {
+    fn declaration(&self, declaration: &Declaration) {
         for initialiser in declaration.names.iter().flat_map(|name| &name.initialiser) {
             note!(self, initialiser; Initialiser::Value(_), Initialiser::List(_), Initialiser::Channel(..));
         }
     }
 
-    fn formula(&mut self, formula: &Formula<Expr>) {
+    fn formula(&self, formula: &Formula<Expr>) {
         note!(self, formula; Formula::Atom(_), Formula::Prefix(..), Formula::Infix(..), Formula::And(_), Formula::Or(_));
         match formula {
             Formula::Atom(atom) => self.expr(atom),
@@ -73,7 +63,7 @@ impl Census {
         }
     }
 
-    fn statements(&mut self, statements: &[Statement]) {
+    fn statements(&self, statements: &[Statement]) {
         for Statement { kind, .. } in statements {
             note!(self, kind;
                 S::Declare(_), S::Exclusive(_), S::Skip, S::Else, S::Condition(_), S::Assign(..), S::Count(..),
@@ -100,7 +90,7 @@ impl Census {
         }
     }
 
-    fn expr(&mut self, expr: &Expr) {
+    fn expr(&self, expr: &Expr) {
         use ExprKind as E;
         note!(self, &expr.kind;
             E::Number(_), E::Reference(_), E::Unary(Unary::Not, _), E::Unary(Unary::Negate, _),
@@ -133,7 +123,7 @@ impl Census {
 
 #[test]
 fn the_generator_makes_every_kind_of_node() {
-    let mut census = Census::default();
+    let census = Census::default();
     let mut unused = BTreeSet::from(WORDS);
     for seed in super::SEEDS {
         let text = Generator::new(seed).model();
@@ -148,6 +138,5 @@ fn the_generator_makes_every_kind_of_node() {
         let units = units.unwrap_or_else(|error| panic!("{}", error.render(&sources, false)));
         units.iter().for_each(|unit| census.unit(unit));
     }
-    let missing = census.0.iter().filter(|(_, is_met)| !**is_met).map(|(kind, _)| *kind);
-    assert_eq!(missing.chain(unused).collect::<Vec<_>>(), NEVER_MADE);
+    assert_eq!(census.never_met().into_iter().chain(unused).collect::<Vec<_>>(), NEVER_MADE);
 }
