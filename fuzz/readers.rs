@@ -49,7 +49,7 @@ pub fn model(
 /// A script is translated, and never run.
 fn script(sources: &mut Sources, file: FileId) -> Result<(), Diagnostic> {
     let script = pahub_svl::parse(sources, file)?;
-    pahub_svl_to_plan::shell::program(sources, &script);
+    _ = pahub_svl_to_plan::shell::program(sources, &script);
     script.iter().try_for_each(|statement| {
         pahub_svl_to_plan::task(sources, &statement.kind, &Default::default()).map(drop)
     })

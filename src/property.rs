@@ -157,8 +157,12 @@ impl Check {
 
     /// Whether it must be told which private names of a model are new, at every step.
     pub fn follows_names_of(&self, model: &Model) -> bool {
-        let Question::Formula(formula) = &self.question else { return false };
-        !model.families.is_empty() && carries_names(formula, &self.model)
+        !model.families.is_empty() && self.carries_names()
+    }
+
+    /// Whether it may compare a name with the label of a later step.
+    pub fn carries_names(&self) -> bool {
+        matches!(&self.question, Question::Formula(formula) if carries_names(formula, &self.model))
     }
 
     /// An equivalence that preserves the runs that are sought, unless they depend on variables.

@@ -136,7 +136,7 @@ impl Watched {
     }
 
     fn fits(&self, pattern: &Pattern, label: &Label) -> bool {
-        label.actions().iter().any(|action| self.mode.matches(pattern, label, action))
+        self.mode.matches(pattern, label)
     }
 
     /// Whether it can match nothing but a gate, and the model declares none of that name.
@@ -156,7 +156,7 @@ impl Watched {
             return Diagnostic::error(message)
                 .with_note(format!("in another letter case it would match `{label}`"));
         }
-        let complaint = match origin.ends_with("hide-all-but") && !seen.is_declared && !seen.has_gate {
+        let complaint = match origin.contains("hide-all-but") && !seen.is_declared && !seen.has_gate {
             true => {
                 Diagnostic::error(format!("{origin}: `{source}` matches no action that the model declares"))
             }

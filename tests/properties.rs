@@ -157,3 +157,23 @@ fn the_formula_that_explains_a_difference_tells_an_action_from_a_sequence_that_h
     folder.pahub(&["check", "both.aut", "-f", formula]).expect(0, &[]);
     folder.pahub(&["check", "one.aut", "-f", formula]).expect(1, &[]);
 }
+
+#[test]
+fn each_action_of_an_atomic_step_is_hidden_cut_and_renamed_by_itself() {
+    let folder = Folder::with(&[("m.pml", "byte x, y; init { atomic { x = 1; y = 2 } }")]);
+    let first_label = |flags: &[&str]| {
+        let run = folder.pahub(&[&["explore", "m.pml", "-o", "-"], flags].concat());
+        run.expect(0, &[]).out.split('"').nth(1).map(str::to_owned)
+    };
+    assert_eq!(first_label(&["--hide", "x !.*"]).unwrap(), "y !2");
+    assert_eq!(first_label(&["--hide-all-but", "y !.*"]).unwrap(), "y !2");
+    assert_eq!(first_label(&["--hide", "x !1|y !2"]).unwrap(), "i");
+    assert_eq!(first_label(&["--rename", r"x !\(.*\) -> z !\1 !0"]).unwrap(), "z !1 !0|y !2");
+    assert_eq!(first_label(&["--cut", "y !2"]), None);
+}
+
+#[test]
+fn a_multi_action_stays_a_bag_in_either_spelling() {
+    let folder = Folder::with(&[("m.mcrl2", "act a, b: Nat; init b(2) | a(1);")]);
+    folder.pahub(&["check", "m.mcrl2", "--labels", "cadp", "-f", r#"<"a(1)|b(2)"> true"#]).expect(0, &[]);
+}

@@ -207,3 +207,42 @@ fn a_result_that_may_differ_needs_consent() {
         shell(&folder, &format!("{line} --inexact")).expect(0, &["warning", said]);
     }
 }
+
+#[test]
+fn a_script_whose_lines_keep_a_statement_from_running_is_an_error() {
+    let check = "property P is deadlock of \"g.aut\"; expected FALSE; end property\n";
+    let run = |before: &str, after: &str| {
+        let script = format!("{before}\n{check}{after}\n");
+        Folder::with(&[("s.svl", &script), ("g.aut", "des (0, 1, 1)\n(0, a, 0)\n")]).pahub(&["run", "s.svl"])
+    };
+    run("% for N in 1 2; do\n% rm absent", "% done | cat").expect(2, &["shell line failed"]);
+    run("% for N in 1 2; do\n% true", "% [ $N = 1 ] && echo first\n% done | cat")
+        .expect(0, &["PASS", "first"]);
+    run("% cat <<END\n% text\n% END", "").expect(0, &["text", "PASS"]);
+    run("% cat <<END\n% text", "").expect(2, &["here-document", "s.svl:1"]);
+}
+
+#[test]
+fn a_script_that_would_hide_all_by_a_slip_is_an_error() {
+    let model = "module m is process MAIN [SEND, LOG: none] is SEND; LOG end process end module";
+    let run = |gates: &str| {
+        let script = format!("\"m.aut\" = generation of hide {gates} in \"m.lnt\";\n");
+        Folder::with(&[("s.svl", &script), ("m.lnt", model)]).pahub(&["run", "s.svl"])
+    };
+    run("all but SNED").expect(2, &["no gate `SNED`", "SEND"]);
+    run("all but SEND, LGO").expect(0, &["warning", "LGO"]);
+    let folder = Folder::with(&[("m.lnt", model), ("m.hide", "hide all but\nSNED\n")]);
+    folder.pahub(&["explore", "m.lnt", "--hide", "m.hide"]).expect(2, &["SNED"]);
+}
+
+#[test]
+fn every_process_tells_of_a_failed_assertion_that_was_not_asked_about() {
+    for count in 0..4 {
+        let model =
+            format!("byte n; init {{ do :: n < 3 -> assert(n != {count} % 3); n++ :: else -> break od }}");
+        let folder = Folder::with(&[("m.pml", &model)]);
+        folder
+            .pahub(&["check", "m.pml", "--deadlock", "--processes", "2"])
+            .expect(0, &["assertion that fails"]);
+    }
+}

@@ -1,6 +1,7 @@
 //! `check`, for deadlocks, assertions and the properties that one finite run can settle.
 
 use std::sync::Mutex;
+use std::sync::atomic::Ordering;
 
 use pahub_check::{Monitor, Safety};
 use pahub_distributed::{Done, Event, Goal, Mesh, Search, Trail, Trouble};
@@ -142,6 +143,10 @@ impl Run<'_> {
                 if is_error {
                     break;
                 }
+            }
+            let mut networks = questions.iter().map(|question| question.network(network)).chain([&**network]);
+            if mesh.sum(networks.any(Network::has_met_failure).into())? > 0 {
+                session.has_met_failure.store(true, Ordering::Relaxed);
             }
             ending
         });

@@ -89,7 +89,8 @@ impl Relabel {
                 arguments.iter().partition(|argument| names_file(argument, extensions));
             for path in files {
                 let selection = rule_file(session, path, |text| Selection::from_file(text, flag, mode))?;
-                let origin = format!("--{}{flag} {path}", self.side);
+                let acts_as = if selection.all_but && flag == "hide" { ", as --hide-all-but" } else { "" };
+                let origin = format!("--{}{flag} {path}{acts_as}", self.side);
                 operations.push(session.unmatched.watch(&origin, mode, &selection.patterns));
                 operations.push(operation(selection));
             }

@@ -6,6 +6,7 @@ use fastrand::Rng;
 
 use super::json;
 use super::pnml::{arc, label, net, term};
+use crate::common::twins_agree;
 
 /// Every place holds pairs of numbers below `SIZE`.
 const SIZE: usize = 3;
@@ -116,6 +117,7 @@ fn file(initial: &[Token], transitions: &[Transition]) -> String {
 #[test]
 fn binding_from_tokens_finds_what_trying_every_binding_does() {
     let mut edges = 0;
+    let mut twins = 0;
     for seed in 0..60 {
         let mut rng = Rng::with_seed(seed);
         let constant = |rng: &mut Rng| (rng.usize(..2), [(); 2].map(|()| Atom::Constant(rng.usize(..SIZE))));
@@ -131,6 +133,10 @@ fn binding_from_tokens_finds_what_trying_every_binding_does() {
             (json("n.pnml", &file(&initial, &transitions), "explore"), naive_size(&initial, &transitions));
         assert_eq!([&report["states"], &report["transitions"]], size, "seed {seed}");
         edges += size[1];
+        if seed % 4 == 0 {
+            twins += usize::from(twins_agree("n.pnml", &file(&initial, &transitions), &[]));
+        }
     }
+    assert!(twins > 7, "only {twins} nets are small enough for the naive interpreter of the IR");
     assert!(edges > 10_000, "the nets are too small to show much: {edges}");
 }

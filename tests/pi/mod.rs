@@ -173,6 +173,8 @@ fn stored_models_and_scripts_compare_names_alike() {
     folder.pahub(&["translate", "x.pic", "-o", "x.pir"]).expect(0, &[]);
     folder.pahub(&["compare", "x.pir", "y.pic"]).expect(0, &[]);
     folder.pahub(&["run", "s.svl"]).expect(0, &["TRUE"]);
+    std::fs::write(folder.path().join("s.svl"), script.replace("==", "== strong reduction of")).unwrap();
+    folder.pahub(&["run", "s.svl"]).expect(3, &["private names"]);
 }
 
 #[test]

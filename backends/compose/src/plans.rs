@@ -18,7 +18,7 @@ use crate::parallel::parallel;
 use crate::product::Product;
 use crate::refusals::{fault_mark, through_refusal};
 use crate::restrict::Interface;
-use crate::spelling::check_case;
+use crate::spelling::{check_case, check_names};
 use crate::split::Bounds;
 use crate::workshop::{Built, Error};
 use crate::{Workshop, stores};
@@ -54,6 +54,16 @@ impl Operands {
             }
         }
         plan.operands().into_iter().try_for_each(|operand| deeper(|| self.load(operand, loader)))
+    }
+
+    /// The models among them that make private names, or receive them.
+    pub fn agents(&self) -> Vec<Arc<Model>> {
+        let known = self.0.lock().expect("no thread panics with the lock");
+        let agent = |(system, _): &(System, usize)| match system {
+            System::Model(_, model, _) if !model.families.is_empty() => Some(model.clone()),
+            _ => None,
+        };
+        known.values().filter_map(agent).collect()
     }
 
     /// The last use takes it away, so that a large LTS is not copied.
@@ -111,7 +121,7 @@ fn renaming(matching: Match, rules: &Rules) -> Result<Renaming, Diagnostic> {
 }
 
 impl System {
-    fn name(&self) -> String {
+    pub(crate) fn name(&self) -> String {
         match self {
             System::Model(name, ..) => name.clone(),
             System::Network(network) => network.name(),
@@ -236,8 +246,14 @@ impl Workshop<'_> {
             }
             Plan::Hide(labels, body) | Plan::Cut(labels, body) => {
                 let system = within(body, meta)?;
-                if let Labels::Matching { patterns, .. } = labels {
+                if let Labels::Matching { mode, all_but, patterns } = labels {
                     check_case(&Vec::from_iter(patterns), &system.gates())?;
+                    if *mode == Match::Gate {
+                        let keeps_only_them = *all_but && matches!(plan, Plan::Hide(..));
+                        check_names(patterns, keeps_only_them, &system)?
+                            .iter()
+                            .for_each(|line| (self.log)(line));
+                    }
                 }
                 system.relabelled(match plan {
                     Plan::Hide(..) => Operation::Hide(selection(labels, "hide")?),

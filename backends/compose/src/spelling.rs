@@ -1,4 +1,4 @@
-//! Gates of a script that are wrong only in letter case.
+//! Gates of a script that are misspelt, or wrong only in letter case.
 //!
 //! SVL puts a gate without quotes in upper case, whereas the gates of most languages keep theirs. Such a gate would
 //! hide, cut, rename and synchronise nothing, and `hide all but` would hide everything.
@@ -56,4 +56,34 @@ pub(crate) fn check_case(words: &[&Ident], gates: &BTreeSet<&str>) -> Result<(),
         }
     }
     Ok(())
+}
+
+/// A warning for each name among the patterns of a `hide` or a `cut` that is no gate. It is an error if they are all
+/// that a model is to show, since then any two models are equivalent.
+pub(crate) fn check_names(
+    patterns: &[Ident],
+    keeps_only_them: bool,
+    system: &System,
+) -> Result<Vec<String>, Diagnostic> {
+    let gates = system.gates();
+    let is_name = |word: &Ident| word.text.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+    let is_private = |word: &Ident| match system {
+        System::Model(_, model, _) => model.families.iter().any(|family| family.name == word.text),
+        System::Network(_) => false,
+    };
+    let is_unknown = |word: &&Ident| {
+        !gates.is_empty() && is_name(word) && !gates.contains(&*word.text) && !is_private(word)
+    };
+    let unknown: Vec<&Ident> = patterns.iter().filter(is_unknown).collect();
+    match (unknown.first(), system) {
+        (Some(word), System::Model(..)) if keeps_only_them && unknown.len() == patterns.len() => {
+            let error =
+                Diagnostic::error(format!("the model has no gate `{}`, so all would be hidden", word.text));
+            Err(error.at(word.span, "named here").suggesting(&word.text, gates.iter().copied()))
+        }
+        _ => Ok(unknown
+            .iter()
+            .map(|word| format!("warning: {} has no gate `{}`", system.name(), word.text))
+            .collect()),
+    }
 }

@@ -53,7 +53,7 @@ impl Mesh<'_> {
         self.announcements()
     }
 
-    pub(crate) fn sum(&mut self, count: usize) -> Done<u64> {
+    pub fn sum(&mut self, count: usize) -> Done<u64> {
         Ok(self.share(&(count as u64))?.into_iter().sum())
     }
 

@@ -23,6 +23,7 @@ mod visited;
 pub use graph::ModelGraph;
 pub use lossy::{LossySearch, Summary};
 pub use markings::{Markings, Multiset};
+pub use naming::private_names;
 pub use search::{Counts, Finding, Halt, Path, Search, Sink, TRIAL_STATES, WORTHWHILE, Wanted};
 
 /// What a search across machines shares with this one.

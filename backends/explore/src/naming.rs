@@ -58,7 +58,8 @@ impl<'n> Namings<'n> {
     }
 }
 
-fn private_names(model: &Model, label: &Label) -> Vec<PrivateName> {
+/// Those that a label of the model shows, each once.
+pub fn private_names(model: &Model, label: &Label) -> Vec<PrivateName> {
     let mut names = Vec::new();
     for action in label.actions() {
         let values = action.values.iter().filter_map(|value| match value {

@@ -24,8 +24,14 @@ pub enum Mode {
 }
 
 impl Mode {
-    /// Whether the pattern matches one action of a label.
-    pub fn matches(self, pattern: &Pattern, label: &Label, action: &Action) -> bool {
+    /// Whether the pattern matches a label, or one of its actions.
+    pub fn matches(self, pattern: &Pattern, label: &Label) -> bool {
+        let fits =
+            |label: &Label| label.actions().iter().any(|action| self.matches_action(pattern, label, action));
+        fits(label) || label.sequence().iter().flatten().any(fits)
+    }
+
+    fn matches_action(self, pattern: &Pattern, label: &Label, action: &Action) -> bool {
         match self {
             Mode::TotalOrGate => pattern.matches(label.text()) || pattern.matches(&action.gate),
             Mode::Total => pattern.matches(label.text()),
@@ -54,11 +60,21 @@ impl Selection {
 
     /// Whether the label, or one of its actions, is selected. The internal action never is.
     pub fn selects(&self, label: &Label) -> bool {
-        label.actions().iter().any(|action| self.selects_action(label, action))
+        self.selected_actions(label).contains(&true)
     }
 
-    fn selects_action(&self, label: &Label, action: &Action) -> bool {
-        self.patterns.iter().any(|pattern| self.mode.matches(pattern, label, action)) != self.all_but
+    /// For each action of a label, whether it is selected. In a sequence each is matched as a label of its own, so
+    /// that `.*` does not run into the next. Only if none matches is the whole text tried.
+    fn selected_actions(&self, label: &Label) -> Vec<bool> {
+        let matched = |label: &Label| -> Vec<bool> {
+            let matches = |action| self.patterns.iter().any(|it| self.mode.matches_action(it, label, action));
+            label.actions().iter().map(matches).collect()
+        };
+        let mut matches: Vec<bool> = label.sequence().iter().flatten().flat_map(matched).collect();
+        if !matches.contains(&true) {
+            matches = matched(label);
+        }
+        matches.into_iter().map(|matches| matches != self.all_but).collect()
     }
 }
 
@@ -98,7 +114,18 @@ impl Renaming {
         self.rules.iter().map(|(pattern, _)| pattern)
     }
 
+    /// As for a selection, the actions of a sequence are tried before its whole text.
     fn apply(&self, label: &Label) -> Option<Label> {
+        let parts = label.sequence().unwrap_or_default();
+        let renamed: Vec<Option<Label>> = parts.iter().map(|part| self.apply_to_whole(part)).collect();
+        if renamed.iter().all(Option::is_none) {
+            return self.apply_to_whole(label);
+        }
+        let parts = renamed.into_iter().zip(parts).map(|(new, old)| new.unwrap_or(old));
+        Some(Label::new(parts.flat_map(|part| part.actions().to_vec()).collect(), Spelling::Cadp))
+    }
+
+    fn apply_to_whole(&self, label: &Label) -> Option<Label> {
         let text = label.text();
         for (pattern, replacement) in &self.rules {
             let by_gate = || label.actions().iter().any(|action| pattern.matches(&action.gate));
@@ -217,8 +244,9 @@ impl Relabelling {
             _ if label.is_internal() => Some(label),
             Operation::Cut(selection) => (!selection.selects(&label)).then_some(label),
             Operation::Hide(selection) if selection.selects(&label) => {
-                let visible = label.actions().iter().filter(|a| !selection.selects_action(&label, a));
-                Some(Label::new(visible.cloned().collect(), label.spelling()))
+                let actions = label.actions().iter().zip(selection.selected_actions(&label));
+                let visible = actions.filter(|(_, is_hidden)| !is_hidden).map(|(action, _)| action.clone());
+                Some(Label::new(visible.collect(), label.spelling()))
             }
             Operation::Hide(_) => Some(label),
             Operation::Observe(observer) => Some(label).inspect(|label| observer.meet(label)),

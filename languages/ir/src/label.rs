@@ -147,11 +147,10 @@ impl Label {
         is_sequence.then(|| parts.into_iter().map(Label::parse).collect())
     }
 
-    /// A multi-action without values looks the same in both spellings.
+    /// A multi-action keeps mCRL2's spelling, since CADP's would make a sequence of it.
     pub fn respelled(&self, spelling: Spelling) -> Label {
-        let is_bare_bag =
-            self.spelling == Spelling::Mcrl2 && self.actions.len() > 1 && !has_values(&self.actions);
-        Label::new(self.actions.to_vec(), if is_bare_bag { Spelling::Mcrl2 } else { spelling })
+        let is_multi_action = self.spelling == Spelling::Mcrl2 && self.actions.len() > 1;
+        Label::new(self.actions.to_vec(), if is_multi_action { Spelling::Mcrl2 } else { spelling })
     }
 
     /// The structure, less all that one of the spellings cannot show (the sign of `+1`, list against set)

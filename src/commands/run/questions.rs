@@ -4,8 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pahub_check::{Fairness, Witness};
-use pahub_compose::{System, Workshop};
-use pahub_explore::Wanted;
+use pahub_compose::{Operands, System, Workshop};
+use pahub_explore::{Wanted, private_names};
 use pahub_ir::Model;
 use pahub_logic::Logic;
 use pahub_lts::{Difference, Equivalence, Lts, Operation, Preorder, Relabelling, Relation, Side};
@@ -18,7 +18,7 @@ use crate::load::{Context, Input, Subject};
 use crate::output::{Destination, withdraw};
 use crate::property::{self, Check, Report, logic_of};
 use crate::safety;
-use crate::session::{Outcome, Session};
+use crate::session::{Failure, Outcome, Session};
 
 /// The answer, and its evidence as a text. The evidence also goes to the file, if there is any.
 pub fn answer(
@@ -27,26 +27,21 @@ pub fn answer(
     question: &Question,
     file: Option<&Destination>,
 ) -> Outcome<(bool, String)> {
-    let mut load = |plan, laziness| input(session, notebook, plan, laziness).map(|(input, _)| input);
     let (plan, formula) = match question {
         Question::Equivalent(name, [left, right]) => {
             let equivalence = Equivalence::named(name).expect("plans use the names of the commands");
-            let sides = [load(left, Laziness::Agents)?, load(right, Laziness::Agents)?];
-            let difference = Comparison::new(session, sides)?
-                .into_difference(session, Relation::Equivalence(equivalence))?;
+            let difference = compare(session, notebook, [left, right], Relation::Equivalence(equivalence))?;
             return explained(session, difference, file);
         }
         Question::Included(name, [left, right]) => {
             let preorder = Preorder::named(name).expect("plans use the names of the commands");
-            let sides = [load(left, Laziness::All)?, load(right, Laziness::All)?];
-            let difference =
-                Comparison::new(session, sides)?.into_difference(session, Relation::Preorder(preorder))?;
+            let difference = compare(session, notebook, [left, right], Relation::Preorder(preorder))?;
             return explained(session, difference, file);
         }
         Question::Satisfies(plan, formula) => (plan, Some(formula)),
         Question::HasDeadlock(plan) | Question::HasLivelock(plan) => (plan, None),
     };
-    let (input, context) = input(session, notebook, plan, Laziness::All)?;
+    let Operand { input, context, names } = operand(session, notebook, plan, Laziness::All)?;
     // After a renaming, the model's declarations no longer tell which actions there are.
     let is_renamed = input.1.operations.iter().any(|operation| matches!(operation, Operation::Rename(_)));
     let (model, context) = match &input.0 {
@@ -60,8 +55,11 @@ pub fn answer(
         (None, Question::HasLivelock(_)) => Some(Check::of_livelocks(model)),
         (None, _) => None,
     };
-    let (subject, witness) =
-        (subject(session, input)?, if file.is_some() { Witness::Any } else { Witness::Linear });
+    if names == Names::Spelled && check.as_ref().is_some_and(Check::carries_names) {
+        return Err(lost_names());
+    }
+    let subject = subject(session, input)?;
+    let witness = if file.is_some() { Witness::Any } else { Witness::Linear };
     let deadlocks = Wanted { deadlocks: true, failures: false };
     let Report { holds, story, .. } = match check {
         Some(check) => check.run(session, &subject, Fairness::None, witness, &Default::default())?,
@@ -87,31 +85,75 @@ enum Laziness {
     All,
 }
 
-/// With the context of its formulas.
-fn input(
+/// What has become of the private names of the pi-calculus in an operand.
+#[derive(Clone, Copy, PartialEq)]
+enum Names {
+    /// It is not made of agents that have any.
+    None,
+    /// They can be followed, or no label shows one.
+    Kept,
+    /// An LTS shows their spellings, which do not tell a new name from an old one.
+    Spelled,
+}
+
+struct Operand {
+    input: (Input, Relabelling),
+    /// Of its formulas.
+    context: Context,
+    names: Names,
+}
+
+fn lost_names() -> Failure {
+    let reason = "the question is about private names, which an LTS does not keep; ask it of the agents themselves, \
+        with no generation, reduction or composition";
+    Failure::Unproved { reason: reason.to_owned(), coverage: None }
+}
+
+fn compare(
     session: &mut Session,
     notebook: &Notebook,
-    plan: &Plan,
-    laziness: Laziness,
-) -> Outcome<((Input, Relabelling), Context)> {
-    let prepare = |workshop: &Workshop, operands: &_| {
-        Ok(match workshop.system(plan, operands)? {
-            System::Model(_, model, relabelling) if laziness == Laziness::All || has_channels(&model) => {
+    plans: [&Plan; 2],
+    relation: Relation,
+) -> Outcome<Option<Difference>> {
+    let laziness = if let Relation::Preorder(_) = relation { Laziness::All } else { Laziness::Agents };
+    let left = operand(session, notebook, plans[0], laziness)?;
+    let right = operand(session, notebook, plans[1], laziness)?;
+    let names = [left.names, right.names];
+    if names.contains(&Names::Spelled) && !names.contains(&Names::None) {
+        return Err(lost_names());
+    }
+    Comparison::new(session, [left.input, right.input])?.into_difference(session, relation)
+}
+
+fn operand(session: &mut Session, notebook: &Notebook, plan: &Plan, laziness: Laziness) -> Outcome<Operand> {
+    let prepare = |workshop: &Workshop, operands: &Operands| {
+        let agents = operands.agents();
+        let is_lazy = laziness == Laziness::All;
+        let (input, is_as_read) = match workshop.system(plan, operands)? {
+            System::Model(_, model, relabelling) if is_lazy || has_channels(&model) => {
                 ((Input::Model(Box::new(Arc::unwrap_or_clone(model))), relabelling), true)
             }
-            System::Network(network) if laziness == Laziness::All && network.suits_a_model() => {
+            System::Network(network) if is_lazy && agents.is_empty() && network.suits_a_model() => {
                 ((Input::Model(Box::new(network.to_model("network"))), Relabelling::default()), false)
             }
             system => ((Input::Lts(workshop.lts(system, None)?), Relabelling::default()), false),
-        })
+        };
+        Ok((input, is_as_read, agents))
     };
-    let Built { result: (input, is_as_read), context, .. } = build(session, notebook, &[plan], prepare)?;
-    match &input.0 {
-        Input::Lts(lts) if let Some(steps) = refusals(lts) => {
-            Err(invalid_interface("the system to verify", &steps).into())
+    let Built { result: (input, is_as_read, agents), context, .. } =
+        build(session, notebook, &[plan], prepare)?;
+    let mut names = if agents.is_empty() { Names::None } else { Names::Kept };
+    if let Input::Lts(lts) = &input.0 {
+        if let Some(steps) = refusals(lts) {
+            return Err(invalid_interface("the system to verify", &steps).into());
         }
-        _ => Ok((input, if is_as_read { context } else { Context::None })),
+        let is_shown =
+            |agent: &Arc<Model>| lts.labels().iter().any(|label| !private_names(agent, label).is_empty());
+        if agents.iter().any(is_shown) {
+            names = Names::Spelled;
+        }
     }
+    Ok(Operand { input, context: if is_as_read { context } else { Context::None }, names })
 }
 
 fn subject(session: &Session, (input, relabelling): (Input, Relabelling)) -> Outcome<Subject> {

@@ -144,7 +144,7 @@ fn write_stand_ins(folder: &Path, marker: &Path) -> io::Result<()> {
 fn start(
     session: &Session,
     file: FileId,
-    script: &[Statement],
+    code: &str,
     values: &[String],
     notebook: &Notebook,
 ) -> io::Result<Child> {
@@ -155,7 +155,8 @@ fn start(
     let own = std::env::current_exe()?.with_file_name("");
     let program =
         folder.join(format!("{}.sh", Path::new(name).file_name().unwrap_or_default().to_string_lossy()));
-    std::fs::write(&program, shell::program(&session.sources, script))?;
+    std::fs::write(&program, code)?;
+    let stopped = path(STOPPED);
     let (failed, chosen) = (path(FAILED), path(CHOSEN));
     let step = step_command(session, name, notebook)?;
     // In JSON a step prints only why it failed, and the run must have one answer.
@@ -167,9 +168,15 @@ fn start(
         FUNCTIONS.to_owned(),
         format!("SVL_FAIL() {{ echo \"$1\" >> {failed}; exit \"$1\"; }}"),
         format!(
-            "SVL_STEP() {{ if [ -e {failed} ]; then exit 2; fi; {step} \"$@\"{answer} || SVL_FAIL $?; }}"
+            "SVL_STEP() {{ SVL_AWAITS=; if [ -e {failed} ] || [ -e {stopped} ]; then exit 2; fi; {step} \"$@\"{answer} || SVL_FAIL $?; }}"
         ),
         format!("SVL_EXIT() {{ set -- \"${{1-$?}}\"; echo \"$1\" > {chosen}; exit \"$1\"; }}"),
+        // Only a subshell gets the trap, since the script's own shell may have one. There `$$` is still the script's.
+        format!(
+            "SVL_STOP() {{ set -- $?; if [ $1 != 0 ] && [ -n \"$SVL_AWAITS\" ]; then echo $1 > {stopped}; fi; }}"
+        ),
+        "SVL_AWAIT() { SVL_AWAITS=1; [ \"$(exec /bin/sh -c 'echo $PPID')\" = $$ ] || trap SVL_STOP EXIT; }"
+            .to_owned(),
         "alias exit=SVL_EXIT".to_owned(),
         "set -e".to_owned(),
         format!(". {}", shell::quoted(&program.display().to_string())),
@@ -182,6 +189,8 @@ fn start(
 /// The files in which the shell leaves the status of a step that failed, and that of its own `exit`.
 const FAILED: &str = "failed";
 const CHOSEN: &str = "chosen";
+/// The status of a subshell that ended before it came to a statement.
+const STOPPED: &str = "stopped";
 const ANSWER: &str = "answer";
 
 pub fn drive(
@@ -193,7 +202,8 @@ pub fn drive(
 ) -> Outcome<()> {
     let failed = |error| Failure::error(format!("the script's shell lines need `sh`: {error}"));
     notebook.keep_files(session)?;
-    let mut shell = start(session, file, script, values, notebook).map_err(failed)?;
+    let mut shell =
+        start(session, file, &shell::program(&session.sources, script)?, values, notebook).map_err(failed)?;
     let ending = loop {
         let status = shell.try_wait().map_err(failed)?;
         match (status, session.budget.check()) {
@@ -222,7 +232,7 @@ fn judge(session: &Session, status: ExitStatus, script: &[Statement], notebook: 
     };
     let unfinished = started.last().filter(|_| started.len() > finished.len());
     let unfinished = unfinished.and_then(|offset| super::find(script, |it| *offset == it.span.start));
-    match (left_in(FAILED), status.code()) {
+    match (left_in(FAILED), left_in(STOPPED).or(status.code())) {
         (Some(code @ (2 | 3)), _) => {
             _ = session.print(&std::fs::read_to_string(notebook.folder.join(ANSWER)).unwrap_or_default());
             Err(Failure::Exit(code as u8))

@@ -3,10 +3,13 @@
 //! Shell lines stand as they are. Any other statement is a call `SVL_STEP PHASE OFFSET NAME=VALUE...`, which names
 //! it by its place and passes the variables that it reads. So none of its texts is ever read by the shell.
 //! The call leaves its result in the file `$SVL_RESULT_FILE`.
+//!
+//! A block may run in a subshell, as a loop before a pipe does, and a failure then ends only that. So `SVL_AWAIT` comes
+//! before the shell lines that lead to a statement of their block.
 
 use std::collections::BTreeSet;
 
-use pahub_source::Sources;
+use pahub_source::{Diagnostic, Sources, Span};
 use pahub_svl::ast::{Statement, StatementKind as Kind, Word};
 
 use crate::statuses::{Scanner, UNLESS_AN_ANSWER, may_answer};
@@ -16,10 +19,40 @@ use crate::variables::{Piece, SETTINGS, pieces};
 pub const OUTPUT: &str = "SVL_OUTPUT";
 
 /// It is meant to run under `set -e`.
-pub fn program(sources: &Sources, script: &[Statement]) -> String {
-    let mut writer = Writer { sources, text: String::new(), line: 1, scanner: Scanner::default() };
+pub fn program(sources: &Sources, script: &[Statement]) -> Result<String, Diagnostic> {
+    let mut writer = Writer {
+        sources,
+        text: String::new(),
+        line: 1,
+        scanner: Scanner::default(),
+        opener: Span::default(),
+    };
     writer.statements(script);
-    writer.text + "\nexit 0\n"
+    match writer.scanner.document() {
+        Some(end) => Err(Diagnostic::error(format!("no line `% {end}` ends this here-document"))
+            .at(writer.opener, "it starts here")),
+        None => Ok(writer.text + "\nexit 0\n"),
+    }
+}
+
+fn opens_block(line: &str) -> bool {
+    line.split_whitespace().next_back().is_some_and(|word| ["do", "{", "("].contains(&word))
+        && !line.contains('#')
+}
+
+/// Whether these begin with shell lines, which lead to another statement before their block ends.
+fn lead_to_a_statement(later: &[Statement]) -> bool {
+    let mut depth = 0;
+    for (at, statement) in later.iter().enumerate() {
+        let Kind::Shell(line) = &statement.kind else { return at > 0 };
+        let first = line.split([' ', '\t', ';', '|', '>', '<']).find(|word| !word.is_empty());
+        depth -= i32::from(first.is_some_and(|word| ["done", "}", ")"].contains(&word)));
+        if depth < 0 {
+            return false;
+        }
+        depth += i32::from(opens_block(line));
+    }
+    false
 }
 
 pub fn quoted(text: &str) -> String {
@@ -39,6 +72,8 @@ struct Writer<'a> {
     text: String,
     line: u32,
     scanner: Scanner,
+    /// The last shell line that was outside any here-document.
+    opener: Span,
 }
 
 impl Writer<'_> {
@@ -60,22 +95,27 @@ impl Writer<'_> {
 
     fn statements(&mut self, statements: &[Statement]) {
         for (at, statement) in statements.iter().enumerate() {
-            let next = match statements.get(at + 1).map(|next| &next.kind) {
-                Some(Kind::Shell(line)) => Some(line.as_str()),
-                _ => None,
-            };
-            self.statement(statement, next);
+            self.statement(statement, &statements[at + 1..]);
         }
     }
 
-    /// `next` is the shell line after it, if there is one.
-    fn statement(&mut self, statement: &Statement, next: Option<&str>) {
+    fn statement(&mut self, statement: &Statement, later: &[Statement]) {
+        let next = match later.first().map(|next| &next.kind) {
+            Some(Kind::Shell(line)) => Some(line.as_str()),
+            _ => None,
+        };
         while self.sources.locate(statement.span).is_some_and(|place| place.line > self.line) {
             self.end_line();
         }
         let code = match &statement.kind {
             Kind::Shell(line) if statement.result.is_none() && statement.expected.is_none() => {
+                if self.scanner.document().is_none() {
+                    self.opener = statement.span;
+                }
                 self.text += &self.scanner.tolerant(line, next);
+                if opens_block(line) && self.scanner.is_between_words() && lead_to_a_statement(later) {
+                    self.text += " SVL_AWAIT";
+                }
                 return self.end_line();
             }
             Kind::Shell(line) => {
@@ -103,6 +143,9 @@ impl Writer<'_> {
         self.text += &code;
         if let Some(variable) = &statement.result {
             self.text += &format!("{}=$(cat \"$SVL_RESULT_FILE\"); ", variable.text);
+        }
+        if lead_to_a_statement(later) {
+            self.text += "SVL_AWAIT; ";
         }
     }
 }

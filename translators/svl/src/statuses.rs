@@ -47,12 +47,21 @@ pub(crate) struct Scanner {
 }
 
 impl Scanner {
+    /// The word that would end the here-document in hand.
+    pub fn document(&self) -> Option<&str> {
+        self.document.as_deref()
+    }
+
+    pub fn is_between_words(&self) -> bool {
+        self.quote.is_none() && self.depth == 0 && self.document.is_none()
+    }
+
     /// The line, in which the commands that the script tests may fail. `next` is the shell line after it, if any.
     pub fn tolerant(&mut self, line: &str, next: Option<&str>) -> String {
         if let Some(end) = &self.document {
-            let is_last = line.trim_start_matches('\t').trim_end() == end;
+            let is_last = line.trim() == end;
             self.document.take_if(|_| is_last);
-            return if is_last { line.trim_end() } else { line }.to_owned();
+            return if is_last { line.trim() } else { line }.to_owned();
         }
         // An editor or a web page leaves blanks that nobody sees, and that the shell would take for parts of words.
         let is_quoted = self.quote.is_some() || line.contains(['"', '\'']);
@@ -104,9 +113,7 @@ impl Scanner {
                 _ => {}
             }
         }
-        ends.extend(
-            (self.quote.is_none() && self.depth == 0 && self.document.is_none()).then_some(line.len()),
-        );
+        ends.extend(self.is_between_words().then_some(line.len()));
         ends
     }
 }

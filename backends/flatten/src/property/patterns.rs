@@ -269,7 +269,8 @@ impl Converter<'_> {
                         .actions()
                         .iter()
                         .map(|it| (it.gate.clone(), it.values.iter().map(spelled).collect()));
-                    let is_spelled_so = label.respelled(self.model.spelling).text() == text;
+                    let is_spelled_so =
+                        Label::new(label.actions().to_vec(), self.model.spelling).text() == text;
                     if !is_spelled_so {
                         return refuse("a string that is not spelled as the model's labels are");
                     }
