@@ -20,10 +20,12 @@ fn translate(name: &str) -> Model {
 }
 
 fn bench(criterion: &mut Criterion) {
-    let (budget, unchanged, folder) =
-        (Budget::default(), Relabelling::default(), tempfile::tempdir().expect("a folder"));
+    let budget = Budget::default();
+    let unchanged = Relabelling::default();
+    let folder = tempfile::tempdir().expect("a folder");
     for name in ["scheduler", "balancer"] {
-        let (mut group, model) = (criterion.benchmark_group(name), Arc::new(translate(name)));
+        let mut group = criterion.benchmark_group(name);
+        let model = Arc::new(translate(name));
         let network = || Network::new(model.clone(), &Default::default()).expect("a first state");
         let lts = Search::new(&network(), &unchanged, &budget).collect().expect("a finite model");
         group.sample_size(10);

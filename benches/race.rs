@@ -67,7 +67,8 @@ impl Race {
 
     /// Runs commands one after another. The output of the last one is in the file `out`.
     fn run(&self, lines: &[Line]) -> Outcome<Cost> {
-        let (start, mut peak) = (Instant::now(), 0);
+        let start = Instant::now();
+        let mut peak = 0;
         for line in lines {
             let mut command = Command::new(&line[0]);
             command.args(&line[1..]).current_dir(self.work.path()).stdin(Stdio::null());
@@ -119,7 +120,8 @@ impl Race {
             return Ok(None);
         }
         let theirs = self.best(&theirs()?)?;
-        let (speed, memory) = (theirs.seconds / ours.seconds, theirs.mebibytes / ours.mebibytes);
+        let speed = theirs.seconds / ours.seconds;
+        let memory = theirs.mebibytes / ours.mebibytes;
         println!(
             "{peer} {:6.2} s {:5.0} MiB   {speed:.1}x the speed, {memory:.1}x less memory",
             theirs.seconds, theirs.mebibytes
@@ -194,7 +196,8 @@ impl Race {
 }
 
 fn main() -> Outcome<()> {
-    let (mut arguments, here) = (Arguments::parse(), Path::new(env!("CARGO_MANIFEST_DIR")));
+    let mut arguments = Arguments::parse();
+    let here = Path::new(env!("CARGO_MANIFEST_DIR"));
     let mut models = std::mem::take(&mut arguments.models);
     if models.is_empty() {
         models =

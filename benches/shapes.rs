@@ -28,7 +28,8 @@ fn shapes(size: u32) -> [(&'static str, Lts); 6] {
 }
 
 fn bench(criterion: &mut Criterion) {
-    let (mut group, budget) = (criterion.benchmark_group("reduce"), Budget::default());
+    let mut group = criterion.benchmark_group("reduce");
+    let budget = Budget::default();
     group.sample_size(10);
     for size in [100_000, 1_000_000] {
         for (name, lts) in shapes(size) {

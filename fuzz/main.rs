@@ -76,7 +76,8 @@ fn gather(folder: &Path, seeds: &mut Seeds) -> io::Result<()> {
 /// Seeds in the formats that pahub writes itself, made from those in the others.
 fn derive(extension: &str, seeds: &Seeds, scratch: &Path) -> Vec<Vec<u8>> {
     let derive = |language: &str, bytes: &[u8]| {
-        let (text, mut sources) = (String::from_utf8_lossy(bytes), Sources::default());
+        let text = String::from_utf8_lossy(bytes);
+        let mut sources = Sources::default();
         if extension == "pir" {
             let file = sources.add("seed", &text);
             return Some(
@@ -116,15 +117,24 @@ fn fuzz(extension: &str, all: &Seeds, arguments: &Arguments) -> io::Result<usize
     if seeds.is_empty() {
         return Err(io::Error::other(format!("there is no .{extension} file to start from")));
     }
-    let (readers, mut random, mut current) =
-        (Readers::new(), Rng::with_seed(arguments.seed), fs::File::create(current)?);
-    let (mut offspring, mut kinds, mut places) = (Vec::new(), HashSet::new(), HashSet::new());
-    let (mut runs, mut accepted, mut deep, mut slow) = (0u64, 0u64, 0u64, 0u64);
-    let (wall, start) = (Instant::now(), ProcessorTime::now());
-    let (mut reported, mut spent_deep) = (wall, Duration::ZERO);
+    let readers = Readers::new();
+    let mut random = Rng::with_seed(arguments.seed);
+    let mut current = fs::File::create(current)?;
+    let mut offspring = Vec::new();
+    let mut kinds = HashSet::new();
+    let mut places = HashSet::new();
+    let mut runs = 0u64;
+    let mut accepted = 0u64;
+    let mut deep = 0u64;
+    let mut slow = 0u64;
+    let wall = Instant::now();
+    let start = ProcessorTime::now();
+    let mut reported = wall;
+    let mut spent_deep = Duration::ZERO;
     loop {
         let parents = if offspring.is_empty() || random.bool() { &seeds } else { &offspring };
-        let (own, other) = (choose(&mut random, parents), choose(&mut random, &seeds));
+        let own = choose(&mut random, parents);
+        let other = choose(&mut random, &seeds);
         let bytes = match extension {
             "plts" => mutants::of_plts(&mut random, own).unwrap_or_default(),
             _ => mutants::of_text(&mut random, own, other),
@@ -190,7 +200,8 @@ fn fuzz(extension: &str, all: &Seeds, arguments: &Arguments) -> io::Result<usize
 }
 
 fn main() -> io::Result<ExitCode> {
-    let (arguments, mut seeds) = (Arguments::parse(), Seeds::new());
+    let arguments = Arguments::parse();
+    let mut seeds = Seeds::new();
     arguments.folders.iter().try_for_each(|folder| gather(folder, &mut seeds))?;
     fs::create_dir_all(&arguments.output)?;
     panic::set_hook(Box::new(|panic| *PANICKED_AT.lock().expect("no panic holds it") = panic.to_string()));

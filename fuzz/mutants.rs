@@ -37,8 +37,9 @@ pub fn of_text(random: &mut Rng, own: &[u8], other: &[u8]) -> Vec<u8> {
             let start = random.usize(..length.max(1));
             start..length.min(start + [1, 1, 2, 5, 30][random.usize(..5)])
         };
-        let (here, there, elsewhere) =
-            (stretch(random, own.len()), stretch(random, own.len()), stretch(random, other.len()));
+        let here = stretch(random, own.len());
+        let there = stretch(random, own.len());
+        let elsewhere = stretch(random, other.len());
         let alike = |piece: &&[u8]| {
             piece[0].is_ascii_digit() == own[here.start][0].is_ascii_digit()
                 && piece[0].is_ascii_alphabetic() == own[here.start][0].is_ascii_alphabetic()

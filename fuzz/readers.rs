@@ -57,7 +57,8 @@ fn script(sources: &mut Sources, file: FileId) -> Result<(), Diagnostic> {
 
 impl Readers {
     pub fn new() -> Readers {
-        let (mut sources, budget) = (Sources::default(), Budget::default());
+        let mut sources = Sources::default();
+        let budget = Budget::default();
         let file = sources.add("subject", SUBJECT);
         let subject = pahub_mcrl2_to_ir::translate_with_symbols(&sources, file, &mut Vec::new());
         let graph = Lts::read_from(GRAPH, 0, &ReadOptions::default(), &budget).expect("the graph is sound");
@@ -99,7 +100,8 @@ impl Readers {
     }
 
     fn read_source(&self, extension: &str, text: &str) -> Result<(), String> {
-        let (mut sources, mut found) = (Sources::default(), Vec::new());
+        let mut sources = Sources::default();
+        let mut found = Vec::new();
         sources.add("subject", SUBJECT);
         let (file, (subject, symbols)) = (sources.add("case", text), &self.subject);
         match (extension, Logic::named(extension)) {

@@ -17,7 +17,8 @@ use crate::session::{Failure, Outcome, Session};
 
 fn source(session: &mut Session, file: &Ident, root: Option<&Ident>) -> Outcome<(System, Context)> {
     let place = root.unwrap_or(file).span;
-    let (path, root) = (Path::new(&file.text), root.map(|root| root.text.clone()));
+    let path = Path::new(&file.text);
+    let root = root.map(|root| root.text.clone());
     let fault = match Language::of_path(path) {
         None => Some("its extension names no language that pahub reads"),
         Some(_) if !path.exists() => Some("there is no such file"),
@@ -43,7 +44,8 @@ fn source(session: &mut Session, file: &Ident, root: Option<&Ident>) -> Outcome<
 
 /// The sources of some plans, and for each the name of its file and the context of its formulas.
 pub fn operands(session: &mut Session, plans: &[&Plan]) -> Outcome<(Operands, Vec<(String, Context)>)> {
-    let (mut operands, mut files) = (Operands::default(), Vec::new());
+    let mut operands = Operands::default();
+    let mut files = Vec::new();
     for plan in plans {
         plan.rule_files().into_iter().for_each(|file| session.files.note_read(Path::new(&file.text)));
         operands.load(plan, &mut |file, root| {

@@ -169,7 +169,8 @@ impl Story {
     pub fn text(&self) -> String {
         /// A subgraph can be as large as the model, and a terminal is no place for that.
         const MOST_OF_A_SUBGRAPH: usize = 200;
-        let (count, plural) = (self.steps.len(), if self.steps.len() == 1 { "" } else { "s" });
+        let count = self.steps.len();
+        let plural = if self.steps.len() == 1 { "" } else { "s" };
         let shown = if self.shape == Shape::Subgraph { count.min(MOST_OF_A_SUBGRAPH) } else { count };
         let heading = |index: usize| match self.shape {
             Shape::Subgraph => format!("{:>4} -> {:<4}", self.steps[index].source, self.steps[index].target),

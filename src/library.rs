@@ -166,7 +166,8 @@ impl Model {
 
     /// Reads a file, whose extension tells its language.
     pub fn load(path: impl AsRef<Path>) -> Result<Model, Error> {
-        let (path, reading) = (path.as_ref(), Reading::default());
+        let path = path.as_ref();
+        let reading = Reading::default();
         work(None, |session| match load::language_of(path, &reading)? {
             Language::Lts => Ok(Model::of(Origin::Lts(load::read_lts(session, path, &reading)?))),
             language => {
@@ -192,8 +193,11 @@ impl Model {
     /// Explores a system at once, and gives up after so many states.
     pub fn from_system<S: System>(system: &S, max_states: u64) -> Result<Model, Error> {
         let session = Session::silent(Some(max_states));
-        let (mut queue, mut states) = (vec![system.initial()], HashMap::from([(system.initial(), 0)]));
-        let (mut labels, mut numbers, mut transitions) = (Vec::new(), HashMap::new(), Vec::new());
+        let mut queue = vec![system.initial()];
+        let mut states = HashMap::from([(system.initial(), 0)]);
+        let mut labels = Vec::new();
+        let mut numbers = HashMap::new();
+        let mut transitions = Vec::new();
         let explore = || {
             let mut source = 0;
             while let Some(state) = queue.get(source as usize) {
@@ -308,7 +312,8 @@ impl Model {
     /// Looks for a deadlock or a failed assertion.
     pub fn check_safety(&self) -> Result<Verdict, Error> {
         work(self.max_states, |session| {
-            let (subject, wanted) = (self.subject(session)?, Wanted { deadlocks: true, failures: true });
+            let subject = self.subject(session)?;
+            let wanted = Wanted { deadlocks: true, failures: true };
             Ok(verdict(&safety::check(session, &subject, wanted, &Default::default())?[0]))
         })
     }
@@ -335,8 +340,9 @@ impl Model {
     /// Checks a formula in `mcl`, `mcf` or `ltl`.
     pub fn check(&self, logic: &str, formula: &str) -> Result<Verdict, Error> {
         work(self.max_states, |session| {
-            let (logic, reading, mut diagnostics) =
-                (named(Logic::named(logic), "logic", logic)?, Reading::default(), Vec::new());
+            let logic = named(Logic::named(logic), "logic", logic)?;
+            let reading = Reading::default();
+            let mut diagnostics = Vec::new();
             let ((input, context), file) =
                 (self.read(session, &reading)?, session.sources.add("formula", formula));
             let blank = pahub_ir::Model::new("", Spelling::default());
@@ -382,7 +388,8 @@ impl Model {
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
         let output = LtsOutput { output: Some(path.as_ref().to_owned()), ..LtsOutput::default() };
         work(self.max_states, |session| {
-            let (destination, lts) = (Destination::of(session, &output)?, self.lts(session)?);
+            let destination = Destination::of(session, &output)?;
+            let lts = self.lts(session)?;
             destination.map_or(Ok(()), |destination| destination.write(session, &lts))
         })
     }

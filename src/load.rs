@@ -48,8 +48,8 @@ pub fn read(session: &mut Session, path: &Path, reading: &Reading) -> Outcome<In
 }
 
 pub fn read_lts(session: &Session, path: &Path, reading: &Reading) -> Outcome<Lts> {
-    let (file, options) =
-        (Some(path).filter(|path| !is_standard(path)), ReadOptions { internal: reading.internal.clone() });
+    let file = Some(path).filter(|path| !is_standard(path));
+    let options = ReadOptions { internal: reading.internal.clone() };
     session.files.note_read(path);
     Lts::read(file, &options, &session.budget).map_err(|error| Failure::of_file(path, error))
 }
@@ -103,7 +103,8 @@ pub fn translate(
     reading: &Reading,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Model> {
-    let (sources, root) = (&mut session.sources, reading.root.clone());
+    let sources = &mut session.sources;
+    let root = reading.root.clone();
     match language {
         Language::Pic | Language::Mwb => {
             let options = pahub_pic_to_ir::Options {
@@ -249,7 +250,8 @@ pub fn search<'n, T>(
     run: impl FnOnce(&mut Search<'n>) -> Result<T, Halt>,
 ) -> Outcome<T> {
     let mut search = Search::new(network, relabelling, &session.budget);
-    let (result, counts) = (run(&mut search), search.counts());
+    let result = run(&mut search);
+    let counts = search.counts();
     if let Err(Halt::Limit(_)) = result {
         tell_growth(session, Markings::sampled(network, counts.states as u32, |state| search.state(state)));
     }
@@ -292,7 +294,8 @@ pub fn note_omissions(session: &Session, network: &Network) {
 }
 
 pub fn run_time_error(session: &Session, model: &Model, fault: &Fault) -> Diagnostic {
-    let (span, error) = (model.span(&session.sources, fault.pos), Diagnostic::error(&fault.message));
+    let span = model.span(&session.sources, fault.pos);
+    let error = Diagnostic::error(&fault.message);
     match model.files.get(fault.pos.file as usize) {
         _ if span.file.is_some() => error.at(span, "the run-time error is here"),
         Some(file) if fault.pos.line > 0 => {

@@ -21,7 +21,8 @@ pub fn is_svg(path: &Path) -> bool {
 /// A lane is a place among the running components, named after the first process that acts there.
 pub fn chart(story: &Story) -> Chart {
     let skipped = story.steps.len().saturating_sub(MOST_EVENTS);
-    let (steps, mut lanes) = (&story.steps[skipped..], BTreeMap::new());
+    let steps = &story.steps[skipped..];
+    let mut lanes = BTreeMap::new();
     for actor in steps.iter().flat_map(|step| &step.details.actors) {
         lanes.entry(actor.position).or_insert(&actor.process);
     }

@@ -65,7 +65,9 @@ pub fn translate(
     reading: &Reading,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Translated> {
-    let (sources, mut as_promela, mut found) = (&mut session.sources, Vec::new(), Vec::new());
+    let sources = &mut session.sources;
+    let mut as_promela = Vec::new();
+    let mut found = Vec::new();
     if let (Context::Promela(source), Logic::Ltl) = (context, logic) {
         let options = pahub_promela_to_ir::Options { formula: Some(file), ..reading.preprocessor.options() };
         if let Some(mut model) = pahub_promela_to_ir::translate(sources, *source, &options, &mut as_promela) {
@@ -188,7 +190,8 @@ impl Check {
         strategy: &Strategy,
     ) -> Outcome<Report> {
         let observing = self.observing(session, subject)?;
-        let (subject, mut bounded) = (observing.as_ref().unwrap_or(subject), session.budget.clone());
+        let subject = observing.as_ref().unwrap_or(subject);
+        let mut bounded = session.budget.clone();
         let mut view = self.view(subject, &session.budget);
         if let (View::Model(graph), false) = (&mut view, strategy.no_partial_order) {
             self.allow_reduction(graph, fairness, witness);

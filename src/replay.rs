@@ -19,7 +19,8 @@ pub fn read_pattern(session: &mut Session, argument: &Path) -> Outcome<SequenceP
         true => session.sources.add("the pattern", &text),
         false => session.read(argument)?,
     };
-    let (name, text) = (session.sources.name(file), session.sources.text(file));
+    let name = session.sources.name(file);
+    let text = session.sources.text(file);
     require_decoded(&text).map_err(|error| Failure::of_file(Path::new(name), error))?;
     if !text.lines().any(SequencePattern::is_significant) {
         return Err(Failure::error(format!(
@@ -87,7 +88,9 @@ pub fn load(session: &Session, view: &mut View, path: &Path) -> Outcome<Evidence
 
 /// The way by the first transition of each state, until it ends or comes round.
 fn first_path(lts: &Lts) -> (Vec<Value>, Shape) {
-    let (mut steps, mut state, mut seen) = (Vec::new(), lts.initial(), BTreeMap::new());
+    let mut steps = Vec::new();
+    let mut state = lts.initial();
+    let mut seen = BTreeMap::new();
     while let Some(edge) = lts.outgoing(state).first() {
         if let Some(start) = seen.insert(state, steps.len()) {
             return (steps, Shape::Lasso(start));

@@ -95,7 +95,8 @@ pub fn check(
 
 /// Extends a trace by a step in which an assertion fails, if its last state has one.
 pub fn add_failing_step(graph: &mut ModelGraph, trace: &mut Vec<Transition>) -> Outcome<()> {
-    let (last, mut out) = (trace.last().map_or(0, |transition| transition.2), Vec::new());
+    let last = trace.last().map_or(0, |transition| transition.2);
+    let mut out = Vec::new();
     graph.successors(last, &mut out)?;
     let failing = graph.last_steps().iter().zip(out).find(|(step, _)| step.fails);
     trace.extend(failing.map(|(_, (label, target))| (last, label, target)));
@@ -171,7 +172,8 @@ impl Hunt<'_> {
         let mut search = LossySearch::new(self.network, self.relabelling, &self.session.budget, summary);
         let result = search.find(self.wanted, reduces);
         let counts = Progress { states: search.counts.states, transitions: search.counts.transitions };
-        let (coverage, table) = (search.coverage(), HumanBytes(search.table_bytes()));
+        let coverage = search.coverage();
+        let table = HumanBytes(search.table_bytes());
         drop(search);
         let why = match result {
             Ok(_) if self.relabelling.cuts() && self.network.lacks_labels() => {

@@ -127,7 +127,8 @@ impl Session {
 
     /// One that prints nothing and leaves the signals alone.
     pub fn silent(max_states: Option<u64>) -> Session {
-        let (mut budget, transcript) = (Budget::default(), Some(Mutex::default()));
+        let mut budget = Budget::default();
+        let transcript = Some(Mutex::default());
         budget.max_states = max_states;
         Session {
             sources: Sources::default(),
@@ -315,7 +316,8 @@ impl Session {
     }
 
     fn give_up(&self, reason: &str, counts: Option<Progress>, coverage: Option<f64>) -> u8 {
-        let (mut text, mut object) = (String::new(), json!({ "verdict": "inconclusive", "reason": reason }));
+        let mut text = String::new();
+        let mut object = json!({ "verdict": "inconclusive", "reason": reason });
         coverage.into_iter().for_each(|coverage| object["coverage"] = coverage.into());
         match counts.map(Activity::Searching).or(self.budget.activity()) {
             Some(Activity::Searching(Progress { states, transitions })) => {

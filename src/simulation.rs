@@ -56,7 +56,8 @@ impl<'s> Simulation<'s> {
     /// Carries out a command, and gives what there is to show. None after `quit`.
     pub fn execute(&mut self, line: &str) -> Outcome<Option<String>> {
         let (command, argument) = line.trim().split_once(char::is_whitespace).unwrap_or((line.trim(), ""));
-        let (argument, before) = (argument.trim(), self.trace.len());
+        let argument = argument.trim();
+        let before = self.trace.len();
         let count = || match argument {
             "" => Ok(1),
             _ => {
@@ -106,7 +107,8 @@ impl<'s> Simulation<'s> {
                 }
             }
             "find" => {
-                let (wanted, from) = (SequencePattern::until(pattern(needed("a pattern")?)?), self.state());
+                let wanted = SequencePattern::until(pattern(needed("a pattern")?)?);
+                let from = self.state();
                 let found = wanted.find(self.view.graph(), from, &self.session.budget);
                 let found = found.map_err(|stop| self.view.failure(self.session, stop))?;
                 if found.is_none() && self.view.lacks_labels() {
@@ -155,7 +157,9 @@ impl<'s> Simulation<'s> {
     }
 
     fn choices(&mut self) -> Outcome<Vec<Transition>> {
-        let (state, mut out, mut seen) = (self.state(), Vec::new(), std::collections::HashSet::new());
+        let state = self.state();
+        let mut out = Vec::new();
+        let mut seen = std::collections::HashSet::new();
         self.view
             .graph()
             .successors(state, &mut out)
@@ -217,7 +221,8 @@ impl<'s> Simulation<'s> {
     }
 
     pub fn menu(&mut self) -> Outcome<String> {
-        let (choices, depth) = (self.choices()?, self.trace.len());
+        let choices = self.choices()?;
+        let depth = self.trace.len();
         let place = if depth == 0 { "at the start".to_owned() } else { format!("after step {depth}") };
         Ok(match &self.view {
             View::Model(graph) if choices.is_empty() && graph.last_marks().contains(pahub_ir::Mark::End) => {
@@ -236,9 +241,10 @@ impl<'s> Simulation<'s> {
     fn variables(&mut self) -> String {
         let state = self.state();
         let View::Model(graph) = &mut self.view else { return format!("state {state}\n") };
-        let (mut text, spelled) = (String::new(), |(name, value): (String, pahub_ir::label::Datum)| {
+        let mut text = String::new();
+        let spelled = |(name, value): (String, pahub_ir::label::Datum)| {
             format!("{name} = {}", value.spell(Spelling::Mcrl2))
-        });
+        };
         graph
             .shared_values(state)
             .into_iter()

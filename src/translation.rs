@@ -66,7 +66,8 @@ impl Translation {
             Target::Lnt | Target::Svl => Language::Lnt,
             Target::Mcrl2 => Language::Mcrl2,
         };
-        let (file, mut diagnostics) = (session.sources.add("the translation", &self.text), Vec::new());
+        let file = session.sources.add("the translation", &self.text);
+        let mut diagnostics = Vec::new();
         let target = load::translate(session, file, language, &Reading::default(), &mut diagnostics);
         diagnostics.retain(Diagnostic::is_error);
         let target = session.accept(target, &diagnostics)?;
@@ -74,7 +75,8 @@ impl Translation {
             Subject::new(session, Input::Model(Box::new(model)), Default::default(), &Default::default())?
                 .into_lts(session)
         };
-        let (source, mut target) = (explored(source)?, explored(target)?);
+        let source = explored(source)?;
+        let mut target = explored(target)?;
         self.map.iter().for_each(|map| respell(&mut target, &source, map));
         Ok(compare(source, target, Equivalence::Strong, &session.budget)?)
     }
@@ -103,8 +105,8 @@ impl Translation {
             return Ok(session.sources.text(file).to_string());
         }
         // The property's declarations must be written under the same names as the model's.
-        let (model, mut diagnostics) =
-            (Model { undefined: source.undefined, ..translated.model }, Vec::new());
+        let model = Model { undefined: source.undefined, ..translated.model };
+        let mut diagnostics = Vec::new();
         let again = Translation::unreported(session, &model, self.target, options, &mut Vec::new())?;
         let map =
             again.filter(|again| self.has_labels_of(again)).and_then(|again| again.map).ok_or_else(|| {

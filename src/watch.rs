@@ -35,12 +35,16 @@ fn lock(screen: &Mutex<Screen>) -> MutexGuard<'_, Screen> {
 impl Watch {
     /// `end` tells the user of a limit, and gives the exit status.
     pub fn start(&self, budget: Budget, is_shown: bool, end: Option<impl Fn(Limit) -> u8 + Send + 'static>) {
-        let (screen, mut rate, mut overdue, mut last) = (self.0.clone(), Rate::default(), 0, None);
+        let screen = self.0.clone();
+        let mut rate = Rate::default();
+        let mut overdue = 0;
+        let mut last = None;
         // Without the thread there is no progress, and a second Ctrl-C still ends the command.
         _ = thread::Builder::new().spawn(move || {
             loop {
                 thread::sleep(TICK);
-                let (mut screen, activity) = (lock(&screen), budget.activity());
+                let mut screen = lock(&screen);
+                let activity = budget.activity();
                 if screen.is_over {
                     return;
                 }

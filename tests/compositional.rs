@@ -46,7 +46,8 @@ fn mcrl2(rng: &mut Rng, is_wild: bool) -> String {
     let steps =
         &["a", "b", "s(n)", "s(1)", "r(n)", "t(n)", "tau", "a|b", "r(0)|b"][..if is_wild { 9 } else { 6 }];
     let tame = |all: &'static [&'static str], count: usize| if is_wild { all } else { &all[..count] };
-    let (mut text, count) = ("act a, b; s, r, t, c: Nat; proc ".to_owned(), rng.usize(3..5));
+    let mut text = "act a, b; s, r, t, c: Nat; proc ".to_owned();
+    let count = rng.usize(3..5);
     for at in 0..count {
         let summand = |rng: &mut Rng| match rng.u8(..4) {
             0 => format!("(sum m: Nat . (m < 3) -> r(m) . P{at}(m))"),

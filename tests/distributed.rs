@@ -101,7 +101,8 @@ fn safety_in_ltl_is_checked_and_liveness_is_refused() {
 
 #[test]
 fn a_run_time_error_comes_with_its_trace() {
-    let (folder, model) = (Folder::with(&[]), corpus("faulty/overflow.lnt"));
+    let folder = Folder::with(&[]);
+    let model = corpus("faulty/overflow.lnt");
     let alone = folder.pahub(&["explore", &model]);
     on(&folder, "4", &["explore", &model, "-o", "out.plts"])
         .expect(2, &[&alone.expect(2, &["trace of"]).err]);
@@ -184,7 +185,8 @@ fn only_those_who_know_the_secret_take_part() {
     end(start(&folder, 1, &with_other)).expect(2, &["does not share this one's secret"]);
     let hosts = folder.read("hosts");
     let call = || TcpStream::connect(hosts.lines().next().unwrap()).unwrap();
-    let (_silent, mut noisy) = (call(), call());
+    let _silent = call();
+    let mut noisy = call();
     noisy.write_all(&[7; 40]).unwrap();
     assert_eq!(noisy.read_to_end(&mut Vec::new()).unwrap(), 40, "it is told a challenge and no more");
     end(start(&folder, 1, &["explore", "m.mcrl2"])).expect(0, &[]);

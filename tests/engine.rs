@@ -14,7 +14,10 @@ fn term(random: &mut Rng, scope: &mut Vec<String>, depth: u32, is_tail: bool) ->
         1 => format!("mod(({} + 1), 3)", scope[random.usize(..scope.len())]),
         _ => scope[random.usize(..scope.len())].clone(),
     };
-    let (x, y, g, h) = (value(random, scope), value(random, scope), gate(random), gate(random));
+    let x = value(random, scope);
+    let y = value(random, scope);
+    let g = gate(random);
+    let h = gate(random);
     let choice = if depth == 0 { random.u8(..6) } else { random.u8(6..21) };
     if let 6..=8 = choice {
         let variable = format!("x{}", scope.len());
@@ -29,7 +32,8 @@ fn term(random: &mut Rng, scope: &mut Vec<String>, depth: u32, is_tail: bool) ->
     }
     let mut inner =
         |is_tail| if depth == 0 { String::new() } else { term(random, scope, depth - 1, is_tail) };
-    let (left, right) = (inner(false), inner(is_tail && choice < 14));
+    let left = inner(false);
+    let right = inner(is_tail && choice < 14);
     match choice {
         0 => "exit()".into(),
         1 => "tau".into(),
@@ -139,8 +143,8 @@ fn an_exact_state_keeps_the_arguments_that_no_longer_matter() {
 
 #[test]
 fn silent_loops_do_not_multiply_a_rendezvous() {
-    let (operands, positions) =
-        (["call P()"; 40].join(" || "), (0..40).map(|n| n.to_string()).collect::<Vec<_>>().join(", "));
+    let operands = ["call P()"; 40].join(" || ");
+    let positions = (0..40).map(|n| n.to_string()).collect::<Vec<_>>().join(", ");
     let text = format!(
         "{HEADER}process P() = choice {{ call P() | {{ act a(); call P() }} }} init par rendezvous(a[{positions}]) {{ {operands} }}"
     );

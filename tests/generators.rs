@@ -18,7 +18,8 @@ pub enum Code {
 }
 
 pub fn code(rng: &mut Rng, size: u32, loops: usize) -> Code {
-    let (x, y) = (rng.usize(..VARIABLES), rng.usize(..VARIABLES));
+    let x = rng.usize(..VARIABLES);
+    let y = rng.usize(..VARIABLES);
     let pair = |rng: &mut Rng| Box::new([code(rng, size - 1, loops), code(rng, size - 1, loops)]);
     match if size == 0 { rng.u32(..5) } else { rng.u32(4..12) } {
         0 if loops > 0 => Code::Break(rng.usize(..loops)),
@@ -64,7 +65,8 @@ impl Code {
 }
 
 fn agent(rng: &mut Rng, size: u32, names: usize, makes_names: bool) -> String {
-    let (x, y) = (rng.usize(..names), rng.usize(..names));
+    let x = rng.usize(..names);
+    let y = rng.usize(..names);
     let kind = if size == 0 { 0 } else { rng.u32(1..if makes_names { 10 } else { 8 }) };
     let mut rest = |names| agent(rng, size - 1, names, makes_names);
     match kind {

@@ -49,7 +49,9 @@ impl Writer {
     /// Fills a template. `#I`, `#B`, `#L` and `#T` are expressions of the four sorts, and `#S` one of the sort wanted.
     /// `#x`, `#l` and `#t` declare a variable, which is in scope from the next `#>` to the next `#<`.
     fn fill(&mut self, template: &str, sort: Sort, size: u32) -> String {
-        let (outer, mut bound, mut text) = (self.scope.len(), Vec::new(), String::new());
+        let outer = self.scope.len();
+        let mut bound = Vec::new();
+        let mut text = String::new();
         let mut parts = template.split('#');
         text += parts.next().unwrap();
         for part in parts {
@@ -192,7 +194,8 @@ fn model(seed: u64, undefined: &str, is_partial: bool) -> String {
         text += &format!("function f{function}(n: int, a: int, b: int): int = {body}\n");
     }
     let calls: Vec<String> = (0..FUNCTIONS).map(|function| format!("f{function}(2, x, y)")).collect();
-    let (numbers, calls) = (NUMBERS.join(", "), calls.join(", "));
+    let numbers = NUMBERS.join(", ");
+    let calls = calls.join(", ");
     text + &format!(
         "shared cell: int = 5\nshared row: Row = [3, -4]: Row\n\
          init choose (x: int, y: int) where (member(x, [{numbers}]: list(int)) && member(y, [{numbers}]: list(int))) \
@@ -204,8 +207,8 @@ fn model(seed: u64, undefined: &str, is_partial: bool) -> String {
 #[track_caller]
 fn run_both(name: &str, text: &str) -> (Run, String) {
     let [interpreted, compiled] = ["never", "always"].map(|policy| {
-        let (folder, mut command) =
-            (Folder::with(&[(name, text)]), Command::new(env!("CARGO_BIN_EXE_pahub")));
+        let folder = Folder::with(&[(name, text)]);
+        let mut command = Command::new(env!("CARGO_BIN_EXE_pahub"));
         let run =
             folder.run(command.env("PAHUB_MACHINE_CODE", policy).args(["explore", name, "-o", "out.aut"]));
         let written = if run.status == 0 { folder.read("out.aut") } else { run.err.clone() };

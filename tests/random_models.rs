@@ -37,7 +37,8 @@ fn names_made_in_loops_keep_their_quotient_in_lnt_and_mcrl2() {
     for seed in 0..18 {
         let (is_open, extrusion) = [(false, "off"), (true, "off"), (true, "on")][seed as usize % 3];
         let text = pi_model(&mut Rng::with_seed(seed), 2, true, is_open);
-        let (folder, source) = (Folder::with(&[("m.pic", &text)]), ["m.pic", "--extrusion", extrusion]);
+        let folder = Folder::with(&[("m.pic", &text)]);
+        let source = ["m.pic", "--extrusion", extrusion];
         let Some(expected) = quotient(&folder, &[&source[..], &["--max-states", "600"]].concat()) else {
             continue;
         };
@@ -57,7 +58,8 @@ fn names_made_in_loops_keep_their_quotient_in_lnt_and_mcrl2() {
 }
 
 fn statement(rng: &mut Rng, size: u32) -> String {
-    let (variable, other) = (["x", "y", "l"][rng.usize(..3)], ["x", "y", "l", "1"][rng.usize(..4)]);
+    let variable = ["x", "y", "l"][rng.usize(..3)];
+    let other = ["x", "y", "l", "1"][rng.usize(..4)];
     let channel = ["meeting", "queue"][rng.usize(..2)];
     match rng.u32(..if size == 0 { 5 } else { 11 }) {
         0 | 1 => format!("{variable} = ({other} + 1) % 3"),
@@ -93,7 +95,8 @@ fn promela_model(rng: &mut Rng) -> String {
 #[test]
 fn promela_models_agree_with_their_translations() {
     for seed in 0..40 {
-        let (text, target) = (promela_model(&mut Rng::with_seed(seed)), ["lnt", "mcrl2"][seed as usize % 2]);
+        let text = promela_model(&mut Rng::with_seed(seed));
+        let target = ["lnt", "mcrl2"][seed as usize % 2];
         let run =
             Folder::with(&[("m.pml", &text)]).pahub(&["translate", "m.pml", "--to", target, "--verify"]);
         assert_eq!(run.status, 0, "{text}\n{}", run.err);

@@ -13,7 +13,8 @@ use crate::common::Folder;
 
 fn statement(random: &mut Rng, own: usize, depth: u32) -> String {
     let shared = if random.u8(..3) == 0 { random.usize(..4) } else { own };
-    let (channel, value) = (["r0", "r1", "b0"][random.usize(..3)], random.u8(..2));
+    let channel = ["r0", "r1", "b0"][random.usize(..3)];
+    let value = random.u8(..2);
     let choice = if depth == 0 { random.u8(..12) } else { random.u8(8..18) };
     let mut inner = || statement(random, own, depth - 1);
     match choice {
@@ -42,10 +43,8 @@ fn promela(random: &mut Rng) -> String {
     let spawns = random.u8(..4) == 0;
     for own in 0..3 {
         let body = [(); 3].map(|()| statement(random, own, 2)).join("; ");
-        let (active, run) = (
-            if spawns && own == 2 { "" } else { "active" },
-            if spawns && own == 0 { "run P2();" } else { "" },
-        );
+        let active = if spawns && own == 2 { "" } else { "active" };
+        let run = if spawns && own == 0 { "run P2();" } else { "" };
         text += &format!("{active} proctype P{own}() {{ bit x; x = 1; {run} {body} }}\n");
     }
     text
@@ -61,7 +60,8 @@ fn pi(random: &mut Rng) -> String {
                 (0..random.usize(1..4)).map(|_| prefixes[random.usize(..prefixes.len())]).collect();
             format!("{}.A{own}(l, r)", prefixes.join(".").replace("out", &format!("out{own}")))
         };
-        let (first, second) = (chain(), chain());
+        let first = chain();
+        let second = chain();
         text += &format!(
             "A{own}(l, r) = {}\n",
             if random.bool() { first } else { format!("({first}) + ({second})") }
@@ -90,7 +90,8 @@ fn algebra(random: &mut Rng) -> String {
                 if random.u8(..5) == 0 { "exit()".into() } else { format!("call P{own}()") }
             )
         };
-        let (first, second) = (chain(), chain());
+        let first = chain();
+        let second = chain();
         text += &format!(
             "process P{own}() = {}\n",
             if random.bool() { first } else { format!("choice {{ {first} | {second} }}") }
@@ -120,7 +121,8 @@ fn net(random: &mut Rng) -> String {
         for (number, from) in [0, 1, 2, 3, random.u8(..4)].into_iter().enumerate() {
             let (from, to) =
                 (format!("$p{ring}_{from}"), if number < 4 { (from + 1) % 4 } else { random.u8(..4) });
-            let (to, shared) = (format!("$p{ring}_{to}"), format!("$s{}", random.u8(..2)));
+            let to = format!("$p{ring}_{to}");
+            let shared = format!("$s{}", random.u8(..2));
             let (test, binding, effect) = match random.u8(..24) {
                 0 | 1 => (format!("{shared} >= 1: Nat"), "", format!("{shared} := ({shared} - 1: Nat);")),
                 2 | 3 => (
@@ -153,8 +155,8 @@ fn net(random: &mut Rng) -> String {
 }
 
 fn network(name: &str, text: &str) -> Network {
-    let (run, mut sources) =
-        (Folder::with(&[(name, text)]).pahub(&["translate", name, "--to", "ir"]), Sources::default());
+    let run = Folder::with(&[(name, text)]).pahub(&["translate", name, "--to", "ir"]);
+    let mut sources = Sources::default();
     assert_eq!(run.status, 0, "{text}\n{}", run.err);
     let file = sources.add("model.pir", &run.out);
     Network::new(Arc::new(pahub_ir::text::parse(&sources, file).unwrap()), &Options::default()).unwrap()
@@ -173,7 +175,9 @@ fn reductions_keep_what_they_promise(name: &str, generate: fn(&mut Rng) -> Strin
     let hiding = Relabelling {
         operations: vec![Operation::Hide(Selection { patterns, all_but: true, mode: Mode::Partial })],
     };
-    let (mut budget, plain, mut smaller) = (Budget::default(), Relabelling::default(), [0, 0]);
+    let mut budget = Budget::default();
+    let plain = Relabelling::default();
+    let mut smaller = [0, 0];
     budget.max_states = Some(20_000);
     for seed in 0..seeds {
         let text = generate(&mut Rng::with_seed(seed));
@@ -215,7 +219,8 @@ fn nets_keep_their_findings_and_quotients() {
 
 #[test]
 fn verdicts_on_markings_do_not_depend_on_the_reduction() {
-    let (mut verdicts, mut reduced) = (BTreeSet::new(), 0);
+    let mut verdicts = BTreeSet::new();
+    let mut reduced = 0;
     for seed in 0..std::env::var("PAHUB_SEEDS").map_or(12, |seeds| seeds.parse().unwrap()) {
         let formula = [
             "[] not (tokens (p0_2) > 0 and tokens (s1) > 0)",
@@ -237,7 +242,8 @@ fn verdicts_on_markings_do_not_depend_on_the_reduction() {
 #[test]
 fn verdicts_do_not_depend_on_the_reduction() {
     let seeds = std::env::var("PAHUB_SEEDS").map_or(32, |seeds| seeds.parse().unwrap());
-    let (mut verdicts, mut reduced) = (BTreeSet::new(), 0);
+    let mut verdicts = BTreeSet::new();
+    let mut reduced = 0;
     for seed in 0..seeds {
         let (logic, formula) = [
             ("ltl", "[] (g0 -> <> g1)"),
@@ -291,7 +297,8 @@ fn a_lossy_search_finds_faults_and_proves_nothing() {
 fn a_lossy_search_with_room_meets_every_state() {
     // Three counters modulo 40 make 40^3 states, more than the first table holds.
     let network = network("m.pml", "active [3] proctype P() { byte x; do :: x = (x + 1) % 40 od }");
-    let (relabelling, budget) = (Relabelling::default(), Budget::default());
+    let relabelling = Relabelling::default();
+    let budget = Budget::default();
     for (summary, least) in [(Summary::Fingerprints, 64_000), (Summary::Bits, 63_900)] {
         let mut search = LossySearch::new(&network, &relabelling, &budget, summary);
         assert!(search.find(Wanted { deadlocks: true, failures: true }, false).unwrap().is_none());
@@ -312,8 +319,8 @@ fn long_atomic_runs_that_meet_again_keep_their_own_labels() {
 #[test]
 fn an_atomic_run_is_one_label_however_long_and_a_loop_of_them_is_reported() {
     let model = |body| format!("int g; active proctype P() {{ atomic {{ {body} }} }}");
-    let (long, looping) =
-        (model("do :: g < 20000 -> g++ :: else -> break od"), model("skip; do :: g = 1 - g :: break od"));
+    let long = model("do :: g < 20000 -> g++ :: else -> break od");
+    let looping = model("skip; do :: g = 1 - g :: break od");
     let folder =
         Folder::with(&[("long.pml", &long), ("loop.pml", &looping), ("endless.pml", &model("do :: g++ od"))]);
     folder

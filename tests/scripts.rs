@@ -313,7 +313,8 @@ fn random_networks_are_the_same_in_the_engine_and_by_every_strategy() {
         strategies.concat()
     );
     for rng in (0..25).map(Rng::with_seed).collect::<Vec<_>>().iter_mut() {
-        let (parts, network) = ([(); 3].map(|()| random_lts(rng)), random_network(rng, 1));
+        let parts = [(); 3].map(|()| random_lts(rng));
+        let network = random_network(rng, 1);
         let files = [
             ("p0.aut", &*parts[0]),
             ("p1.aut", &parts[1]),

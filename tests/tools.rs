@@ -146,8 +146,8 @@ fn slips_get_warnings() {
         ("m.mcrl2", COUNTER, &["-f", "[ true* . 'up(7)' ] false"], &["matches no label"]),
         ("m.mcrl2", COUNTER, &["-f", "[ \"rings\" . \"ring\" ] false"], &["matches no label", "formula:1:3"]),
     ] {
-        let (folder, command) =
-            (Folder::with(&[(name, text)]), if flags.is_empty() { "explore" } else { "check" });
+        let folder = Folder::with(&[(name, text)]);
+        let command = if flags.is_empty() { "explore" } else { "check" };
         folder.pahub(&[&[command, name], flags].concat()).expect(0, warnings);
         assert_eq!(folder.pahub(&[&[command, name, "--quiet"], flags].concat()).err, "");
     }
@@ -160,7 +160,8 @@ fn slips_get_warnings() {
 fn diagnostics_come_as_json() {
     let run = Folder::with(&[("m.mcrl2", "act a;\ninit b;")]).pahub(&["explore", "m.mcrl2", "--json"]);
     let answer: Value = serde_json::from_str(&run.expect(2, &[]).out).unwrap();
-    let (diagnostic, place) = (&answer["diagnostics"][0], &answer["diagnostics"][0]["places"][0]);
+    let diagnostic = &answer["diagnostics"][0];
+    let place = &answer["diagnostics"][0]["places"][0];
     assert!(answer["verdict"] == "error" && diagnostic["severity"] == "error");
     assert!(place["file"] == "m.mcrl2" && place["line"] == 2 && place["column"] == 6);
     let run = Folder::with(&[("m.mcrl2", "proc P = tau; init tau;")]).pahub(&[
@@ -220,8 +221,8 @@ fn the_readme_and_the_tutorial_show_what_happens() {
             let command = lines.next().unwrap();
             let shown: Vec<&str> = lines.map_while(|line| line.strip_prefix("    ")).collect();
             let run = shell(&folder, &format!("{{ {command}; }} 2>&1"));
-            let (printed, whole) =
-                (run.out.lines().collect::<Vec<_>>(), shown.iter().position(|line| *line == "..."));
+            let printed = run.out.lines().collect::<Vec<_>>();
+            let whole = shown.iter().position(|line| *line == "...");
             assert!(run.status < 2, "{command}: {}", run.out);
             assert_eq!(
                 printed[..whole.unwrap_or(printed.len())],

@@ -137,9 +137,11 @@ fn a_translation_that_means_something_else_is_caught() {
 /// Each property has its status on the model and, translated, on both translations.
 #[track_caller]
 fn travels((file, text): (&str, &str), extension: &str, properties: &[(&str, i32)]) {
-    let (folder, own) = (Folder::with(&[(file, text)]), format!("p.{extension}"));
+    let folder = Folder::with(&[(file, text)]);
+    let own = format!("p.{extension}");
     for (target, logic) in [("lnt", "mcl"), ("mcrl2", "mcf")] {
-        let (model, property) = (format!("out.{target}"), format!("out.{logic}"));
+        let model = format!("out.{target}");
+        let property = format!("out.{logic}");
         folder.pahub(&["translate", file, "--to", target, "-o", &model]).expect(0, &[]);
         for &(formula, status) in properties {
             std::fs::write(folder.path().join(&own), formula).unwrap();

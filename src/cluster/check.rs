@@ -40,7 +40,8 @@ impl Question<'_> {
         model: (&Network, &Relabelling),
     ) -> Done<Found> {
         let watched = self.safety.watch(mesh.budget, |monitor: &mut dyn Monitor| {
-            let (model, goal) = ((self.network(model.0), model.1), Goal::Find(Wanted::default()));
+            let model = (self.network(model.0), model.1);
+            let goal = Goal::Find(Wanted::default());
             let mut search = Search::new(mesh, model, Some(&mut *monitor), goal, None)?;
             search.needs_all_labels = self.sees_labels;
             searches.run(mesh, &mut search)
@@ -64,7 +65,8 @@ fn hunt(
     let preserved = Some(Preserved::Runs).filter(|_| !strategy.no_partial_order);
     let mut search = Search::new(mesh, model, None, Goal::Find(wanted), preserved)?;
     let found = searches.run(mesh, &mut search)?;
-    let (has_reduced, states) = (search.has_reduced, search.counts.states);
+    let has_reduced = search.has_reduced;
+    let states = search.counts.states;
     if has_reduced && found.is_some() {
         drop(search);
         let mut search = Search::new(mesh, model, None, Goal::Find(wanted), None)?;
@@ -120,7 +122,8 @@ impl Run<'_> {
         let properties: Vec<_> =
             checks.iter().map(|check| (portable(&check.model), &check.property)).collect();
         let task = (portable(network.model()), relabelling, wanted, strategy, properties);
-        let (answers, model) = (Mutex::new(Vec::new()), (&**network, relabelling));
+        let answers = Mutex::new(Vec::new());
+        let model = (&**network, relabelling);
         let ending = self.on_workers(session, &task, |mesh, searches| {
             let mut ending = Ok(());
             for question in [None].into_iter().chain(questions.iter().map(Some)) {
@@ -198,7 +201,8 @@ impl Run<'_> {
                 safety::reports(wanted, found.transpose()?)
             }
             (found, Some(Question { name, safety, .. })) => {
-                let (name, holds) = (name.to_string(), found.is_some() == safety.seeks_witness);
+                let name = name.to_string();
+                let holds = found.is_some() == safety.seeks_witness;
                 vec![Report {
                     name,
                     holds,

@@ -135,7 +135,8 @@ impl Searches<'_> {
 
 /// A trail in the user's words. That of a failed assertion ends with the step in which it fails.
 fn tell(network: &Network, relabelling: &Relabelling, event: &Event, trail: &Trail) -> Outcome<Story> {
-    let (unlimited, mut out) = (Default::default(), Vec::new());
+    let unlimited = Default::default();
+    let mut out = Vec::new();
     let mut graph = pahub_explore::ModelGraph::new(network, relabelling, &unlimited).with_some_labels();
     let mut trace: Vec<Transition> = graph.replay(&trail.states)?;
     for ((source, label, target), text) in trace.iter_mut().zip(&trail.labels) {

@@ -123,8 +123,8 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     };
     let relation = relation.name();
     let verdict = verdicts[usize::from(difference.is_some())];
-    let (mut text, mut object) =
-        (format!("{verdict} ({relation})\n"), json!({ "verdict": verdict, "relation": relation }));
+    let mut text = format!("{verdict} ({relation})\n");
+    let mut object = json!({ "verdict": verdict, "relation": relation });
     if let Some(difference) = &difference {
         object["difference"] = explain(
             difference,
@@ -137,7 +137,8 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         let mut section = Section { heading: relation.to_owned(), verdict, ..Section::default() };
         if let Some(Difference::Trace { only, labels, weak, .. }) = &difference {
             let mut view = sides[*only as usize].view(&session.budget);
-            let (pattern, initial) = (SequencePattern::of_trace(labels, *weak), view.graph().initial());
+            let pattern = SequencePattern::of_trace(labels, *weak);
+            let initial = view.graph().initial();
             let trace = pattern.find(view.graph(), initial, &session.budget)?;
             section.chart = trace.map(|trace| pictures::chart(&Evidence::trace(trace).tell(&mut view)));
         }

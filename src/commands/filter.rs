@@ -86,7 +86,10 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
 fn pic2lnt(session: &mut Session, arguments: &[OsString]) -> Outcome {
     const USAGE: &str = "usage: pic2lnt [-pidlist] [-root NAME] [-silent | -verbose] [-version] file[.pic]";
     let misused = |cause: String| Failure::Error(Diagnostic::error(cause).with_note(USAGE));
-    let (mut file, mut root, mut lists, mut verbose) = (None::<PathBuf>, None, false, false);
+    let mut file = None::<PathBuf>;
+    let mut root = None;
+    let mut lists = false;
+    let mut verbose = false;
     let mut arguments = arguments.iter();
     while let Some(argument) = arguments.next() {
         let text = argument.to_string_lossy();

@@ -108,7 +108,8 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     let logic = logic.ok_or_else(|| {
         Failure::error(format!("{}: a property to translate ends in .mcl or .mcf", path.display()))
     })?;
-    let (file, mut diagnostics) = (session.read(path)?, Vec::new());
+    let file = session.read(path)?;
+    let mut diagnostics = Vec::new();
     let property =
         property::translate(session, (file, logic), (&model, &context), &reading, &mut diagnostics);
     let property = session.accept(property, &diagnostics)?;
@@ -120,8 +121,8 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
 fn verify(session: &mut Session, translation: &Translation, model: Model, is_saved: bool) -> Outcome {
     let difference = translation.difference(session, model)?;
     let verdict = if difference.is_some() { "different" } else { "equivalent" };
-    let (mut text, mut object) =
-        (format!("{verdict} (strong)\n"), json!({ "verdict": verdict, "relation": "strong" }));
+    let mut text = format!("{verdict} (strong)\n");
+    let mut object = json!({ "verdict": verdict, "relation": "strong" });
     if let Some(difference) = &difference {
         object["difference"] =
             explain(difference, ["the source", "the translation"].map(str::to_owned), &mut text);

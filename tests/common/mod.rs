@@ -76,7 +76,8 @@ pub fn twins_agree(name: &str, text: &str, flags: &[&str]) -> bool {
     const MOST_STATES: usize = 1_500;
     let folder = Folder::with(&[(name, text)]);
     let pahub = |arguments: &[&str]| folder.pahub(&[arguments, flags].concat());
-    let (translated, mut sources) = (pahub(&["translate", name, "--to", "ir"]), Sources::default());
+    let translated = pahub(&["translate", name, "--to", "ir"]);
+    let mut sources = Sources::default();
     assert_eq!(translated.status, 0, "{text}\n{}", translated.err);
     let file = sources.add("model.pir", &translated.out);
     let model = pahub_ir::text::parse(&sources, file)

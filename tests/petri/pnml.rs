@@ -61,7 +61,8 @@ fn coloured(sort: &str, initial: &str, [input, output]: [&str; 2], guard: &str) 
 
 #[test]
 fn symmetric_nets_have_one_edge_for_each_binding() {
-    let (pair, cold) = (term("add", &[X, Y]), "<useroperator declaration='cold'/>");
+    let pair = term("add", &[X, Y]);
+    let cold = "<useroperator declaration='cold'/>";
     let twice = term("numberof", &["<numberconstant value='2'/>", RED]);
     let group =
         format!("<partitionelementof refpartition='Heat'><subterm>{X}</subterm></partitionelementof>");

@@ -61,7 +61,9 @@ fn cell((place, [first, second]): &Token, binding: usize) -> usize {
 fn naive_size(initial: &[Token], transitions: &[Transition]) -> [usize; 2] {
     let mut first = [0i8; PLACES * SIZE * SIZE];
     initial.iter().for_each(|token| first[cell(token, 0)] += 1);
-    let (mut seen, mut pending, mut edges) = (HashSet::from([first]), vec![first], 0);
+    let mut seen = HashSet::from([first]);
+    let mut pending = vec![first];
+    let mut edges = 0;
     while let Some(marking) = pending.pop() {
         for Transition { sides: [taken, given], guard } in transitions {
             // Bindings that give every atom the same value differ only in variables that do not occur.
@@ -107,7 +109,8 @@ fn file(initial: &[Token], transitions: &[Transition]) -> String {
         for (is_output, (place, atoms)) in
             [false, true].into_iter().zip(sides).flat_map(|(side, all)| all.iter().map(move |it| (side, it)))
         {
-            let (place, inscription) = (format!("p{place}"), label("hlinscription", &pair("tuple", *atoms)));
+            let place = format!("p{place}");
+            let inscription = label("hlinscription", &pair("tuple", *atoms));
             body += &if is_output { arc(&id, &place, &inscription) } else { arc(&place, &id, &inscription) };
         }
     }
@@ -129,8 +132,8 @@ fn binding_from_tokens_finds_what_trying_every_binding_does() {
             Transition { sides, guard: [(); 2].map(|()| Atom::random(&mut rng)) }
         };
         let transitions: Vec<Transition> = (0..5).map(transition).collect();
-        let (report, size) =
-            (json("n.pnml", &file(&initial, &transitions), "explore"), naive_size(&initial, &transitions));
+        let report = json("n.pnml", &file(&initial, &transitions), "explore");
+        let size = naive_size(&initial, &transitions);
         assert_eq!([&report["states"], &report["transitions"]], size, "seed {seed}");
         edges += size[1];
         if seed % 4 == 0 {

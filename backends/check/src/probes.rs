@@ -131,8 +131,8 @@ impl Reader {
             Offer::Any => true,
             Offer::Spelled(wanted) => wanted.spell(Spelling::Mcrl2) == datum.spell(Spelling::Mcrl2),
             Offer::Bind(variable) => {
-                let (program, slot) =
-                    (machine.program, self.slots.iter().find(|(known, _)| known == variable));
+                let program = machine.program;
+                let slot = self.slots.iter().find(|(known, _)| known == variable);
                 let value = value(machine, &program.model[*variable].ty);
                 slot.zip(value).map(|(&(_, slot), value)| machine.set(slot, value)).is_some()
             }

@@ -99,7 +99,9 @@ impl Rows {
         const DONE: u32 = NONE - 1;
         let mut low: Vec<u32> =
             (0..self.count()).map(|row| if is_member(row) { NONE } else { DONE }).collect();
-        let (mut components, mut open, mut path) = (Rows::default(), Vec::new(), Vec::new());
+        let mut components = Rows::default();
+        let mut open = Vec::new();
+        let mut path = Vec::new();
         for root in 0..self.count() {
             let mut entered = (low[root as usize] == NONE).then_some(root);
             loop {

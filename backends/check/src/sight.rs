@@ -55,12 +55,14 @@ pub(crate) fn steps<'f>(formula: &'f Formula, out: &mut Vec<&'f Step>) {
 impl Sight {
     pub fn of(model: &Model, formula: &Formula) -> Evaluated<Sight> {
         let data = Model { processes: Vec::new(), init: Process::Stop, ..model.clone() };
-        let (program, mut frame, mut all) =
-            (Compiler::new(Arc::new(data)).finish(), Frame::default(), Vec::new());
+        let program = Compiler::new(Arc::new(data)).finish();
+        let mut frame = Frame::default();
+        let mut all = Vec::new();
         steps(formula, &mut all);
         let mut probes = Vec::new();
         for probe in all.into_iter().flat_map(|step| &step.probes) {
-            let (reader, binds) = (Reader::new(probe, &mut frame)?, !probe.shape.variables().is_empty());
+            let reader = Reader::new(probe, &mut frame)?;
+            let binds = !probe.shape.variables().is_empty();
             probes.push(Watcher {
                 reader,
                 found: (probe.found, frame.slot(probe.found)),

@@ -131,7 +131,8 @@ pub(crate) struct Census {
 impl Census {
     #[inline]
     pub fn meet(&mut self, state: u32) {
-        let (word, bit) = (entry(&mut self.seen, state / 64, 0), 1 << (state % 64));
+        let word = entry(&mut self.seen, state / 64, 0);
+        let bit = 1 << (state % 64);
         self.count += u64::from(*word & bit == 0);
         *word |= bit;
     }
@@ -171,8 +172,9 @@ mod tests {
 
     #[test]
     fn pairs_agree_with_a_map_and_keep_only_full_rows_as_arrays() {
-        let (mut random, mut pairs, mut map) =
-            (fastrand::Rng::with_seed(3), Pairs::default(), FxHashMap::default());
+        let mut random = fastrand::Rng::with_seed(3);
+        let mut pairs = Pairs::default();
+        let mut map = FxHashMap::default();
         for number in 0..200_000 {
             let row = if number % 1000 == 0 { 1 } else { 40 + random.u32(..3) };
             let column = random.u32(..=number);

@@ -26,7 +26,8 @@ fn label(text: &str) -> Label {
 
 /// From lines such as `0 PUT !1 2`, with `;` between them.
 fn lts(text: &str) -> Lts {
-    let (mut labels, mut transitions) = (Vec::new(), Vec::new());
+    let mut labels = Vec::new();
+    let mut transitions = Vec::new();
     for line in text.split(';').map(str::trim) {
         let (source, rest) = line.split_once(' ').unwrap();
         let (name, target) = rest.rsplit_once(' ').unwrap();
@@ -54,7 +55,8 @@ fn random_lts(random: &mut Rng, labels: &[&str], most_states: u32) -> Lts {
 
 /// The property unless it is refused, and the messages about it. It also checks that the printer keeps its tree.
 fn translated(logic: Logic, text: &str) -> (Option<Translated>, String) {
-    let (mut sources, mut diagnostics) = (Sources::default(), Vec::new());
+    let mut sources = Sources::default();
+    let mut diagnostics = Vec::new();
     let file = sources.add("property", text);
     if let Ok(tree) = pahub_logic::parse(&mut sources, file, logic) {
         let printed = pahub_logic::print(&tree);

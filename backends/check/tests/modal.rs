@@ -10,8 +10,8 @@ use crate::{check, lts, of_transitions, random_lts};
 /// The evidence alone must give the same verdict.
 fn compare(seed: u64, random: &mut Rng, formula: &Formula) -> bool {
     let lts = random_lts(random, &LABELS, if seed.is_multiple_of(3) { 60 } else { 7 });
-    let (logic, expected) =
-        (if seed.is_multiple_of(2) { Logic::Mcl } else { Logic::Mcf }, Meaning::holds(&lts, formula));
+    let logic = if seed.is_multiple_of(2) { Logic::Mcl } else { Logic::Mcf };
+    let expected = Meaning::holds(&lts, formula);
     let text = Printer { mcl: logic == Logic::Mcl }.formula(formula, 0, 0);
     let verdict = check(&lts, logic, &text);
     assert_eq!(verdict.holds, expected, "seed {seed}: {text}");
@@ -57,7 +57,8 @@ fn a_trace_is_a_shortest_one() {
     for seed in 0..300 {
         let lts = random_lts(&mut Rng::with_seed(seed), &LABELS, 40);
         let verdict = check(&lts, Logic::Mcf, "[true*] (<true> true && [a(1) . b(0)] false)");
-        let (mut level, mut lengths) = (vec![lts.initial()], Vec::new());
+        let mut level = vec![lts.initial()];
+        let mut lengths = Vec::new();
         for depth in 0..40 {
             let labels = lts.labels();
             let after = |state, text| {

@@ -81,7 +81,8 @@ impl Scope {
     }
 
     pub fn formula(&self, random: &mut Rng, depth: u32) -> Formula {
-        let (mut inner, universal) = (self.clone(), random.bool());
+        let mut inner = self.clone();
+        let universal = random.bool();
         let usable: Vec<usize> = (0..self.usable.len()).filter(|&index| self.usable[index]).collect();
         match if depth == 0 { 0 } else { random.u8(1..12) } {
             0 if !usable.is_empty() && random.u8(..4) > 0 => {
@@ -178,8 +179,8 @@ impl Printer {
                 format!("({} v{variables}: Nat . {body})", if *all { "forall" } else { "exists" })
             }
             Formula::Fixpoint(greatest, first, body) => {
-                let (sign, body) =
-                    (if *greatest { "nu" } else { "mu" }, self.formula(body, variables + 1, fixpoints + 1));
+                let sign = if *greatest { "nu" } else { "mu" };
+                let body = self.formula(body, variables + 1, fixpoints + 1);
                 format!("({sign} X{fixpoints}(v{variables}: Nat {} {first}) . {body})", self.word(":=", "="))
             }
             Formula::Recur(index, argument) => format!("(X{index}({argument}))"),

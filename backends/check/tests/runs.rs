@@ -31,7 +31,8 @@ fn random_formula(random: &mut Rng, depth: u32, word: &Word) -> (String, u64) {
         let atom = LABELS[random.usize(..3)];
         return (atom.to_owned(), positions(&|at| word.letters[at] == atom));
     }
-    let (less, operator) = (random.u32(1..=depth), random.u8(..11));
+    let less = random.u32(1..=depth);
+    let operator = random.u8(..11);
     let ((left, p), (right, q)) =
         (random_formula(random, depth - less, word), random_formula(random, depth - 1, word));
     let (operator, set) = match operator {
@@ -77,7 +78,8 @@ fn random_word(random: &mut Rng, lts: &Lts, start: &[(u32, u32, u32)]) -> Word {
 fn a_lasso_gets_the_verdict_of_direct_evaluation() {
     for seed in 0..3000 {
         let mut random = Rng::with_seed(seed);
-        let (length, back) = (random.u32(1..7), random.u32(..7));
+        let length = random.u32(1..7);
+        let back = random.u32(..7);
         let steps = (0..length)
             .map(|at| (at, random.u32(..3), if at + 1 < length { at + 1 } else { back.min(length) }));
         let lasso = of_transitions(LABELS.map(label).into(), steps.collect());

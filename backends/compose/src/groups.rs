@@ -20,7 +20,8 @@ pub(crate) struct Group {
 
 /// The moves of some parts, which are numbered among themselves, and the moves of the others.
 fn divide(moves: &Moves, members: &[usize]) -> (Moves, Moves) {
-    let (mut inner, mut outer) = (Vec::new(), Vec::new());
+    let mut inner = Vec::new();
+    let mut outer = Vec::new();
     for &(part, label) in moves {
         match members.binary_search(&(part as usize)) {
             Ok(position) => inner.push((position as u32, label)),
@@ -50,7 +51,8 @@ impl Network {
                 )),
             }
         }
-        let (mut names, mut classes) = (FxHashMap::default(), FxHashMap::default());
+        let mut names = FxHashMap::default();
+        let mut classes = FxHashMap::default();
         for (moves, mut ways) in completions {
             ways.sort_unstable();
             let gate = format!("c{}", names.len());
@@ -79,14 +81,16 @@ impl Network {
     /// Each LTS takes the place of the first member of its group. No two groups overlap.
     pub(crate) fn replaced(&self, groups: Vec<(Group, Lts)>) -> Network {
         let mut group_of = vec![None; self.parts.len()];
-        let (mut made, mut taken) = (Vec::new(), Vec::new());
+        let mut made = Vec::new();
+        let mut taken = Vec::new();
         for (index, (group, lts)) in groups.into_iter().enumerate() {
             group.members.iter().for_each(|&member| group_of[member] = Some(index));
             let leaves = group.inner.parts.iter().map(|part| part.leaves).sum();
             made.push(Part::new(&group.inner.parts[0].name, leaves, lts));
             taken.push(group);
         }
-        let (mut parts, mut places) = (Vec::new(), Vec::new());
+        let mut parts = Vec::new();
+        let mut places = Vec::new();
         for (index, part) in self.parts.iter().enumerate() {
             places.push(parts.len() as u32);
             match group_of[index] {
@@ -101,7 +105,8 @@ impl Network {
                     moves.push((places[part as usize], label));
                     continue;
                 };
-                let (group, labels) = (&taken[index], made[index].lts.labels());
+                let group = &taken[index];
+                let labels = made[index].lts.labels();
                 let (inner, outer) = divide(&vector.moves, &group.members);
                 let class = group
                     .classes

@@ -45,7 +45,8 @@ impl Workshop<'_> {
     /// An LTS with at least the visible traces of the environment, made with about `effort` states in all.
     /// `None` if it would allow everything.
     pub(crate) fn interface(&self, mut environment: Network, mut effort: u64) -> Built<Option<Lts>> {
-        let (mut grown, piece) = (None, effort / 4);
+        let mut grown = None;
+        let piece = effort / 4;
         while let Some(next) = next_part(&environment, grown) {
             let group = environment.group(grown.into_iter().chain([next]).collect());
             let Some((lts, states)) = self.traces(group.inner.clone(), effort.min(piece))? else { break };

@@ -46,8 +46,8 @@ impl Builder {
             Datum::Char(letter) => Expr::new(ExprKind::Literal(Literal::Char(*letter)), Type::Char),
             Datum::String(text) => Expr::new(ExprKind::Literal(Literal::String(text.clone())), Type::String),
             _ => {
-                let (text, constructors) =
-                    (datum.spell(self.model.spelling), &mut self.model[self.values].constructors);
+                let text = datum.spell(self.model.spelling);
+                let constructors = &mut self.model[self.values].constructors;
                 let index = *self.constants.entry(text).or_insert_with_key(|name| {
                     constructors.push(Constructor { name: name.clone(), fields: Vec::new() });
                     constructors.len() as u32 - 1
@@ -71,7 +71,9 @@ impl Builder {
 
     /// A transition is one number: its target times the number of labels, plus its label.
     fn process(&mut self, part: &Part, steps: Vec<Vec<Process>>) -> Process {
-        let (model, lts, labels) = (&mut self.model, &part.lts, part.uses.len() as u64);
+        let model = &mut self.model;
+        let lts = &part.lts;
+        let labels = part.uses.len() as u64;
         let name = std::path::Path::new(&*part.name).file_stem().unwrap_or_default().to_string_lossy();
         let [from, state, edge] =
             ["state", "state", "edge"].map(|name| model.new_variable(name, Type::integer()));

@@ -85,8 +85,10 @@ pub(crate) fn parallel(
     synchronisation: &Synchronisation,
     operands: Vec<Network>,
 ) -> Result<Network, Diagnostic> {
-    let (mut parts, mut nodes, mut joiner, count) =
-        (Vec::new(), Vec::new(), Joiner(Vec::new()), operands.len());
+    let mut parts = Vec::new();
+    let mut nodes = Vec::new();
+    let mut joiner = Joiner(Vec::new());
+    let count = operands.len();
     let (mut offered, internal) = (BTreeMap::<String, Offers>::new(), operands[0].internal().clone());
     for (operand, network) in operands.into_iter().enumerate() {
         let base = parts.len();

@@ -46,8 +46,8 @@ impl Operands {
         loader: &mut impl FnMut(&Ident, Option<&Ident>) -> Result<System, E>,
     ) -> Result<(), E> {
         if let Plan::Source(file, root) = plan {
-            let (known, key) =
-                (self.0.get_mut().expect("no thread has the lock"), (file.clone(), root.clone()));
+            let known = self.0.get_mut().expect("no thread has the lock");
+            let key = (file.clone(), root.clone());
             match known.get_mut(&key) {
                 Some((_, uses)) => *uses += 1,
                 None => _ = known.insert(key, (loader(file, root.as_ref())?, 1)),
@@ -213,7 +213,8 @@ impl Workshop<'_> {
         };
         match self.network(system.clone()) {
             Err(Error::Fault(_)) => {
-                let (network, mark) = (linear_form(model)?, fault_mark(name));
+                let network = linear_form(model)?;
+                let mark = fault_mark(name);
                 faulty.lock().expect("no thread panics with the lock").push((mark.clone(), model.clone()));
                 let explore =
                     || Ok(self.explore_past_faults(&network, relabelling, Bounds::NONE, |_| mark.clone())?);
@@ -271,7 +272,8 @@ impl Workshop<'_> {
                 let levels =
                     levels.iter().map(|level| selection(level, "prio")).collect::<Result<Vec<_>, _>>()?;
                 let system = within(body, None)?;
-                let (name, lts) = (format!("prio of {}", system.name()), self.lts(system, None)?);
+                let name = format!("prio of {}", system.name());
+                let lts = self.lts(system, None)?;
                 stored(&name, self.step(&name, None, || Ok(prioritised(&lts, &levels)))?)
             }
             Plan::Parallel(synchronisation, parts) => {
@@ -286,8 +288,8 @@ impl Workshop<'_> {
                 System::Network(parallel(synchronisation, parts)?)
             }
             Plan::Restrict(restriction) => {
-                let (body, interface) =
-                    (within(&restriction.body, meta)?, within(&restriction.interface, None)?);
+                let body = within(&restriction.body, meta)?;
+                let interface = within(&restriction.interface, None)?;
                 let body = match (body, meta) {
                     (System::Network(network), Some(meta)) => {
                         System::Network(self.leaves(network, meta.equivalence)?)
@@ -358,7 +360,8 @@ fn prioritised(lts: &Lts, levels: &[Selection]) -> Lts {
         levels.iter().position(|level| level.selects(if label.is_internal() { &internal } else { label }))
     };
     let levels: Vec<Option<usize>> = lts.labels().iter().map(level).collect();
-    let (mut offsets, mut edges) = (vec![0], Vec::<Edge>::new());
+    let mut offsets = vec![0];
+    let mut edges = Vec::<Edge>::new();
     for row in lts.states().map(|state| lts.outgoing(state)) {
         let highest = row.iter().filter_map(|edge| levels[edge.label as usize]).min();
         edges.extend(row.iter().filter(|edge| [None, highest].contains(&levels[edge.label as usize])));

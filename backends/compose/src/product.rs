@@ -70,7 +70,9 @@ pub(crate) struct Product<'n> {
 
 impl<'n> Product<'n> {
     pub fn new(network: &'n Network) -> Product<'n> {
-        let (mut slots, mut word, mut shift) = (Vec::new(), 0, 0);
+        let mut slots = Vec::new();
+        let mut word = 0;
+        let mut shift = 0;
         for lts in network.parts.iter().map(|part| &*part.lts) {
             let bits = lts.state_count().next_power_of_two().ilog2().max(1);
             if shift + bits > u64::BITS {
@@ -86,7 +88,8 @@ impl<'n> Product<'n> {
             shift += bits;
         }
         slots.iter_mut().for_each(|slot| slot.led[INTERNAL as usize].push((&[], INTERNAL)));
-        let (mut labels, mut loops) = (vec![network.internal()], Vec::new());
+        let mut labels = vec![network.internal()];
+        let mut loops = Vec::new();
         let mut ids = FxHashMap::from_iter([(network.internal(), INTERNAL)]);
         for vector in &network.vectors {
             let result = *ids.entry(&vector.result).or_insert_with(|| {

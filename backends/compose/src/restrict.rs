@@ -36,11 +36,14 @@ impl Interface<'_> {
 
     pub fn restrict(&self, graph: &mut dyn Graph, budget: &Budget) -> Result<Lts, Stop> {
         let start = (graph.initial(), self.lts.initial());
-        let (mut seen, mut pending) =
-            (FxHashSet::from_iter([start]), std::collections::VecDeque::from([start]));
+        let mut seen = FxHashSet::from_iter([start]);
+        let mut pending = std::collections::VecDeque::from([start]);
         // By the graph's number for a state: the number that it gets, and its edges.
         let mut rows: Vec<Option<(u32, Range<usize>)>> = Vec::new();
-        let (mut edges, mut kept, mut roles, mut out) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut edges = Vec::new();
+        let mut kept = Vec::new();
+        let mut roles = Vec::new();
+        let mut out = Vec::new();
         let mut count = 0;
         while let Some((state, place)) = pending.pop_front() {
             rows.resize(rows.len().max(state as usize + 1), None);

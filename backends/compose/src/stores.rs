@@ -16,7 +16,8 @@ pub(crate) fn chaos(labels: &[String]) -> Result<Lts, Stop> {
 
 /// A state is the list of the items held, which is sorted in a bag.
 pub(crate) fn store(store: &Store, budget: &Budget) -> Result<Lts, Stop> {
-    let (mut states, mut transitions) = (vec![Vec::<u32>::new()], Vec::new());
+    let mut states = vec![Vec::<u32>::new()];
+    let mut transitions = Vec::new();
     let mut numbers = FxHashMap::from_iter([(Vec::new(), 0)]);
     let mut source = 0;
     while let Some(held) = states.get(source as usize).cloned() {

@@ -48,7 +48,8 @@ impl Workshop<'_> {
         equivalence: Equivalence,
     ) -> Built<Network> {
         let reduce = |members| {
-            let (group, equivalence) = (network.group(members), Some(congruence(equivalence)));
+            let group = network.group(members);
+            let equivalence = Some(congruence(equivalence));
             let lts = match &group.inner.parts[..] {
                 [only] if only.lts.transition_count() < WORTH_KEEPING => {
                     self.step(&only.name, equivalence, || Ok(group.inner.clone().generate(self.budget)?))
@@ -88,7 +89,8 @@ impl Workshop<'_> {
     /// Puts two parts together at a time. Whenever no pair fits the limit, all that is left is tried at once, so
     /// no step is much larger than the whole.
     pub(crate) fn smart(&self, network: Network, equivalence: Equivalence) -> Built<Lts> {
-        let (between, mut limit) = (bisimulation(equivalence), FIRST_LIMIT);
+        let between = bisimulation(equivalence);
+        let mut limit = FIRST_LIMIT;
         let mut network = if network.parts.len() > 1 { self.leaves(network, between)? } else { network };
         while network.parts.len() > 2 {
             let mut tried = candidates(&network).into_iter().map(|pair| {
@@ -119,7 +121,8 @@ impl Workshop<'_> {
         equivalence: Equivalence,
         limit: u64,
     ) -> Built<Option<Lts>> {
-        let (inner, equivalence) = (&group.inner, Some(equivalence));
+        let inner = &group.inner;
+        let equivalence = Some(equivalence);
         let plain = self.within(limit, |budget| {
             self.step(&inner.name(), equivalence, || Ok(inner.clone().generate(budget)?))
         })?;

@@ -165,7 +165,9 @@ impl Compiler {
         conjuncts(condition, wanted, &mut parts);
         let clause = |(expr, wanted): (&Expr, bool)| {
             let test = if wanted { expr.clone() } else { Expr::test(Op::Not, [expr.clone()]) };
-            let (open, mut facts, mut hints) = (unfolded(&self.model, expr), Vec::new(), Vec::new());
+            let open = unfolded(&self.model, expr);
+            let mut facts = Vec::new();
+            let mut hints = Vec::new();
             let pos = if expr.pos.line > 0 { expr.pos } else { pos };
             conjuncts(open.as_ref().unwrap_or(expr), wanted, &mut facts);
             facts.iter().for_each(|&(fact, wanted)| self.hints(frame, fact, wanted, &mut hints));
@@ -268,7 +270,8 @@ impl Compiler {
             return;
         }
         let mut bound = |variable: VarId, compiler: &mut Compiler| {
-            let (slot, ty) = (frame.slot(variable), compiler.model[variable].ty.clone());
+            let slot = frame.slot(variable);
+            let ty = compiler.model[variable].ty.clone();
             hints.push(Hint::Bound { slot, ty, upper, limit: compiler.operand(frame, &limit) });
         };
         match &side.kind {

@@ -28,7 +28,8 @@ pub(crate) fn combine(op: Op, is_bag: bool, left: i64, right: i64) -> i64 {
 impl Machine<'_> {
     pub(crate) fn operate_on_sequence(&mut self, op: Op, operands: &[Value], site: &Site) -> Option<Value> {
         let heap = &self.program.heap;
-        let (first, last) = (operands[0], operands[operands.len() - 1]);
+        let first = operands[0];
+        let last = operands[operands.len() - 1];
         let elements = heap.parts(first);
         let position = |index: usize| usize::try_from(operands[index].as_small()?).ok();
         let mut joined = |pieces: &[&[Value]]| {
@@ -69,7 +70,9 @@ impl Machine<'_> {
     }
 
     pub(crate) fn operate_on_collection(&mut self, op: Op, operands: &[Value]) -> Evaluated<Option<Value>> {
-        let (heap, left, right) = (&self.program.heap, operands[0], operands[1]);
+        let heap = &self.program.heap;
+        let left = operands[0];
+        let right = operands[1];
         Ok(match (op, heap.tag(left), heap.tag(right)) {
             (Op::Member, ..) => match self.count_in(right, left)? {
                 0 if heap.is_undefined(left) || heap.is_undefined(right) => {
@@ -95,14 +98,16 @@ impl Machine<'_> {
 
     fn merge(&mut self, op: Op, tag: Tag, left: Value, right: Value) -> Value {
         let heap = &self.program.heap;
-        let (mut left, mut right) = (entries(heap, left).peekable(), entries(heap, right).peekable());
+        let mut left = entries(heap, left).peekable();
+        let mut right = entries(heap, right).peekable();
         let merged = std::iter::from_fn(|| {
             let order = match (left.peek(), right.peek()) {
                 (Some(left), Some(right)) => heap.compare(left.0, right.0),
                 (Some(_), None) => Ordering::Less,
                 (None, _) => Ordering::Greater,
             };
-            let (left, right) = (left.next_if(|_| order.is_le()), right.next_if(|_| order.is_ge()));
+            let left = left.next_if(|_| order.is_le());
+            let right = right.next_if(|_| order.is_ge());
             let count = |entry: Option<(Value, i64)>| entry.map_or(0, |(_, count)| count);
             Some((left.or(right)?.0, combine(op, tag == Tag::Bag, count(left), count(right))))
         });

@@ -117,7 +117,8 @@ impl Compiler {
 
     /// The code of an expression that is evaluated on its own, and may be worth machine code.
     pub fn whole(&mut self, frame: &mut Frame, expr: &Expr) -> Code {
-        let (code, size) = (self.expr(frame, expr), size(expr));
+        let code = self.expr(frame, expr);
+        let size = size(expr);
         if size >= MIN_UNIT_SIZE && !matches!(code, Code::Const(_) | Code::Cell(_)) {
             unit(code, size)
         } else {
@@ -251,7 +252,8 @@ impl Compiler {
         let mut codes = codes.into_iter();
         match (codes.next().expect("an operation has operands"), codes.next(), codes.next(), op, &expr.ty) {
             (only, None, _, Op::Check | Op::Wrap, Type::Int(bounds)) => {
-                let (min, max) = (bounds.min.unwrap_or(i64::MIN), bounds.max.unwrap_or(i64::MAX));
+                let min = bounds.min.unwrap_or(i64::MIN);
+                let max = bounds.max.unwrap_or(i64::MAX);
                 Code::Bounded(op, Box::new((only, min, max, site)))
             }
             (only, None, ..) => Code::Unary(op, Box::new((only, site))),

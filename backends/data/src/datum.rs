@@ -10,7 +10,8 @@ use crate::{Machine, Name, Program, Tag, Value};
 
 impl Program {
     pub fn datum(&self, value: Value, ty: &Type) -> Datum {
-        let (heap, parts) = (&self.heap, self.heap.parts(value));
+        let heap = &self.heap;
+        let parts = self.heap.parts(value);
         let all = |types: &mut dyn Iterator<Item = &Type>| {
             parts.iter().zip(types).map(|(&part, ty)| deeper(|| self.datum(part, ty))).collect::<Vec<_>>()
         };
@@ -110,7 +111,8 @@ impl Machine<'_> {
 
     /// The value of a type that a label's datum stands for, if there is one.
     pub fn value_of(&mut self, datum: &Datum, ty: &Type) -> Option<Value> {
-        let (model, heap) = (&self.program.model, &self.program.heap);
+        let model = &self.program.model;
+        let heap = &self.program.heap;
         let mut all = |data: &[Datum], types: &mut dyn Iterator<Item = &Type>| {
             data.iter()
                 .zip(types)

@@ -86,7 +86,8 @@ impl<'e> Row<'e> {
 
 impl Compiler {
     pub fn matcher<Body>(&mut self, frame: &mut Frame, subjects: &[Expr], arms: &[Arm<Body>]) -> Matcher {
-        let (mut computed, mut slots) = (Vec::new(), Vec::new());
+        let mut computed = Vec::new();
+        let mut slots = Vec::new();
         for subject in subjects {
             slots.push(match self.expr(frame, subject) {
                 Code::Local(slot) if !slots.contains(&slot) => slot,
@@ -96,7 +97,9 @@ impl Compiler {
                 }
             });
         }
-        let (mut rows, mut variables, mut arm_ends) = (Vec::new(), Vec::new(), Vec::new());
+        let mut rows = Vec::new();
+        let mut variables = Vec::new();
+        let mut arm_ends = Vec::new();
         for (index, arm) in (0..).zip(arms) {
             let mut row = Row { index, tests: Vec::new(), bindings: Vec::new(), guard: arm.guard.as_ref() };
             slots.iter().zip(&arm.patterns).for_each(|(&slot, pattern)| row.expect(frame, slot, pattern));

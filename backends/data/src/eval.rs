@@ -39,7 +39,8 @@ impl<'p> Machine<'p> {
         loop {
             code = match code {
                 Code::Binary(op, parts) => {
-                    let (left, right) = (self.eval(&parts.0, base)?, self.eval(&parts.1, base)?);
+                    let left = self.eval(&parts.0, base)?;
+                    let right = self.eval(&parts.1, base)?;
                     return self.binary(*op, left, right, &parts.2);
                 }
                 Code::Unary(op, parts) => {
@@ -50,7 +51,9 @@ impl<'p> Machine<'p> {
                     };
                 }
                 Code::Bounded(op, parts) => {
-                    let (operand, min, max) = (self.eval(&parts.0, base)?, parts.1, parts.2);
+                    let operand = self.eval(&parts.0, base)?;
+                    let min = parts.1;
+                    let max = parts.2;
                     return match operand.as_small() {
                         Some(value) if min <= value && value <= max => Ok(operand),
                         _ => self.operate(*op, &[operand], &parts.3),
@@ -93,7 +96,8 @@ impl<'p> Machine<'p> {
                     Some(Outcome::Fault(fault)) => return Err(fault),
                 },
                 Code::Catch(body, handlers) => {
-                    let (top, depth) = (self.top, self.depth);
+                    let top = self.top;
+                    let depth = self.depth;
                     let fault = match self.eval(body, base) {
                         Err(fault) => fault,
                         result => return result,
@@ -293,7 +297,8 @@ fn inspected(op: Op, operands: &[Value]) -> &[Value] {
 /// The common operations on small integers, where the result is one too.
 #[inline(always)]
 fn small_binary(op: Op, left: Value, right: Value) -> Option<Value> {
-    let (left, right) = (left.as_small()?, right.as_small()?);
+    let left = left.as_small()?;
+    let right = right.as_small()?;
     match op {
         Op::Eq => Some(Value::bool(left == right)),
         Op::Ne => Some(Value::bool(left != right)),

@@ -32,7 +32,8 @@ impl Machine<'_> {
     /// The result of an operation with an undefined operand, if a law gives one.
     pub(crate) fn by_law(&self, op: Op, operands: &[Value], site: &Site) -> Option<Value> {
         let types = &self.program.heads[site.head as usize].operands;
-        let (first, last) = (operands[0], operands[operands.len() - 1]);
+        let first = operands[0];
+        let last = operands[operands.len() - 1];
         let is_empty = |list| {
             self.program.heap.node(list).is_some_and(|it| it.tag == Tag::Sequence && it.parts.is_empty())
         };

@@ -56,7 +56,8 @@ pub(crate) fn lay_out(model: &Model) -> (Vec<Region>, Vec<Cell>) {
             _ => cells.push(Cell { name, ty: ty.clone() }),
         }
     }
-    let (mut regions, mut cells) = (Vec::new(), Vec::new());
+    let mut regions = Vec::new();
+    let mut cells = Vec::new();
     for shared in &model.shared {
         regions.push(cells.len() as u32);
         cut(shared.name.clone(), &shared.ty, &mut cells);
@@ -111,7 +112,8 @@ impl Compiler {
 
     /// The address of a shared variable's part, by a path of indices.
     pub fn address(&mut self, frame: &mut Frame, shared: SharedId, path: &[Expr]) -> Address {
-        let (first, ty) = (self.program.regions[shared.index()], self.model[shared].ty.clone());
+        let first = self.program.regions[shared.index()];
+        let ty = self.model[shared].ty.clone();
         let whole = Address { first, indices: Vec::new(), ty, pos: Pos::default() };
         path.iter().fold(whole, |address, index| self.narrowed(frame, address, index, index.pos))
     }
@@ -171,7 +173,8 @@ impl<'p> Machine<'p> {
             match value.as_small().filter(|&value| (0..i64::from(index.length)).contains(&value)) {
                 Some(value) => cell += value as u32 * index.stride,
                 None => {
-                    let (value, last) = (self.spell(value, &Type::integer()), i64::from(index.length) - 1);
+                    let value = self.spell(value, &Type::integer());
+                    let last = i64::from(index.length) - 1;
                     return Err(Fault::error(
                         format!("index {value} is out of the range 0 to {last}"),
                         address.pos,

@@ -122,7 +122,8 @@ impl<'p> Machine<'p> {
     }
 
     pub fn make(&mut self, tag: Tag, parts: &[Value]) -> Value {
-        let (heap, hash) = (&self.program.heap, Heap::hash(tag, parts));
+        let heap = &self.program.heap;
+        let hash = Heap::hash(tag, parts);
         self.fuel -= parts.len() as i64;
         let entry = &mut self.recent_nodes[hash as usize % CACHE_SIZE];
         if entry.0 != hash || !heap.node(entry.1).is_some_and(|node| node.tag == tag && *node.parts == *parts)
@@ -173,8 +174,9 @@ impl<'p> Machine<'p> {
                 let value = self.program.heap.integer(operands[0]);
                 let below = bounds.min.is_some_and(|min| value < min.into());
                 let bound = |bound: Option<i64>| bound.map_or("any".to_owned(), |bound| bound.to_string());
-                let (kind, min, max) =
-                    (if below { "underflow" } else { "overflow" }, bound(bounds.min), bound(bounds.max));
+                let kind = if below { "underflow" } else { "overflow" };
+                let min = bound(bounds.min);
+                let max = bound(bounds.max);
                 format!("{kind}: {value} is out of the range of {} ({min} to {max})", bounds.name)
             }
             (Some(Op::Div | Op::Mod | Op::Quot | Op::Rem | Op::Divide), _) => {

@@ -81,7 +81,8 @@ impl Machine<'_> {
     /// Arithmetic of any size. None where it is undefined.
     pub(crate) fn calculate(&mut self, op: Op, operands: &[Value], site: &Site) -> Evaluated<Option<Value>> {
         let heap = &self.program.heap;
-        let (left, right) = (operands[0], operands[operands.len() - 1]);
+        let left = operands[0];
+        let right = operands[operands.len() - 1];
         if let (Op::Wrap, Some(value), Type::Int(bounds)) = (op, left.as_small(), &site.result)
             && let (Some(min), Some(max)) = (bounds.min, bounds.max)
             && let Some(size) = max.checked_sub(min).filter(|size| *size < 1 << 40)
@@ -99,7 +100,8 @@ impl Machine<'_> {
                 result.filter(|result| result.is_finite()).map(|result| heap.make_float(result))
             }
             operand_type => {
-                let (left, right) = (heap.rational(left), heap.rational(right));
+                let left = heap.rational(left);
+                let right = heap.rational(right);
                 if expected_bits(op, &left, &right) > MAX_BITS {
                     return Err(too_large());
                 }
@@ -202,7 +204,8 @@ fn on_integers(op: Op, left: IBig, right: IBig, result: &Type) -> Option<IBig> {
         (Op::BitXor, _) => left ^ right,
         (Op::Check, Type::Int(bounds)) if is_within(&left, bounds) => left,
         (Op::Wrap, Type::Int(bounds)) => {
-            let (min, max) = (IBig::from(bounds.min?), IBig::from(bounds.max?));
+            let min = IBig::from(bounds.min?);
+            let max = IBig::from(bounds.max?);
             (left - &min).rem_euclid(max - &min + IBig::ONE) + min
         }
         _ => return None,

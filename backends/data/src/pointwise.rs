@@ -194,8 +194,10 @@ impl<'p> Machine<'p> {
     }
 
     pub(crate) fn comprehend(&mut self, comprehension: &'p Comprehension, base: u32) -> Evaluated<Value> {
-        let (top, depth) = (self.top, self.depth);
-        let (mut found, element) = (Vec::new(), base + comprehension.query.unknowns[0].slot);
+        let top = self.top;
+        let depth = self.depth;
+        let mut found = Vec::new();
+        let element = base + comprehension.query.unknowns[0].slot;
         let listed =
             self.solve_query(&comprehension.query, base, &[element], Effort::Enumerate, &mut |machine| {
                 let count = comprehension
@@ -226,13 +228,15 @@ impl<'p> Machine<'p> {
     }
 
     fn equal_as(&mut self, left: Value, right: Value, ty: &'p Type, site: &Site) -> Evaluated<Option<bool>> {
-        let (program, heap) = (self.program, &self.program.heap);
+        let program = self.program;
+        let heap = &self.program.heap;
         if left == right || !(heap.is_opaque(left) || heap.is_opaque(right)) {
             return Ok(Some(left == right));
         } else if left.is_stuck() || right.is_stuck() {
             return Ok(None);
         }
-        let (ours, theirs) = (heap.parts(left), heap.parts(right));
+        let ours = heap.parts(left);
+        let theirs = heap.parts(right);
         let alike = heap.tag(left) == heap.tag(right) && ours.len() == theirs.len();
         let types: Vec<&Type> = match (ty, heap.tag(left)) {
             (Type::Set(_) | Type::Bag(_) | Type::Function(..), _) => {

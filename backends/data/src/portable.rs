@@ -84,7 +84,8 @@ mod tests {
 
     #[test]
     fn a_value_means_the_same_in_a_heap_with_other_indices() {
-        let (here, there) = (Heap::default(), Heap::default());
+        let here = Heap::default();
+        let there = Heap::default();
         there.make(Tag::Set, &[]);
         let words = here.export(&[tower(&here), Value::TRUE]);
         assert_eq!(there.import(&words), [tower(&there), Value::TRUE]);

@@ -168,7 +168,8 @@ impl<'p> Machine<'p> {
 
     /// Evaluates code whose failure the caller survives.
     fn attempt<T>(&mut self, evaluate: impl FnOnce(&mut Self) -> Evaluated<T>) -> Evaluated<T> {
-        let (top, depth) = (self.top, self.depth);
+        let top = self.top;
+        let depth = self.depth;
         evaluate(self).inspect_err(|_| (self.top, self.depth) = (top, depth))
     }
 
@@ -193,7 +194,8 @@ impl<'p> Search<'_, '_, 'p> {
 
     /// Solves the goals from `first` on. It pushes those that must wait, and leaves its caller to pop them.
     fn level(&mut self, machine: &mut Machine<'p>, first: usize) -> Evaluated<Flow> {
-        let (waiting, mut postponed) = (self.goals.len(), None);
+        let waiting = self.goals.len();
+        let mut postponed = None;
         for index in first..waiting {
             let goal = self.goals[index];
             if goal.reads().any(|address| machine.get(address) == Value::HOLE) {
@@ -261,7 +263,8 @@ impl<'p> Search<'_, '_, 'p> {
 
     fn try_each(&mut self, machine: &mut Machine<'p>, source: Source<'p>, first: usize) -> Evaluated<Flow> {
         let heap = &machine.program.heap;
-        let (goals, trail) = (self.goals.len(), self.trail.len());
+        let goals = self.goals.len();
+        let trail = self.trail.len();
         let count = match &source {
             Source::Matching(..) => 1,
             Source::Elements(_, _, collection) => entries(heap, *collection).count(),
@@ -271,7 +274,8 @@ impl<'p> Search<'_, '_, 'p> {
             Source::Branches(_, branches, _) => branches.len(),
         };
         for index in 0..count {
-            let (mut fits, mut first) = (true, first);
+            let mut fits = true;
+            let mut first = first;
             match &source {
                 Source::Matching(shape, base, value) => fits = self.invert(machine, shape, *base, *value),
                 Source::Elements(shape, base, collection) => {

@@ -50,7 +50,8 @@ impl Unfolder<'_> {
                 ExprKind::If(part(condition)?, part(then)?, part(otherwise)?)
             }
             ExprKind::Call(function, arguments) => {
-                let (arguments, definition) = (all(arguments)?, &self.model[*function]);
+                let arguments = all(arguments)?;
+                let definition = &self.model[*function];
                 let is_worth_it = depth < MAX_DEPTH
                     && arguments.iter().any(|argument| !argument.free_variables().is_empty());
                 let inner: Bindings =
@@ -64,7 +65,8 @@ impl Unfolder<'_> {
                 }
             }
             ExprKind::Match(subjects, arms) => {
-                let (subjects, mut inner) = (all(subjects)?, bindings.clone());
+                let subjects = all(subjects)?;
+                let mut inner = bindings.clone();
                 let arm = first_match(&subjects, arms, &mut inner)?;
                 return self.expr(&arm.body, &inner, depth);
             }

@@ -71,7 +71,8 @@ impl Value {
 
     #[inline]
     pub fn as_name(self) -> Option<Name> {
-        let (family, number) = (FamilyId((self.0 >> 36) as u32), (self.0 >> 4) as u32);
+        let family = FamilyId((self.0 >> 36) as u32);
+        let number = (self.0 >> 4) as u32;
         match self.0 & 15 {
             2 => Some(Name::Public(NameId(number))),
             6 => Some(Name::Anonymous(family, number)),

@@ -55,7 +55,9 @@ impl Log {
 
 /// None at the end, and where a record is cut off or damaged.
 fn record(file: &mut impl Read) -> Option<Vec<u8>> {
-    let (mut length, mut checksum, mut bytes) = ([0; 8], [0; 4], Vec::new());
+    let mut length = [0; 8];
+    let mut checksum = [0; 4];
+    let mut bytes = Vec::new();
     file.read_exact(&mut length).and_then(|()| file.read_exact(&mut checksum)).ok()?;
     file.take(u64::from_le_bytes(length)).read_to_end(&mut bytes).ok()?;
     (!bytes.is_empty() && crc32fast::hash(&bytes).to_le_bytes() == checksum).then_some(bytes)
@@ -119,8 +121,8 @@ impl Checkpoint<'_> {
         }
         // No file is touched unless all are fit.
         mesh.share(&())?;
-        let (mut levels, failed) =
-            (all.into_iter().min().flatten().unwrap_or(0), |error| Trouble::of_file(&path, error));
+        let mut levels = all.into_iter().min().flatten().unwrap_or(0);
+        let failed = |error| Trouble::of_file(&path, error);
         fs::create_dir_all(self.0).map_err(failed)?;
         let file = File::options().read(true).append(true).create(true).open(&path).map_err(failed)?;
         let mut reader = BufReader::new(&file);

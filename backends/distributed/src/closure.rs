@@ -21,8 +21,10 @@ pub(crate) struct Inert {
 
 impl Inert {
     pub fn of(mesh: &mut Mesh, partition: &Partition) -> Done<Inert> {
-        let (locate, states) = (mesh.locator(), partition.graph.states());
-        let (me, workers) = (mesh.me as u32, mesh.workers as u32);
+        let locate = mesh.locator();
+        let states = partition.graph.states();
+        let me = mesh.me as u32;
+        let workers = mesh.workers as u32;
         let steps = || {
             states.clone().flat_map(move |state| {
                 let inert =
@@ -55,7 +57,8 @@ impl Inert {
 
     /// Gives each state the bits of all that it reaches.
     fn close(&self, mesh: &mut Mesh, words: &mut [u64]) -> Done {
-        let (words, locate) = (Cell::from_mut(words).as_slice_of_cells(), mesh.locator());
+        let words = Cell::from_mut(words).as_slice_of_cells();
+        let locate = mesh.locator();
         let is_due = |state: u32| words[state as usize].get() != 0 && !self.sources(state).is_empty();
         let mut due: Vec<u32> = (0..words.len() as u32).filter(|&state| is_due(state)).collect();
         let is_waiting: Vec<Cell<bool>> = (0..words.len() as u32).map(|state| is_due(state).into()).collect();
@@ -70,7 +73,8 @@ impl Inert {
             });
             mesh.scatter(messages, |messages| {
                 for &[state, low, high] in messages {
-                    let (word, bits) = (&words[state as usize], u64::from(high) << 32 | u64::from(low));
+                    let word = &words[state as usize];
+                    let bits = u64::from(high) << 32 | u64::from(low);
                     let gains = bits & !word.replace(word.get() | bits) != 0;
                     due.extend(
                         (gains && is_due(state) && !is_waiting[state as usize].replace(true))
@@ -108,7 +112,8 @@ impl Inert {
         slice: &Slice,
         fingerprints: &mut [u64],
     ) -> Done {
-        let (mut rows, locate) = (Shard::default(), mesh.locator());
+        let mut rows = Shard::default();
+        let locate = mesh.locator();
         partition.add_rows(mesh, slice, true, &mut rows)?;
         let row = |block: u32| rows.row(locate(block).1 - slice.start);
         let block_of = move |state: u32| partition.blocks[state as usize];
@@ -117,14 +122,16 @@ impl Inert {
             Ok(_) => row(block).len().div_ceil(64) as u32,
             Err(_) => 0,
         };
-        let (mut open, mut hashes) = (Vec::new(), Vec::new());
+        let mut open = Vec::new();
+        let mut hashes = Vec::new();
         let questions =
             partition.members(mesh, slice).map(|state| (state, locate(block_of(state)).0, block_of(state)));
         mesh.look_up(questions, passes, |state, passes| match passes {
             0 => fingerprints[state as usize] = partition.fingerprint(state, &mut hashes),
             _ => open.push((state, passes)),
         })?;
-        let (mut words, mut pass) = (vec![0u64; fingerprints.len()], 0);
+        let mut words = vec![0u64; fingerprints.len()];
+        let mut pass = 0;
         while mesh.sum(open.len())? > 0 {
             let questions = open.iter().flat_map(|&(state, _)| {
                 let moves = partition.moves(state).filter(move |&found| !partition.is_inert(state, found));

@@ -64,7 +64,8 @@ impl Mesh<'_> {
         mut take: impl FnMut(&mut Self, usize, &[u8]) -> Done,
     ) -> Done<bool> {
         self.check()?;
-        let (mut parcels, mut count) = (vec![Vec::new(); self.workers], 0);
+        let mut parcels = vec![Vec::new(); self.workers];
+        let mut count = 0;
         items.by_ref().take(BATCH).for_each(|(to, item)| {
             parcels[to].extend_from_slice(bytes_of(&item));
             count += 1;
@@ -100,7 +101,9 @@ impl Mesh<'_> {
         mut hear: impl FnMut(T, u32),
     ) -> Done {
         let mut tokens: Vec<Vec<T>> = (0..self.workers).map(|_| Vec::new()).collect();
-        let (mut questions, mut answers, mut has_more) = (questions.fuse(), Vec::new(), true);
+        let mut questions = questions.fuse();
+        let mut answers = Vec::new();
+        let mut has_more = true;
         while has_more {
             let mut items = questions.by_ref().map(|(token, to, question)| {
                 tokens[to].push(token);

@@ -19,7 +19,8 @@ fn with_ports(hosts: Vec<String>) -> Vec<String> {
 
 /// Reads a line `HOST:PORT` or `HOST` for each process. An error comes with its line.
 pub fn hosts_of_text(text: &str) -> Result<Vec<String>, (usize, String)> {
-    let (mut hosts, mut lines) = (Vec::new(), Vec::new());
+    let mut hosts = Vec::new();
+    let mut lines = Vec::new();
     for (line, entry) in (1..).zip(text.lines()) {
         let entry = entry.split('#').next().unwrap_or_default().trim();
         let is_port = |port: &str| port.parse::<u16>().is_ok_and(|port| port > 0);
@@ -50,7 +51,8 @@ pub fn hosts_of_slurm(nodes: &str, tasks: &str) -> Option<Vec<String>> {
         letter == ',' && depth == 0
     };
     let nodes = nodes.split(is_separator).map(names).collect::<Option<Vec<_>>>()?.concat();
-    let (mut nodes, mut hosts) = (nodes.into_iter(), Vec::new());
+    let mut nodes = nodes.into_iter();
+    let mut hosts = Vec::new();
     for group in tasks.split(',') {
         let (count, times) = group.trim_end_matches(')').split_once("(x").unwrap_or((group, "1"));
         let count = count.parse().ok().filter(|&count| count <= MOST_PROCESSES)?;
@@ -64,7 +66,8 @@ pub fn hosts_of_slurm(nodes: &str, tasks: &str) -> Option<Vec<String>> {
 fn names(pattern: &str) -> Option<Vec<String>> {
     let Some((prefix, rest)) = pattern.split_once('[') else { return Some(vec![pattern.to_owned()]) };
     let (ranges, suffix) = rest.split_once(']')?;
-    let (suffixes, mut all) = (names(suffix)?, Vec::new());
+    let suffixes = names(suffix)?;
+    let mut all = Vec::new();
     for range in ranges.split(',') {
         let (first, last) = range.split_once('-').unwrap_or((range, range));
         for number in first.parse::<u32>().ok()?..=last.parse().ok()? {

@@ -89,7 +89,8 @@ impl Layout {
         self.extend_to(field_of(slot));
         let field = &mut self.fields[field_of(slot)];
         while u64::from(agreed) >> field.width != 0 {
-            let (word, shift) = ((self.by_bit.len() / 64) as u32, (self.by_bit.len() % 64) as u8);
+            let word = (self.by_bit.len() / 64) as u32;
+            let shift = (self.by_bit.len() % 64) as u8;
             let new =
                 Piece { mask: 1 << shift, word, field: field_of(slot) as u32, shift, skipped: field.width };
             let adjoins = shift > 0 && self.by_bit[self.by_bit.len() - 1].field == new.field;
@@ -112,7 +113,8 @@ impl Layout {
             let mut changed = word ^ std::mem::replace(old, word);
             while changed != 0 {
                 let piece = self.by_bit[64 * index + changed.trailing_zeros() as usize];
-                let (field, agreed) = (piece.field as usize, &mut self.agreed[piece.field as usize]);
+                let field = piece.field as usize;
+                let agreed = &mut self.agreed[piece.field as usize];
                 *agreed ^= (((changed & piece.mask) >> piece.shift) as u32) << piece.skipped;
                 self.own[field] = self.fields[field].own.get(*agreed as usize).copied().unwrap_or(*agreed);
                 changed &= !piece.mask;
@@ -164,7 +166,9 @@ mod tests {
 
     #[test]
     fn states_keep_their_words_while_slots_grow() {
-        let (mut random, mut layout, mut packed) = (fastrand::Rng::with_seed(1), Layout::new(9), Vec::new());
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut layout = Layout::new(9);
+        let mut packed = Vec::new();
         for round in 0..400 {
             let code =
                 |slot| if slot % 2 == 0 { random.u32(..) >> (31 - round / 13) } else { random.u32(..=round) };

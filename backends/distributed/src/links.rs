@@ -247,7 +247,8 @@ impl Cluster {
         let mut has_refused = false;
         while let Some(missing) = (self.process + 1..all.len()).find(|&process| all[process].len() < 2) {
             if Instant::now() > deadline {
-                let (name, seconds) = (self.name(missing), PATIENCE.as_secs());
+                let name = self.name(missing);
+                let seconds = PATIENCE.as_secs();
                 let hint = if has_refused {
                     format!(", and a caller lacked the secret; {SAME_SECRET}")
                 } else {
@@ -257,7 +258,9 @@ impl Cluster {
             }
             // Each caller has a thread, so that a stranger who says nothing keeps nobody waiting.
             if let Ok((mut stream, _)) = listener.accept() {
-                let (own, secret, arrival) = (*own, secret.clone(), arrival.clone());
+                let own = *own;
+                let secret = secret.clone();
+                let arrival = arrival.clone();
                 _ = thread::Builder::new().spawn(move || {
                     let other = own.trade(&mut stream, &secret, Role::Called, LONGEST_SILENCE);
                     _ = arrival.send(other.map(|other| (stream, other)));
@@ -298,7 +301,8 @@ impl Cluster {
             }
             threads = threads.min(other.threads as usize);
         }
-        let (mut streams, mut pulses) = (Vec::new(), Vec::new());
+        let mut streams = Vec::new();
+        let mut pulses = Vec::new();
         for mut connections in all {
             connections.sort_by_key(|(_, other)| other.connection);
             streams.push(connections.pop().map(|(stream, _)| stream));

@@ -116,7 +116,8 @@ impl Mesh<'_> {
 fn dataflow(worker: &mut Worker) -> (Outbox, Rc<RefCell<Inbox>>) {
     let inbox =
         Rc::new(RefCell::new(Inbox { parcels: vec![VecDeque::new(); worker.peers()], trouble: None }));
-    let (mut input, filled) = (Handle::new(), inbox.clone());
+    let mut input = Handle::new();
+    let filled = inbox.clone();
     worker.dataflow(|scope| {
         let by_address = Exchange::new(|parcel: &Parcel| parcel.0.into());
         input.to_stream(scope).sink(by_address, "inbox", move |(arrivals, _)| {
@@ -138,7 +139,9 @@ impl Cluster {
     /// Meets the other processes, and does the work on each of this one's workers. Gives the result of the first.
     /// The process should end soon after, since threads and connections are left behind.
     pub fn run<T: Send>(self, budget: &Budget, work: impl Fn(&mut Mesh) -> Done<T> + Sync) -> Done<T> {
-        let (process, fingerprint, hooks) = (self.process, self.fingerprint, Hooks::default());
+        let process = self.process;
+        let fingerprint = self.fingerprint;
+        let hooks = Hooks::default();
         budget.begin("waiting for the other processes");
         let Meeting { links, threads, watch } = self.meet()?;
         let failed = |error| Trouble::Error(format!("cannot start the workers: {error}"));

@@ -23,7 +23,8 @@ impl Partition {
 
     /// This worker's states in the blocks of a slice.
     pub fn members<'p>(&'p self, mesh: &Mesh, slice: &Slice) -> impl Iterator<Item = u32> + use<'p> {
-        let (locate, slice) = (mesh.locator(), slice.clone());
+        let locate = mesh.locator();
+        let slice = slice.clone();
         self.graph.states().filter(move |&state| slice.contains(&locate(self.blocks[state as usize]).1))
     }
 
@@ -33,12 +34,14 @@ impl Partition {
             let kept = self.moves(state).filter(move |&found| keeps_inert || !self.is_inert(state, found));
             kept.map(move |(edge, target)| [self.blocks[state as usize], edge.label, target])
         });
-        let (mut recent, locate) = (vec![[u32::MAX; 3]; RECENT_MOVES], mesh.locator());
+        let mut recent = vec![[u32::MAX; 3]; RECENT_MOVES];
+        let locate = mesh.locator();
         let news = moves.filter(|&found @ [block, label, target]| {
             let place = mix((u64::from(block) << 32 | u64::from(target)) ^ u64::from(label) << 20) as usize;
             std::mem::replace(&mut recent[place % RECENT_MOVES], found) != found
         });
-        let (mut gathered, mut distinct) = (Vec::<[u32; 3]>::new(), 0);
+        let mut gathered = Vec::<[u32; 3]>::new();
+        let mut distinct = 0;
         let tidy = |moves: &mut Vec<[u32; 3]>| {
             moves.sort_unstable_by_key(|&[block, label, target]| {
                 (u64::from(block) << 32 | u64::from(label), target)

@@ -105,7 +105,8 @@ impl Partition {
 
     /// Splits the blocks by a fingerprint for each state. False if none splits; their numbers change anyway.
     fn split(&mut self, mesh: &mut Mesh, fingerprints: Vec<u64>) -> Done<bool> {
-        let (blocks, locate) = (Cell::from_mut(&mut self.blocks[..]).as_slice_of_cells(), mesh.locator());
+        let blocks = Cell::from_mut(&mut self.blocks[..]).as_slice_of_cells();
+        let locate = mesh.locator();
         let key = |state: u32| {
             let fingerprint = fingerprints[state as usize];
             [fingerprint as u32, (fingerprint >> 32) as u32, blocks[state as usize].get()]
@@ -115,15 +116,19 @@ impl Partition {
         let (first_owner, first) = locate(self.graph.initial);
         let first =
             mesh.share(&(first_owner == mesh.me).then(|| key(first)))?[first_owner].unwrap_or_default();
-        let (mut keys, origin, budget) = (Set::new(size_of::<[u32; 3]>()), hash_of(first), mesh.budget);
+        let mut keys = Set::new(size_of::<[u32; 3]>());
+        let origin = hash_of(first);
+        let budget = mesh.budget;
         if mesh.me == 0 {
             keys.add(bytemuck::bytes_of(&first), budget, drop)?;
         }
         // Without it, all the states of a large block would ask one worker.
-        let (recent, workers) = (vec![Cell::new((first, 0)); RECENT_KEYS], mesh.workers);
+        let recent = vec![Cell::new((first, 0)); RECENT_KEYS];
+        let workers = mesh.workers;
         let questions = self.graph.states().filter_map(|state| {
             let (key, hash) = (key(state), hash_of(key(state)));
-            let (place, to) = (&recent[(hash >> 32) as usize % RECENT_KEYS], owner(hash ^ origin, workers));
+            let place = &recent[(hash >> 32) as usize % RECENT_KEYS];
+            let to = owner(hash ^ origin, workers);
             if place.get().0 == key {
                 blocks[state as usize].set(place.get().1);
                 return None;
@@ -169,8 +174,9 @@ pub fn minimise(mesh: &mut Mesh, graph: Shard, is_branching: bool) -> Done<Shard
         seed: 0x9E37_79B9_7F4A_7C15,
         graph,
     };
-    let (states, mut hashes, mut is_exact) =
-        (partition.graph.counts(mesh)?.states, Vec::new(), !partition.is_branching);
+    let states = partition.graph.counts(mesh)?.states;
+    let mut hashes = Vec::new();
+    let mut is_exact = !partition.is_branching;
     while partition.count < states {
         let fingerprints = match (partition.is_branching, is_exact) {
             (true, false) => Inert::of(mesh, &partition)?.sketches(mesh, &partition)?,
@@ -196,10 +202,13 @@ mod tests {
 
     /// Few labels give large blocks, and many give signatures that fill a sketch.
     fn random_lts(random: &mut fastrand::Rng) -> Lts {
-        let (states, visible) = (random.u32(1..60), [1, 2, 3, 400][random.usize(..4)]);
-        let (degree, is_acyclic) = (if visible > 3 { 12 } else { random.u32(1..4) }, random.bool());
+        let states = random.u32(1..60);
+        let visible = [1, 2, 3, 400][random.usize(..4)];
+        let degree = if visible > 3 { 12 } else { random.u32(1..4) };
+        let is_acyclic = random.bool();
         let transition = |_| {
-            let (source, label) = (random.u32(..states), random.u32(1..=visible) * u32::from(random.bool()));
+            let source = random.u32(..states);
+            let label = random.u32(1..=visible) * u32::from(random.bool());
             (source, label, random.u32(if is_acyclic && label == 0 { source } else { 0 }..states))
         };
         let transitions = (0..states * degree).map(transition).collect();
@@ -210,7 +219,8 @@ mod tests {
 
     #[test]
     fn quotients_are_those_of_one_machine() {
-        let (mut random, budget) = (fastrand::Rng::with_seed(7), Budget::default());
+        let mut random = fastrand::Rng::with_seed(7);
+        let budget = Budget::default();
         let graphs: Vec<Lts> = (0..120).map(|_| random_lts(&mut random)).collect();
         let cases =
             || graphs.iter().flat_map(|lts| [(lts, Equivalence::Strong), (lts, Equivalence::Branching)]);
@@ -226,7 +236,8 @@ mod tests {
             cases().map(&mut minimal).collect::<Done<Vec<_>>>()
         });
         for ((lts, equivalence), found) in cases().zip(quotients.unwrap()) {
-            let (expected, found) = (reduce(lts.clone(), equivalence, &budget).unwrap(), found.unwrap());
+            let expected = reduce(lts.clone(), equivalence, &budget).unwrap();
+            let found = found.unwrap();
             let size = |lts: &Lts| (lts.state_count(), lts.transition_count());
             assert_eq!(size(&found), size(&expected), "{equivalence:?} of {lts:?}");
             assert!(compare(found, expected, Equivalence::Strong, &budget).unwrap().is_none(), "{lts:?}");

@@ -100,7 +100,8 @@ impl<'n> Search<'n> {
             Goal::Find(wanted) => successors.wanted = wanted,
         }
         successors.preserved = preserved;
-        let (initial, mut states) = (successors.initial(), Set::new(successors.layout.bytes()));
+        let initial = successors.initial();
+        let mut states = Set::new(successors.layout.bytes());
         if mesh.me == 0 {
             let bytes: Vec<u8> = initial.iter().flat_map(|word| word.to_le_bytes()).collect();
             states.add(&bytes[..successors.layout.bytes()], mesh.budget, drop)?;
@@ -164,7 +165,8 @@ impl<'n> Search<'n> {
 
     fn until_event(&mut self, mesh: &mut Mesh) -> Done<Option<(Event, Vec<u64>)>> {
         loop {
-            let (first_new, first_row) = (self.states.count(), self.graph.offsets.len() - 1);
+            let first_new = self.states.count();
+            let first_row = self.graph.offsets.len() - 1;
             let reports = self.round(mesh)?;
             let sum = |count: fn(&Report) -> u64| reports.iter().map(count).sum();
             self.counts = Counts { states: sum(|it| it.states), transitions: sum(|it| it.transitions) };
@@ -260,7 +262,8 @@ impl<'n> Search<'n> {
     /// States that one machine would meet one after another differ little, which makes them cheap to expand. So the
     /// parcels are merged evenly, which roughly keeps that order.
     fn add(&mut self, parcels: &[Vec<u8>], budget: &Budget) -> Done<Vec<Vec<u32>>> {
-        let (bytes, mut numbers) = (self.states.rows.stride.bytes, vec![Vec::new(); parcels.len()]);
+        let bytes = self.states.rows.stride.bytes;
+        let mut numbers = vec![Vec::new(); parcels.len()];
         let turns = parcels.iter().map(Vec::len).max().unwrap_or(0).div_ceil(PIECE * bytes);
         let pieces = (0..turns).flat_map(|turn| {
             parcels.iter().enumerate().map(move |(from, parcel)| {
@@ -298,10 +301,12 @@ impl<'n> Search<'n> {
     /// Fills the outboxes from some states before the end of the level.
     fn expand<const WIDTH: usize>(&mut self, mesh: &mut Mesh, end: u32, most: u32) -> Done {
         let width = if WIDTH == 0 { self.successors.layout.words() } else { WIDTH };
-        let (mut narrow, mut wide) = ([0; WIDTH], vec![0; width]);
+        let mut narrow = [0; WIDTH];
+        let mut wide = vec![0; width];
         let source = if WIDTH == 0 { &mut wide[..] } else { &mut narrow };
         self.prepare_recent(width);
-        let (again, last) = (std::mem::take(&mut self.waiting), end.min(self.next.saturating_add(most)));
+        let again = std::mem::take(&mut self.waiting);
+        let last = end.min(self.next.saturating_add(most));
         let mut work = 0;
         for (count, number) in again.into_iter().chain(self.next..last).enumerate() {
             if number == self.next {
@@ -355,8 +360,10 @@ impl<'n> Search<'n> {
 
     #[inline(always)]
     fn send(&mut self, width: usize) -> Done {
-        let (found, bytes) = (&self.successors.found, self.states.rows.stride.bytes);
-        let (keeps_graph, mask) = (matches!(self.goal, Goal::Graph), self.recent.len() / width - 1);
+        let found = &self.successors.found;
+        let bytes = self.states.rows.stride.bytes;
+        let keeps_graph = matches!(self.goal, Goal::Graph);
+        let mask = self.recent.len() / width - 1;
         for ((&label, &hash), target) in
             found.labels.iter().zip(&found.hashes).zip(found.targets.chunks_exact(width))
         {

@@ -31,7 +31,8 @@ impl Set {
 
     /// Gives all strings zeros at their end.
     pub fn widen(&mut self, bytes: usize) {
-        let (old, new) = (self.rows.stride, Stride::of(bytes));
+        let old = self.rows.stride;
+        let new = Stride::of(bytes);
         if old != new {
             self.rows.restride(new, STRETCH, |rows, numbers, words| {
                 words.resize(numbers.len() * new.words(), 0);
@@ -75,7 +76,8 @@ impl Set {
     }
 
     fn hash_stored<const WIDTH: usize>(&mut self, first: u32) {
-        let (mut narrow, mut wide) = ([0; WIDTH], vec![0; self.rows.stride.words()]);
+        let mut narrow = [0; WIDTH];
+        let mut wide = vec![0; self.rows.stride.words()];
         let words = if WIDTH == 0 { &mut wide[..] } else { &mut narrow };
         self.hashes.clear();
         self.hashes.extend((first..self.rows.count).take(STRETCH).map(|number| {
@@ -86,7 +88,8 @@ impl Set {
 
     fn add_all<const WIDTH: usize>(&mut self, strings: &[u8], tell: &mut dyn FnMut(u32)) {
         let Set { rows, table, words, hashes, new } = self;
-        let (stride, first_new) = (rows.stride, rows.count);
+        let stride = rows.stride;
+        let first_new = rows.count;
         let width = if WIDTH == 0 { stride.words() } else { WIDTH };
         words.resize(strings.len() / stride.bytes * width, 0);
         hashes.clear();
@@ -95,8 +98,10 @@ impl Set {
             hash(room)
         }));
         new.clear();
-        let (mut near, mut due, mut probes, mut next) =
-            (&[][..], &[][..], words.chunks_exact(width), first_new);
+        let mut near = &[][..];
+        let mut due = &[][..];
+        let mut probes = words.chunks_exact(width);
+        let mut next = first_new;
         for far in hashes.chunks(BATCH).chain([&[][..]; 2]) {
             far.iter().for_each(|&hash| table.prefetch(hash));
             near.iter().for_each(|&hash| rows.prefetch(table.guess(hash)));

@@ -44,7 +44,8 @@ impl Shard {
 
     /// Empties the other rows, and gives their memory back.
     pub(crate) fn keep_rows(&mut self, is_kept: impl Fn(usize) -> bool) {
-        let (mut start, mut kept) = (0, 0);
+        let mut start = 0;
+        let mut kept = 0;
         for (state, end) in self.offsets[1..].iter_mut().enumerate() {
             if is_kept(state) {
                 self.edges.copy_within(start as usize..*end as usize, kept as usize);
@@ -108,7 +109,8 @@ impl Shard {
     }
 
     fn reachable(mut self, mesh: &mut Mesh) -> Done<Shard> {
-        let (locate, mut is_reached) = (mesh.locator(), vec![false; self.states().len()]);
+        let locate = mesh.locator();
+        let mut is_reached = vec![false; self.states().len()];
         let (owner, initial) = locate(self.initial);
         let mut front = Vec::from_iter((owner == mesh.me).then_some(initial));
         front.iter().for_each(|&state| is_reached[state as usize] = true);
@@ -124,7 +126,8 @@ impl Shard {
             })?;
         }
         self.keep_rows(|state| is_reached[state]);
-        let (mut numbers, ends) = (Vec::new(), self.offsets.split_off(1));
+        let mut numbers = Vec::new();
+        let ends = self.offsets.split_off(1);
         for (end, is_reached) in ends.into_iter().zip(is_reached) {
             numbers.push(mesh.global(self.states().end));
             self.offsets.extend(is_reached.then_some(end));
@@ -150,7 +153,8 @@ impl Shard {
         mesh: &Mesh,
         bases: &'s [u32],
     ) -> impl Iterator<Item = Transition> + use<'s> {
-        let (locate, first) = (mesh.locator(), bases[mesh.me]);
+        let locate = mesh.locator();
+        let first = bases[mesh.me];
         self.states().flat_map(move |state| {
             self.row(state).iter().map(move |edge| {
                 let (owner, index) = locate(edge.target);
@@ -174,7 +178,8 @@ impl Shard {
 
     /// The whole graph on worker 0, for one that is small.
     pub fn gather(self, mesh: &mut Mesh) -> Done<Option<Lts>> {
-        let (states, mut chunks) = (self.counts(mesh)?.states as u32, Vec::new());
+        let states = self.counts(mesh)?.states as u32;
+        let mut chunks = Vec::new();
         self.funnel(mesh, |transitions, _| {
             chunks.push(transitions.to_vec());
             Ok(())
@@ -186,7 +191,8 @@ impl Shard {
     /// an earlier file stays whole until the index replaces it.
     pub fn write_parts(&self, mesh: &mut Mesh, path: &Path) -> Done {
         mesh.budget.begin("writing");
-        let (bases, run) = (self.bases(mesh)?, mesh.share(&fastrand::u32(..))?[0]);
+        let bases = self.bases(mesh)?;
+        let run = mesh.share(&fastrand::u32(..))?[0];
         let stem = path.file_name().unwrap_or_default().to_string_lossy();
         let name = |worker: usize| format!("{stem}.{run:08x}-{worker}");
         let own = path.with_file_name(name(mesh.me));

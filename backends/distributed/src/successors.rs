@@ -154,13 +154,15 @@ impl<'n> Successors<'n> {
             return Ok(Some(Event::of(Event::ModelFault, &fault)));
         }
         self.patches.keep_valid(self.stepper.epoch(), &self.layout);
-        let (steps, width) = (self.stepper.step_numbers(), source.len());
+        let steps = self.stepper.step_numbers();
+        let width = source.len();
         let Transitions { labels, targets, .. } = &mut self.found;
         if targets.len() < steps.len() * width {
             targets.resize(steps.len() * width, 0);
         }
         labels.clear();
-        let (mut has_failure, misfits) = (false, self.misfits.0.len());
+        let mut has_failure = false;
+        let misfits = self.misfits.0.len();
         for &number in steps {
             let target = &mut targets[labels.len() * width..][..width];
             let (label, fails) = match self.patches.get(number, width) {
@@ -210,7 +212,9 @@ impl<'n> Successors<'n> {
     fn watch(&mut self, source: &[u64]) -> Done<Option<Event>> {
         let Some(monitor) = &mut self.monitor else { return Ok(None) };
         std::mem::swap(&mut self.found, &mut self.unwatched);
-        let (state, width, model) = (self.layout.state(), source.len(), &self.unwatched);
+        let state = self.layout.state();
+        let width = source.len();
+        let model = &self.unwatched;
         let sight = self.stepper.sight(state);
         let mut graph =
             InHand { stepper: &mut self.stepper, state, labels: &self.alphabet.labels, fault: None };
@@ -250,7 +254,9 @@ impl<'n> Successors<'n> {
             self.seen = vec![(0, 0); (4 * labels.len()).next_power_of_two().max(512)];
         }
         self.stamp += 1;
-        let (seen, stamp, mut repeats) = (&mut self.seen[..], self.stamp, false);
+        let seen = &mut self.seen[..];
+        let stamp = self.stamp;
+        let mut repeats = false;
         let target = |index: usize| &targets[index * width..][..width];
         'transitions: for (index, &hash) in hashes.iter().enumerate() {
             let mut place =

@@ -44,7 +44,8 @@ impl Search<'_> {
     }
 
     fn parent(&mut self, mesh: &mut Mesh, level: usize, child: &[u64]) -> Done<Parent> {
-        let (mut candidates, mut source) = (self.levels[level]..self.levels[level + 1], child.to_vec());
+        let mut candidates = self.levels[level]..self.levels[level + 1];
+        let mut source = child.to_vec();
         loop {
             let mut parent: Option<Parent> = None;
             for candidate in candidates.by_ref().take(TRIES) {

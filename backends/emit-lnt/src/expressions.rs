@@ -104,8 +104,8 @@ impl Emitter<'_> {
                 (deeper(|| self.expression(&operands[0], ty))?, Some(ty.clone()))
             }
             (Ir::Op(Op::Wrap, operands), Type::Int(int)) => {
-                let (low, high) =
-                    (i128::from(int.min.unwrap_or_default()), i128::from(int.max.unwrap_or_default()));
+                let low = i128::from(int.min.unwrap_or_default());
+                let high = i128::from(int.max.unwrap_or_default());
                 let offset = infix(
                     deeper(|| self.integer(&operands[0], true))?,
                     "-",
@@ -188,8 +188,8 @@ impl Emitter<'_> {
                 apply(&self.ty(ty)?.text, self.expressions(parts, types.iter())?)
             }
             (Ir::Collect(parts), _) => {
-                let (name, parts) =
-                    (self.ty(ty)?, self.expressions(parts, ty.element().into_iter().cycle())?);
+                let name = self.ty(ty)?;
+                let parts = self.expressions(parts, ty.element().into_iter().cycle())?;
                 if matches!(ty, Type::Array(_)) {
                     apply(&name.text, parts)
                 } else {
@@ -230,7 +230,8 @@ impl Emitter<'_> {
     }
 
     fn operation(&mut self, op: Op, operands: &[Expr], whole: &Expr) -> Emitted<ast::Expr> {
-        let (first, ty) = (&operands[0], &whole.ty);
+        let first = &operands[0];
+        let ty = &whole.ty;
         let element = |ty: &Type| ty.element().cloned().unwrap_or(Type::Char);
         Ok(match (op, &first.ty) {
             (Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge, _) => {

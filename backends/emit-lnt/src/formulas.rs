@@ -84,10 +84,8 @@ fn type_name(ty: &Type) -> Ident {
 
 impl Writer<'_> {
     fn name(&mut self, variable: VarId) -> Ident {
-        let (count, stem) = (
-            self.names.len() + 1,
-            self.model[variable].name.replace(|it: char| !it.is_ascii_alphabetic(), ""),
-        );
+        let count = self.names.len() + 1;
+        let stem = self.model[variable].name.replace(|it: char| !it.is_ascii_alphabetic(), "");
         self.names
             .entry(variable)
             .or_insert_with(|| {
@@ -325,8 +323,8 @@ impl Writer<'_> {
             }
             ExprKind::Literal(Literal::Bool(value)) => Kind::Bool(*value),
             ExprKind::Literal(Literal::Int(number)) => {
-                let (digits, is_negative) =
-                    (term(Kind::Number(number.to_string().replace('-', ""))), *number < 0.into());
+                let digits = term(Kind::Number(number.to_string().replace('-', "")));
+                let is_negative = *number < 0.into();
                 return Ok((
                     if is_negative { term(Kind::Prefix("-", digits.into())) } else { digits },
                     is_negative,

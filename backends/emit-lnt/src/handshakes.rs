@@ -42,11 +42,13 @@ pub fn as_rendezvous(source: &Model) -> Option<Model> {
     let public = model.new_gate("PUBLIC");
     let mut rewriter = Rewriter { source, model, ty, depth, public, helpers: HashMap::new() };
     for id in (0..source.processes.len() as u32).map(ProcessId) {
-        let (links, mut body) = (rewriter.new_links(), source[id].body.clone());
+        let links = rewriter.new_links();
+        let mut body = source[id].body.clone();
         rewriter.rewrite(&mut body, &links);
         (rewriter.model[id].gates, rewriter.model[id].body) = (links.concat(), body);
     }
-    let (unused, mut init) = (rewriter.model.new_gate("Unused"), source.init.clone());
+    let unused = rewriter.model.new_gate("Unused");
+    let mut init = source.init.clone();
     rewriter.rewrite(&mut init, &vec![[unused; 2]; depth]);
     rewriter.model.init = hidden_rendezvous(&[unused], vec![init, Process::Stop]);
     Some(rewriter.model)
@@ -69,7 +71,8 @@ fn depth(model: &Model) -> Option<usize> {
                 0
             }
     }
-    let (mut known, mut grows) = (vec![0; model.processes.len()], true);
+    let mut known = vec![0; model.processes.len()];
+    let mut grows = true;
     while std::mem::take(&mut grows) {
         for (index, process) in model.processes.iter().enumerate().rev() {
             let depth = Some(within(&process.body, &known)).filter(|&depth| depth <= MOST)?;
@@ -264,10 +267,8 @@ impl Rewriter<'_> {
                 visible,
             ));
         }
-        let (name, results) = (
-            if output { "Send" } else { "Receive" }.into(),
-            results.into_iter().map(|each| each.ty).collect(),
-        );
+        let name = if output { "Send" } else { "Receive" }.into();
+        let results = results.into_iter().map(|each| each.ty).collect();
         self.model.add_process(ProcessDef {
             name,
             gates: links.concat(),

@@ -59,7 +59,8 @@ impl Namer {
             Some(first) if first.starts_with(|c: char| c.is_ascii_digit()) => format!("N{}", words.join("_")),
             Some(_) => words.join("_"),
         };
-        let (key, mut name) = (stem.to_lowercase(), stem.clone());
+        let key = stem.to_lowercase();
+        let mut name = stem.clone();
         let mut suffix = self.suffixes.get(&key).copied().unwrap_or_default();
         while pahub_lnt::is_reserved(&name)
             || self.aside.contains(&name.to_lowercase())
@@ -87,7 +88,8 @@ pub fn values(values: impl IntoIterator<Item = Expr>) -> Vec<Argument> {
 }
 
 pub fn apply(function: &str, arguments: impl IntoIterator<Item = Expr>) -> Expr {
-    let (name, arguments) = (Ident::generated(function), values(arguments));
+    let name = Ident::generated(function);
+    let arguments = values(arguments);
     if arguments.is_empty() {
         reference(&name)
     } else {

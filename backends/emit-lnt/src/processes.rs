@@ -24,7 +24,9 @@ const MOST_REPEATED_GATES: usize = 4;
 const MOST_RECURSIVE_CALLS: usize = 4;
 
 fn gates_of(term: &Process, free: &[Vec<GateId>]) -> BTreeSet<GateId> {
-    let (mut gates, mut callees, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![term]);
+    let mut gates = BTreeSet::new();
+    let mut callees = BTreeSet::new();
+    let mut pending = vec![term];
     while let Some(term) = pending.pop() {
         match term {
             Process::Act(act) => gates.extend(act.actions.iter().map(|action| action.gate)),
@@ -48,7 +50,8 @@ fn gates_of(term: &Process, free: &[Vec<GateId>]) -> BTreeSet<GateId> {
 }
 
 pub fn free_gates(model: &Model) -> Vec<Vec<GateId>> {
-    let (mut free, mut grows) = (vec![Vec::new(); model.processes.len()], true);
+    let mut free = vec![Vec::new(); model.processes.len()];
+    let mut grows = true;
     while std::mem::take(&mut grows) {
         for (index, process) in model.processes.iter().enumerate().rev() {
             let gates: Vec<GateId> = gates_of(&process.body, &free)
@@ -83,7 +86,9 @@ fn exit_count(model: &Model, term: &Process) -> Option<usize> {
 /// The parameters that change, if the process is a choice that ends only in calls of itself and is
 /// shorter as a loop.
 fn looping_parameters(model: &Model, id: ProcessId) -> Option<BTreeSet<VarId>> {
-    let (mut pending, mut changed, mut is_shorter) = (vec![&model[id].body], BTreeSet::new(), false);
+    let mut pending = vec![&model[id].body];
+    let mut changed = BTreeSet::new();
+    let mut is_shorter = false;
     let mut calls = 0;
     while let Some(term) = pending.pop() {
         match term {
@@ -149,7 +154,8 @@ impl Emitter<'_> {
             }
         };
         let main = self.routine(Ident::generated("MAIN"), &[], |this, main| {
-            let (gates, mut visible) = (gates_of(&init, &this.free_gates), Namer::default());
+            let gates = gates_of(&init, &this.free_gates);
+            let mut visible = Namer::default();
             for &gate in &gates {
                 let name = visible.fresh(&this.model[gate].name);
                 this.locals.namer.reserve(&name);
@@ -321,11 +327,13 @@ impl Emitter<'_> {
         let is_early =
             |conjunct: &&Expr| !conjunct.free_variables().iter().any(|each| received.contains(each));
         let (early, late) = conjuncts.split_at(conjuncts.iter().take_while(is_early).count());
-        let (mut early, late) = (self.test(&chosen, early)?, self.test(&received, late)?);
+        let mut early = self.test(&chosen, early)?;
+        let late = self.test(&received, late)?;
         let mut parts: Vec<Statement> = Vec::new();
         for &variable in &chosen {
             let condition = early.take_if(|_| chosen.last() == Some(&variable));
-            let (name, of) = (self.variable(variable)?, self.ty(&self.model[variable].ty)?);
+            let name = self.variable(variable)?;
+            let of = self.ty(&self.model[variable].ty)?;
             parts.push(Kind::AssignAny { variable: name, of, condition }.into());
         }
         let rest = match next.filter(|_| !received.is_empty()) {
@@ -357,7 +365,8 @@ impl Emitter<'_> {
         inputs: &[Expr],
         targets: &Targets,
     ) -> Emitted<Statement> {
-        let (model, source) = (self.model, &self.model[id]);
+        let model = self.model;
+        let source = &self.model[id];
         let name = self.processes.entry(id).or_insert_with(|| {
             self.waiting_processes.push_back(id);
             self.globals.fresh_beside(&source.name, &self.locals.namer)
@@ -391,14 +400,17 @@ impl Emitter<'_> {
 
     /// All the new values are computed before any parameter changes.
     fn next_round(&mut self, changes: Changes) -> Emitted<Statement> {
-        let (model, mut first, mut later) = (self.model, Vec::new(), Vec::new());
+        let model = self.model;
+        let mut first = Vec::new();
+        let mut later = Vec::new();
         let reads = changes
             .iter()
             .enumerate()
             .flat_map(|(count, (_, value))| value.free_variables().into_iter().map(move |it| (it, count)));
         let last_read: HashMap<VarId, usize> = reads.collect();
         for (count, &(parameter, value)) in changes.iter().enumerate() {
-            let (target, ty) = (self.variable(parameter)?, &model[parameter].ty);
+            let target = self.variable(parameter)?;
+            let ty = &model[parameter].ty;
             if last_read.get(&parameter) > Some(&count) {
                 let next = self.temporary(&format!("next_{}", target.text), ty)?;
                 first.push(self.assignment(&next, value, ty)?);
@@ -425,8 +437,8 @@ impl Emitter<'_> {
         let counts: Vec<Option<usize>> =
             operands.iter().map(|operand| exit_count(self.model, operand)).collect();
         let exits = counts.iter().copied().sum::<Option<usize>>() == Some(targets.len());
-        let (ending, mut branches) =
-            (if exits || targets.is_empty() { Kind::Null } else { Kind::Stop }, Vec::new());
+        let ending = if exits || targets.is_empty() { Kind::Null } else { Kind::Stop };
+        let mut branches = Vec::new();
         for ((index, operand), count) in (0..).zip(operands).zip(counts) {
             let (own, others) = targets.split_at(count.filter(|_| exits).unwrap_or_default());
             let gates = partial

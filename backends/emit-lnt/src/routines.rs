@@ -48,7 +48,8 @@ impl Emitter<'_> {
     }
 
     fn local(&mut self, wish: &str, ty: &Type, variable: Option<VarId>) -> Emitted<Ident> {
-        let (of, locals) = (self.ty(ty)?, &mut self.locals);
+        let of = self.ty(ty)?;
+        let locals = &mut self.locals;
         let mut local = Local { wish: wish.to_owned(), of: of.text.clone(), name: String::new() };
         match locals.spare.range(&local..).next().filter(|spare| spare.wish == wish && spare.of == of.text) {
             Some(spare) => {
@@ -72,7 +73,9 @@ impl Emitter<'_> {
         branches: &[T],
         mut build: impl FnMut(&mut Self, &T) -> Emitted<Statement>,
     ) -> Emitted<Vec<Statement>> {
-        let (first, mut used, mut statements) = (self.locals.held.len(), BTreeSet::new(), Vec::new());
+        let first = self.locals.held.len();
+        let mut used = BTreeSet::new();
+        let mut statements = Vec::new();
         for branch in branches {
             statements.push(build(self, branch)?);
             for (local, variable) in self.locals.held.drain(first..) {
@@ -219,8 +222,8 @@ impl Emitter<'_> {
         arms: &[Arm<Body>],
         mut body: impl FnMut(&mut Self, &Body) -> Emitted<Statement>,
     ) -> Emitted<Statement> {
-        let (mut values, mut clauses) =
-            (subjects.iter().map(|each| self.typed(each)).collect::<Emitted<Vec<_>>>()?, Vec::new());
+        let mut values = subjects.iter().map(|each| self.typed(each)).collect::<Emitted<Vec<_>>>()?;
+        let mut clauses = Vec::new();
         for arm in arms {
             let patterns = arm
                 .patterns

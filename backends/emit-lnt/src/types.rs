@@ -51,7 +51,9 @@ fn each_integer_type<'a>(ty: &'a Type, visit: &mut dyn FnMut(&'a IntType)) {
 
 impl Numbers {
     pub fn of(model: &Model, wide_bits: u32, is_widened: bool) -> Numbers {
-        let (mut integers, mut unchecked, mut literals) = (Vec::new(), 0, Vec::new());
+        let mut integers = Vec::new();
+        let mut unchecked = 0;
+        let mut literals = Vec::new();
         let fields =
             model.data_types.iter().flat_map(|data| &data.constructors).flat_map(|each| &each.fields);
         let declared = model.variables.iter().map(|each| &each.ty).chain(fields.map(|field| &field.ty));
@@ -158,7 +160,9 @@ impl Emitter<'_> {
     /// Constructors show in labels, so they choose their names first.
     pub(crate) fn name_constructors(&mut self) {
         for (id, data) in (0..).map(DataId).zip(&self.model.data_types) {
-            let (mut own, mut fields, mut named) = (Namer::default(), Namer::default(), Vec::new());
+            let mut own = Namer::default();
+            let mut fields = Namer::default();
+            let mut named = Vec::new();
             for constructor in &data.constructors {
                 let name = own.fresh(&constructor.name);
                 self.globals.reserve(&name);
@@ -225,7 +229,8 @@ impl Emitter<'_> {
                 })
             }
             Type::List(element) | Type::Set(element) => {
-                let (set, element) = (matches!(ty, Type::Set(_)), self.ty(element)?);
+                let set = matches!(ty, Type::Set(_));
+                let element = self.ty(element)?;
                 let (kind, with) = if set {
                     ("Set", "head tail inter diff subset")
                 } else {
@@ -264,7 +269,8 @@ impl Emitter<'_> {
     fn subtype(&mut self, int: &IntType) -> Ident {
         let name = self.globals.fresh(if int.name.is_empty() { "Number" } else { &int.name });
         let [low, high] = [int.min, int.max].map(|bound| number(bound.unwrap_or_default()));
-        let (base, variable) = (Ident::generated(base_name(int.signed)), Ident::generated("X"));
+        let base = Ident::generated(base_name(int.signed));
+        let variable = Ident::generated("X");
         let form = if int.enumerated.is_some() {
             let condition =
                 infix(infix(reference(&variable), ">=", low), "and", infix(reference(&variable), "<=", high));

@@ -48,7 +48,8 @@ fn silent_statements_settle_no_choice() {
 #[test]
 fn alternatives_share_their_variables_and_parallel_branches_do_not() {
     let pick = |gate: &str, n: u32| format!("var x: Nat in x := any Nat where x == {n}; {gate} (x) end var");
-    let (left, right) = ([pick("A", 1), pick("A", 2)].join(" [] "), pick("B", 3));
+    let left = [pick("A", 1), pick("A", 2)].join(" [] ");
+    let right = pick("B", 3);
     let body = format!("par alt {left} end alt || {right} end par; stop");
     check("", &body, &["A !1; B !3", "A !2; B !3", "B !3; A !1", "B !3; A !2"]);
     let text = pahub_lnt::print(&pahub_emit_lnt::emit(&model("", &body), &Default::default()).unwrap());
@@ -220,7 +221,8 @@ fn imports_ignore_case_and_c_code_gets_a_warning() {
 
 #[test]
 fn long_sequences_and_choices() {
-    let (step, count) = ("A (?X) where X; if not (X) then break L end if", 2_000);
+    let step = "A (?X) where X; if not (X) then break L end if";
+    let count = 2_000;
     let body = format!("var X: Bool in loop L in {}; break L end loop end var", vec![step; count].join("; "));
     assert_eq!(size(&accepted(read_lnt(&module("", &body)))), (count + 2, count + 1));
     assert_eq!(

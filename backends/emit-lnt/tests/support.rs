@@ -13,7 +13,8 @@ pub fn read(
     text: &str,
     translate: impl FnOnce(&mut Sources, FileId, &mut Vec<Diagnostic>) -> Option<Model>,
 ) -> Reading {
-    let (mut sources, mut diagnostics) = (Sources::default(), Vec::new());
+    let mut sources = Sources::default();
+    let mut diagnostics = Vec::new();
     let file = sources.add("model", text);
     let model = translate(&mut sources, file, &mut diagnostics);
     (model, diagnostics.iter().map(|each| each.render(&sources, false)).collect())
@@ -39,10 +40,12 @@ pub fn quotient(model: &Model) -> Result<Lts, String> {
     const MOST_STATES: usize = 100_000;
     let network =
         Network::new(Arc::new(model.clone()), &Default::default()).map_err(|fault| fault.message.clone())?;
-    let (mut stepper, mut steps) = (Stepper::new(&network), Steps::default());
+    let mut stepper = Stepper::new(&network);
+    let mut steps = Steps::default();
     let mut states = vec![network.initial().to_vec()];
-    let (mut numbers, mut offsets, mut edges) =
-        (HashMap::from([(states[0].clone(), 0)]), vec![0], Vec::new());
+    let mut numbers = HashMap::from([(states[0].clone(), 0)]);
+    let mut offsets = vec![0];
+    let mut edges = Vec::new();
     while let Some(state) = states.get(offsets.len() - 1).cloned() {
         stepper.successors(&state, &mut steps).map_err(|fault| fault.message.clone())?;
         for step in &steps.list {
@@ -66,7 +69,8 @@ pub fn size(model: &Model) -> (usize, usize) {
 /// The maximal traces of an acyclic model, with `; ` between labels.
 pub fn traces(model: &Model) -> BTreeSet<String> {
     let lts = quotient(model).unwrap();
-    let (mut waiting, mut traces) = (vec![(lts.initial(), Vec::new())], BTreeSet::new());
+    let mut waiting = vec![(lts.initial(), Vec::new())];
+    let mut traces = BTreeSet::new();
     while let Some((state, trace)) = waiting.pop() {
         assert!(trace.len() < lts.state_count(), "a cycle: {trace:?}");
         for edge in lts.outgoing(state) {

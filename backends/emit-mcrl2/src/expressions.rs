@@ -46,7 +46,8 @@ fn is_list_element(data: &Data) -> bool {
 
 impl Emitter<'_> {
     pub fn declare(&mut self, id: VarId) -> Variable {
-        let (sort, text) = (self.sort(&self.model[id].ty), self.names.variable(&self.model[id].name));
+        let sort = self.sort(&self.model[id].ty);
+        let text = self.names.variable(&self.model[id].name);
         self.define(id, name(&text), 1);
         variable(&text, sort)
     }
@@ -78,7 +79,8 @@ impl Emitter<'_> {
 
     /// Lets a variable stand for a small value, or else declares it and gives it back with its value.
     pub fn bind(&mut self, id: VarId, value: &Expr, most_parts: usize) -> Option<(Variable, Data)> {
-        let (parts, data) = (self.parts(value), self.exactly(value, &self.model[id].ty));
+        let parts = self.parts(value);
+        let data = self.exactly(value, &self.model[id].ty);
         // A process names a value by a sum, and mCRL2 cannot sum over the reals.
         if parts > most_parts && number_sort(&self.model[id].ty) != Some(Number::Real) {
             return Some((self.declare(id), data));
@@ -182,7 +184,9 @@ impl Emitter<'_> {
     /// A call that is used twice gets a name however short it is, so that it is rewritten once.
     fn with_bindings(&mut self, bindings: &[(VarId, Expr)], body: &Expr, ty: &Type) -> Data {
         let Some(((id, value), later)) = bindings.split_first() else { return self.expected(body, ty) };
-        let (mut calls, mut uses, mut nests) = (false, 0, !later.is_empty());
+        let mut calls = false;
+        let mut uses = 0;
+        let mut nests = !later.is_empty();
         value.walk(&mut |part| calls |= matches!(part.kind, ExprKind::Call(..)));
         let rest = || later.iter().map(|(_, value)| value).chain([body]);
         for expr in rest().filter(|_| calls) {

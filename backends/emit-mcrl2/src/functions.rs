@@ -121,7 +121,8 @@ impl<'a> Emitter<'a> {
     }
 
     fn equations(&mut self, id: FunctionId) -> EquationSection {
-        let (function, head) = (&self.model[id], self.functions[&id].clone());
+        let function = &self.model[id];
+        let head = self.functions[&id].clone();
         let declared: Vec<Variable> =
             function.parameters.iter().map(|&parameter| self.declare(parameter)).collect();
         let arguments: Vec<Data> = declared.iter().map(|variable| name(&variable.name.text)).collect();
@@ -135,7 +136,8 @@ impl<'a> Emitter<'a> {
                     let mut arguments = arguments.clone();
                     variables.used.clear();
                     for (pattern, &column) in arm.patterns.iter().zip(&columns) {
-                        let (parameter, whole) = (function.parameters[column], arguments[column].clone());
+                        let parameter = function.parameters[column];
+                        let whole = arguments[column].clone();
                         arguments[column] =
                             self.pattern(pattern, &self.model[parameter].ty, Some(whole), &mut variables);
                         self.define(parameter, arguments[column].clone(), 1);
@@ -217,8 +219,8 @@ impl<'a> Emitter<'a> {
 
     fn pattern_variable(&mut self, wanted: &str, ty: &Type, variables: &mut Variables) -> Data {
         let key = (wanted.to_owned(), ty.clone());
-        let (given, used) =
-            (variables.given.entry(key.clone()).or_default(), variables.used.entry(key).or_default());
+        let given = variables.given.entry(key.clone()).or_default();
+        let used = variables.used.entry(key).or_default();
         if *used == given.len() {
             given.push(self.names.variable(wanted));
             variables.declared.push(variable(&given[*used], self.sort(ty)));
@@ -264,13 +266,13 @@ impl<'a> Emitter<'a> {
         ty: &Type,
         define: impl FnOnce(&mut Self, &str, Vec<Data>) -> Vec<Equation>,
     ) -> Data {
-        let (model, outer) =
-            (self.model, free.iter().map(|id| (*id, self.values[id].clone())).collect::<Vec<_>>());
+        let model = self.model;
+        let outer = free.iter().map(|id| (*id, self.values[id].clone())).collect::<Vec<_>>();
         let arguments: Vec<Data> = free.iter().map(|&id| self.expression(&model.read(id))).collect();
         let parameters: Vec<&Type> =
             test.iter().map(|_| &Type::Bool).chain(free.iter().map(|&id| &model[id].ty)).collect();
-        let (function, locals) =
-            (self.declare_map(&model[owner].name, &parameters, ty), std::mem::take(&mut self.names.locals));
+        let function = self.declare_map(&model[owner].name, &parameters, ty);
+        let locals = std::mem::take(&mut self.names.locals);
         let variables: Vec<Variable> = free.iter().map(|&id| self.declare(id)).collect();
         let equations = define(self, &function, variables.iter().map(|it| name(&it.name.text)).collect());
         self.declarations.equations.push(EquationSection { variables, equations });

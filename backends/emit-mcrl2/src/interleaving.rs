@@ -29,7 +29,8 @@ pub fn to_multi_actions(mut model: Model) -> Result<Model, Refusal> {
     if !interleaves {
         return Ok(model);
     }
-    let (internal, mut refusal) = (model.new_gate("internal"), None);
+    let internal = model.new_gate("internal");
+    let mut refusal = None;
     for body in model.processes.iter_mut().map(|process| &mut process.body).chain([&mut model.init]) {
         show_internal(body, internal, &mut refusal);
     }
@@ -99,7 +100,9 @@ impl Lowering {
     }
 
     fn alphabet(&self, start: &Process) -> Alphabet {
-        let (mut pending, mut seen, mut alphabet) = (vec![start], BTreeSet::new(), Alphabet::new());
+        let mut pending = vec![start];
+        let mut seen = BTreeSet::new();
+        let mut alphabet = Alphabet::new();
         while let Some(body) = pending.pop() {
             body.walk(&mut |term| match term {
                 Process::Act(act) => alphabet.extend(act.actions.iter().map(|action| action.gate)),
@@ -149,10 +152,8 @@ impl Lowering {
         operands: Vec<(Process, Alphabet)>,
     ) -> (Process, Alphabet) {
         let (operands, alphabets): (Vec<_>, Vec<_>) = operands.into_iter().unzip();
-        let (mut body, mut alphabet) = (
-            Process::Par(Sync::Multi(FirstStep::Any), operands),
-            Alphabet::from_iter(alphabets.into_iter().flatten()),
-        );
+        let mut body = Process::Par(Sync::Multi(FirstStep::Any), operands);
+        let mut alphabet = Alphabet::from_iter(alphabets.into_iter().flatten());
         for &(sending, receiving) in pairs {
             let met = self.model.new_gate("handshake");
             self.hidden.push(met);
@@ -169,7 +170,9 @@ impl Lowering {
         mut rules: Vec<Rendezvous>,
         operands: Vec<(Process, Alphabet)>,
     ) -> (Process, Alphabet) {
-        let (mut shares, mut alphabet, mut renamed) = (BTreeMap::new(), Alphabet::new(), Vec::new());
+        let mut shares = BTreeMap::new();
+        let mut alphabet = Alphabet::new();
+        let mut renamed = Vec::new();
         for (index, (operand, own)) in (0u32..).zip(operands) {
             let (ruled, free): (Vec<GateId>, _) = own
                 .iter()
@@ -180,7 +183,8 @@ impl Lowering {
             renamed.push(relabelled(Relabel::Rename(pairs), operand));
         }
         rules.sort_by_key(|rule| Reverse(rule.operands.len()));
-        let (mut layers, mut alone) = (Vec::<Vec<(Vec<GateId>, GateId)>>::new(), BTreeSet::new());
+        let mut layers = Vec::<Vec<(Vec<GateId>, GateId)>>::new();
+        let mut alone = BTreeSet::new();
         for Rendezvous { gate, operands } in rules {
             let Some(parts) =
                 operands.iter().map(|&it| shares.get(&(gate, it)).copied()).collect::<Option<Vec<_>>>()

@@ -123,8 +123,9 @@ impl<'a> Emitter<'a> {
     fn new(model: &'a Model) -> Emitter<'a> {
         let (declarations, structs, functions, pending_functions, helpers, values, warnings, refusals) =
             Default::default();
-        let (names, general, components) =
-            (names::Names::new(model), sorts::general_types(model), functions::components(model));
+        let names = names::Names::new(model);
+        let general = sorts::general_types(model);
+        let components = functions::components(model);
         Emitter {
             model,
             names,

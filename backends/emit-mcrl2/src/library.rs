@@ -65,9 +65,11 @@ impl<'a> Emitter<'a> {
         }
         let function = self.declare_map(purpose, parameters, result);
         self.helpers.insert(key, function.clone());
-        let (outer, mut variables) = (std::mem::take(&mut self.names.locals), Vec::new());
+        let outer = std::mem::take(&mut self.names.locals);
+        let mut variables = Vec::new();
         let equations = define(self, &function, &mut |this, wanted, ty| {
-            let (sort, text) = (this.sort(ty), this.names.variable(wanted));
+            let sort = this.sort(ty);
+            let text = this.names.variable(wanted);
             variables.push(variable(&text, sort));
             name(&text)
         });
@@ -120,11 +122,12 @@ impl<'a> Emitter<'a> {
             &[integer; 2],
             integer,
             |this, function, declare| {
-                let (x, y) = (declare(this, "x", integer), declare(this, "y", integer));
+                let x = declare(this, "x", integer);
+                let y = declare(this, "y", integer);
                 let minus = |value: Data| crate::build::prefix(pahub_mcrl2::syntax::Prefix::Minus, value);
                 let negative = |value: &Data| infix(value.clone(), Infix::Less, number(0));
-                let (left, is_quotient) =
-                    (call(function, [x.clone(), y.clone()]), matches!(op, Op::Div | Op::Quot));
+                let left = call(function, [x.clone(), y.clone()]);
+                let is_quotient = matches!(op, Op::Div | Op::Quot);
                 let plain = |x: Data| {
                     infix(x, if is_quotient { Infix::Div } else { Infix::Mod }, call("Int2Pos", [y.clone()]))
                 };
@@ -171,7 +174,8 @@ impl<'a> Emitter<'a> {
 
     /// `Update`, `Reverse`, `Slice` or `Fill` on lists of this type, with the parameters of the IR's operation.
     pub fn on_lists(&mut self, op: Op, ty: &Type) -> String {
-        let (count, element) = (&natural(), ty.element().unwrap_or(&Type::Char));
+        let count = &natural();
+        let element = ty.element().unwrap_or(&Type::Char);
         let parameters = match op {
             Op::Update => vec![ty, count, element],
             Op::Slice => vec![ty, count, count],
@@ -182,7 +186,9 @@ impl<'a> Emitter<'a> {
             let [first, rest, x, m, n] =
                 [("first", element), ("rest", ty), ("x", element), ("m", count), ("n", count)]
                     .map(|(name, ty)| declare(this, name, ty));
-            let (whole, empty, zero) = (cons(&first, rest.clone()), list(vec![]), number(0));
+            let whole = cons(&first, rest.clone());
+            let empty = list(vec![]);
+            let zero = number(0);
             let on = |arguments: &[&Data]| call(function, arguments.iter().map(|&argument| argument.clone()));
             match op {
                 Op::Update => vec![
@@ -216,7 +222,8 @@ impl<'a> Emitter<'a> {
         let purpose = if once_each { "kinds" } else { "elements" };
         self.helper(purpose, ty, &[ty], &Type::List(element.clone().into()), |this, function, declare| {
             let whole = declare(this, "all", ty);
-            let (least, left) = (call("pick", [whole.clone()]), call(function, [whole.clone()]));
+            let least = call("pick", [whole.clone()]);
+            let left = call(function, [whole.clone()]);
             let has_some = positive(&crate::build::prefix(pahub_mcrl2::syntax::Prefix::Size, whole.clone()));
             let taken = match once_each {
                 true => {
@@ -235,7 +242,8 @@ impl<'a> Emitter<'a> {
     /// The sum of some copies of a bag.
     pub fn scaled(&mut self, ty: &Type) -> String {
         self.helper("scaled", ty, &[ty, &natural()], ty, |this, function, declare| {
-            let (whole, n) = (declare(this, "all", ty), declare(this, "n", &natural()));
+            let whole = declare(this, "all", ty);
+            let n = declare(this, "n", &natural());
             let more = infix(whole.clone(), Infix::Plus, call(function, [whole.clone(), fewer(&n)]));
             vec![
                 rule(call(function, [whole.clone(), number(0)]), DataKind::Bag(vec![]).into()),
@@ -248,7 +256,8 @@ impl<'a> Emitter<'a> {
     pub fn gathered(&mut self, ty: &Type, element: &Type) -> String {
         let listed = Type::List(element.clone().into());
         self.helper("gathered", ty, &[&listed], ty, |this, function, declare| {
-            let (first, rest) = (declare(this, "first", element), declare(this, "rest", &listed));
+            let first = declare(this, "first", element);
+            let rest = declare(this, "rest", &listed);
             let empty = if let Type::Bag(_) = ty { DataKind::Bag(vec![]) } else { DataKind::Set(vec![]) };
             let more = infix(singleton(ty, &first), Infix::Plus, call(function, [rest.clone()]));
             vec![
@@ -264,8 +273,8 @@ impl<'a> Emitter<'a> {
         self.helper("decimal", integer, &[integer], &Type::String, |this, function, declare| {
             let x = declare(this, "x", integer);
             let with = |operator, right: u8| infix(x.clone(), operator, number(right));
-            let (left, digit) =
-                (call(function, [x.clone()]), infix(number(b'0'), Infix::Plus, with(Infix::Mod, 10)));
+            let left = call(function, [x.clone()]);
+            let digit = infix(number(b'0'), Infix::Plus, with(Infix::Mod, 10));
             let longer = infix(call(function, [with(Infix::Div, 10)]), Infix::Snoc, digit.clone());
             vec![
                 equation(

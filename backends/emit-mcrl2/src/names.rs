@@ -45,7 +45,8 @@ impl Namespace {
         if KEYWORDS.iter().chain(OTHER_KEYWORDS).any(|keyword| *keyword == base) {
             base.push('\'');
         }
-        let (mut name, suffix) = (base.clone(), self.suffixes.entry(base.clone()).or_default());
+        let mut name = base.clone();
+        let suffix = self.suffixes.entry(base.clone()).or_default();
         let before = *suffix;
         while is_used(&name) || !self.taken.insert(name.clone()) {
             *suffix += 1;

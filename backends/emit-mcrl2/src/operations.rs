@@ -147,8 +147,10 @@ impl Emitter<'_> {
             ExprKind::Literal(Literal::Int(value)) if *value > IBig::ZERO => Pos,
             _ => number_sort(&operand.ty).unwrap_or(Int),
         };
-        let (last, widest) = (&operands[operands.len() - 1], operands.iter().map(sort).max().unwrap_or(Int));
-        let (left, left_sort) = (self.expression(&operands[0]), sort(&operands[0]));
+        let last = &operands[operands.len() - 1];
+        let widest = operands.iter().map(sort).max().unwrap_or(Int);
+        let left = self.expression(&operands[0]);
+        let left_sort = sort(&operands[0]);
         let mut right = |ty: &Type| self.expected(last, ty);
         match (op, operator(op), &whole.ty) {
             (_, Some(operator), _) => {
@@ -209,7 +211,8 @@ impl Emitter<'_> {
     }
 
     fn collection(&mut self, op: Op, operands: &[Expr], whole: &Expr) -> Data {
-        let (ty, count) = (&whole.ty, natural());
+        let ty = &whole.ty;
+        let count = natural();
         let element = ty.element().unwrap_or(&Type::Char);
         let mut at = |index: usize, due: &Type| self.expected(&operands[index], due);
         let arguments = match (op, ty) {
@@ -223,7 +226,8 @@ impl Emitter<'_> {
             }
             (Op::Complement, _) => return prefix(Prefix::Not, self.exactly(&operands[0], ty)),
             (Op::Update, Type::Function(domain, result)) => {
-                let (argument, result) = (at(1, &domain[0]), at(2, result));
+                let argument = at(1, &domain[0]);
+                let result = at(2, result);
                 return DataKind::Update(Box::new([self.expected(&operands[0], ty), argument, result]))
                     .into();
             }

@@ -35,8 +35,10 @@ struct Actions {
 
 impl Actions {
     fn of(model: &Model) -> Actions {
-        let (mut classes, mut acted, mut merged, mut mentioned) =
-            (UnionFind::new(model.gates.len()), Vec::<&Action>::new(), vec![], vec![]);
+        let mut classes = UnionFind::new(model.gates.len());
+        let mut acted = Vec::<&Action>::new();
+        let mut merged = vec![];
+        let mut mentioned = vec![];
         for body in model.processes.iter().map(|process| &process.body).chain([&model.init]) {
             body.walk(&mut |term| match term {
                 Process::Act(act) => acted.extend(&act.actions),
@@ -56,10 +58,8 @@ impl Actions {
         }
         let mut offers: FxHashMap<u32, Vec<Vec<Type>>> = FxHashMap::default();
         for action in &acted {
-            let (known, types) = (
-                offers.entry(classes.find(action.gate.0)).or_default(),
-                action.offers.iter().map(|it| it.ty.clone()).collect(),
-            );
+            let known = offers.entry(classes.find(action.gate.0)).or_default();
+            let types = action.offers.iter().map(|it| it.ty.clone()).collect();
             known.extend((!known.contains(&types)).then_some(types));
         }
         let mut gates: Vec<GateId> = acted.iter().map(|action| action.gate).chain(mentioned).collect();
@@ -85,7 +85,8 @@ struct Writer<'a, 'b> {
 
 impl Emitter<'_> {
     pub fn specification(&mut self) -> Specification {
-        let (model, actions) = (self.model, Actions::of(self.model));
+        let model = self.model;
+        let actions = Actions::of(self.model);
         let gates: FxHashMap<GateId, Ident> = actions
             .gates
             .iter()
@@ -290,7 +291,8 @@ impl Writer<'_, '_> {
 
     /// An alternative whose variables do not take names from the next one.
     fn apart(&mut self, term: &Process) -> syntax::Process {
-        let (outer, written) = (self.data.names.locals.mark(), self.process(term));
+        let outer = self.data.names.locals.mark();
+        let written = self.process(term);
         self.data.names.locals.forget_since(outer);
         written
     }

@@ -26,7 +26,8 @@ pub fn number_sort(ty: &Type) -> Option<Number> {
 
 /// The types of the sets and bags that a comprehension or a complement makes, and of what these convert to.
 pub fn general_types(model: &Model) -> Vec<Type> {
-    let (mut types, mut listed) = (Vec::new(), Vec::<*const pahub_ir::Expr>::new());
+    let mut types = Vec::new();
+    let mut listed = Vec::<*const pahub_ir::Expr>::new();
     let mut visit = |expr: &pahub_ir::Expr| {
         expr.walk(&mut |part| match &part.kind {
             ExprKind::Bind(Binder::Comprehension, ..) | ExprKind::Op(Op::Complement, _) => {
@@ -266,7 +267,8 @@ impl Emitter<'_> {
                     ]
                 }
                 _ => {
-                    let (first, rest) = (declare(this, "first", element), declare(this, "rest", ty));
+                    let first = declare(this, "first", element);
+                    let rest = declare(this, "rest", ty);
                     let both = all([this.within(first.clone(), element), call(function, [rest.clone()])]);
                     vec![rule(list(vec![]), truth(true)), rule(infix(first, Infix::Cons, rest), both)]
                 }

@@ -12,7 +12,8 @@ pub fn run<T>(
     step: impl FnOnce(&mut Sources, FileId, &mut Vec<Diagnostic>) -> Option<T>,
 ) -> Result<T, String> {
     let mut sources = Sources::default();
-    let (file, mut diagnostics) = (sources.add("model", text), Vec::new());
+    let file = sources.add("model", text);
+    let mut diagnostics = Vec::new();
     step(&mut sources, file, &mut diagnostics)
         .ok_or_else(|| diagnostics.iter().map(|it| it.render(&sources, false)).collect())
 }
@@ -28,14 +29,17 @@ pub fn write(model: &Model) -> Result<String, String> {
 /// The behaviour modulo strong bisimulation.
 pub fn behaviour(model: &Model) -> Lts {
     let network = Network::new(Arc::new(model.clone()), &Default::default()).unwrap();
-    let (mut stepper, mut steps) = (Stepper::new(&network), Steps::default());
+    let mut stepper = Stepper::new(&network);
+    let mut steps = Steps::default();
     let mut numbers = HashMap::from([(network.initial().to_vec(), 0)]);
-    let (mut queue, mut rows, mut edges) =
-        (std::collections::VecDeque::from([network.initial().to_vec()]), vec![0], vec![]);
+    let mut queue = std::collections::VecDeque::from([network.initial().to_vec()]);
+    let mut rows = vec![0];
+    let mut edges = vec![];
     while let Some(source) = queue.pop_front() {
         stepper.successors(&source, &mut steps).unwrap();
         edges.extend(steps.list.iter().map(|step| {
-            let (state, next) = (steps.target(&source, step), numbers.len() as u32);
+            let state = steps.target(&source, step);
+            let next = numbers.len() as u32;
             let target = *numbers.entry(state.clone()).or_insert(next);
             queue.extend((target == next).then_some(state));
             Edge { label: step.label, target }

@@ -93,7 +93,8 @@ impl Rewriter<'_> {
                 Some(under(relabel.clone(), self.rewrite(body, is_single, rules)?))
             }
             _ => {
-                let (mut leaves, mut pairs) = (Vec::new(), Vec::new());
+                let mut leaves = Vec::new();
+                let mut pairs = Vec::new();
                 gather(node, &mut leaves).filter(|_| is_single)?;
                 for (from, result) in rules {
                     let pair: [GateId; 2] = from[..].try_into().ok()?;

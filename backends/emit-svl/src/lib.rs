@@ -71,8 +71,8 @@ pub fn emit(
         Ok((written, notes)) => (Some("smart"), written, notes),
         Err(reason) => {
             let (module, map) = pahub_emit_lnt::translation(model, &options)?;
-            let (whole, visible) =
-                (Behaviour::Named(Ident::generated(file_of(&module))), parts::root_gates(&module));
+            let whole = Behaviour::Named(Ident::generated(file_of(&module)));
+            let visible = parts::root_gates(&module);
             (
                 None,
                 parts::Written { module, map, whole, visible },

@@ -36,8 +36,9 @@ pub fn made_at_the_top(source: &Model) -> Result<Model, String> {
         return Ok(source.clone());
     }
     let Split { mut model, root, leaves, .. } = split(source)?;
-    let (mut init, mut is_called, mut makes_names) =
-        (term(root, &leaves), vec![false; model.processes.len()], false);
+    let mut init = term(root, &leaves);
+    let mut is_called = vec![false; model.processes.len()];
+    let mut makes_names = false;
     reach(&model, &init, |term| match term {
         Process::Call(callee, ..) => is_called[callee.index()] = true,
         _ => makes_names |= matches!(term, Process::Fresh(..)),

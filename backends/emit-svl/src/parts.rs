@@ -130,8 +130,8 @@ pub fn write(
     signal.inspect(|&signal| without_signal(&mut root, signal));
     named_gates(&root, &mut gates);
     avoid_clashes(&mut model, &gates);
-    let (exits, is_stop) =
-        (model.exiting_processes(), Vec::from_iter(leaves.iter().map(|leaf| *leaf == Process::Stop)));
+    let exits = model.exiting_processes();
+    let is_stop = Vec::from_iter(leaves.iter().map(|leaf| *leaf == Process::Stop));
     let active = (1..).zip(leaves).filter(|(_, leaf)| *leaf != Process::Stop);
     let mut operands: Vec<Process> =
         active.map(|(number, leaf)| as_call(&mut model, &exits, leaf, signal.is_some(), number)).collect();
@@ -163,7 +163,8 @@ pub fn write(
     module.definitions.retain(|definition| {
         !matches!(definition, Definition::Process(process) if process.name.text == "MAIN" || process.name == list.name)
     });
-    let (file, mut calls) = (Ident::generated(crate::file_of(&module)), calls.into_iter());
+    let file = Ident::generated(crate::file_of(&module));
+    let mut calls = calls.into_iter();
     let leaf = |is_stop: bool| {
         let call = (!is_stop).then(|| calls.next()).flatten();
         call.map_or(Behaviour::Stop, |call| {

@@ -29,7 +29,8 @@ impl Crew {
             return items.iter_mut().enumerate().for_each(|(index, item)| work(index, item));
         }
         let [own, others @ ..] = items else { return };
-        let (pending, work) = (&AtomicUsize::new(others.len()), &work);
+        let pending = &AtomicUsize::new(others.len());
+        let work = &work;
         rayon::in_place_scope(|scope| {
             for (index, item) in (1..).zip(others) {
                 scope.spawn(move |_| {
@@ -47,7 +48,8 @@ impl Crew {
     }
 
     fn alert_others(&self) {
-        let (alert, leader) = (self.alert.clone(), rayon::current_thread_index());
+        let alert = self.alert.clone();
+        let leader = rayon::current_thread_index();
         let others = rayon::current_num_threads() - usize::from(leader.is_some());
         if alert.compare_exchange(0, others, Ordering::Relaxed, Ordering::Relaxed).is_err() {
             return;

@@ -126,7 +126,8 @@ impl<'n> Expander<'n> {
         round: &Round,
         chunk: &mut Chunk,
     ) -> Option<(u32, Result<Finding, Halt>)> {
-        let (mut narrow, mut wide) = ([[0; WIDTH]; 2], std::mem::take(&mut self.wide));
+        let mut narrow = [[0; WIDTH]; 2];
+        let mut wide = std::mem::take(&mut self.wide);
         wide.resize(2 * round.store.packing.words(), 0);
         let room = if WIDTH == 0 { &mut wide } else { narrow.as_flattened_mut() };
         let mut event = None;
@@ -151,7 +152,8 @@ impl<'n> Expander<'n> {
         if number % 64 == 63 {
             round.task.budget.check()?;
         }
-        let (packing, width) = (&round.store.packing, room.len() / 2);
+        let packing = &round.store.packing;
+        let width = room.len() / 2;
         let (source, target) = room.split_at_mut(width);
         round.store.read_into(round.task.listed.map_or(number, |states| states[number as usize]), source);
         let state = self.source.update(packing, source);
@@ -165,12 +167,14 @@ impl<'n> Expander<'n> {
             chunk.sights.push(self.stepper.sight(state).unwrap_or(Batch::UNKNOWN_SIGHT));
         }
         self.patches.keep_valid(self.stepper.epoch(), packing);
-        let (steps, first) = (self.stepper.step_numbers(), chunk.labels.len());
+        let steps = self.stepper.step_numbers();
+        let first = chunk.labels.len();
         if self.seen.len() < 4 * steps.len() {
             self.seen = vec![Seen::default(); (4 * steps.len()).next_power_of_two()];
         }
         self.stamp += 1;
-        let (seen, stamp) = (&mut self.seen[..], self.stamp);
+        let seen = &mut self.seen[..];
+        let stamp = self.stamp;
         'steps: for &step in steps {
             let (label, fails) = match self.patches.get(step, width) {
                 Some(patch) => {

@@ -163,7 +163,9 @@ impl<'n> ModelGraph<'n> {
 
     /// The transitions along a path that a search found.
     pub fn replay(&mut self, path: &[Vec<u32>]) -> Result<Vec<Transition>, Stop> {
-        let (mut trace, mut source, mut out) = (Vec::new(), 0, Vec::new());
+        let mut trace = Vec::new();
+        let mut source = 0;
+        let mut out = Vec::new();
         for next in &path[1..] {
             self.successors(source, &mut out)?;
             let words = self.visited.store.pack(next).unwrap_or_default();
@@ -180,8 +182,9 @@ impl<'n> ModelGraph<'n> {
     /// Who does what in a transition, and the label that the model itself gives it. If several steps make it,
     /// one that fails an assertion is preferred.
     pub fn account(&mut self, (source, label, target): Transition) -> Option<(Account, Label)> {
-        let (source, target, mut steps) =
-            (self.visited.store.state(source), self.visited.store.state(target), Steps::default());
+        let source = self.visited.store.state(source);
+        let target = self.visited.store.state(target);
+        let mut steps = Steps::default();
         let narrator = self.narrator.get_or_insert_with(|| Stepper::describing(self.network));
         let accounts = narrator.accounts(&source, &mut steps).ok()?;
         let told = steps.list.iter().zip(accounts);
@@ -216,7 +219,8 @@ impl<'n> ModelGraph<'n> {
             for step in &self.steps.list {
                 let start = self.targets.len();
                 self.targets.extend(self.words.iter().copied());
-                let (target, writes) = (&mut self.targets[start..], self.steps.writes(step).iter());
+                let target = &mut self.targets[start..];
+                let writes = self.steps.writes(step).iter();
                 misfits.0.extend(
                     writes.filter(|&&(slot, code)| !self.visited.store.packing.set(target, slot, code)),
                 );
@@ -236,7 +240,8 @@ impl<'n> ModelGraph<'n> {
 
     /// Leaves the successors of the states in the chunks, ready to be added. None if anything is in the way.
     fn expand_all(&mut self, rounds: &mut Rounds<'n>, states: &[u32]) -> Option<()> {
-        let (preserved, budget) = (self.preserved, self.budget);
+        let preserved = self.preserved;
+        let budget = self.budget;
         let task = Task { listed: Some(states), wanted: Wanted::default(), preserved, budget };
         loop {
             rounds.expand(&mut self.visited, &mut self.alphabet, 0..states.len() as u32, task);
@@ -323,7 +328,8 @@ impl Graph for ModelGraph<'_> {
         if has_names(self) {
             return;
         }
-        let (threads, network) = (self.visited.owners(), self.network);
+        let threads = self.visited.owners();
+        let network = self.network;
         let mut rounds = self.rounds.take().unwrap_or_else(|| Rounds::new(threads, || Stepper::new(network)));
         if self.expand_all(&mut rounds, states).is_some() && !has_names(self) {
             self.add_all(&rounds, states, batch);

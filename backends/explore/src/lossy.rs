@@ -106,7 +106,8 @@ impl<'n> LossySearch<'n> {
         budget: &'n Budget,
         summary: Summary,
     ) -> Self {
-        let (alphabet, counts) = (Alphabet::new(network, relabelling), Counts::default());
+        let alphabet = Alphabet::new(network, relabelling);
+        let counts = Counts::default();
         LossySearch { network, alphabet, budget, summary, counts, omitted: 0.0, table: Vec::new(), taken: 0 }
     }
 
@@ -123,7 +124,8 @@ impl<'n> LossySearch<'n> {
     pub fn find(&mut self, wanted: Wanted, reduces: bool) -> Result<Option<(Finding, Path)>, Halt> {
         // The rest is for the stack and for what the stepper remembers.
         let free = self.budget.max_memory.unwrap_or(1 << 32).saturating_sub(resident_memory().unwrap_or(0));
-        let (most, mut bytes) = (usize::try_from(free / 2).unwrap_or(1 << 30).max(FIRST_BYTES), FIRST_BYTES);
+        let most = usize::try_from(free / 2).unwrap_or(1 << 30).max(FIRST_BYTES);
+        let mut bytes = FIRST_BYTES;
         let mut stepper = Stepper::new(self.network);
         loop {
             self.table = Vec::new();
@@ -151,7 +153,8 @@ impl<'n> LossySearch<'n> {
             Summary::Bits => self.table.len() as u64,
             Summary::Fingerprints => self.table.len() as u64 * 7 / 8,
         };
-        let (mut stack, mut targets) = (Stack::default(), Vec::new());
+        let mut stack = Stack::default();
+        let mut targets = Vec::new();
         (0..).zip(self.network.initial()).for_each(|(slot, &code)| _ = stack.set(slot, code));
         self.insert(stack.hash);
         for expansions in 1u64.. {
@@ -208,7 +211,8 @@ impl<'n> LossySearch<'n> {
     fn insert(&mut self, hash: u64) -> bool {
         let risk = match self.summary {
             Summary::Bits => {
-                let (before, fill) = (self.taken, self.taken as f64 / (self.table.len() * 32) as f64);
+                let before = self.taken;
+                let fill = self.taken as f64 / (self.table.len() * 32) as f64;
                 for bit in [0, 1, 2].map(|which| self.place(hash, which)) {
                     self.taken += u64::from(self.table[bit / 32] >> (bit % 32) & 1 == 0);
                     self.table[bit / 32] |= 1 << (bit % 32);
@@ -216,7 +220,8 @@ impl<'n> LossySearch<'n> {
                 (self.taken > before).then_some(fill.powi(3))
             }
             Summary::Fingerprints => {
-                let (print, home) = (((hash >> 32) as u32).max(1), self.place(hash, 0) / 32);
+                let print = ((hash >> 32) as u32).max(1);
+                let home = self.place(hash, 0) / 32;
                 let mut places = (home..self.table.len()).chain(0..home).enumerate();
                 let (passed, place) = places
                     .find(|&(_, place)| [0, print].contains(&self.table[place]))

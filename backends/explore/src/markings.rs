@@ -68,9 +68,12 @@ impl<'n> Markings<'n> {
     /// Over the initial state and these. None unless the model is a net.
     pub fn of(network: &'n Network, states: impl Iterator<Item = Vec<u32>>) -> Option<Markings<'n>> {
         let model = Some(network.model()).filter(|model| model.is_net())?;
-        let (mut stepper, mut places, mut first) = (Stepper::new(network), Vec::new(), 0);
+        let mut stepper = Stepper::new(network);
+        let mut places = Vec::new();
+        let mut first = 0;
         for shared in &model.shared {
-            let (name, cells) = (shared.name.clone(), first..first + shared.ty.cells_of_place()?);
+            let name = shared.name.clone();
+            let cells = first..first + shared.ty.cells_of_place()?;
             let (initial, most, lower, upper) = Default::default();
             first = cells.end;
             places.push(Place { name, initial, least: u64::MAX, most, lower, upper, cells });
@@ -80,7 +83,8 @@ impl<'n> Markings<'n> {
             for place in &mut places {
                 let total =
                     place.cells.clone().fold(0, |total: u64, cell| {
-                        let (code, contents) = (network.cell_code(&state, cell), &mut contents[cell]);
+                        let code = network.cell_code(&state, cell);
+                        let contents = &mut contents[cell];
                         let known = contents.totals.get(&code).copied();
                         total.saturating_add(known.unwrap_or_else(|| {
                             contents.admit(code, multiset(stepper.cell_value(&state, cell)))

@@ -63,14 +63,16 @@ impl Owner {
         keeps_all: bool,
     ) -> usize {
         let width = if WIDTH == 0 { store.packing.words() } else { WIDTH };
-        let (length, mask) = (PROBE_HEAD + width, (1 << (RECENT_WORDS / width).max(1).ilog2()) - 1);
+        let length = PROBE_HEAD + width;
+        let mask = (1 << (RECENT_WORDS / width).max(1).ilog2()) - 1;
         if self.recent_version.replace(store.packing.version) != Some(store.packing.version) {
             store.read(0, &mut self.recent);
             self.recent = self.recent.repeat(mask + 1);
         }
         let words = chunks.iter().map(|chunk| chunk.probes[me].words().len()).sum();
         self.probes.resize(self.probes.len().max(words), 0);
-        let (mut end, mut base) = (0, 0);
+        let mut end = 0;
+        let mut base = 0;
         for chunk in chunks {
             for probe in chunk.probes[me].words().chunks_exact(length) {
                 let recent = &mut self.recent[((probe[0] >> 32) as usize & mask) * width..][..width];
@@ -93,14 +95,17 @@ impl Owner {
         chunks: &[Chunk],
         keeps_answers: bool,
     ) {
-        let (first_new, width) = (store.count(), if WIDTH == 0 { store.packing.words() } else { WIDTH });
-        let (length, end) = (PROBE_HEAD + width, self.sift::<WIDTH>(me, store, chunks, keeps_answers));
+        let first_new = store.count();
+        let width = if WIDTH == 0 { store.packing.words() } else { WIDTH };
+        let length = PROBE_HEAD + width;
+        let end = self.sift::<WIDTH>(me, store, chunks, keeps_answers);
         let (mut near, mut due): (&[u64], &[u64]) = Default::default();
         for far in self.probes[..end].chunks(BATCH * length).chain([&[][..]; 2]) {
             far.chunks_exact(length).for_each(|probe| self.table.prefetch(probe[0]));
             near.chunks_exact(length).for_each(|probe| store.prefetch(self.table.guess(probe[0])));
             for probe in due.chunks_exact(length) {
-                let (words, new_words) = (&probe[PROBE_HEAD..][..width], &self.new_words);
+                let words = &probe[PROBE_HEAD..][..width];
+                let new_words = &self.new_words;
                 let is_it = |number: u32| match number.checked_sub(first_new) {
                     Some(new) => new_words[new as usize * width..][..width].iter().eq(words),
                     None => store.holds(number, words),
@@ -157,7 +162,8 @@ impl Numbering {
     }
 
     fn place<const WIDTH: usize>(&mut self, owner: &mut Owner, store: &Store) {
-        let (first_new, width) = (store.count(), if WIDTH == 0 { store.packing.words() } else { WIDTH });
+        let first_new = store.count();
+        let width = if WIDTH == 0 { store.packing.words() } else { WIDTH };
         let new = owner.firsts.iter().zip(owner.new_words.chunks_exact(width));
         owner.final_numbers.extend(new.map(|(&first, words)| {
             let (bits, before) = self.blocks[first as usize / 64];

@@ -103,7 +103,8 @@ impl Unpacked {
                 pieces[64 * bits.word as usize + usize::from(bits.shift)..][..bits.width.into()].fill(piece);
             }
         }
-        let (words, codes) = (vec![0; packing.words()], vec![0; packing.fields.len()]);
+        let words = vec![0; packing.words()];
+        let codes = vec![0; packing.fields.len()];
         *self = Unpacked { version: Some(packing.version), words, codes, pieces };
     }
 }
@@ -189,7 +190,8 @@ impl Packing {
 
     /// Makes room without moving any bit. False if a slot has had its second helping already.
     pub fn extend(&mut self, misfits: &Misfits) -> bool {
-        let (mut extended, mut misfits) = (true, misfits.0.clone());
+        let mut extended = true;
+        let mut misfits = misfits.0.clone();
         self.version += 1;
         misfits.sort_unstable_by_key(|&(slot, code)| (slot, !code));
         for (slot, code) in misfits {

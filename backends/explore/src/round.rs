@@ -66,7 +66,8 @@ impl<'n> Rounds<'n> {
         }
         let round =
             Round { store: &visited.store, alphabet: Mutex::new(alphabet), owners: visited.owners(), task };
-        let (waiting, start) = (Mutex::new(self.chunks[..self.used].iter_mut()), Instant::now());
+        let waiting = Mutex::new(self.chunks[..self.used].iter_mut());
+        let start = Instant::now();
         visited.crew.for_each_if(self.used > 2, &mut self.expanders, |_, expander| {
             while let Some(chunk) = { waiting.lock().expect("no thread panics with the lock").next() } {
                 expander.expand(&round, chunk);

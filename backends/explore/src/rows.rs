@@ -46,7 +46,8 @@ impl Rows {
     }
 
     pub fn append(&mut self, words: &[u64]) {
-        let (first, count) = (self.count as usize, words.len() / self.stride.words());
+        let first = self.count as usize;
+        let count = words.len() / self.stride.words();
         self.resize(first + count, self.stride);
         with_width!(self.stride.words(), self.write_all(first, self.stride, words));
         self.count += count as u32;
@@ -59,7 +60,9 @@ impl Rows {
         batch: usize,
         mut make: impl FnMut(&Rows, std::ops::Range<u32>, &mut Vec<u64>),
     ) {
-        let (count, grows, mut words) = (self.count as usize, stride.bytes > self.stride.bytes, Vec::new());
+        let count = self.count as usize;
+        let grows = stride.bytes > self.stride.bytes;
+        let mut words = Vec::new();
         if grows {
             self.resize(count, stride);
         }
@@ -127,7 +130,8 @@ impl Rows {
 
     #[inline(always)]
     pub fn holds(&self, number: u32, words: &[u64]) -> bool {
-        let (stored, last) = (self.words(number, words.len()), words.len() - 1);
+        let stored = self.words(number, words.len());
+        let last = words.len() - 1;
         let differences =
             (0..last).fold(0, |all, index| all | u64::from_le_bytes(stored[index]) ^ words[index]);
         differences | u64::from_le_bytes(stored[last]) & self.stride.last_word_mask ^ words[last] == 0

@@ -143,7 +143,8 @@ impl<'n> Search<'n> {
     }
 
     pub fn collect(&mut self) -> Result<Lts, Halt> {
-        let (mut offsets, mut edges) = (Vec::new(), Vec::<Edge>::new());
+        let mut offsets = Vec::new();
+        let mut edges = Vec::<Edge>::new();
         let counts = self.explore(Some(&mut |transitions, _| {
             if u32::try_from(edges.len() + transitions.len()).is_err() {
                 return Err(Stop::Limit(Limit::Size).into());
@@ -166,10 +167,12 @@ impl<'n> Search<'n> {
         mut sink: Option<Sink>,
     ) -> Result<Option<(Finding, Path)>, Halt> {
         let mut rounds = self.rounds(labels);
-        let (mut next, mut size, mut transitions) = (0, CHUNK_STATES, Vec::new());
+        let mut next = 0;
+        let mut size = CHUNK_STATES;
+        let mut transitions = Vec::new();
         while next < self.visited.store.count() {
-            let (first_new, last) =
-                (self.visited.store.count(), if next < TRIAL_STATES { TRIAL_STATES } else { u32::MAX });
+            let first_new = self.visited.store.count();
+            let last = if next < TRIAL_STATES { TRIAL_STATES } else { u32::MAX };
             let end = first_new.min(next.saturating_add(size)).min(last);
             self.preserved = self.preserved.filter(|_| next < TRIAL_STATES || self.reduced >= WORTHWHILE);
             let task = Task { listed: None, wanted, preserved: self.preserved, budget: self.budget };
@@ -228,12 +231,14 @@ impl<'n> Search<'n> {
 
     fn is_ebbing(&self) -> bool {
         let queue = |round: usize| self.history.get(round).map_or(0, |&(next, end)| end - next);
-        let (now, before) = (queue(self.history.len().saturating_sub(1)), queue(self.history.len() * 3 / 4));
+        let now = queue(self.history.len().saturating_sub(1));
+        let before = queue(self.history.len() * 3 / 4);
         now <= before + before / 16
     }
 
     fn path_to(&mut self, mut state: u32) -> Path {
-        let (mut stepper, mut steps) = (Stepper::new(self.network), Steps::default());
+        let mut stepper = Stepper::new(self.network);
+        let mut steps = Steps::default();
         let mut path = vec![self.visited.store.state(state)];
         while state > 0 {
             let round = self.history.partition_point(|&(_, first_new)| first_new <= state) - 1;

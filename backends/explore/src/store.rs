@@ -25,7 +25,8 @@ pub(crate) struct Store {
 impl Store {
     pub fn new(initial: &[u32]) -> Store {
         let packing = Packing::of(initial);
-        let (rows, used) = (Rows::new(Stride::of(packing.bytes())), vec![0; packing.words()]);
+        let rows = Rows::new(Stride::of(packing.bytes()));
+        let used = vec![0; packing.words()];
         let mut store = Store { packing, rows, tree: None, used, next_trial: 0, roots: Vec::new() };
         let words =
             store.pack(initial).unwrap_or_else(|_| unreachable!("the packing was made for this state"));
@@ -89,7 +90,8 @@ impl Store {
     }
 
     pub fn state(&self, number: u32) -> Vec<u32> {
-        let (mut words, mut state) = (Vec::new(), Vec::new());
+        let mut words = Vec::new();
+        let mut state = Vec::new();
         self.read(number, &mut words);
         self.packing.unpack(&words, &mut state);
         state
@@ -97,7 +99,8 @@ impl Store {
 
     /// Makes these codes fit. True if the stored states have changed their words, and so their hashes.
     pub fn widen(&mut self, misfits: &Misfits, crew: &Crew) -> bool {
-        let (mut packing, is_compressed) = (self.packing.clone(), self.tree.is_some());
+        let mut packing = self.packing.clone();
+        let is_compressed = self.tree.is_some();
         if packing.extend(misfits) {
             match if is_compressed {
                 packing.words() == self.used.len()
@@ -141,7 +144,8 @@ impl Store {
 
     /// A tree is judged by its size, and the want of one by what the latest states would add to a new one.
     fn does_compression_pay(&mut self, packing: &Packing, moves: &[Move], crew: &Crew) -> bool {
-        let (count, plain) = (self.count(), packing.bytes());
+        let count = self.count();
+        let plain = packing.bytes();
         if let Some(tree) = &self.tree {
             self.next_trial = count.saturating_mul(4);
             return tree.bytes() + count as usize * tree.stride().bytes < count as usize * plain;
@@ -149,8 +153,10 @@ impl Store {
             return false;
         }
         self.next_trial = count.saturating_mul(2);
-        let (mut tree, sample) = (Tree::new(packing.words(), count as usize), count.min(SAMPLE));
-        let (mut states, batch) = (Vec::new(), (BATCH_WORDS / packing.words()).max(1));
+        let mut tree = Tree::new(packing.words(), count as usize);
+        let sample = count.min(SAMPLE);
+        let mut states = Vec::new();
+        let batch = (BATCH_WORDS / packing.words()).max(1);
         let [before, after] = [count - sample..count - sample / 2, count - sample / 2..count].map(|half| {
             for first in half.clone().step_by(batch) {
                 let numbers = first..half.end.min(first.saturating_add(batch as u32));
@@ -169,7 +175,8 @@ impl Store {
     }
 
     fn rewrite(&mut self, packing: Packing, moves: &[Move], compresses: bool, crew: &Crew) {
-        let (old, widths) = (self.tree.take(), [self.used.len(), packing.words()]);
+        let old = self.tree.take();
+        let widths = [self.used.len(), packing.words()];
         let mut tree = (compresses && widths[1] > 1).then(|| Tree::new(widths[1], self.count() as usize));
         let stride = tree.as_ref().map_or(Stride::of(packing.bytes()), Tree::stride);
         let mut states = Vec::new();
@@ -232,8 +239,11 @@ mod tests {
 
     #[test]
     fn states_come_back_whatever_happens_to_the_store() {
-        let (mut random, crew) = (fastrand::Rng::with_seed(1), Crew::default());
-        let (mut store, mut states, mut forms) = (Store::new(&[0]), vec![vec![0]], Vec::new());
+        let mut random = fastrand::Rng::with_seed(1);
+        let crew = Crew::default();
+        let mut store = Store::new(&[0]);
+        let mut states = vec![vec![0]];
+        let mut forms = Vec::new();
         for (count, slots, bound, is_regular) in
             [(50, 9, 3, true), (9000, 40, 60, true), (3000, 70, 250, true), (25_000, 70, 5000, false)]
         {

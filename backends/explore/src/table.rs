@@ -145,7 +145,8 @@ impl Table {
     /// The number that a probe will most likely look at, or 0. Fetches the next bucket if the probe may go there.
     #[inline(always)]
     pub fn guess(&self, hash: u64) -> u32 {
-        let (index, tag) = (self.home(hash), !self.number_mask);
+        let index = self.home(hash);
+        let tag = !self.number_mask;
         let bucket = self.bucket(index);
         let candidates = bucket.matches(tag, hash as u32 & tag);
         self.prefetch_bucket(index + usize::from(bucket.is_full() & (candidates == 0)));
@@ -156,7 +157,8 @@ impl Table {
     /// The number of the entry that passes the test; or else where the new number was put.
     #[inline(always)]
     pub fn find_or_add(&mut self, hash: u64, new: u32, is_it: impl Fn(u32) -> bool) -> Result<u32, Place> {
-        let (mut index, tag) = (self.home(hash), !self.number_mask);
+        let mut index = self.home(hash);
+        let tag = !self.number_mask;
         loop {
             let bucket = self.bucket(index);
             let mut candidates = bucket.matches(tag, hash as u32 & tag);

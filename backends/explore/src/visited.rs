@@ -67,12 +67,14 @@ impl Visited {
         }
         let growth = self.owners.iter().map(|owner| owner.table.growth(demand)).sum();
         budget.reserve(growth).map_err(|_| Limit::Memory)?;
-        let (repacks, count) = (self.store.tidy(&self.crew), self.owners.len());
+        let repacks = self.store.tidy(&self.crew);
+        let count = self.owners.len();
         self.crew.for_each(&mut self.owners, |_, owner| {
             owner.forget_places();
             owner.table.empty(count, demand);
         });
-        let (store, mut hashes) = (&self.store, vec![Hashes::default(); count]);
+        let store = &self.store;
+        let mut hashes = vec![Hashes::default(); count];
         for first in (0..store.count() as usize).step_by(STRETCH * count) {
             self.crew.for_each(&mut hashes, |index, hashes| {
                 with_width!(store.packing.words(), hashes.fill(store, first + index * STRETCH));
@@ -89,7 +91,8 @@ impl Visited {
 
     /// Adds the targets of a round that are new.
     pub fn add_targets(&mut self, chunks: &[Chunk], keeps_answers: bool) {
-        let (store, found) = (&self.store, chunks.iter().map(|chunk| chunk.labels.len()).sum());
+        let store = &self.store;
+        let found = chunks.iter().map(|chunk| chunk.labels.len()).sum();
         let look_up = |me, owner: &mut Owner| owner.look_up(me, store, chunks, keeps_answers);
         self.crew.for_each_if(chunks.len() > 2, &mut self.owners, look_up);
         let words = self.numbering.new_states(&mut self.owners, found, &self.store);
@@ -100,7 +103,8 @@ impl Visited {
     #[inline]
     pub fn for_each_answer(&self, chunks: &[Chunk], first_new: u32, mut tell: impl FnMut(usize, u32)) {
         for (me, owner) in self.owners.iter().enumerate() {
-            let (mut answers, mut base) = (owner.answers.iter(), 0);
+            let mut answers = owner.answers.iter();
+            let mut base = 0;
             for chunk in chunks {
                 let probes = chunk.probes[me].words().chunks_exact(PROBE_HEAD + self.store.packing.words());
                 for (probe, &answer) in probes.zip(&mut answers) {
@@ -133,7 +137,9 @@ impl Visited {
     /// The number of one state, which is added if it is new. There must be room for it.
     #[inline]
     pub fn number(&mut self, words: &[u64]) -> u32 {
-        let (hash, next, count) = (hash(words), self.store.count(), self.owners.len());
+        let hash = hash(words);
+        let next = self.store.count();
+        let count = self.owners.len();
         let owner = &mut self.owners[owner(hash, count)];
         owner.renumber();
         owner.table.find_or_add(hash, next, |number| self.store.holds(number, words)).unwrap_or_else(|_| {
@@ -149,7 +155,8 @@ struct Hashes(Vec<u64>);
 
 impl Hashes {
     fn fill<const WIDTH: usize>(&mut self, store: &Store, first: usize) {
-        let (mut narrow, mut wide) = ([0; WIDTH], vec![0; store.packing.words()]);
+        let mut narrow = [0; WIDTH];
+        let mut wide = vec![0; store.packing.words()];
         let words = if WIDTH == 0 { &mut wide[..] } else { &mut narrow };
         self.0.clear();
         self.0.extend((first..(first + STRETCH).min(store.count() as usize)).map(|number| {

@@ -23,7 +23,8 @@ pub struct Actions {
 fn joined(known: &Type, new: &Type) -> Option<Type> {
     match (known, new) {
         (Type::Int(known), Type::Int(new)) if known.signed == new.signed => {
-            let (min, max) = (known.min.min(new.min), known.max.zip(new.max).map(|(a, b)| a.max(b)));
+            let min = known.min.min(new.min);
+            let max = known.max.zip(new.max).map(|(a, b)| a.max(b));
             Some(Type::Int(IntType { min, max, ..IntType::clone(known) }.into()))
         }
         _ => (known == new).then(|| known.clone()),
@@ -126,7 +127,8 @@ impl Joiner {
             let names: Vec<&str> = shapes.iter().map(|(gate, _)| &*model[*gate].name).collect();
             model.new_gate(names.join("_"))
         });
-        let (ty, mut offers) = (Type::Data(self.actions.data), Vec::new());
+        let ty = Type::Data(self.actions.data);
+        let mut offers = Vec::new();
         for alike in values.chunk_by(|left, right| position(left) == position(right)) {
             if alike.len() == 1 || parts(&alike[0]).1.is_empty() {
                 offers.extend_from_slice(parts(&alike[0]).1);

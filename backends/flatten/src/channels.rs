@@ -13,7 +13,8 @@ struct Public(FxHashSet<VarId>);
 
 impl Public {
     fn of(model: &Model) -> Public {
-        let (mut public, mut is_sent) = (Public(FxHashSet::default()), false);
+        let mut public = Public(FxHashSet::default());
+        let mut is_sent = false;
         loop {
             let known = (public.0.len(), is_sent);
             walk(model, |term| {
@@ -68,7 +69,8 @@ impl Public {
 
 /// The actions that the environment may see, and that carry a name that may not be public.
 fn exchanges(model: &Model) -> Vec<&Action> {
-    let (public, mut found) = (Public::of(model), Vec::new());
+    let public = Public::of(model);
+    let mut found = Vec::new();
     walk(model, |term| {
         let Process::Act(act) = term else { return };
         found.extend(act.actions.iter().filter(|Action { gate, offers }| {
@@ -88,7 +90,8 @@ pub fn is_sealed(model: &Model) -> bool {
 /// Whether constants can stand for the names: none comes from the environment, and one that goes to it stays
 /// private and needs no index.
 pub fn keep_names_fixed(model: &Model) -> bool {
-    let (mut are_plain, mut chosen) = (true, FxHashSet::<VarId>::default());
+    let mut are_plain = true;
+    let mut chosen = FxHashSet::<VarId>::default();
     walk(model, |term| match term {
         Process::Fresh(_, family, _) => are_plain &= !model[*family].several && !model[*family].extrudes,
         Process::Choose(variables, _, body, _) if !starts_with_input(model, body) => chosen.extend(variables),
@@ -120,8 +123,8 @@ pub fn close(output: Output) -> Model {
             pahub_ir::Gate { name: if is_closed { seen } else { unseen }.into(), role: GateRole::Plain };
         outward.extend((!is_closed).then(|| (gate, model.new_gate(seen))));
     }
-    let (public, publics) =
-        (Public::of(&model), (0..source.public_names.len()).map(|it| construct(it, vec![], &Type::Name)));
+    let public = Public::of(&model);
+    let publics = (0..source.public_names.len()).map(|it| construct(it, vec![], &Type::Name));
     let publics = list(publics.collect(), &Type::Name);
     let data = Retyping(name_type);
     for body in model.processes.iter_mut().map(|process| &mut process.body).chain([&mut model.init]) {

@@ -16,7 +16,8 @@ pub fn truth(expr: &Expr) -> Option<bool> {
 
 /// A conjunction or a disjunction, without its constants.
 pub fn connected(op: Op, operands: impl IntoIterator<Item = Expr>) -> Expr {
-    let (decisive, mut kept) = (op == Op::Or, Vec::new());
+    let decisive = op == Op::Or;
+    let mut kept = Vec::new();
     for operand in operands {
         match (truth(&operand), operand.kind) {
             (Some(value), _) if value == decisive => return Expr::bool(decisive),
@@ -53,7 +54,8 @@ fn fold(expr: &mut Expr) {
 }
 
 fn applied(op: Op, operands: &[Expr], ty: &Type) -> Option<Expr> {
-    let (first, last) = (&operands[0], &operands[operands.len() - 1]);
+    let first = &operands[0];
+    let last = &operands[operands.len() - 1];
     let integer = |value: IBig| Some(Expr::int(value, ty.clone()));
     match (op, &first.kind, &last.kind) {
         (Op::Eq, ExprKind::Construct(left, own), ExprKind::Construct(right, _)) if own.is_empty() => {
@@ -65,7 +67,8 @@ fn applied(op: Op, operands: &[Expr], ty: &Type) -> Option<Expr> {
         }
         _ => {}
     }
-    let (left, right) = (number(first)?, number(last)?);
+    let left = number(first)?;
+    let right = number(last)?;
     match (op, ty) {
         (Op::Eq, _) => Some(Expr::bool(left == right)),
         (Op::Ne, _) => Some(Expr::bool(left != right)),
@@ -132,7 +135,8 @@ pub fn decided(mut condition: Expr) -> Expr {
                 let [low, high] = interval(&Expr::op(Op::Sub, sides.clone(), Type::integer()));
                 // The comparison says on which side of this the difference lies.
                 let cut = IBig::from(u8::from(matches!(op, Op::Le | Op::Gt)));
-                let (is_above, is_below) = (low.is_some_and(|it| it >= cut), high.is_some_and(|it| it < cut));
+                let is_above = low.is_some_and(|it| it >= cut);
+                let is_below = high.is_some_and(|it| it < cut);
                 if is_above || is_below {
                     *expr = Expr::bool(is_above == matches!(op, Op::Gt | Op::Ge));
                 }

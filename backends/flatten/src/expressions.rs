@@ -75,7 +75,8 @@ pub fn is_small(expr: &Expr) -> bool {
 
 /// The condition under which values match patterns, and what the patterns' variables then are.
 pub fn matches(model: &Model, subjects: &[Expr], patterns: &[Pattern]) -> (Expr, Values) {
-    let (mut tests, mut values) = (Vec::new(), Values::default());
+    let mut tests = Vec::new();
+    let mut values = Values::default();
     let mut pending: Vec<(&Pattern, Expr)> = patterns.iter().zip(subjects.iter().cloned()).rev().collect();
     while let Some((pattern, value)) = pending.pop() {
         let part = |op, ty: &Type| Expr::op(op, [value.clone()], ty.clone());

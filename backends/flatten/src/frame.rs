@@ -19,9 +19,11 @@ pub struct Framed {
 
 /// None if the first state is no operator, or one that can end. The model has no shared variables.
 pub fn framed(states: &mut States, start: &Expr) -> Result<Option<Framed>, Refusal> {
-    let (top, mut ending) = (parts(start).0, BTreeSet::new());
+    let top = parts(start).0;
+    let mut ending = BTreeSet::new();
     while matches!(states.places[top], Place::Running(_)) && !ending.contains(&top) {
-        let (mut parameters, known) = (Vec::new(), ending.len());
+        let mut parameters = Vec::new();
+        let known = ending.len();
         let frame = opened(states, start, &ending, &mut parameters);
         let mut moves = states.moves(top, parts(&frame).1, &Scope::default())?;
         let mut flat = |state: Expr| {

@@ -74,7 +74,8 @@ impl LabelMap {
             (source.data_types.len()..written.data_types.len())
                 .find(|&it| written.data_types[it].name == name)
         };
-        let (actions, ratios) = (added("Action"), added("Rational"));
+        let actions = added("Action");
+        let ratios = added("Rational");
         let mut meanings: [FxHashMap<String, Meaning>; 2] = Default::default();
         for (index, (data, names)) in written.data_types.iter().zip(&constructors).enumerate() {
             let is_shown =
@@ -92,7 +93,8 @@ impl LabelMap {
                 meanings[1].insert(name.clone(), meaning);
             }
         }
-        let (mut has_signs, mut has_floats) = (false, false);
+        let mut has_signs = false;
+        let mut has_floats = false;
         crate::data::each_expr(source, |expr| {
             has_signs |= matches!(&expr.ty, Type::Int(range) if range.signed);
             has_floats |= expr.ty == Type::Float;
@@ -154,7 +156,8 @@ impl LabelMap {
 
     /// Whether a target with CADP's spelling has just the source's labels.
     pub fn is_identity(&self) -> bool {
-        let (model, mut types) = (&self.written, self.written.data_types.iter().zip(&self.constructors));
+        let model = &self.written;
+        let mut types = self.written.data_types.iter().zip(&self.constructors);
         !self.is_rewritten
             && model.spelling == Spelling::Cadp
             && self

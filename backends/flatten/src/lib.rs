@@ -165,7 +165,8 @@ impl<'a> Output<'a> {
             spelled_as_list: false,
         });
         let error = model.new_gate("error");
-        let (is_sealed, constants) = (channels::is_sealed(source), FxHashMap::default());
+        let is_sealed = channels::is_sealed(source);
+        let constants = FxHashMap::default();
         Output { source, model, name_type, error, is_closed: false, is_sealed, constants, notes: Vec::new() }
     }
 
@@ -178,7 +179,8 @@ impl<'a> Output<'a> {
         if let Some(constant) = self.constants.get(&family) {
             return constant.clone();
         }
-        let (definition, names) = (&self.source[family], &mut self.model[self.name_type].constructors);
+        let definition = &self.source[family];
+        let names = &mut self.model[self.name_type].constructors;
         names.push(pahub_ir::Constructor { name: definition.name.clone(), fields: Vec::new() });
         let constant = construct(names.len() - 1, Vec::new(), &Type::Name);
         self.constants.extend((!definition.several).then(|| (family, constant.clone())));

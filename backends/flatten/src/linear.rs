@@ -16,7 +16,8 @@ use crate::{Output, Refusal, is_narrowed};
 
 pub fn whole(output: &mut Output) -> Result<Process, Refusal> {
     output.is_closed = true;
-    let (source, mut sequencer) = (output.source, Sequencer::new(output.source, true));
+    let source = output.source;
+    let mut sequencer = Sequencer::new(output.source, true);
     let term = sequencer.convert(output, &source.init, &Gates::default(), &Continuation::STOP)?;
     part(output, sequencer, term, &Values::default())
 }
@@ -28,7 +29,8 @@ pub fn part(
     term: Term,
     values: &Values,
 ) -> Result<Process, Refusal> {
-    let (jump, source) = (sequencer.jump_to(output, term), output.source);
+    let jump = sequencer.jump_to(output, term);
+    let source = output.source;
     let mut states = States::new(output, &sequencer);
     let shared_ids = || (0..source.shared.len() as u32).map(SharedId);
     let initial: Vec<Expr> = source
@@ -79,7 +81,8 @@ pub fn part(
                 .as_ref()
                 .map_or(Ok(Vec::new()), |names| names.settle(states.output, &mut step, &held))?;
             narrow(states.output, &mut step)?;
-            let (state, writes) = (&step.states[0].1, &step.guard.writes);
+            let state = &step.states[0].1;
+            let writes = &step.guard.writes;
             let next = if parts(state).0 == position && (is_framed || !shared.is_empty()) {
                 let (fields, places) = parameters.split_at(parameters.len() - shared.len());
                 let written = writes.iter().map(|(id, value)| (places[id.index()], value.clone()));
@@ -121,7 +124,8 @@ fn is_about_place(test: &Expr, state: &Type, chosen: &[VarId]) -> bool {
 
 /// The choice of summands, of which those that start with the same tests share them. The first few are made already.
 fn factored(summands: Vec<(Vec<Expr>, Process)>, made: usize) -> Process {
-    let (mut options, mut groups) = (Vec::new(), Vec::<Vec<(Vec<Expr>, Process)>>::new());
+    let mut options = Vec::new();
+    let mut groups = Vec::<Vec<(Vec<Expr>, Process)>>::new();
     for (tests, body) in summands {
         let Some(test) = tests.get(made) else {
             options.push(body);
@@ -157,8 +161,9 @@ struct Found {
 }
 
 fn reachable(states: &mut States, start: usize) -> Result<Vec<Found>, Refusal> {
-    let (mut pending, mut seen, mut found) =
-        (vec![start], rustc_hash::FxHashSet::from_iter([start]), Vec::new());
+    let mut pending = vec![start];
+    let mut seen = rustc_hash::FxHashSet::from_iter([start]);
+    let mut found = Vec::new();
     while let Some(position) = pending.pop() {
         let model = &mut states.output.model;
         let fields = model[states.data].constructors[position].fields.clone();

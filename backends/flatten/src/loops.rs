@@ -41,10 +41,12 @@ impl States<'_, '_> {
 
     /// The constructors of the states that follow silently on this one, and the list of those states.
     fn silently_reached(&mut self, start: &Expr, scope: &Scope) -> Result<(Vec<usize>, Expr), Refusal> {
-        let (ty, states) = (self.ty.clone(), Type::List(self.ty.clone().into()));
+        let ty = self.ty.clone();
+        let states = Type::List(self.ty.clone().into());
         let (following, [state]) =
             Helper::new(&mut self.output.model, "next_rounds", [("state", &ty)], &states);
-        let (mut heads, mut options) = (vec![parts(start).0], Vec::new());
+        let mut heads = vec![parts(start).0];
+        let mut options = Vec::new();
         for next in 0.. {
             let Some(&position) = heads.get(next) else { break };
             for Move { guard, outcome } in self.round(position, &state, scope)? {
@@ -77,10 +79,8 @@ impl States<'_, '_> {
         following.define(model, concatenation(&options, &ty));
         let (closure, [pending, seen]) =
             Helper::new(model, "rounds", [("pending", &states), ("seen", &states)], &states);
-        let (head, tail) = (
-            Expr::op(Op::Head, [pending.clone()], ty.clone()),
-            Expr::op(Op::Tail, [pending.clone()], states.clone()),
-        );
+        let head = Expr::op(Op::Head, [pending.clone()], ty.clone());
+        let tail = Expr::op(Op::Tail, [pending.clone()], states.clone());
         let more = concatenation(&[following.call([&head]), tail.clone()], &ty);
         let visit = closure.call([&more, &Expr::op(Op::Cons, [head.clone(), seen.clone()], states)]);
         let step = Expr::conditional(

@@ -71,7 +71,8 @@ impl Matcher<'_> {
         if !(self.is_wanted)(&gates) {
             return;
         }
-        let (mut met, mut apart) = (Vec::new(), Vec::new());
+        let mut met = Vec::new();
+        let mut apart = Vec::new();
         for (number, group) in all.iter().enumerate() {
             // An earlier rule has the first pick.
             let is_left = |&at: &usize| owners[at].is_none_or(|owner| all[owner].rule > group.rule);

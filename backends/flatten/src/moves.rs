@@ -85,8 +85,8 @@ impl Guard {
 
 impl Joint {
     fn and(&self, other: &Joint) -> Joint {
-        let (actions, states) =
-            ([&self.actions[..], &other.actions].concat(), [&self.states[..], &other.states].concat());
+        let actions = [&self.actions[..], &other.actions].concat();
+        let states = [&self.states[..], &other.states].concat();
         Joint { guard: self.guard.and(&other.guard), actions, states }
     }
 

@@ -67,7 +67,8 @@ fn split(names: &Expr) -> (Expr, Expr, Expr) {
 
 /// Written out in place, each name of a label would hold several copies of all the earlier ones.
 fn showing_in_turn(model: &mut Model, shown: &Helper, replaced: &Helper) -> Helper {
-    let (name, names) = (&Type::Name, &names_type());
+    let name = &Type::Name;
+    let names = &names_type();
     let cons = |head: Expr, tail: Expr| Expr::op(Op::Cons, [head, tail], names_type());
     let (each_replaced, [among, old, new]) =
         Helper::new(model, "each_replaced", [("names", names), ("old", name), ("new", name)], names);
@@ -85,8 +86,11 @@ fn showing_in_turn(model: &mut Model, shown: &Helper, replaced: &Helper) -> Help
 
 impl Names {
     pub fn new(output: &mut Output, state_data: DataId) -> Names {
-        let (source, model, state, name, names) =
-            (output.source, &mut output.model, Type::Data(state_data), &Type::Name, &names_type());
+        let source = output.source;
+        let model = &mut output.model;
+        let state = Type::Data(state_data);
+        let name = &Type::Name;
+        let names = &names_type();
         let families = if output.is_sealed { &[][..] } else { &source.families };
         let field = |name: &str, ty| Field { name: name.into(), ty };
         let constructors = &mut model[output.name_type].constructors;
@@ -201,7 +205,9 @@ impl Names {
             step.guard.tests.extend(channel.map(|channel| self.known.call([channel])));
         }
         // The names that were sent since the last was received, and how many were received.
-        let (mut changes, mut sent, mut received) = (Vec::new(), Vec::new(), 0);
+        let mut changes = Vec::new();
+        let mut sent = Vec::new();
+        let mut received = 0;
         let offers = step
             .actions
             .iter()
@@ -322,7 +328,8 @@ fn family_of(name: &Expr, anonymous: usize) -> Expr {
 fn renumbering(model: &mut Model, anonymous: usize) -> Helper {
     let parameters = [("name", &Type::Name), ("names", &names_type())];
     let (position, [name, names]) = Helper::new(model, "position", parameters, &natural());
-    let (head, tail) = (model.new_variable("first", Type::Name), model.new_variable("others", names_type()));
+    let head = model.new_variable("first", Type::Name);
+    let tail = model.new_variable("others", names_type());
     let later = successor(position.call([&name, &model.read(tail)]));
     let arm = Arm {
         patterns: vec![Pattern::Cons(Pattern::variable(head).into(), Pattern::variable(tail).into())],
@@ -342,7 +349,8 @@ fn renumbering(model: &mut Model, anonymous: usize) -> Helper {
 
 /// An anonymous name takes the least index that its family has free.
 fn showing(model: &mut Model, anonymous: usize, families: &[Family]) -> Helper {
-    let (number, names) = (&natural(), &names_type());
+    let number = &natural();
+    let names = &names_type();
     let (least, [family, index, taken]) = Helper::new(
         model,
         "least_free",
@@ -361,7 +369,8 @@ fn showing(model: &mut Model, anonymous: usize, families: &[Family]) -> Helper {
         ),
     });
     member.define(model, Expr::new(ExprKind::Match(vec![which], arms.collect()), Type::Name));
-    let (candidate, next) = (member.call([&family, &index]), successor(index));
+    let candidate = member.call([&family, &index]);
+    let next = successor(index);
     let has_others = Expr::test(Op::Ne, [candidate.clone(), member.call([&family, &next])]);
     let is_taken = Expr::all([Expr::test(Op::Member, [candidate.clone(), taken.clone()]), has_others]);
     least.define(model, Expr::conditional(is_taken, least.call([&family, &next, &taken]), candidate));

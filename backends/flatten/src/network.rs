@@ -120,7 +120,8 @@ impl Builder<'_, '_> {
 
     /// The operands signal their exits together, in the step that follows the exit of the whole.
     fn par(&mut self, sync: &Sync, operands: &[Process], mut place: Place) -> Result<Process, Refusal> {
-        let (mut sync, mut around) = (with_actual_sync(sync, &place.gates), Vec::new());
+        let mut sync = with_actual_sync(sync, &place.gates);
+        let mut around = Vec::new();
         match (place.signal, &mut sync) {
             (Some(gate), Sync::Rendezvous(rules)) => {
                 rules.push(Rendezvous { gate, operands: (0..operands.len() as u32).collect() })
@@ -183,11 +184,12 @@ impl Builder<'_, '_> {
             let mut pending = Vec::new();
             let start = self.write(&term, &place.values, &mut pending);
             while let Some(node) = pending.pop() {
-                let (id, node) = (self.written[&node], &self.sequencer.nodes[node]);
+                let id = self.written[&node];
+                let node = &self.sequencer.nodes[node];
                 let parameters =
                     self.output.model[id].parameters.iter().map(|&it| self.output.model.read(it));
-                let (values, body) =
-                    (node.parameters.iter().copied().zip(parameters).collect(), node.body.clone());
+                let values = node.parameters.iter().copied().zip(parameters).collect();
+                let body = node.body.clone();
                 self.output.model[id].body = self.write(&body, &values, &mut pending);
             }
             return Ok(start);
@@ -216,7 +218,8 @@ impl Builder<'_, '_> {
     /// Whether all that a term reaches is sequential, and each cycle of calls has an action.
     fn is_plain(&mut self, start: &Term) -> bool {
         let mut silent_calls: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
-        let (mut pending, mut is_plain) = (vec![(start, None)], true);
+        let mut pending = vec![(start, None)];
+        let mut is_plain = true;
         while let Some((term, caller)) = pending.pop() {
             match term {
                 Term::Operator(..) => is_plain = false,
@@ -282,8 +285,8 @@ impl Builder<'_, '_> {
             }
             Term::Choose(variables, test, body, pos) => {
                 let mut values = values.clone();
-                let (variables, test) =
-                    (self.bind(variables, &mut values), substitute(&mut self.output.model, test, &values));
+                let variables = self.bind(variables, &mut values);
+                let test = substitute(&mut self.output.model, test, &values);
                 Process::Choose(variables, test, self.write(body, &values, pending).into(), *pos)
             }
             Term::Jump(jump) => {

@@ -24,7 +24,8 @@ fn shaped(model: &mut Model, position: usize, it: &Move) -> Option<(Shape, Membe
     let mut step =
         Joint { guard: it.guard.clone(), actions: actions.clone(), states: vec![(0, next.clone())] };
     step.inline_definitions(model);
-    let (chosen, mut received) = (&step.guard.chosen, Vec::new());
+    let chosen = &step.guard.chosen;
+    let mut received = Vec::new();
     let mut offer = |offer: &Expr| match offer.kind {
         ExprKind::Var(it) if chosen.contains(&it) && !received.contains(&it) && model[it].ty == offer.ty => {
             received.push(it);
@@ -45,7 +46,8 @@ pub fn join_rows(model: &mut Model, state: &Expr, rows: Vec<(usize, Vec<Move>)>,
     let at = |position: usize, moves| {
         Guard::test(Expr::test(Op::Is(position as u32), [state.clone()])).before(moves)
     };
-    let (mut moves, mut groups) = (Vec::new(), Vec::<(Shape, Vec<Member>, Move)>::new());
+    let mut moves = Vec::new();
+    let mut groups = Vec::<(Shape, Vec<Member>, Move)>::new();
     for (position, it) in
         rows.into_iter().flat_map(|(position, row)| row.into_iter().map(move |it| (position, it)))
     {
@@ -90,7 +92,8 @@ fn merged(model: &mut Model, state: &Expr, shape: &Shape, members: &[Member]) ->
                 patterns.extend(option.map(|_| Pattern::Literal(Literal::Int(member.option.into()))));
                 arms.push(Arm { patterns, guard: None, body });
             }
-            let (ty, subjects) = (arms[0].body.ty.clone(), [&[own], option.as_slice()].concat());
+            let ty = arms[0].body.ty.clone();
+            let subjects = [&[own], option.as_slice()].concat();
             let any = vec![Pattern::Any; subjects.len()];
             arms.extend(otherwise.map(|body| Arm { patterns: any, guard: None, body }));
             let body = Expr::new(ExprKind::Match(read_all(model, &subjects), arms), ty.clone());
@@ -106,7 +109,8 @@ fn merged(model: &mut Model, state: &Expr, shape: &Shape, members: &[Member]) ->
         &|it| Expr::all(it.guard.tests.clone()),
         Some(Expr::bool(false)),
     );
-    let (mut received, mut actions) = (read_all(model, &chosen).into_iter(), Vec::new());
+    let mut received = read_all(model, &chosen).into_iter();
+    let mut actions = Vec::new();
     for (at, (gate, offers)) in shape.iter().enumerate() {
         let offers = offers.iter().enumerate().filter_map(|(index, (_, is_open))| match is_open {
             true => received.next(),

@@ -259,10 +259,12 @@ impl Search<'_> {
     ) -> Option<Expr> {
         let opened = |it: Expr| split(Op::And, &unfolded(self.model, &it).unwrap_or(it));
         let facts: Vec<Expr> = split(Op::And, condition).into_iter().flat_map(opened).collect();
-        let (ty, is_it) =
-            (self.model[variable].ty.clone(), |side: &Expr| side.kind == ExprKind::Var(variable));
+        let ty = self.model[variable].ty.clone();
+        let is_it = |side: &Expr| side.kind == ExprKind::Var(variable);
         let is_its_size = |side: &Expr| matches!(&side.kind, ExprKind::Op(Op::Size, of) if is_it(&of[0]));
-        let (wanted, mut low, mut high) = (BTreeSet::from([variable]), None, None);
+        let wanted = BTreeSet::from([variable]);
+        let mut low = None;
+        let mut high = None;
         for fact in &facts {
             match (problem.source(fact, &wanted), &fact.kind) {
                 (Some((Op::Eq, pattern, value)), _) if is_it(&pattern) => {
@@ -380,7 +382,8 @@ impl Search<'_> {
                 let model = &mut *self.model;
                 let [all, rest] = ["items", "rest"].map(|name| model.new_variable(name, items.ty.clone()));
                 let free: Vec<VarId> = body.free_variables().into_iter().filter(|&it| it != item).collect();
-                let (parameters, kept) = ([&[all], &free[..]].concat(), read_all(model, &free));
+                let parameters = [&[all], &free[..]].concat();
+                let kept = read_all(model, &free);
                 let function =
                     declare(model, if ty == Type::Bool { "for_some" } else { "for_each" }, &parameters, &ty);
                 let both = vec![body, call(model, function, [vec![model.read(rest)], kept.clone()].concat())];

@@ -147,7 +147,8 @@ impl Sequencer {
         gates: &Gates,
         then: &Continuation,
     ) -> Result<Term, Refusal> {
-        let (source, is_closed) = (output.source, output.is_closed);
+        let source = output.source;
+        let is_closed = output.is_closed;
         let mut inner = |this: &mut Self, body| deeper(|| this.convert(output, body, gates, then));
         Ok(match process {
             Process::Stop | Process::Mark(_) => STOP,
@@ -162,7 +163,8 @@ impl Sequencer {
             Process::Act(act) => {
                 let actions =
                     act.actions.iter().map(|it| Action { gate: actual(gates, it.gate), ..it.clone() });
-                let (priority, next) = (act.priority.clone(), resume(output, then, &[]));
+                let priority = act.priority.clone();
+                let next = resume(output, then, &[]);
                 self.step(
                     output,
                     Act { actions: actions.collect(), priority, remark: Vec::new(), ..**act },
@@ -287,8 +289,8 @@ impl Sequencer {
         self.passes_shared |= arguments.iter().any(Expr::reads_shared);
         let stop = Continuation::STOP;
         let then = if self.exits[callee.index()] { then } else { &stop };
-        let (definition, known) =
-            (&output.source[callee], self.copies.contains_key(&(callee, actuals.clone(), then.id)));
+        let definition = &output.source[callee];
+        let known = self.copies.contains_key(&(callee, actuals.clone(), then.id));
         let outermost = self
             .active
             .iter()
@@ -311,7 +313,8 @@ impl Sequencer {
             let construct = format!("so many nested calls of `{}`", definition.name);
             return Err(Refusal::new(construct, first_pos(&definition.body)));
         }
-        let (node, parameters) = (self.nodes.len(), [&definition.parameters[..], &captured].concat());
+        let node = self.nodes.len();
+        let parameters = [&definition.parameters[..], &captured].concat();
         self.nodes.push(Node { name: definition.name.clone(), parameters, body: STOP });
         self.copies.insert(key, node);
         self.active.push((callee, then.id, node));

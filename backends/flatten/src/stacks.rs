@@ -32,16 +32,16 @@ impl Sequencer {
             let stack = self.new_stack(output, callee);
             self.stacks.insert(outermost, stack);
         }
-        let (stack, captured) =
-            (self.stacks.get_mut(&outermost).expect("it was just added"), then.captured());
+        let stack = self.stacks.get_mut(&outermost).expect("it was just added");
+        let captured = then.captured();
         if then.id == stack.returning.id {
             return (then.clone(), output.model.read(stack.variable));
         }
         let position = *stack.frames.entry(then.id).or_insert_with(|| {
-            let (name, kept) =
-                (format!("after_{}", output.source[callee].name), as_fields(&output.model, &captured));
-            let (position, node) =
-                (add_constructor(&mut output.model, stack.data, &name, kept), &mut self.nodes[stack.node]);
+            let name = format!("after_{}", output.source[callee].name);
+            let kept = as_fields(&output.model, &captured);
+            let position = add_constructor(&mut output.model, stack.data, &name, kept);
+            let node = &mut self.nodes[stack.node];
             let given = read_all(&output.model, &node.parameters);
             let restored = captured.iter().copied().zip(fields(&output.model, &given[0], position)).collect();
             let body = Term::Let(restored, resume(output, then, &given[1..]).into());
@@ -60,7 +60,8 @@ impl Sequencer {
     }
 
     fn new_stack(&mut self, output: &mut Output, callee: ProcessId) -> Stack {
-        let (definition, model) = (&output.source[callee], &mut output.model);
+        let definition = &output.source[callee];
+        let model = &mut output.model;
         let data = new_data(model, "Stack");
         let [own, parameters] = [(); 2].map(|()| {
             let results = definition.results.iter().map(|ty| ("result", ty.clone()));

@@ -193,13 +193,18 @@ impl<'a, 'b> States<'a, 'b> {
 
     /// The first state. If only new names come before an operator, they are made and the operator is running.
     pub fn initial(&mut self, jump: &Jump, start: &Scope) -> Expr {
-        let (terms, first, mut scope) = (self.terms, Term::Jump(jump.clone()), start.clone());
-        let (mut term, mut entered, mut made) = (&first, BTreeSet::new(), 0);
+        let terms = self.terms;
+        let first = Term::Jump(jump.clone());
+        let mut scope = start.clone();
+        let mut term = &first;
+        let mut entered = BTreeSet::new();
+        let mut made = 0;
         loop {
             term = match term {
                 _ if terms.passes_shared => break,
                 Term::Jump(jump) if entered.insert(jump.node) => {
-                    let (node, arguments) = (&terms.nodes[jump.node], self.values(&jump.arguments, &scope));
+                    let node = &terms.nodes[jump.node];
+                    let arguments = self.values(&jump.arguments, &scope);
                     if !arguments.iter().all(is_small) {
                         break;
                     }
@@ -248,7 +253,8 @@ impl<'a, 'b> States<'a, 'b> {
     }
 
     pub fn body(&mut self, node: usize, arguments: Vec<Expr>, scope: &Scope) -> Moves {
-        let (definition, mut guard) = (&self.terms.nodes[node], Guard::default());
+        let definition = &self.terms.nodes[node];
+        let mut guard = Guard::default();
         let values = definition
             .parameters
             .iter()
@@ -268,7 +274,8 @@ impl<'a, 'b> States<'a, 'b> {
 
     fn first(&mut self, term: &Term, scope: &Scope) -> Moves {
         let only = |outcome| Ok(vec![Move { guard: Guard::default(), outcome }]);
-        let (mut guard, mut scope) = (Guard::default(), scope.clone());
+        let mut guard = Guard::default();
+        let mut scope = scope.clone();
         let next = match term {
             Term::Exit(values) => return only(Outcome::Exit(self.values(values, &scope))),
             Term::Act(act, next) => {
@@ -310,7 +317,8 @@ impl<'a, 'b> States<'a, 'b> {
                 body
             }
             Term::Assign(shared, path, value, next) => {
-                let (path, value) = (self.values(path, &scope), self.value(value, &scope));
+                let path = self.values(path, &scope);
+                let value = self.value(value, &scope);
                 let value =
                     self.shared_out(updated(scope.shared.get(*shared).clone(), &path, value)?, &mut guard);
                 guard.writes.insert(*shared, value.clone());
@@ -330,7 +338,8 @@ impl<'a, 'b> States<'a, 'b> {
     fn start(&mut self, index: usize, scope: &Scope) -> Moves {
         let operator = &self.terms.operators[index];
         self.open(index)?;
-        let (mut states, mut moves) = (Vec::new(), Vec::new());
+        let mut states = Vec::new();
+        let mut moves = Vec::new();
         for operand in &operator.operands {
             let state = self.target(operand, scope);
             let (position, fields) = parts(&state);
@@ -385,7 +394,8 @@ impl<'a, 'b> States<'a, 'b> {
             return deeper(|| self.moves(*position as usize, fields, scope));
         }
         let mut positions = vec![parts(&self.target(start, scope)).0];
-        let (mut rows, mut shapes) = (Vec::new(), BTreeSet::new());
+        let mut rows = Vec::new();
+        let mut shapes = BTreeSet::new();
         for next in 0.. {
             let Some(&position) = positions.get(next) else { break };
             let listed =

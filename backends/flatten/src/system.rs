@@ -19,7 +19,8 @@ pub struct System<'a> {
 
 /// Whether a model has priorities, atomic runs or dynamic processes, or is a network of the kind that has them.
 pub fn is_system(model: &Model) -> bool {
-    let (mut needs, mut networks) = (false, 0);
+    let mut needs = false;
+    let mut networks = 0;
     walk(model, |term| match term {
         Process::Act(act) => needs |= act.atomic || act.priority.is_some(),
         Process::Prefer(..) | Process::Spawn(..) => needs = true,
@@ -58,7 +59,8 @@ impl System<'_> {
         if !source.families.is_empty() || !source.public_names.is_empty() {
             return Err(unsupported("names", Pos::default()));
         }
-        let (mut output, mut sequencer) = (Output::new(source), Sequencer::new(source, true));
+        let mut output = Output::new(source);
+        let mut sequencer = Sequencer::new(source, true);
         let (relabellings, body) = top(&source.init);
         let (pairs, operands): (&[(GateId, GateId)], _) = match body {
             Process::Par(Sync::Handshake(pairs), operands) => (pairs, &operands[..]),

@@ -65,7 +65,8 @@ impl Shape {
     /// `None` unless all that the move chooses is offered once as it is, and under no condition.
     fn of(model: &Model, it: &Move) -> Option<Shape> {
         let Outcome::Step(actions, _) = &it.outcome else { return None };
-        let (chosen, mut open) = (&it.guard.chosen, Vec::new());
+        let chosen = &it.guard.chosen;
+        let mut open = Vec::new();
         let is_fixed = |expr: &Expr| !expr.free_variables().iter().any(|it| chosen.contains(it));
         let offer = |offer: &Expr| match offer.kind {
             ExprKind::Var(it) if chosen.contains(&it) && !open.contains(&it) && model[it].ty == offer.ty => {
@@ -133,8 +134,10 @@ impl Table {
         let made: Values = (it.guard.fresh.iter().enumerate())
             .map(|(count, &(variable, family))| (variable, unborn(output, family, maker, count)))
             .collect();
-        let (model, ty) = (&mut output.model, Type::Data(self.data));
-        let (mut given, mut received) = (Vec::new(), Vec::new());
+        let model = &mut output.model;
+        let ty = Type::Data(self.data);
+        let mut given = Vec::new();
+        let mut received = Vec::new();
         for (offer, (_, is_open)) in actions.iter().flat_map(|it| &it.offers).zip(&shape.offers) {
             match offer.kind {
                 ExprKind::Var(variable) if *is_open => received.push(variable),
@@ -166,7 +169,8 @@ impl Table {
             let declared = [("state", self.state.clone()), ("option", Type::Data(self.options))];
             let declared = declared.into_iter().chain(shape.received().map(|ty| ("received", ty.clone())));
             let parameters = declared.map(|(name, ty)| model.new_variable(name, ty)).collect();
-            let (result, body) = (self.state.clone(), Expr::bool(false));
+            let result = self.state.clone();
+            let body = Expr::bool(false);
             model.add_function(Function { name: "after".into(), parameters, result, body })
         });
         self.shapes.push((shape.clone(), after));
@@ -177,8 +181,8 @@ impl Table {
     pub fn look_up(&self, model: &mut Model, state: &Expr, shapes: &BTreeSet<usize>) -> Vec<Move> {
         let pick = |&number: &usize| {
             let ((shape, after), position) = (&self.shapes[number], (BLOCKED + 1 + number) as u32);
-            let (mut chosen, row) =
-                (vec![model.new_variable("option", Type::Data(self.options))], self.moves.call([state]));
+            let mut chosen = vec![model.new_variable("option", Type::Data(self.options))];
+            let row = self.moves.call([state]);
             let picked = self.pick.0.call([&row, &model.read(chosen[0])]);
             let tests = vec![Expr::test(Op::Is(position), [picked.clone()])];
             let mut offers = Vec::new();
@@ -204,10 +208,8 @@ impl Table {
         let arm = |patterns: [Pattern; 2], body| Arm { patterns: patterns.into(), guard: None, body };
         let mut arms = vec![arm([Pattern::Nil, Pattern::Any], construct(BLOCKED, Vec::new(), &ty))];
         for index in 0..model[self.options].constructors.len() {
-            let (head, tail) = (
-                model.new_variable("first", ty.clone()),
-                model.new_variable("others", subjects[0].ty.clone()),
-            );
+            let head = model.new_variable("first", ty.clone());
+            let tail = model.new_variable("others", subjects[0].ty.clone());
             let row = Pattern::Cons(Pattern::variable(head).into(), Pattern::variable(tail).into());
             let body = index.checked_sub(1).map_or(model.read(head), |earlier| {
                 pick.call([&model.read(tail), &construct(earlier, Vec::new(), &subjects[1].ty)])

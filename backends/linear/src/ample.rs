@@ -120,7 +120,8 @@ impl Stepper<'_> {
         } else if let Some(net) = self.network.dependencies() {
             return Ok(self.keep_stubborn_set(net, state, preserved, passes));
         }
-        let (plan, footprints) = (self.plan(state)?, self.network.footprints());
+        let plan = self.plan(state)?;
+        let footprints = self.network.footprints();
         if plan.components.len() < 2 || plan.has_disruption || footprints.has_urgent_steps {
             return Ok(false);
         }
@@ -239,7 +240,8 @@ impl Stepper<'_> {
         state: &[u32],
         position: u32,
     ) -> Evaluated<u32> {
-        let (slot, shape) = (self.first_component + position, state[SHAPE_SLOT as usize]);
+        let slot = self.first_component + position;
+        let shape = state[SHAPE_SLOT as usize];
         let component = self.coder.decode(slot, state[slot as usize]);
         // Which channels a component uses next depends on all its variables.
         let outline = if self.has_names {
@@ -256,7 +258,8 @@ impl Stepper<'_> {
                 *self.profiles.numbers.entry(key).or_insert(self.profiles.list.len() as u32 - 1)
             }
         };
-        let (latest, code) = (&mut self.profiles.latest, state[slot as usize] as usize);
+        let latest = &mut self.profiles.latest;
+        let code = state[slot as usize] as usize;
         latest.resize(latest.len().max(position as usize + 1), Vec::new());
         let codes = &mut latest[position as usize];
         codes.resize(codes.len().max(code + 1), (NONE, 0));
@@ -282,9 +285,10 @@ impl Stepper<'_> {
         state: &[u32],
         position: u32,
     ) -> Evaluated<Profile> {
-        let (network, slot) = (self.network, self.first_component + position);
-        let (seat, component) =
-            (&plan.seats[position as usize], self.coder.decode(slot, state[slot as usize]));
+        let network = self.network;
+        let slot = self.first_component + position;
+        let seat = &plan.seats[position as usize];
+        let component = self.coder.decode(slot, state[slot as usize]);
         let nodes: Vec<u32> = self.nodes_of(component).collect();
         let ever = nodes.iter().fold(Touches::default(), |all, &node| all | footprints.ever[node as usize]);
         let next = nodes.first().map(|&node| footprints.next[node as usize]).unwrap_or_default();
@@ -295,7 +299,9 @@ impl Stepper<'_> {
             }
             _ => false,
         };
-        let (mut plays, mut awaits, mut awaits_next) = (0, 0, 0);
+        let mut plays = 0;
+        let mut awaits = 0;
+        let mut awaits_next = 0;
         for &(kind, route) in seat.routes.iter().filter(|(kind, _)| has(ever, *kind)) {
             for &port in &plan.routes[route as usize].ports {
                 let partners =
@@ -370,8 +376,8 @@ impl Stepper<'_> {
     }
 
     pub(crate) fn names_in(&self, component: Value) -> Vec<Value> {
-        let (mut names, mut pending) =
-            (Vec::new(), vec![component].into_iter().filter(|_| self.has_names).collect::<Vec<_>>());
+        let mut names = Vec::new();
+        let mut pending = vec![component].into_iter().filter(|_| self.has_names).collect::<Vec<_>>();
         while let Some(value) = pending.pop() {
             match self.runner.view(value) {
                 (

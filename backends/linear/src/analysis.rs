@@ -79,7 +79,8 @@ impl Form {
     }
 
     fn is_eager(&self, id: NodeId, model: &Model, exact: bool) -> bool {
-        let (info, instance) = (self.info(id), self.instance_of(id));
+        let info = self.info(id);
+        let instance = self.instance_of(id);
         // Which names a state holds shows in its labels, so no test is decided early if that would drop one.
         let keeps_names = || {
             let is_name = |slot: &&u32| {
@@ -102,7 +103,8 @@ impl Form {
     }
 
     fn find_unconditional_kinds(&mut self, model: &Model) {
-        let (mut constrained, mut all) = (FxHashSet::default(), false);
+        let mut constrained = FxHashSet::default();
+        let mut all = false;
         for operator in &self.operators {
             match &operator.kind {
                 OperatorKind::Par(Sync::Rendezvous(rules)) => {

@@ -184,7 +184,8 @@ impl Arcs {
 
 /// An order of the places in which tokens mostly go forward: that in which they could first get one.
 pub(crate) fn ranks(model: &Model, transitions: &[&Arcs]) -> Vec<u32> {
-    let (mut ranks, mut takers) = (vec![u32::MAX; model.shared.len()], vec![Vec::new(); model.shared.len()]);
+    let mut ranks = vec![u32::MAX; model.shared.len()];
+    let mut takers = vec![Vec::new(); model.shared.len()];
     let mut lacking: Vec<usize> = transitions.iter().map(|arcs| arcs.needs.len()).collect();
     for (transition, arcs) in transitions.iter().enumerate() {
         arcs.needs.iter().for_each(|&place| takers[place].push(transition));
@@ -194,7 +195,8 @@ pub(crate) fn ranks(model: &Model, transitions: &[&Arcs]) -> Vec<u32> {
         _ => !is_empty(&model.shared[*place].initial),
     };
     let mut queue: VecDeque<usize> = (0..ranks.len()).filter(is_marked).collect();
-    let (mut next, mut others) = (0, 0..ranks.len());
+    let mut next = 0;
+    let mut others = 0..ranks.len();
     while let Some(place) = queue.pop_front().or_else(|| others.next()) {
         if ranks[place] == u32::MAX {
             (ranks[place], next) = (next, next + 1);

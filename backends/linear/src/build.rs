@@ -78,7 +78,8 @@ pub(crate) fn build(model: &Model, compiler: &mut Compiler) -> Evaluated<Form> {
 
 impl Builder<'_> {
     fn instance(&mut self, process: Option<ProcessId>, body: &Process) {
-        let (first, parameters) = (self.form.nodes.len() as NodeId, self.frame.size());
+        let first = self.form.nodes.len() as NodeId;
+        let parameters = self.frame.size();
         // A process that only stops has a node of its own, at which an exact state keeps its arguments.
         let entry = match self.term(body, None) {
             Form::STOP if process.is_some() => self.add(Node::Choice(Vec::new()), &[]),
@@ -86,7 +87,8 @@ impl Builder<'_> {
         };
         let mut variables = vec![None; self.frame.size() as usize];
         self.frame.variables().for_each(|(variable, slot)| variables[slot as usize] = Some(variable));
-        let (nodes, frame_size) = (first..self.form.nodes.len() as NodeId, self.frame.size());
+        let nodes = first..self.form.nodes.len() as NodeId;
+        let frame_size = self.frame.size();
         self.form.instances.push(Instance { process, entry, nodes, parameters, frame_size, variables });
     }
 
@@ -96,7 +98,8 @@ impl Builder<'_> {
         reads.dedup();
         let reads_shared = evaluated.iter().any(|expr| expr.reads_shared());
         let instance = self.form.instances.len() as u32;
-        let (cells, mut cells_read) = (self.compiler.cell_count(), 0);
+        let cells = self.compiler.cell_count();
+        let mut cells_read = 0;
         for expr in evaluated.iter().filter(|_| reads_shared) {
             self.compiler.cells_read_by(expr, &mut |read| cells_read |= cell_bits(read, cells));
         }
@@ -158,7 +161,8 @@ impl Builder<'_> {
                 })
             }
             _ => {
-                let (node, mut evaluated) = (self.silent(term, next), Vec::new());
+                let node = self.silent(term, next);
+                let mut evaluated = Vec::new();
                 term.for_each_expr(&mut |expr| evaluated.push(expr));
                 self.add(node, if let Process::Spawn(..) = term { &[] } else { &evaluated })
             }

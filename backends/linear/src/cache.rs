@@ -150,7 +150,8 @@ impl Cache<'_> {
 
     /// Forgets the moves if they are many, and says so.
     pub fn make_room(&mut self, is_alone: bool, expansions: usize) -> bool {
-        let (bytes, recent) = (self.bytes(), expansions - self.forgotten_at);
+        let bytes = self.bytes();
+        let recent = expansions - self.forgotten_at;
         let earned = (3 * expansions).clamp(CAPACITY_IF_SLOW, CAPACITY);
         let capacity = if recent > bytes / 128 { earned } else { CAPACITY };
         let is_full = bytes > if is_alone { CAPACITY_ALONE } else { capacity };
@@ -244,7 +245,8 @@ impl<'p> Stepper<'p> {
     #[inline(never)]
     fn learn(&mut self, state: &[u32], position: u32, trees: Span, tree: u32) -> Evaluated<()> {
         let slot = self.first_component + position;
-        let (code, component) = (state[slot as usize], self.coder.decode(slot, state[slot as usize]));
+        let code = state[slot as usize];
+        let component = self.coder.decode(slot, state[slot as usize]);
         self.has_grown = true;
         self.load_cells(state);
         self.runner.reset(position);
@@ -294,7 +296,8 @@ impl<'p> Stepper<'p> {
         }
         let shifted = |range: &Range<u32>, by: u32| range.start + by..range.end + by;
         for found in harvest.moves.drain(..) {
-            let (origin, writes) = (self.cache.moves.len() as u32, shifted(&found.writes, first_write));
+            let origin = self.cache.moves.len() as u32;
+            let writes = shifted(&found.writes, first_write);
             let context = Context {
                 slot,
                 code,

@@ -70,8 +70,10 @@ impl Stepper<'_> {
     }
 
     fn route_anew(&mut self, plan: &Plan, shape: u32, position: u32, leaf: u32) -> Evaluated<Routed> {
-        let (start, first_post) = (self.open_batch(), self.firings.posts.len());
-        let (moves, routes) = (self.cache.leaves[leaf as usize].moves, &plan.seats[position as usize].routes);
+        let start = self.open_batch();
+        let first_post = self.firings.posts.len();
+        let moves = self.cache.leaves[leaf as usize].moves;
+        let routes = &plan.seats[position as usize].routes;
         let mut arrivals = std::mem::take(&mut self.casting.arrivals);
         arrivals.clear();
         for number in moves.numbers() {
@@ -87,7 +89,8 @@ impl Stepper<'_> {
         }
         arrivals.sort_unstable();
         for group in arrivals.chunk_by(|left, right| left.0 == right.0) {
-            let (port, bids) = (group[0].0, group.iter().map(|&(_, number)| Bid { position, number }));
+            let port = group[0].0;
+            let bids = group.iter().map(|&(_, number)| Bid { position, number });
             if plan.ports[port as usize].is_awaited {
                 let signature = bids.clone().fold(0, |all, bid| {
                     all | self.signature_of(self.cache.moves[bid.number as usize].first_offer)
@@ -111,7 +114,8 @@ impl Stepper<'_> {
     }
 
     fn notices_of(&self, leaf: u32) -> u32 {
-        let (leaf, unless) = (&self.cache.leaves[leaf as usize], &self.cache.unless);
+        let leaf = &self.cache.leaves[leaf as usize];
+        let unless = &self.cache.unless;
         let has_rivals =
             !unless.is_empty() && leaf.moves.numbers().any(|number| unless.contains_key(&number));
         let mut notices = if has_rivals { notice::UNLESS } else { 0 };
@@ -127,7 +131,8 @@ impl Stepper<'_> {
     }
 
     fn act_alone(&mut self, plan: &Plan, number: u32, bid: Bid) -> Evaluated<()> {
-        let (joint, found) = (&plan.joints[number as usize], self.cache.moves[bid.number as usize]);
+        let joint = &plan.joints[number as usize];
+        let found = self.cache.moves[bid.number as usize];
         if joint.channel == Some(0) && found.first_offer != Value::HOLE && !self.is_known(found.first_offer) {
         } else if found.is_open {
             // Its values may depend on the names that the environment knows.
@@ -146,9 +151,11 @@ impl Stepper<'_> {
 
     /// What comes of a want and a post at its port. A want whose roles are all filled needs no post.
     pub(crate) fn negotiate_meeting(&mut self, plan: &Plan, want: u32, post: u32) -> Evaluated<Batch> {
-        let (want, start, first_bid) =
-            (self.firings.wants[want as usize], self.open_batch(), self.firings.bids.len());
-        let (joint, role) = (&plan.joints[want.joint as usize], want.filled as usize);
+        let want = self.firings.wants[want as usize];
+        let start = self.open_batch();
+        let first_bid = self.firings.bids.len();
+        let joint = &plan.joints[want.joint as usize];
+        let role = want.filled as usize;
         for first in want.bids.numbers().step_by(role) {
             self.casting.start(joint);
             if !(first..first + want.filled).all(|bid| self.enter(joint, self.firings.bids[bid as usize])) {
@@ -161,7 +168,8 @@ impl Stepper<'_> {
             // Internal moves that play alike would otherwise be found in every order.
             let is_twin = joint.ports[role - 1] == joint.ports[role] && joint.offers[role].is_empty();
             for bid in post.bids.numbers() {
-                let (bid, cast) = (self.firings.bids[bid as usize], &self.casting.cast);
+                let bid = self.firings.bids[bid as usize];
+                let cast = &self.casting.cast;
                 if !(is_twin && cast[role - 1].0.position > bid.position
                     || cast.iter().any(|other| other.0.position == bid.position))
                 {
@@ -189,8 +197,8 @@ impl Stepper<'_> {
 
     /// Makes a want of the bids from an index on, if there are any.
     fn close_want(&mut self, plan: &Plan, joint: u32, filled: u32, first_bid: usize) {
-        let (ports, bids) =
-            (&plan.joints[joint as usize].ports, Span::between(first_bid, self.firings.bids.len()));
+        let ports = &plan.joints[joint as usize].ports;
+        let bids = Span::between(first_bid, self.firings.bids.len());
         let signature = std::mem::take(&mut self.casting.signature);
         if bids.count > 0 {
             let port = ports.get(filled as usize).copied().unwrap_or(NONE);
@@ -225,7 +233,8 @@ impl Stepper<'_> {
 
     /// Tries a move in the next role. A full cast gives firings, and another joins the want that is being made.
     fn cast(&mut self, plan: &Plan, number: u32, bid: Bid) -> Evaluated<()> {
-        let (joint, trail) = (&plan.joints[number as usize], self.casting.trail.len());
+        let joint = &plan.joints[number as usize];
+        let trail = self.casting.trail.len();
         if self.enter(joint, bid) {
             if let Some(places) = joint.offers.get(self.casting.cast.len()) {
                 let offer = places.first().map_or(Value::HOLE, |&place| self.casting.values[place as usize]);
@@ -300,7 +309,8 @@ impl Stepper<'_> {
 
     /// Completes the open moves of a full cast, first those that need to enumerate nothing.
     fn negotiate(&mut self, plan: &Plan, number: u32) -> Evaluated<()> {
-        let (joint, mut unbounded) = (&plan.joints[number as usize], None);
+        let joint = &plan.joints[number as usize];
+        let mut unbounded = None;
         if !joint.equalities.is_empty() && !self.agree_by_equalities(joint)? {
             return Ok(());
         }
@@ -308,7 +318,8 @@ impl Stepper<'_> {
             for role in 0..self.casting.cast.len() {
                 let (bid, NONE) = self.casting.cast[role] else { continue };
                 let own = self.network.program.heap.parts(self.offers_of(role));
-                let (machine, start) = (&mut self.runner.machine, 0);
+                let machine = &mut self.runner.machine;
+                let start = 0;
                 machine.top = start;
                 for (&place, &own) in joint.offers[role].iter().zip(own) {
                     machine.push(if own == Value::HOLE { self.casting.values[place as usize] } else { own });
@@ -357,10 +368,15 @@ impl Stepper<'_> {
 
     /// Records the cast in hand, with all of its effect that does not depend on the state.
     fn add_firing(&mut self, plan: &Plan, number: u32, values: Value) {
-        let (joint, firings) = (&plan.joints[number as usize], &mut self.firings);
-        let (first_part, first_write) = (firings.parts.len(), firings.writes.len());
-        let (mut successor, mut priority) = (NONE, 0i32);
-        let (mut reshapes, mut moves_names, mut shows_names) = (false, false, false);
+        let joint = &plan.joints[number as usize];
+        let firings = &mut self.firings;
+        let first_part = firings.parts.len();
+        let first_write = firings.writes.len();
+        let mut successor = NONE;
+        let mut priority = 0i32;
+        let mut reshapes = false;
+        let mut moves_names = false;
+        let mut shows_names = false;
         for &(Bid { position, .. }, outcome) in &self.casting.cast {
             firings.parts.push(Part { position, outcome });
             let outcome = &self.cache.outcomes[outcome as usize];
@@ -377,10 +393,8 @@ impl Stepper<'_> {
             NONE => Effect::Known,
             _ => Effect::Run(firings.runs.add_trees(1)),
         };
-        let (parts, writes) = (
-            Span::between(first_part, firings.parts.len()),
-            Span::between(first_write, firings.writes.len()),
-        );
+        let parts = Span::between(first_part, firings.parts.len());
+        let writes = Span::between(first_write, firings.writes.len());
         let label = match joint.pattern == 0 || !self.needs_labels || shows_names {
             true => INTERNAL,
             false => self.label_of(joint, values),

@@ -100,7 +100,8 @@ impl Decisions {
     }
 
     fn lengthen(&mut self, test: &mut Entry, length: u32) {
-        let (row, old) = (self.add_trees(length), u32::from(test.length));
+        let row = self.add_trees(length);
+        let old = u32::from(test.length);
         self.entries.copy_within(test.row as usize..(test.row + old) as usize, row as usize);
         for code in (old..length).filter(|_| test.children > 0) {
             if let Some(child) = self.sparse.remove(&(test.key, code)) {

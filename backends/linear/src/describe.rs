@@ -107,7 +107,8 @@ impl<'p> Stepper<'p> {
         let so_far = &mut narration.so_far;
         let told =
             Told { participants: so_far.participants.len(), hidden: so_far.hidden.len(), origins: None };
-        let (parts, firing) = (self.firings.parts_of(firing), &self.firings.list[firing as usize]);
+        let parts = self.firings.parts_of(firing);
+        let firing = &self.firings.list[firing as usize];
         so_far.participants.extend(parts.iter().map(|part| {
             let summand = self.cache.outcomes[part.outcome as usize].summand;
             Participant {
@@ -150,7 +151,8 @@ impl<'p> Stepper<'p> {
 
     /// The cells of the shared variables, by name. A place of a net is one piece, however many cells it has.
     pub fn shared_values(&mut self, state: &[u32]) -> Vec<(String, Datum)> {
-        let (network, model) = (self.network, self.network.model());
+        let network = self.network;
+        let model = self.network.model();
         let cells = network.program.cells.iter().enumerate();
         let mut cells = cells.map(|(number, cell)| (cell.name.clone(), self.cell_value(state, number)));
         if !model.is_net() {
@@ -170,7 +172,9 @@ impl<'p> Stepper<'p> {
     /// By position: the process that a component is in, and the names that it holds. Private names of one binder
     /// are told apart by primes.
     pub fn holders(&mut self, state: &[u32]) -> Vec<(String, Vec<String>)> {
-        let (network, mut holders, mut met) = (self.network, Vec::new(), Vec::new());
+        let network = self.network;
+        let mut holders = Vec::new();
+        let mut met = Vec::new();
         for slot in (self.first_component..state.len() as u32).filter(|&slot| state[slot as usize] != 0) {
             let component = self.coder.decode(slot, state[slot as usize]);
             let spelled = self.names_in(component).into_iter().rev().map(|name| {
@@ -190,7 +194,8 @@ impl<'p> Stepper<'p> {
 
     /// By position: the process that a component is in, and its variables that still matter.
     pub fn components(&mut self, state: &[u32]) -> Vec<(String, Vec<(String, Datum)>)> {
-        let (network, model) = (self.network, self.network.model());
+        let network = self.network;
+        let model = self.network.model();
         let codes = (self.first_component..)
             .zip(&state[self.first_component as usize..])
             .take_while(|(_, code)| **code != 0);

@@ -120,8 +120,10 @@ fn closure(mut touches: Vec<Touches>, followers: impl Fn(NodeId) -> Vec<NodeId>)
 }
 
 fn reverse_postorder(form: &Form) -> Vec<u32> {
-    let (mut ranks, mut is_seen) = (vec![0; form.nodes.len()], vec![false; form.nodes.len()]);
-    let (mut pending, mut rank) = (vec![(form.instances[0].entry, false)], form.nodes.len() as u32);
+    let mut ranks = vec![0; form.nodes.len()];
+    let mut is_seen = vec![false; form.nodes.len()];
+    let mut pending = vec![(form.instances[0].entry, false)];
+    let mut rank = form.nodes.len() as u32;
     while let Some((id, is_finished)) = pending.pop() {
         if is_finished {
             (ranks[id as usize], rank) = (rank, rank - 1);

@@ -201,7 +201,8 @@ impl Form {
     /// The nodes reachable from some, through calls and, if asked, into other components.
     pub fn reachable(&self, from: impl IntoIterator<Item = NodeId>, through_forks: bool) -> Vec<NodeId> {
         let mut pending: Vec<NodeId> = from.into_iter().collect();
-        let (mut seen, mut reached) = (rustc_hash::FxHashSet::default(), Vec::new());
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut reached = Vec::new();
         while let Some(id) = pending.pop() {
             if !seen.insert(id) {
                 continue;

@@ -47,7 +47,8 @@ fn frees_a_variable(model: &Model, pair: &[Stage]) -> bool {
     if !alternatives.iter().any(movable) {
         return false;
     }
-    let (mut tested, mut kept) = (BTreeSet::<VarId>::new(), BTreeSet::new());
+    let mut tested = BTreeSet::<VarId>::new();
+    let mut kept = BTreeSet::new();
     for alternative in alternatives {
         match alternative {
             Process::If(guard, then, otherwise) if movable(alternative) => {
@@ -67,8 +68,8 @@ fn rewrite(model: &mut Model, term: &mut Process) {
         if !frees_a_variable(model, &stages[index - 1..=index]) {
             continue;
         }
-        let (mut choice, mut truths) =
-            (std::mem::replace(&mut stages[index].process, Process::Stop), Vec::new());
+        let mut choice = std::mem::replace(&mut stages[index].process, Process::Stop);
+        let mut truths = Vec::new();
         choice.for_each_subterm_mut(&mut |alternative| {
             if let Process::If(guard, ..) = alternative
                 && is_movable(model, guard)

@@ -110,8 +110,9 @@ impl Stepper<'_> {
         position: u32,
         out: &mut Yield,
     ) -> Evaluated<()> {
-        let (trees, shape, mut notices) =
-            (self.trees_of::<TRACED>(state, position), state[SHAPE_SLOT as usize], 0);
+        let trees = self.trees_of::<TRACED>(state, position);
+        let shape = state[SHAPE_SLOT as usize];
+        let mut notices = 0;
         for tree in trees.numbers() {
             let leaf = self.leaf_of::<TRACED>(state, position, trees, tree)?;
             let mut routed = &self.cache.routed[leaf as usize];
@@ -169,7 +170,8 @@ impl Stepper<'_> {
             if head.signature & want.signature == 0 || !want.is_last && lacks_player() {
                 continue;
             }
-            let (signature, mut index) = (want.signature, head.next as usize);
+            let signature = want.signature;
+            let mut index = head.next as usize;
             while let Some(&link) = self.ports.links.get(index) {
                 if link.signature & signature != 0 {
                     self.add_meeting(plan, number, out.posts[index], out)?;

@@ -71,7 +71,8 @@ impl Stepper<'_> {
         }
         let (network, Chains { links, spelled, .. }) = (self.network, &mut self.cache.chains);
         *spelled.entry(chain).or_insert_with(|| {
-            let (mut labels, mut rest) = (Vec::new(), chain);
+            let mut labels = Vec::new();
+            let mut rest = chain;
             while let Some(link) = rest.checked_sub(FIRST_LINK) {
                 labels.push(links[link as usize].1);
                 rest = links[link as usize].0;

@@ -47,7 +47,8 @@ impl Stepper<'_> {
 
     #[cold]
     fn list_names(&mut self, slot: u32, code: u32) -> (u32, u32) {
-        let (start, mut pending) = (self.names.held.len(), vec![self.coder.decode(slot, code)]);
+        let start = self.names.held.len();
+        let mut pending = vec![self.coder.decode(slot, code)];
         while let Some(value) = pending.pop() {
             if let (Some(Tag::Control(_)), parts) = self.runner.view(value) {
                 pending.extend(parts.iter().rev());
@@ -57,7 +58,8 @@ impl Stepper<'_> {
                 self.names.held.push(value);
             }
         }
-        let (table, range) = (&mut self.names.held_by, (start as u32, self.names.held.len() as u32));
+        let table = &mut self.names.held_by;
+        let range = (start as u32, self.names.held.len() as u32);
         table.resize(table.len().max(slot as usize + 1), Vec::new());
         let codes = &mut table[slot as usize];
         codes.resize(codes.len().max(code as usize + 1), None);
@@ -67,7 +69,8 @@ impl Stepper<'_> {
 
     /// Whether a change of a component can upset the numbering.
     pub(crate) fn names_differ(&mut self, slot: u32, before: u32, after: u32) -> bool {
-        let (before, after) = (self.held_by(slot, before), self.held_by(slot, after));
+        let before = self.held_by(slot, before);
+        let after = self.held_by(slot, after);
         let numbered =
             |range| self.names.held[range as Range<usize>].iter().filter(|&&name| self.is_renumbered(name));
         !numbered(before).eq(numbered(after))
@@ -145,7 +148,8 @@ impl Stepper<'_> {
     pub(crate) fn renumber(&mut self, state: &mut [u32]) {
         self.names.counts.clear();
         for slot in self.first_component..state.len() as u32 {
-            let (code, mut changes) = (state[slot as usize], false);
+            let code = state[slot as usize];
+            let mut changes = false;
             let held = self.held_by(slot, code);
             self.runner.machine.top = 0;
             for index in held.clone() {

@@ -56,7 +56,8 @@ pub struct Network {
 impl Network {
     pub fn new(model: Arc<Model>, options: &Options) -> Evaluated<Network> {
         let model = if options.exact { model } else { guards::decided_early(model) };
-        let (mut compiler, mut frame) = (Compiler::new(model.clone()), Frame::default());
+        let mut compiler = Compiler::new(model.clone());
+        let mut frame = Frame::default();
         let mut form = build::build(&model, &mut compiler)?;
         form.analyse(&model, options);
         let initial_values = (0..).map(SharedId).zip(&model.shared).map(|(id, shared)| {
@@ -65,7 +66,8 @@ impl Network {
         let initial_values = initial_values.collect();
         let observed =
             options.observed.iter().map(|expr| (compiler.expr(&mut frame, expr), expr.ty.clone())).collect();
-        let (cells, mut observed_cells) = (compiler.cell_count(), 0);
+        let cells = compiler.cell_count();
+        let mut observed_cells = 0;
         for expr in &options.observed {
             compiler.cells_read_by(expr, &mut |read| observed_cells |= cell_bits(read, cells));
         }

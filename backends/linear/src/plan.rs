@@ -36,7 +36,8 @@ impl Shape {
             Shape::Component(position, _) => *position..position + 1,
             Shape::Then(running, stack) => running.positions().start..stack + 1,
             Shape::Operator(_, operands) => {
-                let (mut first, mut last) = (&operands[0], &operands[operands.len() - 1]);
+                let mut first = &operands[0];
+                let mut last = &operands[operands.len() - 1];
                 while let Shape::Operator(_, inner) = first {
                     first = &inner[0];
                 }
@@ -210,7 +211,8 @@ impl Planner<'_> {
         let (mut numbers, mut ports, mut joints) =
             (FxHashMap::<Role, u32>::default(), Vec::new(), Vec::new());
         for rule in rules(&self.network.form, &shape, &Filter::everything())? {
-            let (mut joint, number) = (self.joint(&rule), joints.len() as u32);
+            let mut joint = self.joint(&rule);
+            let number = joints.len() as u32;
             if joint.apart.iter().any(|(_, length)| *length == 0) {
                 continue;
             }
@@ -288,10 +290,13 @@ impl Planner<'_> {
     }
 
     fn joint(&mut self, rule: &Rule) -> Joint {
-        let (form, model) = (&self.network.form, self.network.model());
+        let form = &self.network.form;
+        let model = self.network.model();
         let length = |signature: u32| form.signatures[signature as usize].len() as u32;
         let mut offers = vec![Vec::new(); rule.roles.len()];
-        let (mut actions, mut first_values, mut count) = (Vec::new(), Vec::new(), 0);
+        let mut actions = Vec::new();
+        let mut first_values = Vec::new();
+        let mut count = 0;
         for link in &rule.links {
             first_values.push(count);
             if link.members.is_empty() {

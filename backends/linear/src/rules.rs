@@ -58,7 +58,8 @@ impl Rule {
     }
 
     fn beside(mut self, other: &Rule) -> Rule {
-        let (roles, links) = (self.roles.len() as u32, self.links.len() as u32);
+        let roles = self.roles.len() as u32;
+        let links = self.links.len() as u32;
         self.roles.extend(other.roles.iter().cloned());
         self.links.extend(other.links.iter().map(|link| Link {
             members: link.members.iter().map(|&(role, offset)| (role + roles, offset)).collect(),
@@ -100,7 +101,8 @@ impl Rule {
 
 /// Rules of one role that differ in their players alone become one.
 fn pooled(rules: impl IntoIterator<Item = Rule>) -> Vec<Rule> {
-    let (mut pool, mut index_of) = (Vec::<Rule>::new(), FxHashMap::default());
+    let mut pool = Vec::<Rule>::new();
+    let mut index_of = FxHashMap::default();
     for mut rule in rules {
         let players =
             if rule.roles.len() == 1 { std::mem::take(&mut rule.roles[0].players) } else { Vec::new() };
@@ -196,7 +198,9 @@ fn items(form: &Form, shape: &Shape, sync: &Sync, filter: &Filter) -> Evaluated<
         (OperatorKind::Par(other), _) => other == sync,
         _ => false,
     };
-    let (mut pending, mut single, mut composite) = (vec![shape], Vec::new(), Vec::new());
+    let mut pending = vec![shape];
+    let mut single = Vec::new();
+    let mut composite = Vec::new();
     while let Some(shape) = pending.pop() {
         match shape {
             Shape::Operator(operator, operands) if is_alike(*operator) => {

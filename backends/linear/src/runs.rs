@@ -120,7 +120,8 @@ impl<'p> Stepper<'p> {
         let first = self.passing.list.len();
         let mut steps =
             self.passing_steps(|stepper| stepper.fire(plan, state, state, firing, Way::default()))?;
-        let (firings, mut result) = (&mut self.firings, NONE);
+        let firings = &mut self.firings;
+        let mut result = NONE;
         if std::mem::take(&mut self.run.is_traced) {
             (steps.first, result) = (firings.list.len() as u32, firings.run_steps.len() as u32);
             firings.run_steps.push(steps);
@@ -137,7 +138,8 @@ impl<'p> Stepper<'p> {
 
     /// Emits the steps that go on from an inner state. False if it has no firing.
     pub(crate) fn expand_inner(&mut self, source: &[u32], state: &[u32], way: Way) -> Evaluated<bool> {
-        let (plan, mut found) = (self.plan(state)?, self.spare_yields.pop().unwrap_or_default());
+        let plan = self.plan(state)?;
+        let mut found = self.spare_yields.pop().unwrap_or_default();
         match way.leaders {
             Some((_, leader)) => self.join_led_by(leader, state, plan, &mut found)?,
             None => self.join::<false>(state, plan, &mut found)?,
@@ -167,7 +169,8 @@ impl<'p> Stepper<'p> {
         };
         let groups = way.flags.iter().fold(0, |groups, flags| groups | flags & flag::GROUPS);
         found.firings.retain(|&firing| {
-            let (step, parts) = (&self.firings.list[firing as usize].step, self.firings.parts_of(firing));
+            let step = &self.firings.list[firing as usize].step;
+            let parts = self.firings.parts_of(firing);
             let flags = parts
                 .iter()
                 .filter_map(|part| way.flags.get(part.position as usize))
@@ -189,8 +192,10 @@ impl<'p> Stepper<'p> {
         number: u32,
         way: Way,
     ) -> Evaluated<()> {
-        let (firing, run) = (self.firings.list[number as usize], &mut self.run);
-        let (joint, written) = (&plan.joints[firing.joint as usize], run.written.len());
+        let firing = self.firings.list[number as usize];
+        let run = &mut self.run;
+        let joint = &plan.joints[firing.joint as usize];
+        let written = run.written.len();
         let mut target = run.spare_states.pop().unwrap_or_default();
         target.clear();
         target.extend_from_slice(state);
@@ -202,10 +207,8 @@ impl<'p> Stepper<'p> {
                 run.written.push(slot);
             }
         }
-        let (reshapes, mut leader) = (
-            firing.reshapes || !way.flags.is_empty(),
-            Some(firing.successor).filter(|&position| position != NONE),
-        );
+        let reshapes = firing.reshapes || !way.flags.is_empty();
+        let mut leader = Some(firing.successor).filter(|&position| position != NONE);
         if reshapes {
             leader = self.reshape(plan, number, leader, &mut target)?;
         }
@@ -267,7 +270,9 @@ impl<'p> Stepper<'p> {
                 return Err(Fault::error(message, Pos::default()));
             }
         }
-        let (run, here, emitted) = (&mut self.run, (state.to_vec(), way.fails), self.passing.list.len());
+        let run = &mut self.run;
+        let here = (state.to_vec(), way.fails);
+        let emitted = self.passing.list.len();
         // Whether a state comes again depends on slots that were never read.
         run.is_traced = false;
         if !way.is_watched {
@@ -287,7 +292,8 @@ impl<'p> Stepper<'p> {
 
     fn emit(&mut self, source: &[u32], target: &[u32], way: Way, leader: u32) {
         let label = self.spell(way.label);
-        let (writes, common) = (&mut self.passing.writes, source.len().min(target.len()));
+        let writes = &mut self.passing.writes;
+        let common = source.len().min(target.len());
         let first = writes.len();
         if self.run.is_traced {
             writes.extend(self.run.written.iter().map(|&slot| (slot, target[slot as usize])));

@@ -118,7 +118,8 @@ impl<'p> Runner<'p> {
     }
 
     pub fn store(&mut self, place: Place) -> Value {
-        let (start, stack) = (self.machine.top, self.store_stack(place.stack));
+        let start = self.machine.top;
+        let stack = self.store_stack(place.stack);
         self.machine.push(if place.node == Form::STOP { NO_STACK } else { stack });
         for slot in &self.form.info(place.node).live {
             self.machine.push(self.machine.get(place.base + slot));
@@ -135,9 +136,11 @@ impl<'p> Runner<'p> {
 
     /// The term at which a component rests. A failure on the way is met again when that term is asked to move.
     pub fn settle(&mut self, mut place: Place) -> Value {
-        let (floor, pending) = (self.machine.top, self.pending.len());
+        let floor = self.machine.top;
+        let pending = self.pending.len();
         // Brent's cycle detection, for a silent loop that never ends.
-        let (mut steps, mut landmark) = (0u64, None);
+        let mut steps = 0u64;
+        let mut landmark = None;
         let term = loop {
             if !self.form.info(place.node).eager {
                 break self.store(place);
@@ -171,7 +174,8 @@ impl<'p> Runner<'p> {
 
     /// Executes a deterministic node, whose slots have no holes. Frames from `floor` up may be reused.
     pub fn advance(&mut self, place: Place, floor: u32) -> Evaluated<Advance> {
-        let (form, base) = (self.form, place.base);
+        let form = self.form;
+        let base = place.base;
         let node = match form.node(place.node) {
             Node::If(branch) => {
                 let value = self.machine.eval(&branch.test, base)?;
@@ -294,7 +298,8 @@ impl<'p> Runner<'p> {
     }
 
     fn start(&mut self, place: Place, operator: u32, resume: Option<NodeId>) -> Evaluated<Advance> {
-        let (nodes, mut operands) = (&self.form.operators[operator as usize].operands, Vec::new());
+        let nodes = &self.form.operators[operator as usize].operands;
+        let mut operands = Vec::new();
         // A wide operator counts for several, so that replications within replications end early.
         let surplus = nodes.len() as u32 / 8;
         self.starts += 1 + surplus;

@@ -102,7 +102,8 @@ impl<'p> Stepper<'p> {
     }
 
     pub(crate) fn first_state(&mut self) -> Evaluated<Vec<u32>> {
-        let (network, machine) = (self.network, &mut self.runner.machine);
+        let network = self.network;
+        let machine = &mut self.runner.machine;
         machine.extend_to(network.frame_size);
         for (address, value) in &network.initial_values {
             machine.assign(address, value, 0, &mut Vec::new())?;
@@ -273,7 +274,8 @@ impl<'p> Stepper<'p> {
     fn make_room(&mut self, plan: &Plan) {
         self.has_grown = false;
         let is_alone = plan.components.len() == 1 && self.first_component == FIRST_CELL;
-        let (bytes, recent) = (self.firings.bytes(), self.expansions - self.forgotten_at);
+        let bytes = self.firings.bytes();
+        let recent = self.expansions - self.forgotten_at;
         // Firings that took long to fill their room are cheap to make again.
         let earned = if recent > bytes / 8 { 0 } else { 4 * self.expansions };
         let limit = earned.clamp(FIRINGS_BYTES.start, FIRINGS_BYTES.end).max(self.cache.bytes());

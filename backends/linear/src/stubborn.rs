@@ -50,7 +50,9 @@ impl Dependencies {
     pub fn of(model: &Model, observed: &[Expr]) -> Option<Dependencies> {
         let by_process = arcs::transitions(model)?;
         let transitions: Vec<&Arcs> = by_process.iter().flatten().collect();
-        let (mut ranks, mut slots, mut seen) = (Vec::new(), Vec::new(), BTreeSet::new());
+        let mut ranks = Vec::new();
+        let mut slots = Vec::new();
+        let mut seen = BTreeSet::new();
         for (shared, rank) in model.shared.iter().zip(arcs::ranks(model, &transitions)) {
             slots.push(FIRST_CELL + ranks.len() as u32);
             ranks.resize(ranks.len() + shared.ty.cells_of_place()?, rank);
@@ -172,12 +174,14 @@ impl Stepper<'_> {
         bound: u32,
     ) -> Option<u32> {
         let Sets { standings, list_sets, set, pending, .. } = sets;
-        let (mut size, mut members) = (0, std::slice::from_ref(&seed));
+        let mut size = 0;
+        let mut members = std::slice::from_ref(&seed);
         *set += 1;
         pending.clear();
         loop {
             for &member in members {
-                let (standing, demands) = (&mut standings[member as usize], &net.demands[member as usize]);
+                let standing = &mut standings[member as usize];
+                let demands = &net.demands[member as usize];
                 if std::mem::replace(&mut standing.set, *set) == *set {
                     continue;
                 }

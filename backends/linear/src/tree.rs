@@ -169,7 +169,8 @@ impl<'p> Stepper<'p> {
     /// Hands spawned components to their operator and, if `closing`, removes the operators that have ended.
     pub(crate) fn tidy(&mut self, tree: Tree, closing: bool, spawned: &mut Vec<Tree>) -> Evaluated<Tree> {
         let Tree::Node(tag, children) = tree else { return Ok(tree) };
-        let (operator, outer) = (self.operator(tag), spawned.len());
+        let operator = self.operator(tag);
+        let outer = spawned.len();
         let children = children.into_iter().map(|child| deeper(|| self.tidy(child, closing, spawned)));
         let mut children: Vec<Tree> = children.collect::<Evaluated<_>>()?;
         let Some(operator) = operator else {
@@ -231,7 +232,8 @@ impl<'p> Stepper<'p> {
 
     /// Puts a tree in place of the shape and the components of a state, and gives their flags.
     pub(crate) fn plant(&mut self, tree: Tree, closing: bool, state: &mut Vec<u32>) -> Evaluated<Vec<u64>> {
-        let (mut spawned, mut flags) = (Vec::new(), Vec::new());
+        let mut spawned = Vec::new();
+        let mut flags = Vec::new();
         let tree = self.tidy(tree, closing, &mut spawned)?;
         state.truncate(self.first_component as usize);
         if let Some(narration) = &mut self.narration {

@@ -42,7 +42,8 @@ impl Network {
             return Ok(Vec::new());
         }
         let mut stepper = Stepper::new(self);
-        let (plan, mut has_rule) = (stepper.plan(self.initial())?, vec![false; form.kinds.len()]);
+        let plan = stepper.plan(self.initial())?;
+        let mut has_rule = vec![false; form.kinds.len()];
         if plan.has_disruption {
             return Ok(Vec::new());
         }

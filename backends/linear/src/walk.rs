@@ -67,9 +67,14 @@ pub(crate) struct OpenMove<'p> {
 impl<'p> Runner<'p> {
     /// Adds to the harvest all that can be done from a place, and leaves the runner as it was.
     pub fn explore(&mut self, place: Place) -> Evaluated<()> {
-        let (top, fresh, written) = (self.machine.top, self.fresh, self.written.len());
-        let (goals, unknowns) = (self.goals.len(), self.unknowns.len());
-        let (pending, spawned, open_calls) = (self.pending.len(), self.spawned.len(), self.open_calls.len());
+        let top = self.machine.top;
+        let fresh = self.fresh;
+        let written = self.written.len();
+        let goals = self.goals.len();
+        let unknowns = self.unknowns.len();
+        let pending = self.pending.len();
+        let spawned = self.spawned.len();
+        let open_calls = self.open_calls.len();
         let result = self.follow(place, top);
         while self.written.len() > written {
             let (cell, old) = self.written.pop().expect("the log is longer");
@@ -91,7 +96,8 @@ impl<'p> Runner<'p> {
     fn follow(&mut self, mut place: Place, floor: u32) -> Evaluated<()> {
         let form = self.form;
         loop {
-            let (node, base) = (form.node(place.node), place.base);
+            let node = form.node(place.node);
+            let base = place.base;
             if !self.unknowns.is_empty() {
                 let reads_hole = self.machine.has_hole(&form.info(place.node).reads, base);
                 match node {
@@ -169,7 +175,8 @@ impl<'p> Runner<'p> {
                         continue;
                     }
                     Ok(Advance::Term(term)) => {
-                        let (term, writes) = (self.with_spawned(term), self.record_writes());
+                        let term = self.with_spawned(term);
+                        let writes = self.record_writes();
                         self.harvest.silent.push((term, writes));
                         return Ok(());
                     }
@@ -234,7 +241,9 @@ impl<'p> Runner<'p> {
 
     /// Takes every branch of a test that reads a hole, each with its condition as a goal.
     fn assume_each(&mut self, place: Place) -> Evaluated<()> {
-        let (form, base, goals) = (self.form, place.base, self.goals.len());
+        let form = self.form;
+        let base = place.base;
+        let goals = self.goals.len();
         match form.node(place.node) {
             Node::If(branch) => branch.sides.iter().try_for_each(|(clauses, node)| {
                 self.goals.truncate(goals);
@@ -286,7 +295,8 @@ impl<'p> Runner<'p> {
     /// The values of the wanted addresses in each solution of the goals, without repetitions.
     fn solutions(&mut self, wanted: &[u32], effort: Effort) -> Evaluated<Vec<Vec<Value>>> {
         // A definition that nothing reads must not force its unknowns to be enumerated.
-        let (mut needed, mut goals) = (wanted.to_vec(), Vec::new());
+        let mut needed = wanted.to_vec();
+        let mut goals = Vec::new();
         for goal in self.goals.iter().rev() {
             let is_idle = |address| self.machine.get(address) == Value::HOLE && !needed.contains(&address);
             if !matches!(*goal, Goal::Defines(_, _, address) if is_idle(address)) {
@@ -295,7 +305,8 @@ impl<'p> Runner<'p> {
             }
         }
         goals.reverse();
-        let (mut seen, mut solutions) = (rustc_hash::FxHashSet::default(), Vec::new());
+        let mut seen = rustc_hash::FxHashSet::default();
+        let mut solutions = Vec::new();
         self.machine.solve(Problem { unknowns: &self.unknowns, wanted, effort }, goals, &mut |machine| {
             let solution: Vec<Value> = wanted.iter().map(|&address| machine.get(address)).collect();
             if seen.insert(solution.clone()) {
@@ -314,7 +325,8 @@ impl<'p> Runner<'p> {
         mut then: impl FnMut(&mut Self) -> Evaluated<()>,
     ) -> Evaluated<()> {
         let solutions = self.solutions(wanted, effort)?;
-        let (goals, unknowns) = (std::mem::take(&mut self.goals), std::mem::take(&mut self.unknowns));
+        let goals = std::mem::take(&mut self.goals);
+        let unknowns = std::mem::take(&mut self.unknowns);
         let result = solutions.iter().try_for_each(|solution| {
             wanted.iter().zip(solution).for_each(|(&address, &value)| self.machine.set(address, value));
             then(self)
@@ -332,7 +344,8 @@ impl<'p> Runner<'p> {
     }
 
     fn reach(&mut self, place: Place, summand: &'p Summand) -> Evaluated<()> {
-        let (first, top) = (place.base + summand.first_slot, self.machine.top);
+        let first = place.base + summand.first_slot;
+        let top = self.machine.top;
         let mut is_open = !self.unknowns.is_empty();
         for (address, operand) in (first..).zip(&summand.operands) {
             if let Err(fault) = self.define(operand, place.base, address) {
@@ -380,7 +393,9 @@ impl<'p> Runner<'p> {
     fn complete(&mut self, place: Place, summand: &'p Summand) -> Completed {
         let priority = (summand.operands.len() > summand.offers)
             .then(|| self.machine.get(place.base + summand.first_slot + summand.offers as u32).as_small());
-        let (offers, fresh, mut remark) = (self.offers(place, summand), self.fresh, String::new());
+        let offers = self.offers(place, summand);
+        let fresh = self.fresh;
+        let mut remark = String::new();
         for (code, ty) in summand.remark.iter().filter(|_| self.keeps_remarks) {
             let program = self.machine.program;
             remark += &match self.machine.eval(code, place.base).map(|value| program.datum(value, ty)) {
@@ -402,7 +417,8 @@ impl<'p> Runner<'p> {
     }
 
     fn completions(&mut self, place: Place, effort: Effort) -> Evaluated<Vec<Completed>> {
-        let (summand, mut completions) = (self.form.summand(place.node), Vec::new());
+        let summand = self.form.summand(place.node);
+        let mut completions = Vec::new();
         let operands = (place.base + summand.first_slot..).take(summand.operands.len());
         let mut wanted = self.live_holes(if summand.remark.is_empty() {
             Place { node: summand.next, ..place }

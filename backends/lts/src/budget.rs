@@ -177,7 +177,8 @@ impl Budget {
 
     fn check_with(&self, activity: Option<Activity>) -> Result<(), Stop> {
         let now = Instant::now();
-        let (due, elapsed) = (self.due(now), now - self.started);
+        let due = self.due(now);
+        let elapsed = now - self.started;
         let next = &self.signs.next_measurement[usize::from(activity.is_some())];
         if due.is_none() && (elapsed.as_millis() as u64) < next.load(Ordering::Relaxed) {
             return Ok(());

@@ -138,7 +138,8 @@ impl Lts {
 
     /// Removes repeated and dropped edges from sorted rows.
     fn compact(&mut self) {
-        let (mut kept, mut start) = (0, 0);
+        let mut kept = 0;
+        let mut start = 0;
         for end in &mut self.offsets[1..] {
             let mut previous = u64::MAX;
             for index in start..*end as usize {

@@ -120,7 +120,8 @@ impl Pattern {
 /// `&` stands for the match and `\1` to `\9` for its groups.
 fn expand(replacement: &str, captures: &Captures<str>) -> String {
     let group = |index: u32| captures.get(index as usize).map_or("", |found| found.as_str());
-    let (mut text, mut letters) = (String::new(), replacement.chars());
+    let mut text = String::new();
+    let mut letters = replacement.chars();
     while let Some(letter) = letters.next() {
         match letter {
             '&' => text.push_str(group(0)),
@@ -143,11 +144,16 @@ fn literal(letter: char) -> String {
 
 /// From the basic syntax to that of the regex library.
 fn translate(source: &str) -> Result<String, String> {
-    let (mut out, mut rest) = (String::new(), source);
+    let mut out = String::new();
+    let mut rest = source;
     // Where the item that a `*` would repeat begins in `out`, and the same for each open group.
-    let (mut item, mut open, mut groups) = (None, Vec::new(), 0);
+    let mut item = None;
+    let mut open = Vec::new();
+    let mut groups = 0;
     // Where each repeated item begins.
-    let (mut repeated, mut is_nested, mut backtracks) = (Vec::new(), false, false);
+    let mut repeated = Vec::new();
+    let mut is_nested = false;
+    let mut backtracks = false;
     while let Some(letter) = take(&mut rest) {
         let here = out.len();
         let escaped =

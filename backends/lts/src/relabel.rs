@@ -100,7 +100,8 @@ impl Renaming {
         else {
             return Err(PatternError::new(format!("expected `pattern -> replacement`, found `{text}`")));
         };
-        let (pattern, replacement) = (Pattern::new(unquoted(left))?, unquoted(right.trim()));
+        let pattern = Pattern::new(unquoted(left))?;
+        let replacement = unquoted(right.trim());
         pattern.admit(replacement)?;
         Ok((pattern, replacement.to_owned()))
     }

@@ -69,7 +69,8 @@ impl<'t> Line<'t> {
     /// A label may contain the closing character, so that counts only before an operator or the end of the line.
     fn until(&mut self, closing: char) -> Result<&'t str, String> {
         let is_end = |&(index, _): &(usize, &str)| {
-            let (inside, rest) = (&self.0[..index], self.0[index + 1..].trim_start());
+            let inside = &self.0[..index];
+            let rest = self.0[index + 1..].trim_start();
             let is_balanced = match closing {
                 ']' => inside.matches('[').count() <= inside.matches(']').count(),
                 _ => inside.matches('"').count() % 2 == 0,
@@ -105,7 +106,8 @@ impl<'t> Line<'t> {
     }
 
     fn labels(&mut self, depth: usize) -> Result<Labels, String> {
-        let (first, mut others) = (self.simple(depth)?, Vec::new());
+        let first = self.simple(depth)?;
+        let mut others = Vec::new();
         while let Some(operator) =
             ['&', '|', '^'].into_iter().find(|operator| self.take(&operator.to_string()))
         {
@@ -120,7 +122,8 @@ impl<'t> Line<'t> {
         }
         let repeated = if self.take("<while>") { Some(self.labels(0)?) } else { None };
         if self.take("<until>") {
-            let (last, repeated) = (self.labels(0)?, Box::new(repeated.unwrap_or(Labels::Any)));
+            let last = self.labels(0)?;
+            let repeated = Box::new(repeated.unwrap_or(Labels::Any));
             let before = Labels::Combined(repeated, vec![('&', Labels::Not(Box::new(last.clone())))]);
             return Ok(vec![Item::Many(before), Item::One(last)]);
         } else if let Some(repeated) = repeated {
@@ -142,7 +145,8 @@ impl SequencePattern {
     }
 
     pub fn parse(text: &str) -> Result<SequencePattern, PatternError> {
-        let (mut pattern, mut is_comment) = (SequencePattern { items: Vec::new(), starts: vec![0] }, false);
+        let mut pattern = SequencePattern { items: Vec::new(), starts: vec![0] };
+        let mut is_comment = false;
         let mut is_kept = |character: char| {
             is_comment = character == '\u{1}' || is_comment && character != '\u{2}';
             character == '\n' || !is_comment && character != '\u{2}'
@@ -201,7 +205,8 @@ impl SequencePattern {
             }
         };
         self.starts.iter().for_each(|&start| reach(&mut queue, from, start, None));
-        let (mut next, mut out) = (0, Vec::new());
+        let mut next = 0;
+        let mut out = Vec::new();
         while let Some(&(state, item, _)) = queue.get(next) {
             if !matches!(self.items[item], Item::Done) {
                 graph.successors(state, &mut out)?;

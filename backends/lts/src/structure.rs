@@ -37,7 +37,8 @@ impl Lts {
     pub(crate) fn breadth_first(&self) -> Vec<u32> {
         let mut seen = vec![false; self.state_count()];
         seen[self.initial as usize] = true;
-        let (mut order, mut next) = (vec![self.initial], 0);
+        let mut order = vec![self.initial];
+        let mut next = 0;
         while let Some(&state) = order.get(next) {
             next += 1;
             for edge in self.outgoing(state) {
@@ -82,7 +83,8 @@ impl Lts {
         accumulate(&mut offsets);
         let mut edges: Vec<Edge> = zeroed(offsets[classes] as usize);
         for state in members() {
-            let (row, end) = (self.outgoing(state), &mut offsets[class[state as usize] as usize]);
+            let row = self.outgoing(state);
+            let end = &mut offsets[class[state as usize] as usize];
             edges[*end as usize - row.len()..*end as usize].copy_from_slice(row);
             *end -= row.len() as u32;
         }
@@ -114,7 +116,8 @@ impl Lts {
     pub(crate) fn components(&self, counts: impl Fn(u32) -> bool) -> Components {
         let mut components = Components { of: vec![NONE; self.state_count()], count: 0 };
         let mut low: Vec<u32> = zeroed(self.state_count());
-        let (mut path, mut open) = (Vec::new(), Vec::new());
+        let mut path = Vec::new();
+        let mut open = Vec::new();
         for root in self.states().rev() {
             let mut entering = (low[root as usize] == 0).then_some(root);
             loop {

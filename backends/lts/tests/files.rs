@@ -5,7 +5,8 @@ use crate::{aut, random_system, read};
 const SAMPLE: &str = "des (0, 3, 3)\n(0, \"i\", 1)\n(0, \"G !\"a, b\"\", 2)\n(1, \"a(1)\", 0)\n";
 
 fn written(lts: &Lts, format: Format, streamed: bool) -> Result<Vec<u8>, FileError> {
-    let (folder, options) = (tempfile::tempdir()?, WriteOptions::default());
+    let folder = tempfile::tempdir()?;
+    let options = WriteOptions::default();
     let path = folder.path().join("out");
     if streamed {
         let mut writer = Writer::create(Some(&path), format, &options)?;

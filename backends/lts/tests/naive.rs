@@ -122,8 +122,8 @@ pub fn shortest_violation(lts: &Lts, p: u32, q: u32, preorder: Preorder) -> Opti
     let close = |set| if weak { silently(lts, set) } else { set };
     let offers = |&state: &u32| lts.outgoing(state).iter().map(|edge| edge.label).collect::<Set>();
     let divergent = diverging(lts, lts.states().collect());
-    let (mut queue, mut seen) =
-        (VecDeque::from([(close([p].into()), close([q].into()), 0)]), BTreeSet::new());
+    let mut queue = VecDeque::from([(close([p].into()), close([q].into()), 0)]);
+    let mut seen = BTreeSet::new();
     while let Some((ours, theirs, length)) = queue.pop_front() {
         if ours.is_empty() || !seen.insert((ours.clone(), theirs.clone())) {
             continue;
@@ -161,7 +161,8 @@ pub fn satisfying(lts: &Lts, formula: &Formula, node: usize) -> Set {
             Step::Silence => fixed_point(set, |set| set | &before(lts, 0, set)),
         }),
         Node::Until { within, goal } => {
-            let (within, goal) = (of(within), of(goal));
+            let within = of(within);
+            let goal = of(goal);
             fixed_point(Set::new(), |set| &within & &(&goal | &before(lts, 0, set)))
         }
         Node::Diverges { within } => diverging(lts, of(within)),

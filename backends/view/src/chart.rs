@@ -43,8 +43,8 @@ impl Chart {
 
     fn width(&self) -> f32 {
         let reach = |event: &Event| {
-            let (first, length) =
-                (event.lanes.iter().min().copied().unwrap_or(0), event.label.chars().count());
+            let first = event.lanes.iter().min().copied().unwrap_or(0);
+            let length = event.label.chars().count();
             self.x(first) + 20.0 + length.min(LONGEST_LABEL) as f32 * CHARACTER
         };
         self.events.iter().map(reach).fold(MARGIN + self.spacing() * self.lanes.len() as f32, f32::max)
@@ -62,28 +62,31 @@ impl Chart {
     }
 
     fn draw_event(&self, svg: &mut Svg, index: usize, top: f32) {
-        let (event, y) = (&self.events[index], top + ROW - 9.0);
+        let event = &self.events[index];
+        let y = top + ROW - 9.0;
         (0..self.lanes.len())
             .for_each(|lane| svg.line((self.x(lane), top), (self.x(lane), top + ROW), "#d1d5db"));
         svg.text((MARGIN - 12.0, y), "end", FAINT, &(self.skipped + index + 1).to_string(), 9);
         if self.cycle_start.is_some_and(|start| index >= start) {
             svg.rectangle((MARGIN - 7.0, top), (4.0, ROW), ALARM);
         }
-        let (colour, leader) =
-            (if event.is_internal { INK } else { ACCENT }, event.lanes.first().copied().unwrap_or(0));
+        let colour = if event.is_internal { INK } else { ACCENT };
+        let leader = event.lanes.first().copied().unwrap_or(0);
         svg.circle((self.x(leader), y), 4.0, colour, colour);
         for &lane in event.lanes.iter().filter(|&&lane| lane != leader) {
             svg.line((self.x(leader), y), (self.x(lane), y), colour);
             svg.arrowhead((self.x(leader), y), (self.x(lane), y), colour);
         }
-        let (first, last) = (event.lanes.iter().min().unwrap_or(&0), event.lanes.iter().max());
+        let first = event.lanes.iter().min().unwrap_or(&0);
+        let last = event.lanes.iter().max();
         let lift = if Some(first) == last || last.is_none() { -4.0 } else { 6.0 };
         svg.text((self.x(*first) + 12.0, y - lift), "start", colour, &event.label, LONGEST_LABEL);
     }
 
     /// The heads of the lanes, and then each event, as pictures of their own.
     pub(crate) fn rows(&self) -> (String, Vec<String>) {
-        let (mut heads, size) = (Svg::default(), (self.width(), ROW));
+        let mut heads = Svg::default();
+        let size = (self.width(), ROW);
         self.draw_heads(&mut heads);
         let row = |index| {
             let mut svg = Svg::default();

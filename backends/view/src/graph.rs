@@ -48,8 +48,8 @@ pub fn graph_svg(lts: &Lts) -> String {
     for (source, label, target) in lts.transitions().filter(|transition| places.contains_key(&transition.0)) {
         edges.entry((source, target)).or_default().push(lts.labels()[label as usize].text());
     }
-    let (mut svg, mut texts) =
-        (Svg::default(), Svg(r#"<g stroke="white" stroke-width="3" paint-order="stroke">"#.to_owned()));
+    let mut svg = Svg::default();
+    let mut texts = Svg(r#"<g stroke="white" stroke-width="3" paint-order="stroke">"#.to_owned());
     // The middles and half widths of states and labels, which later labels try to avoid.
     let mut taken: Vec<(Point, f32)> = places.values().map(|&place| (place, RADIUS)).collect();
     for (&(source, target), labels) in &edges {
@@ -63,10 +63,8 @@ pub fn graph_svg(lts: &Lts) -> String {
             false => {
                 // Edges that go back or sideways bend, so that they miss the states between their ends.
                 let bend = if to.1 > from.1 && !edges.contains_key(&(target, source)) { 0.0 } else { 0.28 };
-                let (across, along) = (
-                    ((to.1 - from.1) * bend).clamp(-CELL.0, CELL.0),
-                    ((to.0 - from.0) * bend).clamp(-80.0, 80.0),
-                );
+                let across = ((to.1 - from.1) * bend).clamp(-CELL.0, CELL.0);
+                let along = ((to.0 - from.0) * bend).clamp(-80.0, 80.0);
                 let control = ((from.0 + to.0) / 2.0 - across, (from.1 + to.1) / 2.0 + along);
                 (towards(from, control, RADIUS), control, towards(to, control, RADIUS))
             }

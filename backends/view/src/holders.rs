@@ -12,7 +12,8 @@ const RIGHT: f32 = 270.0;
 pub(crate) fn draw(holders: &[(String, Vec<String>)], before: Option<&[(String, Vec<String>)]>) -> String {
     let channels: Vec<&String> =
         holders.iter().flat_map(|(_, held)| held).collect::<BTreeSet<_>>().into_iter().collect();
-    let (mut svg, height) = (Svg::default(), ROW * holders.len().max(channels.len()) as f32);
+    let mut svg = Svg::default();
+    let height = ROW * holders.len().max(channels.len()) as f32;
     let y = |index: usize, count: usize| height * (index as f32 + 0.5) / count as f32;
     for (index, (process, held)) in holders.iter().enumerate() {
         let own = (LEFT, y(index, holders.len()));

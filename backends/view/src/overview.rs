@@ -40,7 +40,8 @@ fn bands(lts: &Lts) -> Vec<Band> {
         let label = &lts.labels()[label as usize];
         label.actions().first().map_or(label.text(), |action| &action.gate)
     };
-    let (levels, mut gates) = (levels(lts), Vec::new());
+    let levels = levels(lts);
+    let mut gates = Vec::new();
     let height = levels.len().div_ceil(MOST_BANDS);
     let band = |(index, levels): (usize, &[Vec<u32>])| {
         let mut clusters = HashMap::<Vec<&str>, Cluster>::new();
@@ -59,7 +60,8 @@ fn bands(lts: &Lts) -> Vec<Band> {
         }
         let mut clusters: Vec<Cluster> = clusters.into_values().collect();
         clusters.sort_by_key(|cluster| (!cluster.gates.is_empty(), !cluster.states, cluster.sample[0]));
-        let (first, last) = (index * height, index * height + levels.len() - 1);
+        let first = index * height;
+        let last = index * height + levels.len() - 1;
         let depths = if first == last { first.to_string() } else { format!("{first}–{last}") };
         Band { depths, states: levels.iter().map(Vec::len).sum(), clusters }
     };
@@ -67,7 +69,8 @@ fn bands(lts: &Lts) -> Vec<Band> {
 }
 
 fn draw(svg: &mut Svg, band: &Band, largest: usize, top: f32) {
-    let (width, mut left) = ((BAR * band.states as f32 / largest as f32).max(4.0), 110.0);
+    let width = (BAR * band.states as f32 / largest as f32).max(4.0);
+    let mut left = 110.0;
     svg.text((100.0, top + 13.0), "end", INK, &band.depths, 14);
     svg.rectangle((left, top + 2.0), (width, 14.0), "#cbd5e1");
     for cluster in band.clusters.iter().take(MOST_CLUSTERS) {
@@ -83,14 +86,16 @@ fn draw(svg: &mut Svg, band: &Band, largest: usize, top: f32) {
 }
 
 pub fn overview_svg(lts: &Lts) -> String {
-    let (bands, mut svg) = (bands(lts), Svg::default());
+    let bands = bands(lts);
+    let mut svg = Svg::default();
     let largest = bands.iter().map(|band| band.states).max().unwrap_or(1);
     bands.iter().enumerate().for_each(|(index, band)| draw(&mut svg, band, largest, 18.0 * index as f32));
     svg.into_file((BAR + 220.0, 18.0 * bands.len() as f32))
 }
 
 pub(crate) fn html(lts: &Lts) -> String {
-    let (bands, mut html) = (bands(lts), String::new());
+    let bands = bands(lts);
+    let mut html = String::new();
     let largest = bands.iter().map(|band| band.states).max().unwrap_or(1);
     for band in &bands {
         let mut svg = Svg::default();
@@ -98,7 +103,8 @@ pub(crate) fn html(lts: &Lts) -> String {
         _ = write!(html, r#"<details class="band"><summary>{}</summary>"#, svg.finish((BAR + 220.0, 18.0)));
         for cluster in band.clusters.iter().take(MOST_CLUSTERS) {
             let offer = if cluster.gates.is_empty() { "nothing".to_owned() } else { escaped(&cluster.gates) };
-            let (colour, states) = (cluster.colour(), cluster.states);
+            let colour = cluster.colour();
+            let states = cluster.states;
             _ = write!(
                 html,
                 r#"<details><summary><b style="color:{colour}">{states}</b> with steps on {offer}</summary><pre>"#

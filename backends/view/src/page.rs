@@ -132,7 +132,8 @@ fn places(html: &mut String, event: &Event, sources: &[(&str, Vec<&str>)]) {
     for (name, lines) in sources {
         let own = event.places.iter().filter(|(file, _)| file == name);
         let marked: Vec<usize> = own.map(|&(_, line)| line as usize - 1).collect();
-        let (mut sorted, mut shown) = (marked.clone(), 0);
+        let mut sorted = marked.clone();
+        let mut shown = 0;
         sorted.sort_unstable();
         for run in sorted.chunk_by(|first, next| next - first <= 2 * CONTEXT + 1).take(MOST_PLACES) {
             let range =

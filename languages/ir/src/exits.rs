@@ -13,7 +13,8 @@ impl Model {
                 }
             });
         }
-        let (mut exits, mut pending) = (vec![false; callers.len()], Vec::from_iter(0..callers.len()));
+        let mut exits = vec![false; callers.len()];
+        let mut pending = Vec::from_iter(0..callers.len());
         while let Some(process) = pending.pop() {
             if !exits[process] && self.processes[process].body.can_exit(&exits) {
                 exits[process] = true;
@@ -27,7 +28,8 @@ impl Model {
 impl Process {
     /// Given which processes can.
     pub fn can_exit(&self, processes: &[bool]) -> bool {
-        let (mut any, mut all) = (false, true);
+        let mut any = false;
+        let mut all = true;
         self.for_each_subterm(&mut |subterm| {
             let exits = subterm.can_exit(processes);
             (any, all) = (any || exits, all && exits);

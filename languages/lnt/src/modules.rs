@@ -24,7 +24,8 @@ pub fn load_imports(
     let mut seen: HashSet<String> =
         with_extensions(std::slice::from_ref(&own), extensions).map(|own| stem(own).to_lowercase()).collect();
     let mut waiting: Vec<Ident> = imports.iter().rev().cloned().collect();
-    let (mut modules, mut complete) = (Vec::new(), true);
+    let mut modules = Vec::new();
+    let mut complete = true;
     while let Some(name) = waiting.pop() {
         if !seen.insert(name.text.to_lowercase()) {
             continue;

@@ -81,7 +81,8 @@ fn type_definition(definition: &TypeDefinition) -> Doc {
             concat([name(&constructor.name), fields, concat(pragmas)])
         })),
         TypeForm::Collection { set, sorted, element } => {
-            let (sorted, kind) = (if *sorted { "sorted " } else { "" }, if *set { "set" } else { "list" });
+            let sorted = if *sorted { "sorted " } else { "" };
+            let kind = if *set { "set" } else { "list" };
             text(format!("{sorted}{kind} of {}", element.text))
         }
         TypeForm::Array { low, high, element } => {

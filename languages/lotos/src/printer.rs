@@ -40,8 +40,8 @@ fn process(definition: &Process, [open, middle, close]: [&str; 3]) -> Doc {
         .exits
         .as_ref()
         .map_or(text("noexit"), |sorts| text("exit").append(list(" (", sorts, name, ")")));
-    let (gates, parameters) =
-        (list(" [", &definition.gates, name, "]"), list(" (", &definition.parameters, declaration, ")"));
+    let gates = list(" [", &definition.gates, name, "]");
+    let parameters = list(" (", &definition.parameters, declaration, ")");
     let header =
         concat([text(open), name(&definition.name), gates, parameters, text(" : "), exits, text(middle)]);
     let inner =

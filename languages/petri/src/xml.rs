@@ -101,7 +101,8 @@ pub(crate) fn parse(file: FileId, text: &str) -> Result<Element, Diagnostic> {
 }
 
 fn tree(file: FileId, text: &str) -> Result<Element, (usize, String)> {
-    let (mut reader, mut open) = (Reader::from_str(text), Vec::<Element>::new());
+    let mut reader = Reader::from_str(text);
+    let mut open = Vec::<Element>::new();
     loop {
         let start = reader.buffer_position() as usize;
         let event =

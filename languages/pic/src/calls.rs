@@ -87,8 +87,9 @@ impl<'a> CallGraph<'a> {
         start: AgentId,
         follows: fn(&Site) -> bool,
     ) -> (Vec<AgentId>, HashMap<AgentId, AgentId>) {
-        let (mut order, mut callers, mut queue) =
-            (Vec::new(), HashMap::from([(start, start)]), VecDeque::from([start]));
+        let mut order = Vec::new();
+        let mut callers = HashMap::from([(start, start)]);
+        let mut queue = VecDeque::from([start]);
         while let Some(caller) = queue.pop_front() {
             order.push(caller);
             for site in self.sites[caller].iter().filter(|site| follows(site)) {
@@ -115,7 +116,8 @@ impl<'a> CallGraph<'a> {
         ];
         let mut errors = Vec::new();
         for (follows, is_fault, message, caption) in kinds {
-            let (component, mut reported) = (self.components(follows), vec![false; agents.len()]);
+            let component = self.components(follows);
+            let mut reported = vec![false; agents.len()];
             for &caller in &self.reachable {
                 let returns = |site: &&Site| is_fault(site) && component[site.callee] == component[caller];
                 let Some(site) = self.sites[caller].iter().find(returns) else { continue };

@@ -219,7 +219,8 @@ impl<'a> Scopes<'a> {
         let prefix = match source {
             ast::Prefix::Internal(span) => Some(Prefix::Internal(*span)),
             ast::Prefix::Input(channel, binders) => {
-                let (channel, variables) = (self.channel(channel), self.bind(binders));
+                let channel = self.channel(channel);
+                let variables = self.bind(binders);
                 channel.map(|channel| Prefix::Input(channel, variables))
             }
             ast::Prefix::Output(channel, values) => {
@@ -234,8 +235,8 @@ impl<'a> Scopes<'a> {
             }
             ast::Prefix::Variable(binder, value) => {
                 let ty = self.type_of(binder);
-                let (value, variable) =
-                    (self.value(value, Some(ty)), self.data.declare_variable(&binder.name, ty));
+                let value = self.value(value, Some(ty));
+                let variable = self.data.declare_variable(&binder.name, ty);
                 value.map(|value| Prefix::Variable(variable, value))
             }
         };
@@ -246,7 +247,8 @@ impl<'a> Scopes<'a> {
         deeper(|| match source {
             ast::Behaviour::Nil => Behaviour::Sum(Vec::new()),
             ast::Behaviour::Prefixed(prefixes, last) => {
-                let (mark, mut typed) = (self.data.enter_scope(), Vec::new());
+                let mark = self.data.enter_scope();
+                let mut typed = Vec::new();
                 prefixes.iter().for_each(|prefix| self.prefix(prefix, &mut typed));
                 let last = self.behaviour(last);
                 self.data.leave_scope(mark);

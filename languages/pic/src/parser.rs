@@ -128,7 +128,8 @@ fn binders(c: &mut Cursor, before_abstractions: &'static str) -> Parsed<Vec<Bind
 
 /// The distance of the token that follows a word and the parentheses after it.
 fn past_arguments(c: &Cursor) -> usize {
-    let (mut distance, mut depth) = (1, 0);
+    let mut distance = 1;
+    let mut depth = 0;
     while (depth > 0 || distance == 1 && c.is_at(1, "(")) && c.ahead(distance).kind != TokenKind::End {
         depth += i32::from(c.is_at(distance, "(")) - i32::from(c.is_at(distance, ")"));
         distance += 1;
@@ -148,7 +149,8 @@ impl Parser {
         }
         while !c.at_end() {
             if c.eat("agent") || c.peek().kind == TokenKind::Word && c.is_at(past_arguments(c), "=") {
-                let (name, parameters) = (name(c, "the agent's name")?, binders(c, "=")?);
+                let name = name(c, "the agent's name")?;
+                let parameters = binders(c, "=")?;
                 specification.agents.push(Agent { name, parameters, body: self.sum(c)? });
             } else if self.is_mwb && (c.is("push") || c.is("pop")) {
                 let error = Diagnostic::error("ABC's `push` and `pop` are not supported");

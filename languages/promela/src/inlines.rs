@@ -33,7 +33,8 @@ fn definition(tokens: &mut Tokens) -> Option<(Token, Inline)> {
     let (lists, _) = arguments(|| tokens.next(), |token| &token.text)?;
     let parameter = |list: Vec<Token>| <[Token; 1]>::try_from(list).ok().map(|[only]| only.text);
     let parameters = lists.into_iter().map(parameter).collect::<Option<_>>()?;
-    let (mut body, mut depth) = (vec![tokens.next_if(|open| open.text == "{")?], 1);
+    let mut body = vec![tokens.next_if(|open| open.text == "{")?];
+    let mut depth = 1;
     while depth > 0 {
         let token = tokens.next()?;
         depth += i32::from(token.text == "{") - i32::from(token.text == "}");

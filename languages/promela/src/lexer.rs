@@ -39,7 +39,9 @@ fn special(rest: &str) -> Option<(TokenKind, usize)> {
 pub fn lines(file: FileId, text: &str) -> Result<(Vec<Vec<Token>>, Token), Diagnostic> {
     let mut tokens = tokenize_undecoded(file, text, &LEXICON)?;
     let end = tokens.pop().expect("a token closes the text");
-    let (mut lines, mut is_new, mut is_lower) = (Vec::<Vec<Token>>::new(), true, false);
+    let mut lines = Vec::<Vec<Token>>::new();
+    let mut is_new = true;
+    let mut is_lower = false;
     for token in tokens {
         is_new |= token.starts_line;
         if token.kind == TokenKind::Pragma {
@@ -62,7 +64,8 @@ pub fn lines(file: FileId, text: &str) -> Result<(Vec<Vec<Token>>, Token), Diagn
 
 /// The text between the quotes of a literal, with its escapes resolved.
 pub fn unquoted(literal: &str) -> String {
-    let (mut text, mut characters) = (String::new(), literal[1..literal.len() - 1].chars());
+    let mut text = String::new();
+    let mut characters = literal[1..literal.len() - 1].chars();
     while let Some(character) = characters.next() {
         text.push(match (character == '\\').then(|| characters.next()).flatten() {
             Some('n') => '\n',
@@ -78,7 +81,9 @@ pub fn unquoted(literal: &str) -> String {
 
 /// Takes the arguments of a call, after its `(`, and its `)`. None if the call is not closed.
 pub fn arguments<T>(mut next: impl FnMut() -> Option<T>, text: fn(&T) -> &str) -> Option<(Vec<Vec<T>>, T)> {
-    let (mut arguments, mut current, mut depth) = (Vec::new(), Vec::new(), 0);
+    let mut arguments = Vec::new();
+    let mut current = Vec::new();
+    let mut depth = 0;
     loop {
         let token = next()?;
         match (text(&token), depth) {

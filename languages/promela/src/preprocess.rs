@@ -89,7 +89,8 @@ pub fn tokens(
         format!("#define {name} {}\n", text.replace('\n', " "))
     });
     let command_line = sources.add("<command line>", &directives.collect::<String>());
-    let (macros, folders) = (HashMap::new(), &options.folders);
+    let macros = HashMap::new();
+    let folders = &options.folders;
     let mut preprocessor = Preprocessor {
         sources,
         folders,
@@ -115,7 +116,8 @@ impl Preprocessor<'_> {
     /// Gives the token that ends the file.
     fn file(&mut self, file: FileId, depth: u32) -> Done<Token> {
         let (lines, end) = lexer::lines(file, &self.sources.text(file))?;
-        let (mut open, mut text) = (Vec::<Conditional>::new(), Vec::new());
+        let mut open = Vec::<Conditional>::new();
+        let mut text = Vec::new();
         for line in lines {
             let is_active = open.last().is_none_or(|conditional| conditional.is_active);
             if line[0].text != "#" {
@@ -212,7 +214,8 @@ impl Preprocessor<'_> {
     }
 
     fn define(&mut self, name: &Token, rest: &[Token]) -> Done {
-        let (mut rest, mut parameters) = (rest.iter().cloned().peekable(), None);
+        let mut rest = rest.iter().cloned().peekable();
+        let mut parameters = None;
         let mut is_variadic = false;
         if rest.next_if(|open| open.text == "(" && open.span.start == name.span.end).is_some() {
             let Some((lists, _)) = lexer::arguments(|| rest.next(), |token| &token.text) else {
@@ -275,13 +278,15 @@ impl Preprocessor<'_> {
 
     fn rescan(&mut self, mut pending: Vec<Piece>, depth: u32) -> Done<Vec<Piece>> {
         pending.reverse();
-        let (mut output, nothing) = (Vec::new(), Rc::new(Vec::new()));
+        let mut output = Vec::new();
+        let nothing = Rc::new(Vec::new());
         while let Some(piece) = pending.pop() {
             if self.is_condition && piece.token.text == "defined" {
                 output.push(self.defined(piece, &mut pending)?);
                 continue;
             }
-            let (name, is_called) = (&piece.token, pending.last().is_some_and(|next| next.token.text == "("));
+            let name = &piece.token;
+            let is_called = pending.last().is_some_and(|next| next.token.text == "(");
             let found = self
                 .macros
                 .get(&name.text)
@@ -295,7 +300,9 @@ impl Preprocessor<'_> {
                 }));
                 continue;
             };
-            let (mut span, mut origins, mut arguments) = (name.span, (*piece.origins).clone(), Vec::new());
+            let mut span = name.span;
+            let mut origins = (*piece.origins).clone();
+            let mut arguments = Vec::new();
             if let Some(parameters) = &found.parameters {
                 pending.pop();
                 let Some((given, close)) = lexer::arguments(|| pending.pop(), |piece| &piece.token.text)
@@ -311,7 +318,8 @@ impl Preprocessor<'_> {
             }
             origins.insert(origins.partition_point(|&origin| origin < found.number), found.number);
             self.count(1 + arguments.iter().map(Vec::len).sum::<usize>(), span)?;
-            let (origins, start) = (Rc::new(origins), pending.len());
+            let origins = Rc::new(origins);
+            let start = pending.len();
             let body = self.substituted(&found, &arguments, &origins, (depth, span))?;
             pending.extend(body.into_iter().rev());
             for Piece { token, .. } in &mut pending[start..] {
@@ -355,8 +363,10 @@ impl Preprocessor<'_> {
             found.parameters.iter().flatten().position(|name| *name == token.text).map(|at| &arguments[at])
         };
         let own = |token: Token| Piece { token, origins: origins.clone() };
-        let (mut output, mut body) = (Vec::<Piece>::new(), found.body.iter().peekable());
-        let (mut pastes, mut operand_start) = (false, 0);
+        let mut output = Vec::<Piece>::new();
+        let mut body = found.body.iter().peekable();
+        let mut pastes = false;
+        let mut operand_start = 0;
         while let Some(token) = body.next() {
             if token.text == "##" {
                 pastes = true;
@@ -391,7 +401,8 @@ impl Preprocessor<'_> {
             output.extend(pieces);
         }
         // Neighbours mostly have the same origins, and then share the union too.
-        let (mut before, mut after) = (origins.clone(), origins.clone());
+        let mut before = origins.clone();
+        let mut after = origins.clone();
         for piece in output.iter_mut().filter(|piece| !Rc::ptr_eq(&piece.origins, origins)) {
             if !Rc::ptr_eq(&piece.origins, &before) {
                 let mut union = [&piece.origins[..], origins].concat();

@@ -83,7 +83,8 @@ pub fn tokenize_undecoded(file: FileId, text: &str, lexicon: &Lexicon) -> Result
         return Err(Diagnostic::error(format!("the file has {ZERO_BYTE}")).at(Span::new(file, 0, 0), "here"));
     }
     let mut tokens = Vec::new();
-    let (mut at, mut starts_line) = (0, true);
+    let mut at = 0;
+    let mut starts_line = true;
     while let Some(first) = text[at..].chars().next() {
         let rest = &text[at..];
         if first.is_whitespace() {
@@ -146,7 +147,8 @@ fn ordinary_token(rest: &str, first: char, lexicon: &Lexicon) -> Option<(TokenKi
 }
 
 fn comment_length(text: &str, open: &str, close: &str, nests: bool) -> Option<usize> {
-    let (mut at, mut depth) = (open.len(), 1);
+    let mut at = open.len();
+    let mut depth = 1;
     while depth > 0 {
         let rest = text.as_bytes().get(at..).filter(|rest| !rest.is_empty())?;
         if rest.starts_with(close.as_bytes()) {

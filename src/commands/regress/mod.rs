@@ -78,10 +78,8 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     if cases.is_empty() {
         return Err(Failure::error(format!("{}: there is no model to run", arguments.folder.display())));
     }
-    let (program, budget) = (
-        std::env::current_exe().map_err(|error| Failure::of_file(Path::new("pahub"), error))?,
-        &session.budget,
-    );
+    let program = std::env::current_exe().map_err(|error| Failure::of_file(Path::new("pahub"), error))?;
+    let budget = &session.budget;
     let is_inexact = session.is_inexact;
     let runs = cases.into_par_iter().with_max_len(1).map(|case| run_case(&program, budget, is_inexact, case));
     let runs = runs.collect::<Outcome<Vec<Run>>>();
@@ -110,7 +108,8 @@ fn run_case<'s>(
     (suite, model, case): (&'s Suite, &'s Model, &'s Case),
 ) -> Outcome<Run<'s>> {
     budget.poll(0, 0)?;
-    let (started, mut command) = (Instant::now(), Command::new(program));
+    let started = Instant::now();
+    let mut command = Command::new(program);
     let failed = |error| Failure::of_file(program, error);
     command.current_dir(&suite.folder).stdin(Stdio::null());
     command

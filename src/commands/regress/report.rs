@@ -127,7 +127,8 @@ pub(super) fn junit(runs: &[Run]) -> String {
         let path = escaped(&own[0].path());
         _ = writeln!(xml, r#"  <testsuite name="{path}" {}>"#, totals(own));
         for run in own {
-            let (name, time) = (escaped(&run.case.text), run.time.as_secs_f64());
+            let name = escaped(&run.case.text);
+            let time = run.time.as_secs_f64();
             let remark = |tag| {
                 format!(r#"<{tag} message="{}">{}</{tag}>"#, escaped(&run.change()), escaped(&run.messages))
             };

@@ -203,7 +203,8 @@ impl Suite {
 
     /// Its file with these answers in place of the old ones. A new answer is unconfirmed.
     pub fn blessed<'s>(&'s self, answers: impl Iterator<Item = (&'s Model, &'s Case, Answer)>) -> String {
-        let (mut lines, mut added) = (self.lines.clone(), None);
+        let mut lines = self.lines.clone();
+        let mut added = None;
         let mut additions = vec![String::new(); lines.len() + 1];
         for (model, case, answer) in answers {
             let line = format!("  {}{ARROW}{answer}; unconfirmed", case.text);

@@ -38,7 +38,8 @@ pub struct Arguments {
 }
 
 pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
-    let (file, started) = (session.read(&arguments.script)?, SystemTime::now());
+    let file = session.read(&arguments.script)?;
+    let started = SystemTime::now();
     let script = pahub_svl::parse(&session.sources, file)?;
     let shell_line = find(&script, |statement| matches!(statement.kind, StatementKind::Shell(_)));
     if let Some(line) = shell_line.filter(|_| arguments.no_shell) {

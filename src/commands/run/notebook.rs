@@ -31,7 +31,8 @@ impl Notebook {
 
     /// Adds one line, which is an object with one field.
     pub fn note(&self, kind: &str, value: Value) -> Outcome<()> {
-        let (path, line) = (self.folder.join("notes"), format!("{}\n", json!({ kind: value })));
+        let path = self.folder.join("notes");
+        let line = format!("{}\n", json!({ kind: value }));
         let written =
             File::options().append(true).open(&path).and_then(|mut file| file.write_all(line.as_bytes()));
         written.map_err(|error| Failure::of_file(&path, error))
@@ -78,7 +79,8 @@ impl Notebook {
 
     /// Whether each expectation was met, since the innermost property that has not ended began.
     pub fn tally(&self) -> Outcome<Vec<bool>> {
-        let (mut depth, mut met) = (0, Vec::new());
+        let mut depth = 0;
+        let mut met = Vec::new();
         for note in self.notes()?.iter().rev() {
             depth += i32::from(note.get("end").is_some()) - i32::from(note.get("begin").is_some());
             if depth < 0 {

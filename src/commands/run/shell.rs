@@ -67,7 +67,8 @@ pub fn step(session: &mut Session, arguments: &StepArguments) -> Outcome {
     let remaining = |until| (UNIX_EPOCH + Duration::from_millis(until)).duration_since(SystemTime::now());
     session.budget.deadline =
         arguments.until.map(|until| Instant::now() + remaining(until).unwrap_or_default());
-    let (path, result) = (arguments.folder.join("script"), arguments.folder.join("result"));
+    let path = arguments.folder.join("script");
+    let result = arguments.folder.join("result");
     let text = std::fs::read_to_string(&path).map_err(|error| Failure::of_file(&path, error))?;
     let file = session.sources.add(&arguments.name, &text);
     let script = pahub_svl::parse(&session.sources, file)?;
@@ -148,7 +149,8 @@ fn start(
     values: &[String],
     notebook: &Notebook,
 ) -> io::Result<Child> {
-    let (folder, name) = (&notebook.folder, session.sources.name(file));
+    let folder = &notebook.folder;
+    let name = session.sources.name(file);
     let path = |name: &str| shell::quoted(&folder.join(name).display().to_string());
     std::fs::write(folder.join("script"), &*session.sources.text(file))?;
     write_stand_ins(&folder.join("programs"), &folder.join("absent"))?;
@@ -157,7 +159,8 @@ fn start(
         folder.join(format!("{}.sh", Path::new(name).file_name().unwrap_or_default().to_string_lossy()));
     std::fs::write(&program, code)?;
     let stopped = path(STOPPED);
-    let (failed, chosen) = (path(FAILED), path(CHOSEN));
+    let failed = path(FAILED);
+    let chosen = path(CHOSEN);
     let step = step_command(session, name, notebook)?;
     // In JSON a step prints only why it failed, and the run must have one answer.
     let answer = if session.json { format!(" > {}", path(ANSWER)) } else { String::new() };
@@ -225,7 +228,8 @@ fn judge(session: &Session, status: ExitStatus, script: &[Statement], notebook: 
         let text = std::fs::read_to_string(notebook.folder.join(name)).ok()?;
         Some(text.lines().next().and_then(|line| line.parse::<i32>().ok()).unwrap_or(-1))
     };
-    let (started, finished) = (notebook.all("started")?, notebook.all("finished")?);
+    let started = notebook.all("started")?;
+    let finished = notebook.all("finished")?;
     let at = |message: String, statement: Option<&Statement>, caption: &str| {
         let error = Diagnostic::error(message);
         Err(statement.into_iter().fold(error, |error, it| error.at(it.span, caption)).into())

@@ -35,7 +35,8 @@ impl<'a> Lowering<'a> {
         mut scope: Scope<'a>,
         next: &Rc<Next<'a>>,
     ) -> Process {
-        let (mut unknowns, pos) = (Unknowns::default(), self.pos(statement.span));
+        let mut unknowns = Unknowns::default();
+        let pos = self.pos(statement.span);
         match &statement.kind {
             Kind::Action { gate, offers, condition } => {
                 if gate.is_some_and(|gate| self.current.1.contains_key(&gate)) {
@@ -136,7 +137,8 @@ impl<'a> Lowering<'a> {
         mut scope: Scope<'a>,
         next: &Rc<Next<'a>>,
     ) -> Process {
-        let (mut operands, mut results) = (Vec::new(), Vec::new());
+        let mut operands = Vec::new();
+        let mut results = Vec::new();
         let mut partners: BTreeMap<EventId, Vec<u32>> = BTreeMap::new();
         for (index, (gates, branch)) in (0..).zip(branches) {
             if !scope.escapes(from_ref(branch)).is_empty() {

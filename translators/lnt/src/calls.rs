@@ -25,7 +25,9 @@ fn tags(traps: &Traps) -> BTreeMap<EventId, u32> {
 impl<'a> Lowering<'a> {
     pub(crate) fn call(&mut self, call: &Invocation, mut scope: Scope<'a>, next: &Rc<Next<'a>>) -> Process {
         let routine = &self.program.processes[call.routine];
-        let (mut gates, mut traps, mut handlers) = (Vec::new(), Traps::new(), BTreeMap::new());
+        let mut gates = Vec::new();
+        let mut traps = Traps::new();
+        let mut handlers = BTreeMap::new();
         for (&formal, &actual) in routine.events.iter().zip(&call.events) {
             match scope.targets.get(&Target::Handler(actual)) {
                 Some(handler) => {

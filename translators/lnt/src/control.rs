@@ -170,8 +170,8 @@ impl<'a> Lowering<'a> {
     ) -> Process {
         let is_null = |part: &Statement| matches!(&part.kind, Kind::Sequence(inner) if inner.is_empty());
         let parts = &parts[..parts.iter().rposition(|part| !is_null(part)).map_or(0, |last| last + 1)];
-        let (mut liveness, pieces) =
-            (scope.liveness(), parts.chunks(parts.len().div_ceil(MOST_PIECES).max(1)));
+        let mut liveness = scope.liveness();
+        let pieces = parts.chunks(parts.len().div_ceil(MOST_PIECES).max(1));
         let first = pieces.rfold(next.clone(), |next, piece| Next::code(piece, &mut liveness, next));
         self.resume(&first, scope)
     }
@@ -186,8 +186,8 @@ impl<'a> Lowering<'a> {
     ) -> Rc<Next<'a>> {
         let mut scope = Scope { bindings: Bindings::new(), gates: BTreeMap::new(), ..outer.clone() };
         let (events, variables) = split(&live);
-        let (name, parameters) =
-            (format!("{}{PART_MARK}{suffix}", self.current.0), self.bind_all(&variables, &mut scope));
+        let name = format!("{}{PART_MARK}{suffix}", self.current.0);
+        let parameters = self.bind_all(&variables, &mut scope);
         let gates = self.declare_gates(&events, &mut scope);
         let way = if scope.computes {
             let result = packed_type(&scope.results);
@@ -261,7 +261,8 @@ impl<'a> Lowering<'a> {
         if !is_code && !encloses && (scope.computes || keeps_no_variable) {
             return self.piece(piece, scope, next);
         }
-        let (escapes, results) = (scope.escapes(piece), next.results_of(piece));
+        let escapes = scope.escapes(piece);
+        let results = next.results_of(piece);
         let computes = scope.computes || !results.is_empty() && is_computation(piece);
         let only_exits = next.is_exit() && escapes.iter().all(|target| scope.targets[target].is_exit());
         if encloses && !escapes.is_empty() && !only_exits {
@@ -294,11 +295,13 @@ impl<'a> Lowering<'a> {
     ) -> Process {
         let name = format!("{}_outcome", self.current.0);
         let data = self.model.add_data_type(DataType { name, constructors: vec![], spelled_as_list: false });
-        let (mut outcomes, mut arms) = (Vec::new(), Vec::new());
+        let mut outcomes = Vec::new();
+        let mut arms = Vec::new();
         for (index, after) in
             (0..).zip([next].into_iter().chain(escapes.iter().map(|target| &scope.targets[target])))
         {
-            let (variables, mut scope) = (after.results_of(piece), scope.clone());
+            let variables = after.results_of(piece);
+            let mut scope = scope.clone();
             let bound = self.bind_all(&variables, &mut scope);
             let fields = bound
                 .iter()
@@ -319,7 +322,8 @@ impl<'a> Lowering<'a> {
 }
 
 fn split(live: &Live) -> (Vec<EventId>, Vec<VariableId>) {
-    let (mut gates, mut variables) = (Vec::new(), Vec::new());
+    let mut gates = Vec::new();
+    let mut variables = Vec::new();
     for item in live {
         match *item {
             Item::Gate(event) => gates.push(event),

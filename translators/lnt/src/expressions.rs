@@ -44,7 +44,8 @@ impl Lowering<'_> {
     pub(crate) fn application(&mut self, source: &typed::Expr, mut operands: Vec<Expr>) -> Expr {
         let Source::Apply(operation, sources) = &source.kind else { unreachable!("it has operands") };
         let first = sources.first().map_or(source.ty, |first| first.ty);
-        let (ty, pos) = (self.ty(source.ty), self.pos(source.span));
+        let ty = self.ty(source.ty);
+        let pos = self.pos(source.span);
         match operation {
             Operation::Call(function, events) => {
                 Expr::new(ExprKind::Call(self.function(*function, events), operands), ty)
@@ -52,7 +53,8 @@ impl Lowering<'_> {
             Operation::Construct(index) => Expr::new(ExprKind::Construct(*index as u32, operands), ty),
             Operation::Field(field) => self.field(operands.remove(0), first, field, None, ty),
             Operation::Update(field) => {
-                let (record, value) = (operands.remove(0), operands.remove(0));
+                let record = operands.remove(0);
+                let value = operands.remove(0);
                 self.sharing(value, |this, value| this.field(record, first, field, Some(value), ty).at(pos))
             }
             Operation::Builtin(builtin) => self.builtin(*builtin, operands, first, source.ty, pos),
@@ -198,7 +200,8 @@ impl Lowering<'_> {
     }
 
     fn convert(&mut self, value: Expr, from: TypeId, to: TypeId, pos: Pos) -> Expr {
-        let (ty, target) = (self.ty(to), &self.program.types[to]);
+        let ty = self.ty(to);
+        let target = &self.program.types[to];
         if from == to || self.program.types[from].form.base() == Some(to) {
             return Expr { ty, ..value };
         }
@@ -223,7 +226,8 @@ impl Lowering<'_> {
 
     /// The inverse of `ord`.
     fn value_at(&mut self, position: Expr, of: TypeId, pos: Pos) -> Expr {
-        let (ty, position) = (self.ty(of), shifted(position, Op::Add, self.origin(of)));
+        let ty = self.ty(of);
+        let position = shifted(position, Op::Add, self.origin(of));
         let values: Vec<Expr> = match &ty {
             Type::Bool => vec![Expr::bool(false), Expr::bool(true)],
             Type::Data(data) => {

@@ -43,7 +43,8 @@ pub fn translate(
         scope.gates.insert(event, lowering.model.new_gate(program.events[event].name.text.to_uppercase()));
     }
     let start = lowering.statement(&root.call, scope, &Next::exit(Vec::new()));
-    let (gate, pos) = (lowering.model.new_gate("exit"), lowering.pos(root.call.span));
+    let gate = lowering.model.new_gate("exit");
+    let pos = lowering.pos(root.call.span);
     lowering.model.init =
         start.then(Vec::new(), Process::act(vec![Action { gate, offers: Vec::new() }], pos));
     let model = lowering.finish(diagnostics)?;

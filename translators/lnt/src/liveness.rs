@@ -66,7 +66,8 @@ pub fn written(piece: &[Statement]) -> BTreeSet<VariableId> {
 
 /// Whether the code only computes, and can end.
 pub fn is_computation(piece: &[Statement]) -> bool {
-    let (mut computes, mut endless) = (true, BTreeSet::new());
+    let mut computes = true;
+    let mut endless = BTreeSet::new();
     each_statement(piece, &mut |part| match part.kind {
         Kind::Loop(id, _) => _ = endless.insert(id),
         Kind::Break(id) => _ = endless.remove(&id),

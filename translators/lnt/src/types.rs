@@ -102,14 +102,16 @@ impl Lowering<'_> {
                         .fields
                         .iter()
                         .map(|field| Field { name: field.name.text.clone(), ty: self.ty(field.ty) });
-                    let (fields, name) = (fields.collect(), (self.spell)(&constructor.name.text));
+                    let fields = fields.collect();
+                    let name = (self.spell)(&constructor.name.text);
                     self.model[data].constructors.push(Constructor { name, fields });
                 }
                 Type::Data(data)
             }
             Form::Collection { element, .. } => Type::List(Arc::new(self.ty(*element))),
             Form::Array { low, high, element } => {
-                let (name, length) = ((self.spell)(name), (high - low + 1) as u32);
+                let name = (self.spell)(name);
+                let length = (high - low + 1) as u32;
                 Type::Array(Arc::new(ArrayType { name, element: self.ty(*element), length }))
             }
             Form::Range { base: CHAR, .. } => Type::Char,
@@ -130,10 +132,8 @@ impl Lowering<'_> {
             Form::Predicate { condition: Some((variable, condition)), .. } => {
                 if !self.predicates.contains_key(&ty) {
                     let mut bindings = Bindings::new();
-                    let (name, parameters) = (
-                        format!("is_{}", self.program.types[ty].name.text),
-                        vec![self.bind(*variable, &mut bindings)],
-                    );
+                    let name = format!("is_{}", self.program.types[ty].name.text);
+                    let parameters = vec![self.bind(*variable, &mut bindings)];
                     let id = self.model.add_function(Function {
                         name,
                         parameters,

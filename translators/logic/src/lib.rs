@@ -33,7 +33,8 @@ pub fn translate(
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Translated> {
     let tree = pahub_logic::parse(sources, file, logic).map_err(|error| diagnostics.push(error)).ok()?;
-    let (mut model, mut found) = (model.clone(), Vec::new());
+    let mut model = model.clone();
+    let mut found = Vec::new();
     let property = match &tree {
         Tree::Mcl(term) => {
             model.undefined = Undefined::Fails;

@@ -265,7 +265,8 @@ impl Translator<'_> {
 
     fn part(&mut self, name: &Ident, arguments: &[Data]) -> Part {
         let is_declared = self.checker.signature().actions.iter().any(|action| action.name.text == name.text);
-        let (mut offers, mut values) = (Vec::new(), Vec::new());
+        let mut offers = Vec::new();
+        let mut values = Vec::new();
         if is_declared || self.is_typed && name.text != "Terminate" {
             let Some((action, typed)) = self.checker.action(name, arguments) else {
                 return (name.text.clone(), offers, values);

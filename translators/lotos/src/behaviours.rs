@@ -38,10 +38,8 @@ impl Translator<'_> {
     fn process(&mut self, id: Id) -> ProcessId {
         if !self.processes.contains_key(&id) {
             let process = &self.source.processes[id];
-            let (name, results) = (
-                process.name.text.clone(),
-                process.exits.iter().flatten().map(|&sort| self.ty(sort)).collect(),
-            );
+            let name = process.name.text.clone();
+            let results = process.exits.iter().flatten().map(|&sort| self.ty(sort)).collect();
             let definition =
                 ProcessDef { name, gates: vec![], parameters: vec![], results, body: Process::Stop };
             self.processes.insert(id, self.model.add_process(definition));
@@ -51,7 +49,8 @@ impl Translator<'_> {
     }
 
     pub(crate) fn define_process(&mut self, id: Id) {
-        let (source, process) = (&self.source.processes[id], self.processes[&id]);
+        let source = &self.source.processes[id];
+        let process = self.processes[&id];
         self.gates.clear();
         self.model[process].gates = self.declare_gates(&source.gates);
         self.model[process].parameters =
@@ -87,8 +86,8 @@ impl Translator<'_> {
             Behaviour::Enable { first, atomic, accepted, then, span } => {
                 let first =
                     self.behaviour(first, Some(&accepted.iter().map(|each| each.sort).collect::<Vec<_>>()));
-                let (variables, then) =
-                    (accepted.iter().map(|each| self.bind(each)).collect(), self.behaviour(then, exits));
+                let variables = accepted.iter().map(|each| self.bind(each)).collect();
+                let then = self.behaviour(then, exits);
                 first.then(
                     variables,
                     if *atomic {
@@ -125,10 +124,8 @@ impl Translator<'_> {
                 }
             }
             Behaviour::Call(id, gates, arguments, _) => {
-                let (gates, arguments) = (
-                    gates.iter().map(|&gate| self.gate(gate)).collect(),
-                    arguments.iter().map(|each| self.term(each)).collect(),
-                );
+                let gates = gates.iter().map(|&gate| self.gate(gate)).collect();
+                let arguments = arguments.iter().map(|each| self.term(each)).collect();
                 let call = Process::Call(self.process(*id), gates, arguments);
                 match (&self.source.processes[*id].exits, exits) {
                     (Some(sorts), None) => call.then(self.results(sorts), Process::Stop),
@@ -159,7 +156,8 @@ impl Translator<'_> {
         };
         gates.sort();
         gates.dedup();
-        let (count, sorts) = (operands.len(), exits.unwrap_or_default());
+        let count = operands.len();
+        let sorts = exits.unwrap_or_default();
         let rules = gates.into_iter().map(|gate| Rendezvous { gate, operands: (0..count as u32).collect() });
         let composition = Process::Par(Sync::Rendezvous(rules.collect()), operands);
         if sorts.is_empty() {

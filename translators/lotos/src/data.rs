@@ -111,7 +111,8 @@ impl Translator<'_> {
         if let (Type::Int(_), Some(value)) = (&ty, self.numeral(term)) {
             return Expr::int(value, ty);
         }
-        let (operation, pos) = (&self.source.operations[id], self.pos(term.span));
+        let operation = &self.source.operations[id];
+        let pos = self.pos(term.span);
         let mut operands: Vec<Expr> =
             deeper(|| term.arguments.iter().map(|argument| self.term(argument)).collect());
         let checked = |op, operands: Vec<Expr>| {
@@ -140,7 +141,8 @@ impl Translator<'_> {
     fn function(&mut self, id: Id) -> FunctionId {
         if !self.functions.contains_key(&id) {
             let operation = &self.source.operations[id];
-            let (name, result) = (operation.name.text.clone(), self.ty(operation.result));
+            let name = operation.name.text.clone();
+            let result = self.ty(operation.result);
             let function = self.model.add_function(Function {
                 name,
                 parameters: vec![],
@@ -154,7 +156,8 @@ impl Translator<'_> {
     }
 
     pub(crate) fn define_function(&mut self, id: Id) {
-        let (operation, function) = (&self.source.operations[id], self.functions[&id]);
+        let operation = &self.source.operations[id];
+        let function = self.functions[&id];
         if operation.rules.is_empty() || operation.attributes.external {
             return self.refuse_external("operation", &operation.name, "equations in LOTOS");
         }

@@ -99,8 +99,8 @@ impl Translator<'_> {
         let body = self.behaviour(&root.body, root.exits.as_deref());
         let Some(sorts) = &root.exits else { return body };
         let results = self.results(sorts);
-        let (gate, offers) =
-            (self.model.new_gate("exit"), results.iter().map(|&each| self.model.read(each)).collect());
+        let gate = self.model.new_gate("exit");
+        let offers = results.iter().map(|&each| self.model.read(each)).collect();
         body.then(results, Process::act(vec![Action { gate, offers }], self.pos(root.name.span)))
     }
 

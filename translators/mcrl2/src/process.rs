@@ -24,7 +24,8 @@ pub fn translate(data: &mut DataTranslator, specification: &Specification) {
     let mut translator = ProcessTranslator { data, specification, ids, communicating: Vec::new() };
     for definition in used.iter().map(|&index| &specification.processes[index]) {
         let parameters = translator.data.bind_all(&definition.parameters);
-        let (name, body) = (definition.name.text.clone(), translator.process(&definition.body));
+        let name = definition.name.text.clone();
+        let body = translator.process(&definition.body);
         translator.data.model.add_process(ir::ProcessDef {
             name,
             gates: vec![],
@@ -76,7 +77,8 @@ impl ProcessTranslator<'_, '_> {
                 Process::Choose(variables, condition, body, self.data.pos(tree.span))
             }
             ProcessKind::Condition(condition, then, otherwise) => {
-                let (condition, then) = (self.data.expression(condition), self.process(then));
+                let condition = self.data.expression(condition);
+                let then = self.process(then);
                 let otherwise = otherwise.as_ref().map_or(Process::Stop, |otherwise| self.process(otherwise));
                 Process::If(condition, Box::new(then), Box::new(otherwise))
             }

@@ -9,7 +9,8 @@ use petgraph::visit::EdgeRef;
 
 /// The calls in a process, found by following `operands`.
 fn calls<'a>(process: &'a Process, operands: impl Fn(&'a Process) -> Vec<&'a Process>) -> Vec<(usize, Span)> {
-    let (mut pending, mut found) = (vec![process], Vec::new());
+    let mut pending = vec![process];
+    let mut found = Vec::new();
     while let Some(process) = pending.pop() {
         if let ProcessKind::Call(callee, _) = process.kind {
             found.push((callee, process.span));
@@ -49,7 +50,8 @@ pub fn may_terminate(specification: &Specification, used: &[usize]) -> bool {
             callers[callee].push(caller);
         }
     }
-    let (mut ending, mut pending) = (vec![false; callers.len()], used.to_vec());
+    let mut ending = vec![false; callers.len()];
+    let mut pending = used.to_vec();
     while let Some(process) = pending.pop() {
         if !ending[process] && ends(&specification.processes[process].body, &ending) {
             ending[process] = true;

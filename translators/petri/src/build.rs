@@ -80,7 +80,9 @@ fn balanced(op: Op, mut operands: Vec<Expr>) -> Option<Expr> {
 
 /// The sum of terms as a bag.
 pub(crate) fn bag(terms: &[Term], colour: &Type) -> Expr {
-    let (ty, mut singles, mut parts) = (bag_of(colour), Vec::new(), Vec::new());
+    let ty = bag_of(colour);
+    let mut singles = Vec::new();
+    let mut parts = Vec::new();
     for term in terms {
         match term {
             Term::Tokens(1, colour) => singles.push(colour.clone()),

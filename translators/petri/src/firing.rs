@@ -16,11 +16,13 @@ pub(crate) fn encode(net: &Net, model: &mut Model, sources: &Sources, options: &
     let mut levels: Vec<i64> = net.transitions.iter().map(|transition| transition.priority).collect();
     levels.sort_unstable();
     levels.dedup();
-    let (mut alternatives, mut silent) = (Vec::new(), Vec::new());
+    let mut alternatives = Vec::new();
+    let mut silent = Vec::new();
     for (transition, name) in
         net.transitions.iter().zip(names::of_nodes(net.transitions.iter().map(|it| &it.title)))
     {
-        let (gate, pos) = (model.new_gate(&name), model.pos(sources, transition.title.span));
+        let gate = model.new_gate(&name);
+        let pos = model.pos(sources, transition.title.span);
         let level = levels.partition_point(|&level| level < transition.priority) as u64;
         let act = Act {
             actions: vec![action(model, gate, transition)],
@@ -90,7 +92,8 @@ fn sequence(mut stages: Vec<Process>) -> Process {
 
 /// What follows the choice of a binding.
 fn occurrence(net: &Net, transition: &Transition, stores: &[Store], ending: [Process; 2]) -> Process {
-    let (mut withdrawals, mut writes) = (Vec::new(), Vec::new());
+    let mut withdrawals = Vec::new();
+    let mut writes = Vec::new();
     for place in transition.places() {
         let (store, [taken, given]) = (&stores[place], transition.effect(place));
         let [inputs, outputs] = [ArcKind::Input, ArcKind::Output].map(|kind| transition.terms(place, kind));
@@ -126,7 +129,8 @@ fn occurrence(net: &Net, transition: &Transition, stores: &[Store], ending: [Pro
 }
 
 fn change_slice(store: &Store, op: Op, term: &Term) -> Process {
-    let (path, change) = (store.path(term.expr()), build::bag(std::slice::from_ref(term), &store.colour));
+    let path = store.path(term.expr());
+    let change = build::bag(std::slice::from_ref(term), &store.colour);
     store.write(path.clone(), combine(op, store.read(path), change))
 }
 

@@ -111,7 +111,8 @@ impl Skeleton {
 
     fn of(net: &Net) -> Skeleton {
         let most = |terms: &[Term]| known_weight(terms).unwrap_or(u64::MAX).min(Skeleton::UNKNOWN);
-        let (mut gains, mut changers) = (Vec::new(), vec![Vec::new(); net.places.len()]);
+        let mut gains = Vec::new();
+        let mut changers = vec![Vec::new(); net.places.len()];
         for (number, transition) in net.transitions.iter().enumerate() {
             let gain = |place: usize| {
                 let [taken, given] = transition.effect(place);
@@ -194,7 +195,8 @@ pub(crate) fn lay_out(net: &Net, model: &mut Model, options: &Options) -> Vec<St
 
 /// The initial marking of a place, sorted into its slices.
 fn sliced(model: &mut Model, key: Key, place: &Place) -> Expr {
-    let (colour, bag) = (&place.colour.ty, bag_of(&place.colour.ty));
+    let colour = &place.colour.ty;
+    let bag = bag_of(&place.colour.ty);
     let ty = Type::Array(Arc::new(ArrayType {
         name: "Slices".to_owned(),
         element: bag.clone(),
@@ -216,13 +218,13 @@ fn sliced(model: &mut Model, key: Key, place: &Place) -> Expr {
     let [marking, colours, done, slices] = parameters.map(|parameter| model.read(parameter));
     // By colour and by position: a count may be huge, and the tail of a list is a copy.
     let next = Expr::op(Op::Index, [colours.clone(), done.clone()], colour.clone());
-    let (index, number) =
-        (slice(key, &next), Expr::op(Op::Count, [marking.clone(), next.clone()], build::natural()));
+    let index = slice(key, &next);
+    let number = Expr::op(Op::Count, [marking.clone(), next.clone()], build::natural());
     let old = Expr::op(Op::Index, [slices.clone(), index.clone()], bag.clone());
     let new = combine(Op::Union, old, combine(Op::Scale, collect(vec![next], bag), number));
     let is_left = Expr::test(Op::Lt, [done.clone(), build::size(colours.clone())]);
-    let (done, updated) =
-        (combine(Op::Add, done, build::count(1)), Expr::op(Op::Update, [slices.clone(), index, new], ty));
+    let done = combine(Op::Add, done, build::count(1));
+    let updated = Expr::op(Op::Update, [slices.clone(), index, new], ty);
     model[sort].body =
         Expr::conditional(is_left, build::call(model, sort, vec![marking, colours, done, updated]), slices);
     let marking = build::bag(&place.initial, colour);

@@ -138,7 +138,8 @@ impl Transition {
 
     /// What it takes from a place and what it gives, less the terms that are on both sides.
     pub fn effect(&self, place: usize) -> [Vec<Term>; 2] {
-        let (mut taken, mut given) = (self.terms(place, ArcKind::Input), self.terms(place, ArcKind::Output));
+        let mut taken = self.terms(place, ArcKind::Input);
+        let mut given = self.terms(place, ArcKind::Output);
         if !self.resets(place) {
             taken.retain(|term| {
                 given.iter().position(|other| other == term).map(|at| given.remove(at)).is_none()

@@ -241,7 +241,8 @@ fn rename(process: &mut Process, renaming: &HashMap<VarId, VarId>) {
 /// A long chain is cut into stages that hand on what they bind, which keeps the term shallow.
 fn chain(model: &Model, steps: Vec<Step>, last: Process) -> Process {
     const MOST_NESTED: usize = 64;
-    let (mut steps, mut stages) = (steps.into_iter(), Vec::new());
+    let mut steps = steps.into_iter();
+    let mut stages = Vec::new();
     while steps.len() > MOST_NESTED {
         let piece: Vec<Step> = steps.by_ref().take(MOST_NESTED).collect();
         let bound = piece.iter().flat_map(|step| match step {

@@ -69,7 +69,8 @@ pub fn used(system: &System, graph: &CallGraph) -> HashSet<VariableId> {
 /// names need two threads, or one that comes round while it or a receiver still holds the earlier name.
 pub fn binders(system: &System, graph: &CallGraph, used: &HashSet<VariableId>) -> Vec<(VariableId, bool)> {
     let mut threads = HashMap::from([(graph.component[system.root], 1)]);
-    let (mut cyclic, mut outliving) = (HashSet::new(), HashSet::new());
+    let mut cyclic = HashSet::new();
+    let mut outliving = HashSet::new();
     let mut callers = graph.reachable.clone();
     callers.sort_by_key(|&agent| std::cmp::Reverse(graph.component[agent]));
     for &caller in &callers {

@@ -162,8 +162,8 @@ impl Translator<'_> {
 
     pub(crate) fn close_channels(&mut self, path: &mut Path, proctype: usize) {
         for (offset, id) in (0..).zip(self.local_channels(proctype)) {
-            let (base, store) =
-                (path.locals[1].clone(), self.store_of(id).map(|store| self.stores[store].clone()));
+            let base = path.locals[1].clone();
+            let store = self.store_of(id).map(|store| self.stores[store].clone());
             let index = binary(Binary::Add, base.clone(), number(offset));
             if let Some(store @ Store { buffers: Some(buffers), .. }) = &store {
                 self.assign(path, *buffers, vec![index.clone()], store.empty());
@@ -180,7 +180,8 @@ impl Translator<'_> {
         fits: impl Fn(&Shape) -> bool,
     ) -> Vec<Candidate> {
         if let (Home::Fixed, Some(store)) = (self.homes[channel.variable], self.store_of(channel.variable)) {
-            let (cell, store) = (self.flat_index(path, channel), self.stores[store].clone());
+            let cell = self.flat_index(path, channel);
+            let store = self.stores[store].clone();
             let index = self.declared_index(path, channel.variable, cell);
             return fits(&store.shape)
                 .then(|| Candidate { condition: Expr::bool(true), store, index })
@@ -290,8 +291,8 @@ impl Translator<'_> {
         let arguments = [vec![list.clone(), stored(number(0), Scalar::INT)], values].concat();
         let parameters: Vec<_> =
             arguments.iter().map(|given| self.model.new_variable("x", given.ty.clone())).collect();
-        let (own, result) =
-            (parameters.iter().map(|&own| self.model.read(own)).collect::<Vec<_>>(), arguments[1].ty.clone());
+        let own = parameters.iter().map(|&own| self.model.read(own)).collect::<Vec<_>>();
+        let result = arguments[1].ty.clone();
         let function = self.model.add_function(Function {
             name: "position".to_owned(),
             parameters,

@@ -96,7 +96,9 @@ impl Translator<'_> {
                 states: vec![NeverState { accepting: false, moves: vec![(Ltl::bool(true), None)] }],
             };
         }
-        let (mut known, mut states, mut size) = (vec![(graph.entry, values)], Vec::new(), 0);
+        let mut known = vec![(graph.entry, values)];
+        let mut states = Vec::new();
+        let mut size = 0;
         let mut numbers = HashMap::from([(known[0].clone(), 0)]);
         while let Some((node, values)) = known.get(states.len()).cloned() {
             let mut budget = MAX_ATOMIC_STEPS;
@@ -122,9 +124,11 @@ impl Translator<'_> {
     }
 
     fn claim_moves(&mut self, graph: &Graph, (node, values): (NodeId, &Values), budget: &mut u32) -> Moves {
-        let (offer, path) = (graph.offer(node), claim_path(values));
+        let offer = graph.offer(node);
+        let path = claim_path(values);
         let levels = offer.escapes.iter().map(|&escape| graph.offer(escape).groups).chain([offer.groups]);
-        let (mut moves, mut earlier) = (Moves::new(), Vec::new());
+        let mut moves = Moves::new();
+        let mut earlier = Vec::new();
         for level in levels {
             let escapes = earlier.len();
             for step in level.concat() {
@@ -177,9 +181,10 @@ impl Translator<'_> {
         let Action::Assign(Some(place), value) = action else {
             return vec![(Ltl::bool(true), values.clone())];
         };
-        let (exact, scalar) =
-            (integer(self.value(&claim_path(values), value)), self.program.variables[place.variable].scalar);
-        let (own, value) = (bounds(&exact), stored(exact, scalar));
+        let exact = integer(self.value(&claim_path(values), value));
+        let scalar = self.program.variables[place.variable].scalar;
+        let own = bounds(&exact);
+        let value = stored(exact, scalar);
         let (min, max) = bounds(&value);
         let (min, max) = if min <= own.0 && own.1 <= max { own } else { (min, max) };
         if max - min >= MAX_COPIED {

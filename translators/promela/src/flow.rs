@@ -214,7 +214,8 @@ impl<'a> Builder<'a> {
     ) -> Piece {
         let start = self.nodes.len();
         let inner = self.sequence(unbraced(main), around);
-        let (middle, main_numbers) = (self.nodes.len(), self.numbers);
+        let middle = self.nodes.len();
+        let main_numbers = self.numbers;
         let other = self.sequence(unbraced(escape), around);
         self.nodes[start..middle].iter_mut().for_each(|node| node.escapes.insert(0, other.first));
         if !is_braced(main) {

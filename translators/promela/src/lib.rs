@@ -64,7 +64,8 @@ pub fn translate(
     let program = pahub_promela::check(&units, diagnostics)?;
     // As in Spin. Every check would hold, also of a file that was cut short.
     if program.proctypes.iter().all(|proctype| proctype.active == 0) {
-        let (error, end) = (Diagnostic::error("no process runs"), sources.text(file).trim_end().len());
+        let error = Diagnostic::error("no process runs");
+        let end = sources.text(file).trim_end().len();
         diagnostics.push(error.at(Span::new(file, end, end), "there is no `init` and no `active` proctype"));
         return None;
     }
@@ -115,7 +116,8 @@ impl Translator<'_> {
     }
 
     fn system(&mut self) {
-        let (program, mut operands) = (self.program, Vec::new());
+        let program = self.program;
+        let mut operands = Vec::new();
         self.allocate();
         for (proctype, definition) in program.proctypes.iter().enumerate() {
             for _ in 0..definition.active {

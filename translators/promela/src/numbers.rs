@@ -11,7 +11,8 @@ use crate::Translator;
 use crate::storage::{Path, Table};
 
 pub fn between((min, max): (i64, i64)) -> Type {
-    let (min, max) = (Some(min), Some(max));
+    let min = Some(min);
+    let max = Some(max);
     Type::Int(Arc::new(IntType { name: String::new(), min, max, signed: false, enumerated: None }))
 }
 
@@ -73,8 +74,10 @@ pub fn stored(expr: Expr, scalar: Scalar) -> Expr {
 }
 
 pub fn either(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
-    let (then, otherwise) = (integer(then), integer(otherwise));
-    let (first, second) = (bounds(&then), bounds(&otherwise));
+    let then = integer(then);
+    let otherwise = integer(otherwise);
+    let first = bounds(&then);
+    let second = bounds(&otherwise);
     match constant(&condition) {
         Some(0) => otherwise,
         Some(_) => then,
@@ -86,7 +89,9 @@ pub fn either(condition: Expr, then: Expr, otherwise: Expr) -> Expr {
 }
 
 fn connective(op: Op, left: Expr, right: Expr) -> Expr {
-    let (left, right, neutral) = (truth(left), truth(right), Some((op == Op::And).into()));
+    let left = truth(left);
+    let right = truth(right);
+    let neutral = Some((op == Op::And).into());
     match left.kind {
         _ if constant(&left) == neutral => right,
         _ if constant(&left).is_some() || constant(&right) == neutral => left,
@@ -120,7 +125,8 @@ fn binary_at(operator: Binary, left: Expr, right: Expr, pos: Pos) -> Expr {
         return connective(if operator == Binary::And { Op::And } else { Op::Or }, left, right);
     }
     let is_shift = matches!(operator, Binary::ShiftLeft | Binary::ShiftRight);
-    let (left, right) = (integer(left), if is_shift { power_of_two(right) } else { integer(right) });
+    let left = integer(left);
+    let right = if is_shift { power_of_two(right) } else { integer(right) };
     let ((a, b), (c, d)) = (bounds(&left), bounds(&right));
     let span = |ends: [i64; 4]| {
         ends.iter().fold((ends[0], ends[0]), |(min, max), &end| (min.min(end), max.max(end)))
@@ -168,7 +174,8 @@ impl Translator<'_> {
                 binary(Binary::Subtract, number(operator.apply(0)), self.value(path, operand))
             }
             Source::Chain(first, rest, span) => {
-                let (pos, first) = (self.pos(*span), self.value(path, first));
+                let pos = self.pos(*span);
+                let first = self.value(path, first);
                 rest.iter().fold(first, |left, (operator, right)| {
                     binary_at(*operator, left, self.value(path, right), pos)
                 })

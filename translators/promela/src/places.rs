@@ -51,7 +51,8 @@ impl Translator<'_> {
     }
 
     pub(crate) fn define(&mut self, proctype: usize, node: NodeId, phase: Phase) {
-        let (program, own) = (self.program, &self.graphs[proctype].nodes[node]);
+        let program = self.program;
+        let own = &self.graphs[proctype].nodes[node];
         let mut parameters = ["_pid", "_channels"]
             .map(|name| self.model.new_variable(name, between(Scalar::BYTE.bounds())))
             .to_vec();
@@ -106,7 +107,8 @@ impl Translator<'_> {
     fn moves(&mut self, path: &Path, site: Site, node: NodeId) -> Process {
         let offer = self.graphs[site.proctype].offer(node);
         if site.part == Part::Receiving {
-            let (graph, mut path) = (&self.graphs[site.proctype], path.branch());
+            let graph = &self.graphs[site.proctype];
+            let mut path = path.branch();
             let levels = offer.escapes.iter().map(|&escape| graph.offer(escape).groups).chain([offer.groups]);
             return choice(levels.map(|groups| {
                 let own = self.options(&path, site, &groups);
@@ -122,7 +124,8 @@ impl Translator<'_> {
     }
 
     fn options(&mut self, path: &Path, site: Site, groups: &[Vec<NodeId>]) -> Process {
-        let (graph, mut alternatives) = (&self.graphs[site.proctype], Vec::new());
+        let graph = &self.graphs[site.proctype];
+        let mut alternatives = Vec::new();
         if let Some(second) =
             groups.iter().filter(|group| graph.is_else(group)).nth(1).filter(|_| site.part == Part::Driving)
         {
@@ -162,7 +165,10 @@ impl Translator<'_> {
 
     /// The last step of a process, open only to the youngest. The oldest leaves a valid end behind.
     fn removal(&mut self, outer: &Path, site: Site) -> Process {
-        let (program, proctype, mut path, pid) = (self.program, site.proctype, outer.branch(), outer.pid());
+        let program = self.program;
+        let proctype = site.proctype;
+        let mut path = outer.branch();
+        let pid = outer.pid();
         let count = self.counter(&path, Table::Processes);
         path.require(binary(Binary::Equal, count, binary(Binary::Add, pid.clone(), number(1))));
         path.remark.push(text("terminates"));
@@ -180,8 +186,9 @@ impl Translator<'_> {
             }
         }
         // All proctypes share this process, so that there is one final state.
-        let (name, body, other) =
-            ("terminated".to_owned(), Process::Mark(Mark::End), Process::Act(act.clone()));
+        let name = "terminated".to_owned();
+        let body = Process::Mark(Mark::End);
+        let other = Process::Act(act.clone());
         let (gates, parameters, results) = Default::default();
         let end = *self
             .places

@@ -57,7 +57,8 @@ fn sees_earlier_steps(action: &Action) -> bool {
 
 impl Translator<'_> {
     pub(crate) fn step(&mut self, outer: &Path, site: Site, node: NodeId) -> Process {
-        let (graph, mut path) = (&self.graphs[site.proctype], outer.branch());
+        let graph = &self.graphs[site.proctype];
+        let mut path = outer.branch();
         let action = graph.step(node).0;
         if !self.takes_part(&path, site, action) {
             return Process::Stop;
@@ -95,7 +96,8 @@ impl Translator<'_> {
                 })
             }
             Action::Assert(condition) => {
-                let (condition, mut failing) = (truth(self.value(&path, condition)), path.branch());
+                let condition = truth(self.value(&path, condition));
+                let mut failing = path.branch();
                 let gate = self.gate("assertion_failed", GateRole::Failure);
                 failing.actions.push(pahub_ir::Action { gate, offers: Vec::new() });
                 let failure = self.arrive(failing, site, (node, node));
@@ -153,8 +155,8 @@ impl Translator<'_> {
         to: &Candidate,
         values: &[program::Expr],
     ) -> Process {
-        let (own, target) =
-            (&self.graphs[site.proctype].nodes[node], self.graphs[site.proctype].step(node).1);
+        let own = &self.graphs[site.proctype].nodes[node];
+        let target = self.graphs[site.proctype].step(node).1;
         let Some((gate, _)) = to.store.gates.filter(|_| !own.is_deterministic) else {
             let failure =
                 Process::Fail("a `d_step` sends on a rendezvous channel".to_owned(), self.pos(own.span));
@@ -163,7 +165,8 @@ impl Translator<'_> {
         let offers = to.offers(&self.message(&mut path, &to.store.shape, values));
         self.note_place(&mut path, site.proctype, Some(target));
         self.clear_scratch(&mut path, site.proctype, target);
-        let (actions, remark) = (vec![pahub_ir::Action { gate, offers }], std::mem::take(&mut path.remark));
+        let actions = vec![pahub_ir::Action { gate, offers }];
+        let remark = std::mem::take(&mut path.remark);
         let act = Act { actions, remark, pos: self.pos(own.span), ..Act::default() };
         let next = Process::Call(self.place(site.proctype, target), Vec::new(), path.locals.clone());
         path.around(Process::Act(Box::new(act)).then(Vec::new(), next))
@@ -201,7 +204,8 @@ impl Translator<'_> {
                 )));
             }
         }
-        let (condition, mut rest) = (Expr::all(conditions), path.branch());
+        let condition = Expr::all(conditions);
+        let mut rest = path.branch();
         let actions =
             from.store.gates.iter().map(|&(_, gate)| pahub_ir::Action { gate, offers: from.offers(&fields) });
         let meeting =
@@ -253,7 +257,8 @@ impl Translator<'_> {
     }
 
     fn finish(&mut self, mut path: Path, site: Site, first: NodeId) -> Process {
-        let (graph, mut last) = (&self.graphs[site.proctype], first);
+        let graph = &self.graphs[site.proctype];
+        let mut last = first;
         let is_guarded =
             self.program.proctypes[site.proctype].provided.is_some() || self.may_be_outranked[site.proctype];
         for _ in 1..MAX_JOINED {
@@ -291,7 +296,8 @@ impl Translator<'_> {
             self.note_mover(&mut path);
         }
         self.clear_scratch(&mut path, site.proctype, target);
-        let (act, graph) = (self.act(&mut path, site, first, goes_on), &self.graphs[site.proctype]);
+        let act = self.act(&mut path, site, first, goes_on);
+        let graph = &self.graphs[site.proctype];
         let phase = match graph.nodes[target].is_deterministic {
             true if path.timeout && graph.reads_timeout_inside() => Phase::AfterTimeout,
             false if goes_on && self.may_be_outranked[site.proctype] => Phase::Interruptible,
@@ -314,14 +320,16 @@ impl Translator<'_> {
             priority = Some(number(RUNNING));
         } else if self.program.has_priorities {
             // The priority is that of the source state, whatever the step does to it.
-            let (own, mut before) = (self.entry(path, Table::Priorities, path.pid()), Path::default());
+            let own = self.entry(path, Table::Priorities, path.pid());
+            let mut before = Path::default();
             priority = Some(self.bind(&mut before, "priority", own));
             path.links.splice(0..0, before.links);
         }
         if site.part == Part::Timeout {
             priority = Some(binary(Binary::Subtract, priority.unwrap_or(number(0)), number(TIMEOUT_PENALTY)));
         }
-        let (actions, remark) = (std::mem::take(&mut path.actions), std::mem::take(&mut path.remark));
+        let actions = std::mem::take(&mut path.actions);
+        let remark = std::mem::take(&mut path.remark);
         let pos = self.pos(self.graphs[site.proctype].nodes[node].span);
         Box::new(Act { actions, priority, atomic: goes_on, remark, pos })
     }

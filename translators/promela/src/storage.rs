@@ -165,7 +165,8 @@ fn updated(whole: Expr, indices: &[Expr], value: Expr) -> Expr {
 
 impl Translator<'_> {
     pub(crate) fn allocate(&mut self) {
-        let (program, mut sizes) = (self.program, vec![2; self.program.proctypes.len()]);
+        let program = self.program;
+        let mut sizes = vec![2; self.program.proctypes.len()];
         self.allocate_stores();
         for (id, variable) in program.variables.iter().enumerate() {
             let home = match variable.owner {
@@ -276,8 +277,8 @@ impl Translator<'_> {
     pub(crate) fn flat_index(&mut self, path: &Path, place: &Place) -> Expr {
         let dimensions = &self.program.variables[place.variable].dimensions;
         self.indices(path, place).into_iter().zip(dimensions).fold(number(0), |outer, (index, &length)| {
-            let (pos, is_inside) =
-                (index.pos, constant(&index).is_some_and(|index| (0..length as i32).contains(&index)));
+            let pos = index.pos;
+            let is_inside = constant(&index).is_some_and(|index| (0..length as i32).contains(&index));
             let index = if is_inside {
                 index
             } else {
@@ -310,7 +311,8 @@ impl Translator<'_> {
 
     pub(crate) fn write(&mut self, path: &mut Path, place: &Place, value: Expr) {
         let Variable { name, scalar, .. } = &self.program.variables[place.variable];
-        let (value, indices) = (self.bind(path, name, stored(value, *scalar)), self.indices(path, place));
+        let value = self.bind(path, name, stored(value, *scalar));
+        let indices = self.indices(path, place);
         let indices: Vec<Expr> =
             indices.into_iter().map(|index| self.bind(path, "index", index.clone()).at(index.pos)).collect();
         match self.homes[place.variable] {
@@ -345,8 +347,10 @@ impl Translator<'_> {
         values: Vec<Expr>,
         priority: u8,
     ) -> (Expr, ProcessId, Vec<Expr>) {
-        let (program, count) = (self.program, self.counter(path, Table::Processes));
-        let (definition, pid) = (&program.proctypes[proctype], self.bind(path, "pid", count));
+        let program = self.program;
+        let count = self.counter(path, Table::Processes);
+        let definition = &program.proctypes[proctype];
+        let pid = self.bind(path, "pid", count);
         let too_many =
             Process::Fail(format!("more than {MAX_ALIVE} processes run"), self.pos(definition.name.span));
         path.links.push(Link::Require(binary(Binary::Less, pid.clone(), number(MAX_ALIVE)), too_many));
@@ -357,7 +361,8 @@ impl Translator<'_> {
             stored(binary(Binary::Add, pid.clone(), number(1)), Scalar::BYTE),
         );
         let locals = vec![pid.clone(), self.open_channels(path, proctype)];
-        let (outer, remark) = (std::mem::replace(&mut path.locals, locals), path.remark.len());
+        let outer = std::mem::replace(&mut path.locals, locals);
+        let remark = path.remark.len();
         if program.has_priorities {
             self.set(path, Table::Priorities, Some(pid.clone()), number(priority));
         }

@@ -38,9 +38,11 @@ impl Translator<'_> {
     /// Moves the block on.
     pub(crate) fn follow(&mut self, path: &mut Path, event: Event, channel: &Candidate, fields: &[Expr]) {
         let (Some(graph), Some(block)) = (self.trace, &self.program.trace) else { return };
-        let (here, is_negated) = (self.counter(path, Table::Trace), block.keyword.text == "notrace");
+        let here = self.counter(path, Table::Trace);
+        let is_negated = block.keyword.text == "notrace";
         let is_sound = binary(Binary::Unequal, here.clone(), number(VIOLATED));
-        let (mut is_watched, mut matches) = (Expr::bool(false), number(0));
+        let mut is_watched = Expr::bool(false);
+        let mut matches = number(0);
         let mut next = if is_negated { code(graph, CLOSE) } else { number(VIOLATED) };
         for step in graph.steps() {
             let Some(receive) = pattern(graph, step, event).filter(|own| own.fields.len() <= fields.len())
@@ -99,7 +101,8 @@ impl Translator<'_> {
         if let Some(step) = graph.steps().find(|&step| matches!(graph.step(step).0, Action::Skip)) {
             self.refuse("each step of a trace is a send or a receive", graph.nodes[step].span);
         }
-        let (here, pos) = (self.counter(&Path::default(), Table::Trace), self.pos(block.keyword.span));
+        let here = self.counter(&Path::default(), Table::Trace);
+        let pos = self.pos(block.keyword.span);
         let property = Property::Linear(
             Ltl::Atom(Atom::State(binary(Binary::Unequal, here, number(VIOLATED)))).always(),
         );

@@ -26,7 +26,8 @@ fn reference(text: &str) -> Option<(&str, usize)> {
     match text.as_bytes().first()? {
         b'0'..=b'9' => Some((&text[..1], 1)),
         b'{' => {
-            let (inner, length) = (&text[1..], name(&text[1..]));
+            let inner = &text[1..];
+            let length = name(&text[1..]);
             let is_name =
                 !inner.starts_with(|c: char| c.is_ascii_digit()) || inner[..length].parse::<u32>().is_ok();
             (length > 0 && is_name && inner[length..].starts_with('}'))

@@ -155,7 +155,8 @@ impl Arena {
     ) -> Predecessors {
         let parts = rayon::current_num_threads().min(MAX_PARTS).min(self.targets.len() / 4096 + 1);
         let span = self.vertices.len().div_ceil(parts) as u32;
-        let (of_source, of_target) = (&of_source, &of_target);
+        let of_source = &of_source;
+        let of_target = &of_target;
         let part = |part: u32| {
             let sources = self.ids().filter(|&id| of_source(self.status(id)));
             let pairs = sources.flat_map(move |source| {

@@ -40,8 +40,8 @@ pub(super) fn settle(
                 return Ok(());
             }
             budget.check()?;
-            let (arena, region) =
-                (&*attractor.arena, attractor.safe_region(blocks.row(block), player, &mut places));
+            let arena = &*attractor.arena;
+            let region = attractor.safe_region(blocks.row(block), player, &mut places);
             let won: Vec<_> = match players.len() {
                 1 => {
                     let choice = |id| match arena.open_owner(id) == Some(player) {

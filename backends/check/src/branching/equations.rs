@@ -164,7 +164,8 @@ impl Equations {
             ([], _) => win(player.opponent()),
             ([only], _) => *only,
             (_, Some(tests)) => {
-                let (op, pos) = (if player == Player::Verifier { Op::Or } else { Op::And }, tests[0].pos);
+                let op = if player == Player::Verifier { Op::Or } else { Op::And };
+                let pos = tests[0].pos;
                 self.add(Node::Test(Expr::test(op, tests).at(pos)))
             }
             _ => self.add(Node::Junction(player, operands)),

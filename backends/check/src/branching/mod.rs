@@ -75,7 +75,8 @@ pub fn check_formula(
         outcome => return outcome,
     };
     // Perhaps a few of the quantifier's values can stand for all.
-    let (mut equations, is_about_labels) = (Equations::of(formula), observed_by(formula, &pooled).is_empty());
+    let mut equations = Equations::of(formula);
+    let is_about_labels = observed_by(formula, &pooled).is_empty();
     match is_about_labels.then(|| Pools::restrict(&mut equations, &mut pooled)).flatten() {
         Some(pools) => play(graph, pooled, equations, &pools, witness, budget),
         None => Err(failure),

@@ -98,7 +98,9 @@ impl Game<'_> {
 
     /// Adds what follows the opponent's best option.
     fn choose(&mut self, options: Moves, scene: &mut Scene, moves: &mut Moves) -> Result<Advance, Failure> {
-        let (mut open, mut lost_by, mut branches) = (None, None, false);
+        let mut open = None;
+        let mut lost_by = None;
+        let mut branches = false;
         for option in options {
             let mut next = Vec::new();
             match option {
@@ -135,7 +137,9 @@ impl Monitor for Game<'_> {
     }
 
     fn advance(&mut self, start: u32, scene: &mut Scene, moves: &mut Moves) -> Result<Advance, Failure> {
-        let (mut first, mut pending, mut met) = (Some(start), Vec::new(), FxHashSet::default());
+        let mut first = Some(start);
+        let mut pending = Vec::new();
+        let mut met = FxHashSet::default();
         let mut outcome = Advance::GoesOn;
         while let Some(position) = first.take().or_else(|| pending.pop()) {
             let plan = self.positions.plan(position).expect("a failed position is never entered");

@@ -20,7 +20,8 @@ pub fn observed_by(formula: &Formula, model: &Model) -> Vec<Expr> {
 
 /// Replaces the largest closed expressions that read shared variables, and gives them.
 pub(super) fn separate(equations: &mut Equations, model: &mut Model) -> Vec<Expr> {
-    let (mut observed, mut readers) = (Vec::new(), Vec::new());
+    let mut observed = Vec::new();
+    let mut readers = Vec::new();
     for (id, node) in equations.nodes.iter_mut().enumerate() {
         let mut exprs = match node {
             Node::Test(condition) | Node::Select(Select { condition, .. }) => vec![condition],
@@ -34,7 +35,8 @@ pub(super) fn separate(equations: &mut Equations, model: &mut Model) -> Vec<Expr
     for id in readers {
         let offers = observed.iter().map(|&(variable, _)| Offer::Bind(variable)).collect();
         let shape = Shape::Actions { actions: vec![(String::new(), offers)], certain: true };
-        let (found, pos) = (model.new_variable("observed", Type::Bool), Pos::default());
+        let found = model.new_variable("observed", Type::Bool);
+        let pos = Pos::default();
         let next = equations.add(equations.nodes[id].clone());
         let choice = Select::choice(Player::Verifier, Vec::new(), Expr::bool(true), next, pos);
         equations.nodes[id] = Node::Select(Select {

@@ -88,7 +88,8 @@ impl Game {
     /// Some vertices that one player wins, and from which the other cannot escape.
     fn dominion(&self, budget: &Budget) -> Result<(Player, Vec<Won>), Stop> {
         let least = self.priorities.iter().copied().min().unwrap_or(0);
-        let (player, all) = (Player::of(least), 0..self.successors.count());
+        let player = Player::of(least);
+        let all = 0..self.successors.count();
         let mut regions = Regions::new(self);
         let decisive = all.clone().filter(|&vertex| self.priorities[vertex as usize] == least);
         regions.attract(player, decisive.map(|vertex| (vertex, self.successors.row(vertex)[0])));

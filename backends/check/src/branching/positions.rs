@@ -71,7 +71,9 @@ impl Operators {
         name_holders: &BTreeSet<VarId>,
         compiler: &mut Compiler,
     ) -> Evaluated<Operators> {
-        let (mut frame, mut slots, mut operands) = (Frame::default(), Rows::default(), Rows::default());
+        let mut frame = Frame::default();
+        let mut slots = Rows::default();
+        let mut operands = Rows::default();
         for (node, live) in equations.nodes.iter().zip(live) {
             slots.push(live.iter().map(|&variable| frame.slot(variable)));
             operands.push(node.operands().iter().copied());
@@ -79,7 +81,8 @@ impl Operators {
         let operators = equations.nodes.iter().map(|node| Operator::compile(node, compiler, &mut frame));
         let operators = operators.collect::<Evaluated<Vec<_>>>()?;
         let components = operands.components();
-        let (mut block, mut cycle_winners) = (vec![0; operators.len()], Vec::new());
+        let mut block = vec![0; operators.len()];
+        let mut cycle_winners = Vec::new();
         for component in 0..components.count() {
             let members = components.row(component);
             members.iter().for_each(|&member| block[member as usize] = component);
@@ -308,7 +311,8 @@ impl<'p> Positions<'p> {
         let owner = self.owner(first).unwrap_or(Player::Verifier);
         let block = self.operators.block[node as usize];
         let mut plan = Plan { owner, priority, block, here: Vec::new(), selects: Vec::new() };
-        let (mut pending, mut seen) = (vec![first], FxHashSet::default());
+        let mut pending = vec![first];
+        let mut seen = FxHashSet::default();
         while let Some(next) = pending.pop() {
             if !seen.insert(next) {
                 continue;

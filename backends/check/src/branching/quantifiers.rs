@@ -57,7 +57,8 @@ struct Mover<'e> {
 impl Mover<'_> {
     /// Computes it for the operators that are new.
     fn update_liveness(&mut self) {
-        let (first, nodes) = (self.live.len(), &self.equations.nodes);
+        let first = self.live.len();
+        let nodes = &self.equations.nodes;
         self.live.extend(nodes[first..].iter().map(Node::reads));
         let mut users: FxHashMap<usize, Vec<usize>> = FxHashMap::default();
         for (id, node) in nodes.iter().enumerate().skip(first) {

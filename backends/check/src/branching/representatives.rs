@@ -90,7 +90,8 @@ impl Pools {
     }
 
     fn representatives(&self, ty: &Type, machine: &mut Machine, graph: &dyn Graph) -> Vec<Value> {
-        let (mut data, mut values) = (self.constants.clone(), Vec::new());
+        let mut data = self.constants.clone();
+        let mut values = Vec::new();
         for label in (0..graph.label_count() as u32).map(|id| graph.label(id)) {
             for label in label.sequence().unwrap_or_else(|| vec![label.clone()]) {
                 let fields = fields(&label);
@@ -131,7 +132,8 @@ fn expressions(node: &mut Node) -> Vec<&mut Expr> {
 fn restrict_binders(expr: &mut Expr, restriction: &mut impl FnMut(&[VarId]) -> Expr) {
     expr.for_each_operand_mut(&mut |operand| restrict_binders(operand, restriction));
     if let ExprKind::Bind(binder @ (Binder::Exists | Binder::Forall), variables, body) = &mut expr.kind {
-        let (within, inner) = (restriction(variables), (**body).clone());
+        let within = restriction(variables);
+        let inner = (**body).clone();
         **body = match binder {
             Binder::Exists => Expr::all([within, inner]),
             _ => Expr::test(Op::Or, [Expr::test(Op::Not, [within]), inner]),

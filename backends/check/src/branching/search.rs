@@ -77,8 +77,10 @@ impl Game {
     /// The vertex to which a move leads.
     #[inline]
     fn reach(&mut self, (label, state, position): (u32, u32, PositionId), source: u32) -> u32 {
-        let (arena, number) = (&mut self.arena, self.numbers.entry(position, state));
-        let (id, mut is_queued) = (*number as usize, false);
+        let arena = &mut self.arena;
+        let number = self.numbers.entry(position, state);
+        let id = *number as usize;
+        let mut is_queued = false;
         match arena.statuses.get(id) {
             None => {
                 *number = arena.vertices.len() as u32;
@@ -119,7 +121,8 @@ impl Game {
 
 impl Search<'_, '_> {
     fn until_decided(&mut self) -> Result<(), Stop> {
-        let (mut pause, mut played) = (FIRST_PAUSE, 0u32);
+        let mut pause = FIRST_PAUSE;
+        let mut played = 0u32;
         while self.game.arena.winner(ROOT).is_none()
             && let Some(id) = self.game.here.pop().or_else(|| self.dequeue())
         {
@@ -194,13 +197,15 @@ impl Search<'_, '_> {
     }
 
     fn play(&mut self, id: u32) -> Result<(), Stop> {
-        let (state, position) = (self.game.arena.vertex(id).state, self.game.arena.vertex(id).position);
+        let state = self.game.arena.vertex(id).state;
+        let position = self.game.arena.vertex(id).position;
         let Some(plan) = self.positions.plan(position) else {
             self.game.arena.statuses[id as usize] = Status::Failed;
             return Ok(());
         };
         self.find_moves(state, &plan)?;
-        let (game, count) = (&mut self.game, self.moves.len());
+        let game = &mut self.game;
+        let count = self.moves.len();
         let first = game.arena.targets.len();
         if first + count >= NONE as usize || game.arena.vertices.len() + count >= MAX_VERTICES {
             return Err(Limit::Size.into());
@@ -209,7 +214,8 @@ impl Search<'_, '_> {
         game.arena.vertices[id as usize].edges = first as u32..(first + count) as u32;
         self.has_chosen[plan.owner as usize] |= count > 1;
         game.fetch(&self.moves);
-        let (mut is_undecided, mut winning) = (false, None);
+        let mut is_undecided = false;
+        let mut winning = None;
         for (edge, &found) in (first as u32..).zip(&self.moves) {
             let target = game.reach(found, id);
             game.arena.add_edge(found.0, target);

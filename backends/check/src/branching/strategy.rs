@@ -55,7 +55,8 @@ impl Strategy<'_, '_> {
     /// Whether the loser can choose between two transitions near the root, whatever the winner does.
     fn branches_early(&self) -> bool {
         const NEAR: usize = 1000;
-        let (arena, mut queue) = (self.arena, VecDeque::from([ROOT]));
+        let arena = self.arena;
+        let mut queue = VecDeque::from([ROOT]);
         for _ in 0..NEAR {
             let Some(id) = queue.pop_front() else { break };
             if !self.is_own(id) || arena.vertex(id).edges.len() == 1 {
@@ -75,7 +76,8 @@ impl Strategy<'_, '_> {
             true => arena.vertex(id).edges.len() as u32,
             false => 1,
         };
-        let (mut needed, mut queue) = (arena.ids().map(needed).collect::<Vec<u32>>(), VecDeque::new());
+        let mut needed = arena.ids().map(needed).collect::<Vec<u32>>();
+        let mut queue = VecDeque::new();
         let reach = |id: u32, queue: &mut VecDeque<(u32, u32)>| {
             for (source, is_step) in predecessors.of(id) {
                 if is_step { queue.push_back((source, id)) } else { queue.push_front((source, id)) }
@@ -95,13 +97,16 @@ impl Strategy<'_, '_> {
 
     /// The winner's move, or all those of the loser.
     fn moves(&self, id: u32) -> impl Iterator<Item = (u32, u32)> {
-        let (vertex, choice) = (self.arena.vertex(id), self.choices[id as usize]);
+        let vertex = self.arena.vertex(id);
+        let choice = self.choices[id as usize];
         let edges = if self.is_own(id) { choice..choice + 1 } else { vertex.edges.clone() };
         edges.map(|edge| (edge, self.arena.target(edge)))
     }
 
     fn reached(&self) -> Vec<u32> {
-        let (mut reached, mut seen, mut next) = (vec![ROOT], vec![false; self.choices.len()], 0);
+        let mut reached = vec![ROOT];
+        let mut seen = vec![false; self.choices.len()];
+        let mut next = 0;
         seen[ROOT as usize] = true;
         while let Some(&id) = reached.get(next) {
             let targets = self.moves(id).map(|(_, target)| target);
@@ -133,7 +138,9 @@ impl Strategy<'_, '_> {
 
     /// The trace or lasso, if the loser never has two ways to go on to a transition.
     fn single_play(&self, moving: &[bool]) -> Option<Evidence> {
-        let (mut edges, mut id, mut places) = (Vec::new(), ROOT, vec![NONE; self.choices.len()]);
+        let mut edges = Vec::new();
+        let mut id = ROOT;
+        let mut places = vec![NONE; self.choices.len()];
         while places[id as usize] == NONE {
             places[id as usize] = edges.len() as u32;
             let goes_on = |&(edge, target): &(u32, u32)| self.arena.is_step(edge) || moving[target as usize];

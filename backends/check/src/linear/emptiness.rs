@@ -89,9 +89,11 @@ pub(super) fn search(
 
 impl Product<'_, '_> {
     fn explore(&mut self) -> Result<Option<Evidence>, Failure> {
-        let (mut pause, mut buffers) = (FIRST_PAUSE, Buffers::default());
+        let mut pause = FIRST_PAUSE;
+        let mut buffers = Buffers::default();
         loop {
-            let (next, vertices) = (self.built.targets.count(), &self.built.vertices);
+            let next = self.built.targets.count();
+            let vertices = &self.built.vertices;
             let waiting @ [(state, _), ..] = &vertices[next as usize..] else { return Ok(None) };
             // Movers are told in the order of a state's steps, of which a batch drops the repetitions.
             if self.neglect.is_none() {
@@ -101,7 +103,8 @@ impl Product<'_, '_> {
             if let Some(trace) = self.expand(next, &mut buffers)? {
                 return Ok(Some(trace));
             }
-            let (states, edges) = (self.built.census.count, self.built.targets.item_count());
+            let states = self.built.census.count;
+            let edges = self.built.targets.item_count();
             self.budget.admit(states)?;
             if next % 512 == 511 {
                 self.budget.poll(states, edges as u64)?;

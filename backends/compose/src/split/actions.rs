@@ -66,8 +66,8 @@ pub(crate) struct Coded<'m> {
 fn sign(term: &mut Process, signatures: &mut HashMap<Vec<Type>, usize>) {
     if let Process::Act(act) = term {
         for action in &mut act.actions {
-            let (types, next) =
-                (action.offers.iter().map(|offer| offer.ty.clone()).collect(), signatures.len());
+            let types = action.offers.iter().map(|offer| offer.ty.clone()).collect();
+            let next = signatures.len();
             action.offers.push(Expr::int(*signatures.entry(types).or_insert(next), Type::integer()));
         }
     }
@@ -96,7 +96,8 @@ impl<'m> Coded<'m> {
             });
             format!("{name} #{}", index + 1)
         };
-        let (names, mut numbers) = (leaves.iter().enumerate().map(name).collect(), HashMap::new());
+        let names = leaves.iter().enumerate().map(name).collect();
+        let mut numbers = HashMap::new();
         let bodies = model.processes.iter_mut().map(|process| &mut process.body);
         bodies.chain(&mut leaves).for_each(|body| sign(body, &mut numbers));
         let mut signatures = vec![Vec::new(); numbers.len()];
@@ -149,7 +150,8 @@ impl<'m> Coded<'m> {
 
     /// The label that the model gives to a step with these actions. `None` if one is on a private channel.
     pub fn label(&self, deeds: &[(GateId, &Offers)]) -> Option<Label> {
-        let (mut actions, mut carries_name) = (Vec::new(), false);
+        let mut actions = Vec::new();
+        let mut carries_name = false;
         for &(id, Offers { signature, values }) in deeds {
             carries_name |= self.carried(id, *signature).contains(&Type::Name);
             let gate = &self.source[id];

@@ -167,7 +167,8 @@ impl Feeding {
     }
 
     fn join(&mut self, one: GateId, other: GateId) {
-        let (one, other) = (self.families[one.index()], self.families[other.index()]);
+        let one = self.families[one.index()];
+        let other = self.families[other.index()];
         if one != other {
             self.families
                 .iter_mut()

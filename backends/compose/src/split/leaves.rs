@@ -91,7 +91,8 @@ impl Workshop<'_> {
             if round % 2 == 0 {
                 batches.reverse();
             }
-            let (mut is_stable, is_last) = (true, round == MOST_ROUNDS);
+            let mut is_stable = true;
+            let is_last = round == MOST_ROUNDS;
             for (first, batch) in batches {
                 let update = |(at, known)| self.update(coded, feeding, (first + at, known), &pools, bounds);
                 let sent = batch.par_iter_mut().enumerate().map(update).collect::<Result<Vec<_>, _>>()?;
@@ -115,7 +116,8 @@ impl Workshop<'_> {
                 None if sent(coded, feeding, leaf, label).iter().any(is_unheard) => Mark::Beyond.label(),
                 _ => label.clone(),
             };
-            let (labels, name) = (lts.labels().iter().map(marked).collect(), &coded.names[leaf]);
+            let labels = lts.labels().iter().map(marked).collect();
+            let name = &coded.names[leaf];
             let lts = self.step(name, Some(bisimulation(equivalence)), || Ok(with_marks(lts, labels)?))?;
             Ok(Part::new(name, 1, lts))
         };
@@ -157,8 +159,12 @@ impl Workshop<'_> {
         fault_mark: impl Fn(&str) -> Label,
     ) -> Result<Lts, Stop> {
         let mut graph = ModelGraph::new(network, relabelling, self.budget);
-        let (mut offsets, mut edges, mut out, mut faults) = (vec![0], Vec::new(), Vec::new(), 0);
-        let (mut state, mut marks) = (0, [Mark::Fault, Mark::Beyond].map(Mark::label));
+        let mut offsets = vec![0];
+        let mut edges = Vec::new();
+        let mut out = Vec::new();
+        let mut faults = 0;
+        let mut state = 0;
+        let mut marks = [Mark::Fault, Mark::Beyond].map(Mark::label);
         while u64::from(state) < graph.progress().states {
             let has_room = edges.len() < bounds.transitions && faults < bounds.faults;
             match has_room.then(|| graph.successors(state, &mut out)) {

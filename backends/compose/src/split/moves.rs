@@ -47,7 +47,9 @@ pub(crate) fn network(
     relabel: &dyn Fn(&Label) -> Option<Label>,
     equivalence: Equivalence,
 ) -> Result<Network, Setback> {
-    let (mut table, mut numbers, mut vectors) = (Vec::<Offers>::new(), HashMap::new(), Vec::new());
+    let mut table = Vec::<Offers>::new();
+    let mut numbers = HashMap::new();
+    let mut vectors = Vec::new();
     let mut leaves = vec![Vec::new(); parts.len()];
     for (index, part) in (0..).zip(&parts) {
         for (id, label) in (INTERNAL..).zip(part.lts.labels()).filter(|&(id, _)| part.uses[id as usize] > 0) {
@@ -94,7 +96,8 @@ impl Builder {
             }
             Node::Par(sync, operands) => (sync, operands),
         };
-        let (mut pending, mut own) = (Vec::from_iter(operands.iter().rev()), Vec::new());
+        let mut pending = Vec::from_iter(operands.iter().rev());
+        let mut own = Vec::new();
         while let Some(operand) = pending.pop() {
             match (sync, operand) {
                 (Sync::Multi(_), Node::Par(Sync::Multi(_), inner)) => pending.extend(inner.iter().rev()),
@@ -121,7 +124,8 @@ fn singles(operands: &[Vec<Move>]) -> BTreeMap<Deed, Vec<(usize, &Moves)>> {
 }
 
 fn rendezvous(rules: &[Rendezvous], operands: Vec<Vec<Move>>) -> Result<Vec<Move>, Setback> {
-    let (singles, mut all) = (singles(&operands), Vec::new());
+    let singles = singles(&operands);
+    let mut all = Vec::new();
     for rule in rules {
         for (&deed, offered) in singles.range((rule.gate, 0)..=(rule.gate, usize::MAX)) {
             let mut meetings: Vec<Moves> = vec![Vec::new()];
@@ -145,7 +149,8 @@ fn rendezvous(rules: &[Rendezvous], operands: Vec<Vec<Move>>) -> Result<Vec<Move
 }
 
 fn handshakes(pairs: &[(GateId, GateId)], operands: Vec<Vec<Move>>) -> Result<Vec<Move>, Setback> {
-    let (singles, mut all) = (singles(&operands), Vec::new());
+    let singles = singles(&operands);
+    let mut all = Vec::new();
     for &(send, receive) in pairs {
         for (&(_, offers), senders) in singles.range((send, 0)..=(send, usize::MAX)) {
             for &(sender, sent) in senders {

@@ -142,7 +142,8 @@ impl Search<'_> {
         for (deed, pick) in
             fitting.into_iter().filter(|(_, pick)| partial.picks.iter().all(|taken| taken.0 != pick.0))
         {
-            let (mut next, mut others) = (partial.clone(), self.operands[pick.0][pick.1].deeds.clone());
+            let mut next = partial.clone();
+            let mut others = self.operands[pick.0][pick.1].deeds.clone();
             others
                 .remove(others.iter().position(|&other| other == deed).expect("it is listed by this action"));
             next.unfilled.remove(0);

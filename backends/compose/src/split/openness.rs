@@ -83,7 +83,8 @@ fn waits(expr: &Expr, pending: &Pending) -> bool {
 
 /// Whether a term cannot exit before it has made a step, which settles every unknown.
 fn steps_first(term: &Process) -> bool {
-    let (mut any, mut all) = (false, true);
+    let mut any = false;
+    let mut all = true;
     term.for_each_subterm(&mut |subterm| {
         let steps = steps_first(subterm);
         (any, all) = (any || steps, all && steps);

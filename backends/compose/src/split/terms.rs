@@ -6,7 +6,8 @@ use pahub_ir::{Expr, ExprKind, GateId, Model, Process, Relabel, VarId};
 
 /// Visits a term, and once the body of each process that it can call.
 pub fn reach<'m>(model: &'m Model, term: &'m Process, mut visit: impl FnMut(&'m Process)) {
-    let (mut pending, mut seen) = (vec![term], BTreeSet::new());
+    let mut pending = vec![term];
+    let mut seen = BTreeSet::new();
     while let Some(body) = pending.pop() {
         body.walk(&mut |term| {
             if let Process::Call(callee, ..) | Process::Spawn(callee, _) = term

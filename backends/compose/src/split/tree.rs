@@ -66,7 +66,8 @@ pub fn split(model: &Model) -> Result<Split, Reason> {
     if !model.equalities.is_empty() {
         return Err("its parts can meet on values that are spelled differently".to_owned());
     }
-    let (exits, forks) = (model.exiting_processes(), vec![false; model.processes.len()]);
+    let exits = model.exiting_processes();
+    let forks = vec![false; model.processes.len()];
     let mut unfolder = Unfolder {
         model: model.clone(),
         leaves: Vec::new(),
@@ -167,7 +168,8 @@ impl Unfolder {
                 self.instance(body, &values, &[], end)
             }
             Process::Fresh(..) => {
-                let (mut values, mut body) = (Vec::new(), term);
+                let mut values = Vec::new();
+                let mut body = term;
                 while let Process::Fresh(variable, family, inner) = body {
                     let name =
                         self.model.add_public_name(PublicName { name: self.model[*family].name.clone() });
@@ -238,7 +240,8 @@ impl Unfolder {
     }
 
     fn coupling(&self, operands: &[Process]) -> Option<String> {
-        let (mut spawns, mut touched) = (false, BTreeSet::<SharedId>::new());
+        let mut spawns = false;
+        let mut touched = BTreeSet::<SharedId>::new();
         for operand in operands {
             let mut own = BTreeSet::new();
             reach(&self.model, operand, |term| match term {

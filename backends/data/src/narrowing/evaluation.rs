@@ -108,7 +108,8 @@ impl<'p> Narrower<'_, 'p> {
 
     /// Leaves to the machine what needs no unknown. If that fails, the real evaluation will tell whether it matters.
     fn concretely(&mut self, evaluate: impl FnOnce(&mut Machine<'p>) -> Evaluated<Value>) -> Term {
-        let (top, depth) = (self.machine.top, self.machine.depth);
+        let top = self.machine.top;
+        let depth = self.machine.depth;
         let withheld = (self.machine.fuel - MAX_CONCRETE_WORK).max(0);
         self.machine.fuel -= withheld;
         let result = evaluate(self.machine);
@@ -196,10 +197,13 @@ impl<'p> Narrower<'_, 'p> {
             return self.concretely(|machine| machine.operate(op, &values, site));
         }
         let program = self.machine.program;
-        let (heap, types) = (&program.heap, &program.heads[site.head as usize].operands);
-        let (first, last) = (&operands[0], &operands[operands.len() - 1]);
+        let heap = &program.heap;
+        let types = &program.heads[site.head as usize].operands;
+        let first = &operands[0];
+        let last = &operands[operands.len() - 1];
         let range = |at: usize| operands[at].range(heap).within(Range::of_type(&types[at]));
-        let (left, right) = (range(0), range(operands.len() - 1));
+        let left = range(0);
+        let right = range(operands.len() - 1);
         let are_numbers = matches!(types[0], Type::Int(_) | Type::Rational);
         let result = match (op, first.opened(heap)) {
             (Op::Not, _) => Some(first.negated()),

@@ -159,7 +159,8 @@ mod tests {
     use super::*;
 
     fn exactly(op: Op, left: i64, right: i64) -> Option<f64> {
-        let (x, y) = (left as f64, right as f64);
+        let x = left as f64;
+        let y = right as f64;
         let result = match op {
             Op::Neg => -x,
             Op::Abs => x.abs(),

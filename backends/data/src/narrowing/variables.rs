@@ -62,7 +62,8 @@ impl<'p> Narrower<'_, 'p> {
                 Term::node(self.machine, tag, parts)
             }
             State::Cons(..) => {
-                let (mut first, mut rest) = (Vec::new(), variable);
+                let mut first = Vec::new();
+                let mut rest = variable;
                 while let State::Cons(head, tail) = self.variables[rest as usize].state {
                     first.push(deeper(|| self.term(head)));
                     rest = tail;

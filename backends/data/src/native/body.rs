@@ -48,9 +48,11 @@ impl<'a, 'b> Body<'a, 'b> {
         let [entry, start, failure] = [(); 3].map(|()| builder.create_block());
         builder.append_block_params_for_function_params(entry);
         builder.switch_to_block(entry);
-        let (machine, base) = (builder.block_params(entry)[0], builder.block_params(entry)[1]);
+        let machine = builder.block_params(entry)[0];
+        let base = builder.block_params(entry)[1];
         let buffer = builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 16, 3));
-        let (scope, room) = (Vec::new(), 100 + unit.size);
+        let scope = Vec::new();
+        let room = 100 + unit.size;
         let mut body = Body {
             builder,
             program,
@@ -96,7 +98,8 @@ impl<'a, 'b> Body<'a, 'b> {
                 })
             }
             Code::Binary(op, parts) => {
-                let (left, right) = (self.code(&parts.0), self.code(&parts.1));
+                let left = self.code(&parts.0);
+                let right = self.code(&parts.1);
                 self.attempt(code, &[left, right], |body, slow| match op {
                     pahub_ir::Op::Index => Some(body.element(left, right, slow)),
                     _ => body.on_integers(*op, left, right, slow),
@@ -158,7 +161,8 @@ impl<'a, 'b> Body<'a, 'b> {
     }
 
     fn frame(&mut self, base: Word) -> Word {
-        let (stack, offset) = (self.register(STACK), self.builder.ins().ishl_imm_s(base, 3));
+        let stack = self.register(STACK);
+        let offset = self.builder.ins().ishl_imm_s(base, 3);
         self.builder.ins().iadd(stack, offset)
     }
 
@@ -170,7 +174,8 @@ impl<'a, 'b> Body<'a, 'b> {
     }
 
     fn choose(&mut self, code: &'a Code, codes: &'a [Code; 3]) -> Word {
-        let (condition, end) = (self.code(&codes[0]), self.join());
+        let condition = self.code(&codes[0]);
+        let end = self.join();
         for (truth, branch) in [(Value::TRUE, &codes[1]), (Value::FALSE, &codes[2])] {
             let other = if truth == Value::TRUE { self.builder.create_block() } else { self.cold() };
             self.require(IntCC::Equal, condition, truth.bits() as i64, other);
@@ -184,12 +189,15 @@ impl<'a, 'b> Body<'a, 'b> {
     }
 
     fn connect(&mut self, code: &'a Code, decisive: Value, operands: &'a [Code]) -> Word {
-        let (neutral, end) = (Value::bool(decisive == Value::FALSE).bits(), self.join());
+        let neutral = Value::bool(decisive == Value::FALSE).bits();
+        let end = self.join();
         let mut result = self.word(neutral);
         for operand in operands {
             let value = self.code(operand);
-            let (next, other, stuck, both) =
-                (self.join(), self.builder.create_block(), self.cold(), self.cold());
+            let next = self.join();
+            let other = self.builder.create_block();
+            let stuck = self.cold();
+            let both = self.cold();
             let is_decisive = self.builder.ins().icmp_imm_s(IntCC::Equal, value, decisive.bits() as i64);
             self.builder.ins().brif(is_decisive, end, &[value.into()], other, &[]);
             self.enter(other);
@@ -207,8 +215,9 @@ impl<'a, 'b> Body<'a, 'b> {
     }
 
     fn catch(&mut self, code: &'a Code, body: &'a Code, handlers: &'a [(String, Code)]) -> Word {
-        let (saved, caught, end) =
-            ([TOP, DEPTH].map(|field| (field, self.counter(field))), self.cold(), self.join());
+        let saved = [TOP, DEPTH].map(|field| (field, self.counter(field)));
+        let caught = self.cold();
+        let end = self.join();
         let outer = std::mem::replace(&mut self.failure, caught);
         let result = self.code(body);
         self.failure = outer;

@@ -40,17 +40,21 @@ impl<'a> Body<'a, '_> {
             }
             return self.complete(code, arguments);
         }
-        let (slow, interrupted, returned, end) = (self.cold(), self.cold(), self.join(), self.join());
-        let (start, depth, entry) =
-            (self.counter(TOP), self.counter(DEPTH), self.address(&unit.entry.address));
+        let slow = self.cold();
+        let interrupted = self.cold();
+        let returned = self.join();
+        let end = self.join();
+        let start = self.counter(TOP);
+        let depth = self.counter(DEPTH);
+        let entry = self.address(&unit.entry.address);
         let entry = self.builder.ins().atomic_load(I64, MemFlagsData::trusted(), entry);
         self.require_true(entry, slow);
         let deeper = self.builder.ins().iadd_imm_s(depth, 1);
         let until_check = self.builder.ins().band_imm_s(deeper, i64::from(CALLS_BETWEEN_STACK_CHECKS - 1));
         self.require_true(until_check, slow);
         self.require(IntCC::UnsignedLessThan, depth, MAX_CALL_DEPTH.into(), slow);
-        let (top, length) =
-            (self.builder.ins().iadd_imm_s(start, i64::from(callee.frame_size)), self.register(STACK_LENGTH));
+        let top = self.builder.ins().iadd_imm_s(start, i64::from(callee.frame_size));
+        let length = self.register(STACK_LENGTH);
         let has_room = self.builder.ins().icmp(IntCC::UnsignedLessThanOrEqual, top, length);
         self.require_true(has_room, slow);
         self.spend(slow);

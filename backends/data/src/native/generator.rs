@@ -34,7 +34,8 @@ impl Generator {
     /// The address of a function that takes a machine and the base of a frame, and gives a word.
     pub fn compile(&mut self, program: &Program, unit: &Unit) -> Option<*const u8> {
         let module = self.0.0.as_mut()?;
-        let (mut context, mut scratch) = (module.make_context(), FunctionBuilderContext::new());
+        let mut context = module.make_context();
+        let mut scratch = FunctionBuilderContext::new();
         context.func.signature = signature(module.isa().default_call_conv(), 2);
         let function = module.declare_anonymous_function(&context.func.signature).ok()?;
         let mut builder = FunctionBuilder::new(&mut context.func, &mut scratch);

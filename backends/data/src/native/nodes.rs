@@ -64,8 +64,8 @@ impl<'a> Body<'a, '_> {
 
     pub fn element(&mut self, sequence: Word, index: Word, slow: Block) -> Word {
         self.require_clear(index, 3, slow);
-        let (node, position) =
-            (self.inspect_as(sequence, SEQUENCE, slow), self.builder.ins().sshr_imm_s(index, 2));
+        let node = self.inspect_as(sequence, SEQUENCE, slow);
+        let position = self.builder.ins().sshr_imm_s(index, 2);
         let is_within = self.builder.ins().icmp(IntCC::UnsignedLessThan, position, node.length);
         self.require_true(is_within, slow);
         let offset = self.builder.ins().ishl_imm_s(position, 3);
@@ -75,7 +75,8 @@ impl<'a> Body<'a, '_> {
 
     pub fn select(&mut self, matcher: &'a Matcher, bodies: &'a [Code]) -> Word {
         self.bind(&matcher.subjects);
-        let (unmatched, end) = (self.cold(), self.join());
+        let unmatched = self.cold();
+        let end = self.join();
         self.decide(&matcher.decision, bodies, unmatched, end);
         self.enter(unmatched);
         let result = self.code(&bodies[bodies.len() - 1]);

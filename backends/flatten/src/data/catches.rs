@@ -88,7 +88,8 @@ impl Failures {
     ) -> Expr {
         let failing: Vec<&Expr> = exprs.into_iter().filter(|expr| self.may_fail(expr)).collect();
         failing.into_iter().rfold(later, |later, expr| {
-            let (own, failure) = (self.of(model, expr), model.new_variable("failure", natural()));
+            let own = self.of(model, expr);
+            let failure = model.new_variable("failure", natural());
             let is_sound = Expr::test(Op::Eq, [model.read(failure), number(0)]);
             if later == number(0) {
                 own
@@ -164,8 +165,8 @@ impl Failures {
         if let Some(&known) = self.twins.get(&function) {
             return known;
         }
-        let (name, parameters) =
-            (format!("{}_failure", model[function].name), model[function].parameters.clone());
+        let name = format!("{}_failure", model[function].name);
+        let parameters = model[function].parameters.clone();
         let twin = declare(model, &name, &parameters, &natural());
         self.twins.insert(function, twin);
         let body = self.of(model, &self.bodies[function.index()].clone());

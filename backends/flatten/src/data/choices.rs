@@ -78,7 +78,8 @@ fn staged(
     pos: Pos,
     states_bounds: impl Fn(&Type) -> bool,
 ) -> Process {
-    let (mut tests, mut chosen) = (Vec::new(), Vec::new());
+    let mut tests = Vec::new();
+    let mut chosen = Vec::new();
     // Tests and open variables that follow one another make one `Choose`.
     let close = |chosen: &mut Vec<VarId>, tests: &mut Vec<Expr>, body: Process| match Expr::all(
         tests.drain(..).rev(),
@@ -103,8 +104,8 @@ fn staged(
             Process::Let(vec![(variable, value)], close(&mut chosen, &mut tests, body).into())
         }
         Stage::Each(item, items) => {
-            let (all, position) =
-                (model.new_variable("items", items.ty.clone()), model.new_variable("position", natural()));
+            let all = model.new_variable("items", items.ty.clone());
+            let position = model.new_variable("position", natural());
             let least = states_bounds(&natural()).then(|| bounds(model, position));
             let picked = Expr::op(Op::Index, [model.read(all), model.read(position)], element_of(&items));
             let exists =

@@ -44,8 +44,8 @@ pub fn remove(model: &mut Model, library: &mut Library) -> Result<(), Refusal> {
     let unused = new_data(model, "Function");
     add_constructor(model, unused, "no_function", Vec::new());
     for family in closures.families.values_mut() {
-        let (subject, result) =
-            (model.read(model[family.apply].parameters[0]), model[family.apply].result.clone());
+        let subject = model.read(model[family.apply].parameters[0]);
+        let result = model[family.apply].result.clone();
         model[family.apply].body =
             Expr::new(ExprKind::Match(vec![subject], std::mem::take(&mut family.arms)), result);
         if model[family.data].constructors.is_empty() {
@@ -97,8 +97,8 @@ impl Closures<'_> {
                 call(model, apply, [std::slice::from_ref(&**function), arguments].concat())
             }
             ExprKind::Bind(Binder::Lambda, variables, body) => {
-                let (family, captured) =
-                    (self.family(model, &expr.ty), Vec::from_iter(expr.free_variables()));
+                let family = self.family(model, &expr.ty);
+                let captured = Vec::from_iter(expr.free_variables());
                 let position = add_constructor(model, family.data, "closure", as_fields(model, &captured));
                 let own: Vec<VarId> = captured.iter().map(|&it| twin(model, it)).collect();
                 let given = read_all(model, &[&own, &model[family.apply].parameters[1..]].concat());
@@ -121,7 +121,8 @@ impl Closures<'_> {
         let mut defined = self.library.shelf(model, Shelf::Tables, &types).clone();
         let family = self.family(model, ty);
         let defined = family.updates.get_or_insert_with(|| {
-            let (own, table) = (Type::Data(family.data), Type::List(Type::Tuple(types.into()).into()));
+            let own = Type::Data(family.data);
+            let table = Type::List(Type::Tuple(types.into()).into());
             let position = add_constructor(
                 model,
                 family.data,

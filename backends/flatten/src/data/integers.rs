@@ -32,7 +32,8 @@ pub fn widest(model: &Model) -> [Type; 2] {
 
 /// Partners meet only on equal types, and a partner may offer a number that would not be tried: widening changes both.
 pub fn check_rendezvous(model: &Model) -> Result<(), Refusal> {
-    let (mut meets, mut offered) = (false, Vec::<&Type>::new());
+    let mut meets = false;
+    let mut offered = Vec::<&Type>::new();
     crate::walk(model, |term| match term {
         Process::Par(..) => meets = true,
         Process::Act(act) => {

@@ -24,7 +24,8 @@ pub use integers::Integers;
 /// declarations of `declaring` tell whether the numbers have bounds.
 pub fn simplify_data(source: &Model, declaring: &Model, integers: Integers) -> Result<Model, Refusal> {
     integers::check_rendezvous(source)?;
-    let (mut model, mut library) = (source.clone(), Library::default());
+    let mut model = source.clone();
+    let mut library = Library::default();
     prune(&mut model);
     remove_catches(&mut model);
     let widest = integers::widest(declaring);
@@ -52,7 +53,8 @@ pub fn each_expr<'a>(model: &'a Model, mut visit: impl FnMut(&'a Expr)) {
 
 /// Empties the functions that no process needs, so that nothing is refused for their sake.
 fn prune(model: &mut Model) {
-    let (mut pending, mut is_used) = (Vec::new(), vec![false; model.functions.len()]);
+    let mut pending = Vec::new();
+    let mut is_used = vec![false; model.functions.len()];
     each_root(model, &mut |root| pending.push(root));
     while let Some(expr) = pending.pop() {
         expr.walk(&mut |part| {
@@ -187,7 +189,8 @@ fn retype(model: &mut Model, change: impl Fn(&Type) -> Option<Type>) {
 
 /// Whether a type, or one inside its values, passes a test.
 fn contains(model: &Model, ty: &Type, test: &impl Fn(&Type) -> bool) -> bool {
-    let (mut pending, mut seen) = (vec![ty], Vec::new());
+    let mut pending = vec![ty];
+    let mut seen = Vec::new();
     while let Some(ty) = pending.pop() {
         match ty {
             _ if test(ty) => return true,

@@ -108,7 +108,8 @@ impl Replacer<'_> {
 
     /// Collections are converted by way of a list.
     fn conversion(&mut self, value: &Expr, to: &Type) -> Option<Expr> {
-        let (from, operands) = (&value.ty, std::slice::from_ref(value));
+        let from = &value.ty;
+        let operands = std::slice::from_ref(value);
         let items = match (from, to) {
             _ if from == to => return Some(value.clone()),
             (Type::Int(_), Type::Rational) => return self.call(Shelf::Rationals, from, "ratio_of", operands),

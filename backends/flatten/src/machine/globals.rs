@@ -42,7 +42,9 @@ fn accessors(model: &mut Model, record: &Type, fields: &[(String, Type)], at: us
 
 impl Globals {
     pub fn new(model: &mut Model, shared: &[Shared]) -> Globals {
-        let (mut fields, mut values, mut paths) = (Vec::new(), Vec::new(), Vec::new());
+        let mut fields = Vec::new();
+        let mut values = Vec::new();
+        let mut paths = Vec::new();
         let mut size = 1;
         while size * MOST_FIELDS < shared.len() {
             size *= MOST_FIELDS;

@@ -28,8 +28,10 @@ pub enum Memory {
 /// A flat model that is strongly bisimilar to the source. A label with several actions is their list, in order.
 pub fn machine(source: &Model, memory: Memory) -> Result<Model, Refusal> {
     let (system, mut model) = System::of(source)?;
-    let (actions, globals) = (Actions::new(&mut model), Globals::new(&mut model, &source.shared));
-    let (places, messages) = (new_data(&mut model, "Place"), new_data(&mut model, "Message"));
+    let actions = Actions::new(&mut model);
+    let globals = Globals::new(&mut model, &source.shared);
+    let places = new_data(&mut model, "Place");
+    let messages = new_data(&mut model, "Message");
     add_constructor(&mut model, places, "finished", Vec::new());
     add_constructor(&mut model, messages, "no_message", Vec::new());
     let types = [
@@ -91,10 +93,8 @@ fn add_main(model: &mut Model, defined: &Defined, gates: &[Option<GateId>], init
     let all = model.new_variable("options", list(Vec::new(), &defined.types["Transition"]).ty);
     let parameter = if memory == Memory::State { model.new_variable("now", initial.ty.clone()) } else { all };
     let main = model.add_process(plain("System", vec![parameter], Process::Stop));
-    let (choice, taken) = (
-        model.new_variable("choice", natural()),
-        model.new_variable("chosen", defined.types["Transition"].clone()),
-    );
+    let choice = model.new_variable("choice", natural());
+    let taken = model.new_variable("chosen", defined.types["Transition"].clone());
     let [label, target, kind] =
         <[Expr; 3]>::try_from(fields(model, &model.read(taken), 0)).expect("a transition has three fields");
     let picked = Expr::op(Op::Index, [model.read(all), model.read(choice)], model[taken].ty.clone());

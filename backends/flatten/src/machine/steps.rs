@@ -101,7 +101,8 @@ impl Network<'_> {
             }
         }
         for (role, arms) in [Role::Driver, Role::Receiver].into_iter().zip(arms) {
-            let (function, ty) = (lister.function(role), arms[0].body.ty.clone());
+            let function = lister.function(role);
+            let ty = arms[0].body.ty.clone();
             let place = lister.model.read(lister.model[function].parameters[0]);
             lister.model[function].body = Expr::new(ExprKind::Match(vec![place], arms), ty);
         }
@@ -168,7 +169,8 @@ impl Lister<'_> {
     }
 
     fn place(&mut self, jump: &Jump, scope: &Scope) -> Expr {
-        let (node, data) = (&self.network.system.nodes[jump.node], self.data("Place"));
+        let node = &self.network.system.nodes[jump.node];
+        let data = self.data("Place");
         if let Term::Exit(_) = node.body {
             return construct(FINISHED, Vec::new(), &Type::Data(data));
         }
@@ -201,7 +203,8 @@ impl Lister<'_> {
     }
 
     fn jump(&mut self, jump: &Jump, scope: &Scope) -> Listed {
-        let (node, arguments) = (&self.network.system.nodes[jump.node], self.values(&jump.arguments, scope));
+        let node = &self.network.system.nodes[jump.node];
+        let arguments = self.values(&jump.arguments, scope);
         if self.has_effects(scope) {
             self.copies += 1;
             if self.copies > MOST_COPIES {
@@ -263,13 +266,15 @@ impl Lister<'_> {
                 self.all(lists.into_iter().flatten().collect())
             }
             Term::If(test, yes, no) => {
-                let (test, yes, no) =
-                    (self.value(test, scope), self.term(yes, scope)?, self.term(no, scope)?);
+                let test = self.value(test, scope);
+                let yes = self.term(yes, scope)?;
+                let no = self.term(no, scope)?;
                 self.either(test, yes, no)
             }
             Term::Prefer(first, second) => self.prefer(first, second, scope)?,
             Term::Let(bindings, body) => {
-                let (mut inner, mut bound) = (scope.clone(), Vec::new());
+                let mut inner = scope.clone();
+                let mut bound = Vec::new();
                 for (variable, value) in bindings {
                     let value = self.value(value, &inner);
                     bound.push((self.renew(&[*variable], &mut inner.values)[0], value));
@@ -303,7 +308,8 @@ impl Lister<'_> {
     fn prefer(&mut self, first: &Term, second: &Term, scope: &Scope) -> Listed {
         let sends = self.sends;
         let preferred = self.term(first, scope)?;
-        let (may_send, others) = (self.sends > sends, self.term(second, scope)?);
+        let may_send = self.sends > sends;
+        let others = self.term(second, scope)?;
         let (Some(mut preferred), Some(others), Role::Driver) =
             (preferred.clone(), others.clone(), scope.role)
         else {
@@ -350,7 +356,8 @@ impl Lister<'_> {
     fn message(&mut self, sending: GateId, offers: &[Expr]) -> usize {
         let key = (sending, offers.iter().map(|offer| offer.ty.clone()).collect());
         1 + self.messages.iter().position(|known| *known == key).unwrap_or_else(|| {
-            let (name, data) = (self.model[sending].name.clone(), self.data("Message"));
+            let name = self.model[sending].name.clone();
+            let data = self.data("Message");
             add_constructor(
                 self.model,
                 data,
@@ -365,10 +372,11 @@ impl Lister<'_> {
     /// For each pair in which it receives, the condition under which it takes the message.
     fn matches(&mut self, act: &Act, scope: &Scope) -> Vec<Expr> {
         let [action] = &act.actions[..] else { return Vec::new() };
-        let (pairs, message) = (self.network.system.pairs, self.model.read(self.context(Role::Receiver)[0]));
+        let pairs = self.network.system.pairs;
+        let message = self.model.read(self.context(Role::Receiver)[0]);
         let conditions = pairs.iter().filter(|pair| pair.1 == action.gate).map(|pair| {
-            let (position, offers) =
-                (self.message(pair.0, &action.offers), self.values(&action.offers, scope));
+            let position = self.message(pair.0, &action.offers);
+            let offers = self.values(&action.offers, scope);
             let equal = offers
                 .into_iter()
                 .zip(fields(self.model, &message, position))
@@ -384,7 +392,8 @@ impl Lister<'_> {
             .priority
             .as_ref()
             .map_or(Expr::int(0, self.ty("Rank").clone()), |rank| self.value(rank, scope));
-        let (next, started) = (self.place(next, scope), list(scope.started.clone(), self.ty("Place")));
+        let next = self.place(next, scope);
+        let started = list(scope.started.clone(), self.ty("Place"));
         let parts = vec![
             list(actions, self.ty("Action")),
             rank,
@@ -414,7 +423,8 @@ impl Lister<'_> {
             .iter()
             .map(|it| Action { gate: it.gate, offers: self.values(&it.offers, scope) })
             .collect();
-        let (network, mut lists) = (self.network, Vec::new());
+        let network = self.network;
+        let mut lists = Vec::new();
         if let [Action { gate, offers }] = &actions[..]
             && network.system.pairs.iter().any(|pair| pair.0 == *gate)
         {

@@ -141,7 +141,8 @@ pub fn plain_formula(
 ) -> Converted<(Plain, Model)> {
     let (mut exported, fixpoints, names) = Default::default();
     note_uses(formula, &mut exported);
-    let (mut model, signatures) = (map.written.clone(), patterns::signatures(map));
+    let mut model = map.written.clone();
+    let signatures = patterns::signatures(map);
     // The translation may have widened the types of the formula's own variables.
     model.variables[..source.variables.len()].clone_from_slice(&source.variables);
     let mut converter = Converter {
@@ -222,8 +223,8 @@ impl<'a> Converter<'a> {
             Formula::Or(parts) => Plain::junction(false, all(parts)?),
             Formula::Not(inner) => all(std::slice::from_ref(inner))?.remove(0).negated(),
             Formula::Equivalent(pair) => {
-                let (both, neither) =
-                    (all(&**pair)?, all(&**pair)?.into_iter().map(Plain::negated).collect());
+                let both = all(&**pair)?;
+                let neither = all(&**pair)?.into_iter().map(Plain::negated).collect();
                 Plain::junction(false, vec![Plain::junction(true, both), Plain::junction(true, neither)])
             }
             Formula::Test(test) => Plain::Test(self.value(test, values)?),
@@ -257,8 +258,8 @@ impl<'a> Converter<'a> {
         let stem: String = name.chars().filter(char::is_ascii_alphabetic).collect();
         let stem = if stem.is_empty() { "X".to_owned() } else { stem };
         let mut candidates = [stem.clone()].into_iter().chain((1..).map(|count| format!("{stem}{count}")));
-        let (own, mut values) =
-            (candidates.find(|it| self.names.insert(it.clone())).unwrap_or_default(), outer.clone());
+        let own = candidates.find(|it| self.names.insert(it.clone())).unwrap_or_default();
+        let mut values = outer.clone();
         let mut parameters = Vec::new();
         for (variable, value) in first {
             let parameter = twin(&mut self.model, variable);
@@ -406,10 +407,8 @@ impl<'a> Converter<'a> {
             _ => {}
         });
         changed.retain(|variable| values.contains_key(variable));
-        let (name, first) = (
-            format!("#{}", self.fixpoints.len()),
-            changed.iter().map(|it| (*it, values[it].clone())).collect(),
-        );
+        let name = format!("#{}", self.fixpoints.len());
+        let first = changed.iter().map(|it| (*it, values[it].clone())).collect();
         let again: Then =
             &|this, values| this.recur(&name, changed.iter().map(|it| values[it].clone()).collect());
         self.fixpoint(false, &name, first, values, &|this, values| match is_loop {

@@ -39,7 +39,8 @@ pub fn signatures(map: &LabelMap) -> Vec<(GateId, Vec<Type>)> {
         };
         pairs.into_iter().for_each(|(from, to)| becomes.entry(from).or_default().push(to));
     });
-    let (mut seen, mut found) = (rustc_hash::FxHashSet::default(), Vec::new());
+    let mut seen = rustc_hash::FxHashSet::default();
+    let mut found = Vec::new();
     while let Some(signature) = pending.pop() {
         let (gate, types): &(GateId, Vec<Type>) = &signature;
         if seen.insert(signature.clone()) {
@@ -184,7 +185,8 @@ impl Converter<'_> {
         for at in 0..tests.len() {
             let ExprKind::Op(Op::Eq, sides) = &tests[at].kind else { continue };
             let ExprKind::Var(variable) = sides[0].kind else { continue };
-            let (ty, value) = (self.model[variable].ty.clone(), sides[1].clone());
+            let ty = self.model[variable].ty.clone();
+            let value = sides[1].clone();
             let is_inside = match (&value.kind, &ty) {
                 (ExprKind::Literal(Literal::Int(value)), Type::Int(range)) => {
                     range.min.is_none_or(|min| *value >= min.into())
@@ -295,7 +297,8 @@ impl Converter<'_> {
         if actions.len() > MOST_ACTIONS {
             return refuse("a multi-action of so many parts");
         }
-        let (is_list, mut cases) = (actions.len() > 1, Vec::new());
+        let is_list = actions.len() > 1;
+        let mut cases = Vec::new();
         if is_list && !self.map.joined.is_empty() {
             let orders = if is_ordered { vec![actions] } else { orders(&actions) };
             return Ok(orders.iter().flat_map(|order| self.with_joined(start, order)).collect());
@@ -319,7 +322,8 @@ impl Converter<'_> {
         let shapes: Vec<_> = actions.iter().map(|(name, offers)| (name.clone(), offers.len())).collect();
         let fitting = self.signatures.iter().filter(|(gate, _)| self.map.joined.get(gate) == Some(&shapes));
         let cases = fitting.cloned().collect::<Vec<_>>().into_iter().filter_map(|(gate, types)| {
-            let (view, mut case) = (self.view(gate, Role::Joined, String::new(), types), start.clone());
+            let view = self.view(gate, Role::Joined, String::new(), types);
+            let mut case = start.clone();
             let mut pairs = actions.iter().flat_map(|(_, offers)| offers).zip(&view.values);
             pairs.try_for_each(|(offer, value)| self.take(offer, value, false, &mut case))?;
             case.views.push(view);
@@ -385,7 +389,8 @@ impl Converter<'_> {
         by_spelling: bool,
     ) -> Vec<Case> {
         let cases = self.views(in_list).into_iter().filter_map(|view| {
-            let (mut case, mut values) = (start.clone(), &view.values[..]);
+            let mut case = start.clone();
+            let mut values = &view.values[..];
             match (&view.gate, gate) {
                 (Some(own), Offer::Spelled(Datum::Term { name, .. })) if own == name => {}
                 (None, Offer::Spelled(Datum::Term { name, .. })) => self.take(

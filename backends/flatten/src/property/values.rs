@@ -34,7 +34,9 @@ impl Converter<'_> {
         {
             return Ok(plainer);
         }
-        let (mut copy, mut outcome, mut is_retyped) = (expr.clone(), Ok(()), false);
+        let mut copy = expr.clone();
+        let mut outcome = Ok(());
+        let mut is_retyped = false;
         copy.for_each_operand_mut(&mut |operand| match self.value(operand, values) {
             Ok(value) => {
                 is_retyped |= !value.ty.fits(&operand.ty);
@@ -148,8 +150,8 @@ impl Converter<'_> {
             // The evaluator knows just the variables of the source.
             part.for_each_bound(&mut |it| is_closed &= it.index() < self.source.variables.len());
         });
-        let (mut compiler, mut frame) =
-            (is_closed.then(|| Compiler::new(self.source.clone()))?, Frame::default());
+        let mut compiler = is_closed.then(|| Compiler::new(self.source.clone()))?;
+        let mut frame = Frame::default();
         let code = compiler.expr(&mut frame, expr);
         let program = compiler.finish();
         let mut machine = Machine::new(&program);

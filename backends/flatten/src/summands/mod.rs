@@ -88,7 +88,8 @@ pub fn summands(source: &Model) -> Result<Model, Refusal> {
     let several = builder.model.new_gate(SEVERAL);
     let mut writer = Writer { builder, main, several };
     writer.builder.model[main].body = writer.process(transitions);
-    let (first, mut model) = (writer.changes(first), writer.builder.model);
+    let first = writer.changes(first);
+    let mut model = writer.builder.model;
     model.init = Process::Call(main, Vec::new(), all_arguments(&model, main, &first));
     Ok(model)
 }
@@ -97,7 +98,8 @@ impl<'a> Builder<'a> {
     fn new(system: &'a System<'a>, mut model: Model) -> Builder<'a> {
         let (library, shared, initial, kinds, members, threads, resting) = Default::default();
         let (known_resting, runs, run_numbers, functions, passed, weights, heaviest) = Default::default();
-        let (actions, mut budget) = (Actions::new(&mut model), BUDGET.0);
+        let actions = Actions::new(&mut model);
+        let mut budget = BUDGET.0;
         system.nodes.iter().for_each(|node| node.body.walk(&mut |_| budget += BUDGET.1));
         Builder {
             system,
@@ -133,7 +135,9 @@ impl<'a> Builder<'a> {
 
     /// The first steps, and the transitions, of all the places that the text can reach.
     fn explore_text(&mut self) -> Result<(Tree, Tree), Refusal> {
-        let (mut found, mut followed, world) = (Vec::new(), 0, World::default());
+        let mut found = Vec::new();
+        let mut followed = 0;
+        let world = World::default();
         loop {
             if let Some(&(thread, node)) = self.resting.get(found.len()) {
                 self.heaviest = 0;
@@ -258,8 +262,8 @@ impl Writer<'_> {
             };
             return self.step(action, world);
         };
-        let (outcomes, signature) =
-            (builder.outcomes((run, &index), shown, &world), builder.functions[run].1.clone());
+        let outcomes = builder.outcomes((run, &index), shown, &world);
+        let signature = builder.functions[run].1.clone();
         let declared =
             [("outcomes", outcomes.ty.clone()), ("choice", natural()), ("outcome", signature.outcome)];
         let [all, choice, taken] = declared.map(|(name, ty)| builder.model.new_variable(name, ty));
@@ -282,8 +286,8 @@ impl Writer<'_> {
         let mut labels = Vec::from_iter(actions.is_empty().then(|| (count(Op::Eq, 0), None)));
         for position in singles {
             let test = Expr::all([count(Op::Eq, 1), Expr::test(Op::Is(position as u32), [head(&shown)])]);
-            let (gate, offers) =
-                (builder.actions.gates[position], fields(&builder.model, &head(&shown), position));
+            let gate = builder.actions.gates[position];
+            let offers = fields(&builder.model, &head(&shown), position);
             labels.push((test, Some(Action { gate, offers })));
         }
         if actions.len() > 1 || !signature.shown.is_empty() {

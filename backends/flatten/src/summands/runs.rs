@@ -71,7 +71,8 @@ impl Builder<'_> {
 
     /// The whole transitions that start with a step.
     pub fn completed(&mut self, outcome: Outcome) -> Result<Tree, Refusal> {
-        let (known, budget) = (self.resting.len(), self.budget);
+        let known = self.resting.len();
+        let budget = self.budget;
         self.heaviest = 0;
         self.written_out(outcome.clone(), &mut { MOST_STEPS }).or_else(|_| {
             self.resting.drain(known..).for_each(|place| _ = self.known_resting.remove(&place));
@@ -83,8 +84,9 @@ impl Builder<'_> {
     fn by_function(&mut self, mut outcome: Outcome) -> Result<Tree, Refusal> {
         if let Next::Atomic(runner, at) = outcome.next {
             let varies = || Refusal::new("a long atomic run has a priority that can change", Pos::default());
-            let (thread, node, least) =
-                (runner.thread, at.node, number(&outcome.rank).ok_or_else(varies)?.clone());
+            let thread = runner.thread;
+            let node = at.node;
+            let least = number(&outcome.rank).ok_or_else(varies)?.clone();
             self.store(&runner, at, false, &mut outcome.world)?;
             let run = *self.run_numbers.entry((thread, node, least.clone())).or_insert_with(|| {
                 let index = runner.index.as_ref().map(|_| self.model.new_variable("position", natural()));
@@ -98,7 +100,8 @@ impl Builder<'_> {
 
     pub fn follow_run(&mut self, run: usize) -> Result<(), Refusal> {
         let Run { thread, node, ref least, index, .. } = self.runs[run];
-        let (world, rank) = (World::default(), Expr::int(least.clone(), rank_type()));
+        let world = World::default();
+        let rank = Expr::int(least.clone(), rank_type());
         let runner = Runner { thread, index: index.map(|it| self.model.read(it)), stored: Some(node) };
         let at = Jump { node, arguments: self.arguments(&runner, node, &world) };
         let tree =
@@ -132,7 +135,9 @@ impl Builder<'_> {
     }
 
     fn signature(&mut self, trees: &[&Tree], parameters: &BTreeSet<VarId>) -> Signature {
-        let (mut used, mut written, mut shown) = (BTreeSet::new(), BTreeSet::new(), BTreeSet::new());
+        let mut used = BTreeSet::new();
+        let mut written = BTreeSet::new();
+        let mut shown = BTreeSet::new();
         for tree in trees {
             tree.walk(&mut |part| match part {
                 Tree::If(expr, ..)
@@ -148,7 +153,8 @@ impl Builder<'_> {
                 Tree::Choice(_) => {}
             });
         }
-        let (used, written) = (Vec::from_iter(&(&used & parameters) | &written), Vec::from_iter(written));
+        let used = Vec::from_iter(&(&used & parameters) | &written);
+        let written = Vec::from_iter(written);
         let data = new_data(&mut self.model, "Outcome");
         let values =
             as_fields(&self.model, &written).into_iter().map(|(name, ty)| (format!("new_{name}"), ty));
@@ -162,15 +168,18 @@ impl Builder<'_> {
     }
 
     pub fn define_runs(&mut self, parameters: &[VarId]) -> Result<(), Refusal> {
-        let (groups, runs) = (self.groups(), std::mem::take(&mut self.runs));
+        let groups = self.groups();
+        let runs = std::mem::take(&mut self.runs);
         let mut members = BTreeMap::<usize, Vec<&Tree>>::new();
         groups.iter().zip(&runs).for_each(|(&group, run)| members.entry(group).or_default().push(&run.tree));
         let parameters = parameters.iter().copied().collect();
         let signatures: BTreeMap<usize, Signature> =
             members.into_iter().map(|(group, trees)| (group, self.signature(&trees, &parameters))).collect();
-        let (so_far, mut declared) = (self.model.new_variable("so_far", self.labels_type()), Vec::new());
+        let so_far = self.model.new_variable("so_far", self.labels_type());
+        let mut declared = Vec::new();
         for (run, group) in runs.iter().zip(&groups) {
-            let (signature, name) = (&signatures[group], format!("run_{}", self.system.place_name(run.node)));
+            let signature = &signatures[group];
+            let name = format!("run_{}", self.system.place_name(run.node));
             self.spend(run.tree.outcomes().len() * signature.used.len() / 8)?;
             let own: Vec<VarId> =
                 run.index.into_iter().chain([so_far]).chain(signature.used.iter().copied()).collect();
@@ -199,8 +208,8 @@ impl Builder<'_> {
     }
 
     fn listed(&mut self, tree: &Tree, so_far: &Expr, signature: &Signature) -> Result<Expr, Refusal> {
-        let (ty, mut inner) =
-            (&signature.outcome, |part: &Tree| deeper(|| self.listed(part, so_far, signature)));
+        let ty = &signature.outcome;
+        let mut inner = |part: &Tree| deeper(|| self.listed(part, so_far, signature));
         Ok(match tree {
             Tree::Leaf(outcome) => {
                 let shown = match self.action_list(&outcome.actions) {

@@ -79,7 +79,8 @@ impl Builder<'_> {
 
     /// A new variable for a value, which `bindings` gains.
     fn named(&mut self, like: VarId, value: Expr, bindings: &mut Vec<(VarId, Expr)>) -> Expr {
-        let (variable, mut weight) = (twin(&mut self.model, like), 0usize);
+        let variable = twin(&mut self.model, like);
+        let mut weight = 0usize;
         value.walk(&mut |part| {
             let own = if let ExprKind::Var(it) = part.kind { self.weights.get(&it).copied() } else { None };
             weight = weight.saturating_add(own.unwrap_or(1));
@@ -97,7 +98,8 @@ impl Builder<'_> {
 
     /// The steps of a process at a node.
     pub fn steps(&mut self, runner: Runner, at: Jump, world: &World) -> Steps {
-        let (mut world, mut bindings) = (world.clone(), Vec::new());
+        let mut world = world.clone();
+        let mut bindings = Vec::new();
         for (&parameter, value) in &mut world.values {
             *value = self.short(parameter, value.clone(), &mut bindings);
         }
@@ -107,7 +109,8 @@ impl Builder<'_> {
     }
 
     fn enter(&mut self, at: Jump, mut scope: Scope) -> Steps {
-        let (node, mut bindings) = (&self.system.nodes[at.node], Vec::new());
+        let node = &self.system.nodes[at.node];
+        let mut bindings = Vec::new();
         let key = (at.node, scope.offer.is_some());
         if self.passed.contains(&key) {
             return refuse(&format!("`{}` has a loop without an action", node.name));
@@ -158,7 +161,8 @@ impl Builder<'_> {
                 self.or_else(first, second)
             }
             Term::Let(definitions, body) => {
-                let (mut scope, mut bindings) = (scope.clone(), Vec::new());
+                let mut scope = scope.clone();
+                let mut bindings = Vec::new();
                 for (variable, value) in definitions {
                     let value = match self.value(value, &scope.values, &scope.world) {
                         value @ Expr { kind: ExprKind::Literal(_) | ExprKind::Var(_), .. } => value,
@@ -176,11 +180,12 @@ impl Builder<'_> {
                 }
             }
             Term::Assign(shared, path, value, next) => {
-                let (mut scope, mut bindings, parameter) =
-                    (scope.clone(), Vec::new(), self.shared[shared.index()]);
+                let mut scope = scope.clone();
+                let mut bindings = Vec::new();
+                let parameter = self.shared[shared.index()];
                 let old = self.value(&self.model.read(parameter), &Values::default(), &scope.world);
-                let (path, value) =
-                    (self.values(path, &scope), self.value(value, &scope.values, &scope.world));
+                let path = self.values(path, &scope);
+                let value = self.value(value, &scope.values, &scope.world);
                 let new = self.short(parameter, updated(old, &path, value)?, &mut bindings);
                 scope.world.values.insert(parameter, new);
                 Ok(self.term(next, &scope)?.under(bindings))
@@ -218,7 +223,8 @@ impl Builder<'_> {
             let new = twin(&mut self.model, *variable);
             scope.values.insert(std::mem::replace(variable, new), self.model.read(new));
         }
-        let (test, body) = (self.value(test, &scope.values, &scope.world), self.term(body, &scope)?);
+        let test = self.value(test, &scope.values, &scope.world);
+        let body = self.term(body, &scope)?;
         if !body.is_empty()
             && open.iter().any(|&it| crate::is_narrowed(&self.model, &self.model[it].ty, &mut Vec::new()))
         {
@@ -245,12 +251,15 @@ impl Builder<'_> {
     }
 
     fn act(&mut self, act: &Act, next: &Jump, scope: &Scope) -> Steps {
-        let (system, rank, next) = (self.system, self.rank(act, scope), self.evaluated(next, scope));
+        let system = self.system;
+        let rank = self.rank(act, scope);
+        let next = self.evaluated(next, scope);
         let action = |it: &Action| Action { gate: it.gate, offers: self.values(&it.offers, scope) };
         let (actions, mut options): (Vec<Action>, _) = (act.actions.iter().map(action).collect(), Vec::new());
         if let [Action { gate: sending, offers }] = &actions[..] {
             for &(_, gate) in system.pairs.iter().filter(|pair| pair.0 == *sending) {
-                let (sender, world) = ((scope.runner.clone(), next.clone()), scope.world.clone());
+                let sender = (scope.runner.clone(), next.clone());
+                let world = scope.world.clone();
                 let offer = Offer {
                     gate,
                     values: offers.clone(),
@@ -274,16 +283,18 @@ impl Builder<'_> {
     fn handshakes(&mut self, offer: Rc<Offer>, scope: &Scope) -> Steps {
         let mut options = Vec::new();
         for thread in 0..self.threads.len() {
-            let (is_own, listeners) =
-                (thread == scope.runner.thread, &self.kinds[&self.threads[thread].kind].listeners);
+            let is_own = thread == scope.runner.thread;
+            let listeners = &self.kinds[&self.threads[thread].kind].listeners;
             let Some(nodes) =
                 listeners.get(&offer.gate).filter(|_| !is_own || scope.runner.index.is_some()).cloned()
             else {
                 continue;
             };
-            let (except, before) = (scope.runner.index.as_ref().filter(|_| is_own), &scope.before);
+            let except = scope.runner.index.as_ref().filter(|_| is_own);
+            let before = &scope.before;
             options.push(self.at_nodes((thread, except), &nodes, before, |this, runner, at| {
-                let (values, world) = (Values::default(), World::clone(before));
+                let values = Values::default();
+                let world = World::clone(before);
                 this.enter(
                     at,
                     Scope { runner, values, world, before: before.clone(), offer: Some(offer.clone()) },
@@ -307,7 +318,8 @@ impl Builder<'_> {
         }
         let rank = folded(Expr::op(Op::Add, [offer.rank.clone(), self.rank(act, scope)], rank_type()));
         let mut outcome = Outcome { world: offer.world.clone(), actions: Vec::new(), rank, next: Next::Rest };
-        let (receiver, sender) = ((scope.runner.clone(), self.evaluated(next, scope)), offer.sender.clone());
+        let receiver = (scope.runner.clone(), self.evaluated(next, scope));
+        let sender = offer.sender.clone();
         let (leader, (other, at)) = if act.atomic { (receiver, sender) } else { (sender, receiver) };
         self.store(&other, at, true, &mut outcome.world)?;
         Ok(self.arrive(outcome, leader, act.atomic || offer.is_atomic)?.guarded(test))

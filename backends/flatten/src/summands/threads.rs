@@ -70,7 +70,8 @@ fn jumps(term: &Term) -> Vec<&Jump> {
 }
 
 fn reached(system: &System, start: &Term) -> BTreeSet<usize> {
-    let (mut seen, mut pending) = (BTreeSet::new(), jumps(start));
+    let mut seen = BTreeSet::new();
+    let mut pending = jumps(start);
     while let Some(jump) = pending.pop() {
         if seen.insert(jump.node) {
             pending.extend(jumps(&system.nodes[jump.node].body));
@@ -80,8 +81,9 @@ fn reached(system: &System, start: &Term) -> BTreeSet<usize> {
 }
 
 fn first_gates(system: &System, node: usize) -> BTreeSet<GateId> {
-    let (mut gates, mut seen, mut pending) =
-        (BTreeSet::new(), BTreeSet::new(), vec![&system.nodes[node].body]);
+    let mut gates = BTreeSet::new();
+    let mut seen = BTreeSet::new();
+    let mut pending = vec![&system.nodes[node].body];
     while let Some(term) = pending.pop() {
         match term {
             Term::Act(act, _) => gates.extend(act.actions.iter().map(|action| action.gate)),
@@ -94,7 +96,8 @@ fn first_gates(system: &System, node: usize) -> BTreeSet<GateId> {
 
 impl<'a> Builder<'a> {
     fn add_kind(&mut self, start: &Jump) {
-        let (system, model) = (self.system, &mut self.model);
+        let system = self.system;
+        let model = &mut self.model;
         let name = source_name(&system.nodes[start.node].name).to_owned();
         let data = new_data(model, &format!("{name}_Place"));
         add_constructor(model, data, &format!("no_{name}"), Vec::new());
@@ -141,7 +144,8 @@ impl<'a> Builder<'a> {
 
     /// Finds how many processes of each kind can start, up to one more than the limit.
     fn count_processes(&mut self) {
-        let (system, many) = (self.system, MOST_COPIES + 1);
+        let system = self.system;
+        let many = MOST_COPIES + 1;
         let mut pending: Vec<(&Jump, usize)> = system.starts.iter().map(|start| (start, 1)).collect();
         while let Some((start, more)) = pending.pop() {
             if !self.kinds.contains_key(&start.node) {
@@ -161,8 +165,10 @@ impl<'a> Builder<'a> {
     }
 
     fn add_thread(&mut self, start: &'a Jump, is_initial: bool) -> usize {
-        let (kind, id) = (&self.kinds[&start.node], self.threads.len());
-        let (is_pool, earlier) = (kind.count > MOST_COPIES, self.members.entry(start.node).or_default());
+        let kind = &self.kinds[&start.node];
+        let id = self.threads.len();
+        let is_pool = kind.count > MOST_COPIES;
+        let earlier = self.members.entry(start.node).or_default();
         if let (true, Some(&pool)) = (is_pool, earlier.first()) {
             return pool;
         }
@@ -226,7 +232,8 @@ impl<'a> Builder<'a> {
     }
 
     fn position(&mut self, thread: usize, node: usize) -> usize {
-        let (system, thread) = (self.system, &self.threads[thread]);
+        let system = self.system;
+        let thread = &self.threads[thread];
         let kind = self.kinds.get_mut(&thread.kind).expect("each thread has a kind");
         if system.is_end(node) {
             return ABSENT;
@@ -287,8 +294,8 @@ impl<'a> Builder<'a> {
             });
             return held.collect();
         };
-        let (member, position) =
-            (self.member(runner.thread, index, world), self.position(runner.thread, node));
+        let member = self.member(runner.thread, index, world);
+        let position = self.position(runner.thread, node);
         fields(&self.model, &member, position)
     }
 
@@ -311,7 +318,8 @@ impl<'a> Builder<'a> {
         mut steps: impl FnMut(&mut Self, Runner, Jump) -> Result<Tree, Refusal>,
     ) -> Result<Tree, Refusal> {
         let chosen = self.threads[thread].is_pool.then(|| self.model.new_variable("position", natural()));
-        let (index, mut options) = (chosen.map(|it| self.model.read(it)), Vec::new());
+        let index = chosen.map(|it| self.model.read(it));
+        let mut options = Vec::new();
         for &node in nodes {
             let position = self.position(thread, node);
             let test = match (&index, self.place(thread, world)) {
@@ -343,14 +351,16 @@ impl<'a> Builder<'a> {
         rests: bool,
         world: &mut World,
     ) -> Result<(), Refusal> {
-        let (thread, is_end) = (runner.thread, self.system.is_end(at.node));
+        let thread = runner.thread;
+        let is_end = self.system.is_end(at.node);
         if rests && !is_end {
             self.rest(thread, at.node);
         }
         if let Some(pool) = self.threads[thread].place.filter(|_| self.threads[thread].is_pool) {
             let arguments = if is_end { Vec::new() } else { at.arguments };
             let member = construct(self.position(thread, at.node), arguments, &self.place_type(thread));
-            let (old, ty) = (self.place(thread, world).expect("it has one"), self.model[pool].ty.clone());
+            let old = self.place(thread, world).expect("it has one");
+            let ty = self.model[pool].ty.clone();
             let new = match (&runner.index, old.kind) {
                 (None, ExprKind::Collect(members)) => ExprKind::Collect([members, vec![member]].concat()),
                 (None, kind) => ExprKind::Op(Op::Snoc, vec![Expr { kind, ..old }, member]),

@@ -78,11 +78,13 @@ pub(super) fn union(left: &Lts, right: &Lts) -> Result<(Lts, [u32; 2]), Stop> {
         lts.labels.iter().zip(used).map(|(label, used)| used.then_some(label)).collect::<Vec<_>>()
     });
     let mut alphabet = Alphabet::new(used[0].iter().flatten().copied(), used[1].iter().flatten().copied());
-    let (mut offsets, mut edges) = (vec![0], Vec::new());
+    let mut offsets = vec![0];
+    let mut edges = Vec::new();
     for (side, lts) in [left, right].into_iter().enumerate() {
         let letters: Vec<u32> =
             used[side].iter().map(|label| label.map_or(INTERNAL, |l| alphabet.letter(side, l))).collect();
-        let (first_state, first_edge) = (offsets.len() as u32 - 1, edges.len() as u32);
+        let first_state = offsets.len() as u32 - 1;
+        let first_edge = edges.len() as u32;
         offsets.extend(lts.offsets[1..].iter().map(|end| first_edge + end));
         let moved =
             |edge: &Edge| Edge { label: letters[edge.label as usize], target: first_state + edge.target };

@@ -74,7 +74,8 @@ impl History<'_> {
             signature.dedup();
             signatures[state as usize] = signature;
         }
-        let (mut first, mut splits) = (vec![None; self.blocks.len()], vec![false; self.blocks.len()]);
+        let mut first = vec![None; self.blocks.len()];
+        let mut splits = vec![false; self.blocks.len()];
         for (&block, signature) in block_of.iter().zip(&signatures) {
             splits[block as usize] |= *first[block as usize].get_or_insert(signature) != signature;
         }

@@ -126,7 +126,8 @@ impl Formula {
             }
             Node::Possibly(steps, then) => write!(f, "<{}> {}", self.path(steps), operand(*then, depth)),
             Node::Until { within, goal } => {
-                let (within, goal) = (operand(*within, depth + 1), operand(*goal, depth + 1));
+                let within = operand(*within, depth + 1);
+                let goal = operand(*goal, depth + 1);
                 write!(f, "mu X{depth} . ({within} and ({goal} or <tau> X{depth}))")
             }
             Node::Diverges { within: 0 } => f.write_str("(<tau> @)"),

@@ -96,8 +96,8 @@ impl Inclusion {
                         self.offer(Visit { state: edge.target, ..visit }, pair);
                         continue;
                     }
-                    let (set, origin) =
-                        (self.step(pair, visit.set, edge.label)?, Some((next - 1, edge.label)));
+                    let set = self.step(pair, visit.set, edge.label)?;
+                    let origin = Some((next - 1, edge.label));
                     if self.sets[set].is_empty() {
                         return Ok(Some(Difference::of_trace(self.trace(pair, origin), weak)));
                     }

@@ -190,8 +190,8 @@ pub fn compare(
     budget: &Budget,
 ) -> Result<Option<Difference>, Stop> {
     let kind = equivalence.bisimulation();
-    let (left, right) =
-        (minimise(left.reachable(), kind, budget)?, minimise(right.reachable(), kind, budget)?);
+    let left = minimise(left.reachable(), kind, budget)?;
+    let right = minimise(right.reachable(), kind, budget)?;
     let difference = minimal_difference(&left, &right, equivalence, budget)?;
     Ok(difference.map(|difference| difference.among(left.labels().iter().chain(right.labels()))))
 }

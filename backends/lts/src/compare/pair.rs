@@ -108,7 +108,8 @@ impl<'a> Pair<'a> {
 
     /// A depth-first search in which the states on the path count as diverging: reaching one closes a cycle.
     pub(super) fn diverges(&mut self, side: Side, root: u32) -> Result<bool, Stop> {
-        let (mut path, mut entering) = (Vec::new(), Some(root));
+        let mut path = Vec::new();
+        let mut entering = Some(root);
         loop {
             if let Some(state) = entering.take() {
                 match grown(&mut self.sides[side as usize].diverges, state, None) {

@@ -71,7 +71,8 @@ impl Simulation {
             for edge in group {
                 let answers: Vec<usize> =
                     replies.iter().map(|&reply| self.position(edge.target, reply)).collect();
-                let (challenge, mut open) = (self.challenges.len(), 0);
+                let challenge = self.challenges.len();
+                let mut open = 0;
                 for &answer in &answers {
                     if self.positions[answer].lost_by.is_none() {
                         self.positions[answer].answers.push(challenge);
@@ -108,7 +109,8 @@ impl Simulation {
 
     /// For a lost position, a formula that holds in its left state and fails in its right one.
     pub(super) fn formula(&self, pair: &Pair, left: u32, right: u32) -> Formula {
-        let (mut formula, mut nodes) = (Formula::default(), vec![0; self.positions.len()]);
+        let mut formula = Formula::default();
+        let mut nodes = vec![0; self.positions.len()];
         for challenge in self.lost.iter().filter_map(|&position| self.positions[position].lost_by) {
             let Challenge { position, letter, answers, .. } = &self.challenges[challenge];
             let then = formula.all(answers.iter().map(|&answer| nodes[answer]).collect());

@@ -60,7 +60,8 @@ pub(super) fn read(
     let ids = LabelIds::default();
     let mut edges: Vec<Edge> = zeroed(header.transitions.min(length / SHORTEST_LINE) as usize);
     edges.clear();
-    let (mut runs, mut line) = (Vec::new(), header.line);
+    let mut runs = Vec::new();
+    let mut line = header.line;
     pipeline(
         |chunk: &mut Chunk| {
             chunk.text.clear();
@@ -91,7 +92,8 @@ pub(super) fn read(
 }
 
 fn header(input: &mut impl BufRead) -> Result<Header, FileError> {
-    let (mut bytes, mut line) = (Vec::new(), 0);
+    let mut bytes = Vec::new();
+    let mut line = 0;
     while bytes.trim_ascii().is_empty() {
         line += 1;
         if input.by_ref().take(CHUNK_BYTES).read_until(b'\n', &mut bytes)? == 0 {
@@ -150,7 +152,8 @@ impl Chunk {
         edges.clear();
         runs.clear();
         *lines = 0;
-        let (mut start, mut previous) = (0, u64::MAX);
+        let mut start = 0;
+        let mut previous = u64::MAX;
         for end in memchr::memchr_iter(b'\n', text) {
             let line = &text[std::mem::replace(&mut start, end + 1)..end];
             *lines += 1;
@@ -186,7 +189,8 @@ fn usual_line(line: &[u8]) -> Option<(u64, &[u8], u64)> {
     let inner = line.strip_prefix(b"(")?.strip_suffix(b")")?;
     let head = u64::from_le_bytes(*inner.first_chunk()?) ^ ZEROES;
     let tail = u64::from_le_bytes(*inner.last_chunk()?) ^ ZEROES;
-    let (leading, trailing) = (not_digits(head).trailing_zeros() / 8, not_digits(tail).leading_zeros() / 8);
+    let leading = not_digits(head).trailing_zeros() / 8;
+    let trailing = not_digits(tail).leading_zeros() / 8;
     if leading == 0 || trailing == 0 {
         return None;
     }
@@ -207,7 +211,8 @@ fn decimal(digits: u64) -> u64 {
 fn any_line(line: &[u8]) -> Result<(u64, &[u8], u64), String> {
     let cut = || {
         let inner = line.trim_ascii().strip_prefix(b"(")?.strip_suffix(b")")?;
-        let (first, last) = (memchr::memchr(b',', inner)?, memchr::memrchr(b',', inner)?);
+        let first = memchr::memchr(b',', inner)?;
+        let last = memchr::memrchr(b',', inner)?;
         Some((&inner[..first], inner.get(first + 1..last)?, &inner[last + 1..]))
     };
     let state = |field: &[u8]| {

@@ -30,7 +30,8 @@ type Visit<'v> = &'v mut dyn FnMut(u32, &[u8]) -> Result<(), FileError>;
 
 /// Visits the kind and the payload of each record, and gives the checksum of their checksums.
 fn for_each_record(mut input: impl Read, visit: Visit) -> Result<u32, FileError> {
-    let (mut bytes, mut checksums) = (Vec::new(), crc32fast::Hasher::new());
+    let mut bytes = Vec::new();
+    let mut checksums = crc32fast::Hasher::new();
     let mut read = |length: u64, bytes: &mut Vec<u8>| input.by_ref().take(length).read_to_end(bytes);
     read(plts::preamble().len() as u64, &mut bytes)?;
     plts::after_preamble(&std::mem::take(&mut bytes))?;
@@ -51,7 +52,8 @@ fn for_each_in_parts(index: impl Read, path: Option<&Path>, visit: Visit) -> Res
         if kind != PART {
             return visit(kind, payload);
         }
-        let (part, path) = (Part::of(payload)?, path.and_then(|path| path.canonicalize().ok()));
+        let part = Part::of(payload)?;
+        let path = path.and_then(|path| path.canonicalize().ok());
         let path =
             path.ok_or_else(|| FileError::invalid("a sharded .plts file must be given by its name"))?;
         let file = File::open(path.with_file_name(&part.name)).map_err(FileError::Io);
@@ -85,7 +87,9 @@ pub fn scan(
     budget: &Budget,
     mut visit: impl FnMut(u32, &Lts) -> Result<(), FileError>,
 ) -> Result<u32, FileError> {
-    let (mut states, mut largest, mut initial) = (0, 0, None);
+    let mut states = 0;
+    let mut largest = 0;
+    let mut initial = None;
     for_each_in_parts(BufReader::new(File::open(path)?), Some(path), &mut |kind, payload| {
         if initial.is_some() {
             return Err(damaged("there are bytes after its end"));

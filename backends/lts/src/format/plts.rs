@@ -117,9 +117,12 @@ struct Block<'a> {
 
 fn block(mut payload: &[u8]) -> Option<Block<'_>> {
     let bytes = &mut payload;
-    let (first, states, transitions) = (word(bytes)?, word(bytes)? as usize, word(bytes)? as usize);
+    let first = word(bytes)?;
+    let states = word(bytes)? as usize;
+    let transitions = word(bytes)? as usize;
     let mut section = || Some(Section { length: word(bytes)? as usize, frame: counted(bytes)? });
-    let (table, columns) = (section()?, [section()?, section()?, section()?, section()?]);
+    let table = section()?;
+    let columns = [section()?, section()?, section()?, section()?];
     // The counts size arrays, so they must be no more than the compressed bytes can hold.
     let [degrees, _, codes, _] = columns;
     let fits = |section: Section| section.length / BEST_COMPRESSION <= section.frame.len();
@@ -157,7 +160,9 @@ fn next_block(kind: u32, payload: &[u8], first: usize) -> Result<Block<'_>, File
 
 /// The blocks of a file, its initial state and its number of states.
 fn records(bytes: &[u8]) -> Result<(Vec<Block<'_>>, u32, usize), FileError> {
-    let (mut bytes, mut blocks, mut states) = (after_preamble(bytes)?, Vec::new(), 0);
+    let mut bytes = after_preamble(bytes)?;
+    let mut blocks = Vec::new();
+    let mut states = 0;
     loop {
         match record(&mut bytes)? {
             (END, _) if !bytes.is_empty() => return Err(damaged("there are bytes after its end")),
@@ -170,14 +175,17 @@ fn records(bytes: &[u8]) -> Result<(Vec<Block<'_>>, u32, usize), FileError> {
 
 /// The labels of all blocks, and for each block the indices of its own among them.
 fn label_tables(blocks: &[Block]) -> Option<(Vec<Label>, Vec<Vec<u32>>)> {
-    let (mut decompressor, mut table) = (zstd::bulk::Decompressor::default(), Vec::new());
+    let mut decompressor = zstd::bulk::Decompressor::default();
+    let mut table = Vec::new();
     let (mut labels, mut known, mut tables) = (Vec::new(), FxHashMap::<Vec<u8>, u32>::default(), Vec::new());
     for block in blocks {
         block.table.expand(&mut decompressor, &mut table)?;
-        let (mut bytes, mut ids) = (table.as_slice(), Vec::new());
+        let mut bytes = table.as_slice();
+        let mut ids = Vec::new();
         while !bytes.is_empty() {
             let entry = bytes;
-            let (internal, text) = (word(&mut bytes)?, counted(&mut bytes)?);
+            let internal = word(&mut bytes)?;
+            let text = counted(&mut bytes)?;
             let entry = &entry[..entry.len() - bytes.len()];
             if !known.contains_key(entry) {
                 known.insert(entry.to_vec(), labels.len() as u32);
@@ -213,7 +221,9 @@ fn decode(blocks: &[Block], bound: u32, budget: &Budget) -> Result<Lts, FileErro
     let (labels, tables) = label_tables(blocks).ok_or_else(|| damaged("a table of labels is malformed"))?;
     let (labels, ids) = canonical_labels(labels.into_iter().map(Some).collect());
     let (mut offsets, mut edges): (Vec<u32>, Vec<Edge>) = (zeroed(states + 1), zeroed(transitions as usize));
-    let (mut free_ends, mut free_edges, mut base) = (&mut offsets[1..], edges.as_mut_slice(), 0);
+    let mut free_ends = &mut offsets[1..];
+    let mut free_edges = edges.as_mut_slice();
+    let mut base = 0;
     let mut tasks = Vec::new();
     for (block, table) in blocks.iter().zip(tables) {
         let table: Vec<u32> = table.into_iter().map(|index| ids[index as usize]).collect();
@@ -222,7 +232,8 @@ fn decode(blocks: &[Block], bound: u32, budget: &Budget) -> Result<Lts, FileErro
         base += block.transitions as u32;
     }
     // Each thread keeps one set of buffers, since a new one costs as much as a block.
-    let (helpers, tasks) = (tasks.len().min(rayon::current_num_threads()), Mutex::new(tasks.into_iter()));
+    let helpers = tasks.len().min(rayon::current_num_threads());
+    let tasks = Mutex::new(tasks.into_iter());
     (0..helpers).into_par_iter().try_for_each(|_| {
         let mut scratch = Scratch::default();
         while let Some((columns, table, base, (ends, edges))) =

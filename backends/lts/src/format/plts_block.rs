@@ -75,7 +75,8 @@ pub(super) fn encode(offsets: &[u32], edges: &[Edge], label_count: usize) -> (Ve
     let used: Vec<u32> = (0..label_count as u32).filter(|&label| local[label as usize] == 1).collect();
     (0..).zip(&used).for_each(|(index, &label)| local[label as usize] = index);
     let mut histories = vec![History::default(); used.len()];
-    let (mut codes, mut long) = (Vec::with_capacity(edges.len()), Vec::new());
+    let mut codes = Vec::with_capacity(edges.len());
+    let mut long = Vec::new();
     for edge in edges {
         let history = &mut histories[local[edge.label as usize] as usize];
         let age = history.nearest(edge.target);
@@ -94,7 +95,8 @@ pub(super) fn encode(offsets: &[u32], edges: &[Edge], label_count: usize) -> (Ve
 
 /// For each code: what it adds to the target of which age, and the mask and number of the bytes that add more.
 static MEANINGS: [(u32, u32, u32, u32); 256] = {
-    let (mut table, mut code) = ([(0, 0, 0, 0); 256], 0u32);
+    let mut table = [(0, 0, 0, 0); 256];
+    let mut code = 0u32;
     while code < 256 {
         table[code as usize] = match (code & 15).checked_sub(FIRST_LONG_CODE) {
             Some(long) => {
@@ -171,7 +173,10 @@ fn decode_edges<const WIDTH: usize, const IS_SPARSE: bool>(
 ) -> Option<(usize, u32)> {
     let mut histories: Vec<_> =
         table.iter().map(|&label| (u64::from(label) << 32, History::default())).collect();
-    let (mut taken, mut largest, mut descents, mut floor) = (0, 0, 0, 0);
+    let mut taken = 0;
+    let mut largest = 0;
+    let mut descents = 0;
+    let mut floor = 0;
     for ((edge, &code), index) in edges.iter_mut().zip(codes).zip(numbers::<WIDTH>(labels)) {
         let (label, history) = histories.get_mut(index)?;
         let (mut step, age, mask, width) = MEANINGS[usize::from(code)];
@@ -197,7 +202,8 @@ fn decode_rows<const WIDTH: usize>(
     ends: &mut [u32],
     edges: &[Edge],
 ) -> Option<usize> {
-    let (mut start, mut descents) = (0usize, 0);
+    let mut start = 0usize;
+    let mut descents = 0;
     for (end, degree) in ends.iter_mut().zip(numbers::<WIDTH>(degrees)) {
         if start > 0 && degree > 0 {
             descents += usize::from(edges.get(start)?.packed() <= edges[start - 1].packed());

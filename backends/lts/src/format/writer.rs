@@ -301,7 +301,8 @@ impl Lts {
     ) -> Result<Written, FileError> {
         budget.begin("writing");
         let mut sink = Sink::open(path)?;
-        let (mut head, mut tail) = (preamble(format, self.initial), Vec::new());
+        let mut head = preamble(format, self.initial);
+        let mut tail = Vec::new();
         let mut written = Written::default();
         let mut lines = Lines::new(format);
         let mut alphabet = Alphabet::new(format, options);

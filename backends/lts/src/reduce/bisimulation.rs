@@ -31,7 +31,8 @@ impl Problem<'_> {
     /// Each state's class and their number. Classes count from the initial state's, then by first member.
     fn solve(self, budget: &Budget) -> Result<(Vec<u32>, usize), Stop> {
         let mut class = refine(self, colours(self, budget)?, budget)?;
-        let (mut number, mut count) = (vec![NONE; class.len()], 1);
+        let mut number = vec![NONE; class.len()];
+        let mut count = 1;
         number[class[self.lts.initial as usize] as usize] = 0;
         for class in &mut class {
             if number[*class as usize] == NONE {

@@ -73,7 +73,8 @@ fn silent_steps(problem: Problem) -> Vec<(u32, u32)> {
 
 /// Counts the colours below a bound that falls as they grow many (Flajolet's adaptive sampling).
 fn estimate_distinct(colours: &[u32]) -> usize {
-    let (mut sample, mut halvings) = (FxHashSet::default(), 0);
+    let mut sample = FxHashSet::default();
+    let mut halvings = 0;
     for &colour in colours {
         if colour <= u32::MAX >> halvings && sample.insert(colour) && sample.len() > 1 << 13 {
             halvings += 1;

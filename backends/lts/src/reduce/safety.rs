@@ -7,11 +7,13 @@ use crate::{Budget, Edge, Lts, Stop};
 /// Keeps, of a state's transitions with one label, those whose target no other target simulates
 /// (Bustan and Grumberg, 2003). Among the states that remain, strong bisimulation is simulation equivalence.
 pub(super) fn quotient(lts: &Lts, budget: &Budget) -> Result<Lts, Stop> {
-    let (mut left, mut right) = (lts, lts);
+    let mut left = lts;
+    let mut right = lts;
     let mut pair = Pair::new(&mut left, &mut right, budget);
     let mut simulation = Simulation::new(false);
     let mut below = |small: Edge, large: Edge| simulation.holds(&mut pair, small.target, large.target);
-    let (mut offsets, mut edges) = (vec![0], Vec::new());
+    let mut offsets = vec![0];
+    let mut edges = Vec::new();
     for state in lts.states() {
         for rivals in lts.outgoing(state).chunk_by(|a, b| a.label == b.label) {
             let mut greatest: Vec<Edge> = Vec::new();

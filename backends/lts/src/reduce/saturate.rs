@@ -37,7 +37,8 @@ fn moves(lts: &Lts, states: &[u32], weak: bool) -> Vec<(u32, Vec<u32>)> {
 }
 
 pub(crate) fn saturate(lts: &Lts, closure: Closure, budget: &Budget) -> Result<Lts, Stop> {
-    let (mut offsets, mut edges) = (vec![0], Vec::new());
+    let mut offsets = vec![0];
+    let mut edges = Vec::new();
     for state in lts.states() {
         budget.advance("saturating", edges.len(), "transitions")?;
         let mut before = vec![state];
@@ -66,7 +67,8 @@ pub(crate) fn determinise(lts: &Lts, weak: bool, budget: &Budget) -> Result<Lts,
     };
     let mut subsets = vec![subset(vec![lts.initial])];
     let mut numbers = FxHashMap::from_iter([(subsets[0].clone(), 0)]);
-    let (mut offsets, mut edges) = (vec![0], Vec::new());
+    let mut offsets = vec![0];
+    let mut edges = Vec::new();
     while let Some(states) = subsets.get(offsets.len() - 1) {
         for (label, targets) in moves(lts, states, weak) {
             let target = *numbers.entry(subset(targets)).or_insert_with_key(|new| {

@@ -47,7 +47,8 @@ pub(super) fn split_by_spine(problem: Problem, colours: &mut [u32], prints: &mut
             .map(|edge| edge.target)
     };
     let prefixed = |rest: u64, &state: &u32| reduced(times(rest, BASE) + u64::from(colours[state as usize]));
-    let (mut path, mut inverses) = (Vec::new(), FxHashMap::default());
+    let mut path = Vec::new();
+    let mut inverses = FxHashMap::default();
     prints.fill(UNSEEN);
     for root in lts.states() {
         let mut end = Some(root);

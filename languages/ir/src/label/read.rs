@@ -54,7 +54,10 @@ fn is_name_letter(letter: char) -> bool {
 
 /// The letters outside quotes, each with its offset and the number of brackets open after it.
 fn unquoted(text: &str) -> impl Iterator<Item = (usize, char, usize)> {
-    let (mut depth, mut quote, mut escaped, mut previous) = (0usize, None, false, ' ');
+    let mut depth = 0usize;
+    let mut quote = None;
+    let mut escaped = false;
+    let mut previous = ' ';
     text.char_indices().filter_map(move |(offset, letter)| {
         let after_name = is_name_letter(std::mem::replace(&mut previous, letter));
         if let Some(closing) = quote {
@@ -77,7 +80,8 @@ fn unquoted(text: &str) -> impl Iterator<Item = (usize, char, usize)> {
 
 /// Cuts at each separator that is outside brackets and quotes.
 fn split(text: &str, separator: char) -> Vec<&str> {
-    let (mut parts, mut start) = (Vec::new(), 0);
+    let mut parts = Vec::new();
+    let mut start = 0;
     for (offset, _, _) in unquoted(text).filter(|&(_, letter, depth)| letter == separator && depth == 0) {
         parts.push(text[start..offset].trim());
         start = offset + 1;

@@ -158,7 +158,8 @@ pub fn define(model: &mut Model, text: &str, defined: &mut Defined) -> Result<()
     let functions = with("function").map(|tokens| tokens[1].text.clone());
     defined.functions.extend(functions.zip((model.functions.len() as u32..).map(FunctionId)));
     numbers.extend(defined.functions.iter().map(|(written, id)| (("function", written.clone()), id.0)));
-    let (own, aliases) = (std::mem::replace(model, Model::new("", Spelling::Cadp)), defined.types.clone());
+    let own = std::mem::replace(model, Model::new("", Spelling::Cadp));
+    let aliases = defined.types.clone();
     let mut parser = Parser { model: own, numbers, aliases, constructors, variables, depth: 0 };
     let mut read = || {
         with("data").try_for_each(|tokens| cursor(tokens).parse_all(|cursor| parser.declaration(cursor)))?;
@@ -178,7 +179,8 @@ pub fn define(model: &mut Model, text: &str, defined: &mut Defined) -> Result<()
 
 fn version(cursor: &mut Cursor) -> Parsed<()> {
     cursor.expect("pir")?;
-    let (span, version) = (cursor.span(), number::<u32>(cursor)?);
+    let span = cursor.span();
+    let version = number::<u32>(cursor)?;
     let error = Diagnostic::error(format!("this pahub reads version {VERSION} of the IR, not {version}"));
     if version == VERSION { Ok(()) } else { cursor.refuse(error.at(span, "the version")) }
 }
@@ -267,7 +269,8 @@ impl Parser {
         cursor: &mut Cursor,
         ty: impl FnOnce(&mut Self, &mut Cursor) -> Parsed<Type>,
     ) -> Parsed<VarId> {
-        let (token, ty) = (cursor.take(TokenKind::Word, "a variable")?, ty(self, cursor)?);
+        let token = cursor.take(TokenKind::Word, "a variable")?;
+        let ty = ty(self, cursor)?;
         let known = self.variables.get(&token.text).copied().filter(|&known| self.model[known].ty == ty);
         let variable = known.unwrap_or_else(|| self.model.new_variable(content(&token.text), ty));
         self.variables.insert(token.text, variable);
@@ -314,7 +317,8 @@ impl Parser {
         if keyword == "file" {
             return string(cursor).map(|file| self.model.files.push(file));
         }
-        let (written, name) = (cursor.peek().text.clone(), name(cursor)?);
+        let written = cursor.peek().text.clone();
+        let name = name(cursor)?;
         match &*keyword {
             "model" => {
                 cursor.expect("labels")?;
@@ -358,9 +362,8 @@ impl Parser {
         while !cursor.at_end() && (constructors.is_empty() || cursor.eat("|")) {
             let key = (DataId(self.model.data_types.len() as u32), cursor.peek().text.clone());
             self.constructors.insert(key, constructors.len() as u32);
-            let (own_name, field) = (name(cursor)?, |cursor: &mut Cursor| {
-                Ok(Field { name: name(cursor)?, ty: self.typed(cursor)? })
-            });
+            let own_name = name(cursor)?;
+            let field = |cursor: &mut Cursor| Ok(Field { name: name(cursor)?, ty: self.typed(cursor)? });
             constructors.push(Constructor {
                 name: own_name,
                 fields: if cursor.is("(") { cursor.list("(", ")", field)? } else { Vec::new() },
@@ -372,11 +375,13 @@ impl Parser {
 
     /// Enters the type of a function or a shared variable, which the expressions that use it take.
     fn signature(&mut self, cursor: &mut Cursor) -> Parsed<()> {
-        let (is_function, name, unread) =
-            (cursor.advance().text == "function", name(cursor)?, Expr::bool(false));
+        let is_function = cursor.advance().text == "function";
+        let name = name(cursor)?;
+        let unread = Expr::bool(false);
         if is_function {
             self.variables.clear();
-            let (parameters, result) = (self.bindings(cursor)?, self.typed(cursor)?);
+            let parameters = self.bindings(cursor)?;
+            let result = self.typed(cursor)?;
             let function = self.model.add_function(Function { name, parameters, result, body: unread });
             self.model.equalities.extend(cursor.eat("equality").then_some(function));
         } else {
@@ -389,8 +394,8 @@ impl Parser {
     fn definition(&mut self, cursor: &mut Cursor) -> Parsed<()> {
         match &*cursor.advance().text {
             "function" => {
-                let (number, parameters) =
-                    (self.declared(cursor, "function")? as usize, self.bindings(cursor)?);
+                let number = self.declared(cursor, "function")? as usize;
+                let parameters = self.bindings(cursor)?;
                 self.typed(cursor)?;
                 cursor.eat("equality");
                 let body = cursor.expect("=").and_then(|()| self.expr(cursor))?;
@@ -403,8 +408,9 @@ impl Parser {
                 self.model.shared[number].initial = self.expr(cursor)?;
             }
             "process" => {
-                let (name, gates, parameters) =
-                    (name(cursor)?, self.actual_gates(cursor)?, self.bindings(cursor)?);
+                let name = name(cursor)?;
+                let gates = self.actual_gates(cursor)?;
+                let parameters = self.bindings(cursor)?;
                 let results = if cursor.eat(":") {
                     cursor.list("(", ")", |cursor| self.ty(cursor))?
                 } else {

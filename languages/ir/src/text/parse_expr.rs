@@ -61,7 +61,8 @@ impl Parser {
             }
             false => self.expr(cursor)?,
         };
-        let (symbol, op) = (cursor.peek().text.clone(), one_of(cursor, INFIX)?);
+        let symbol = cursor.peek().text.clone();
+        let op = one_of(cursor, INFIX)?;
         let mut operands = vec![first, self.expr(cursor)?];
         while cursor.is(&symbol) {
             cursor.advance();

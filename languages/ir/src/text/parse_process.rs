@@ -93,7 +93,8 @@ impl Parser {
         } else if cursor.eat("let") {
             Process::Let(self.definitions_in(cursor)?, self.process(cursor)?.into())
         } else if cursor.eat("choose") {
-            let (variables, pos) = (self.bindings(cursor)?, pos(cursor)?);
+            let variables = self.bindings(cursor)?;
+            let pos = pos(cursor)?;
             let condition = if cursor.eat("where") { self.expr(cursor)? } else { Expr::bool(true) };
             Process::Choose(variables, condition, self.process_after(cursor, "in")?, pos)
         } else if cursor.eat("fresh") {
@@ -104,7 +105,8 @@ impl Parser {
                 self.process_after(cursor, "in")?,
             )
         } else if cursor.eat("$") {
-            let (shared, mut path) = (SharedId(self.declared(cursor, "shared")?), Vec::new());
+            let shared = SharedId(self.declared(cursor, "shared")?);
+            let mut path = Vec::new();
             while cursor.is("[") {
                 path.extend(cursor.list("[", "]", |cursor| self.expr(cursor))?);
             }

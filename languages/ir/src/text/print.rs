@@ -93,7 +93,9 @@ pub fn print(model: &Model) -> String {
     let spelling = if model.spelling == Spelling::Cadp { "cadp" } else { "mcrl2" };
     let undefined = if model.undefined == Undefined::Fails { "fails" } else { "value" };
     let files: String = model.files.iter().map(|file| format!("file {}\n", quoted(file, '"'))).collect();
-    let (name, aliases, body) = (Namer::default().name(&model.name), printer.alias_declarations, printer.out);
+    let name = Namer::default().name(&model.name);
+    let aliases = printer.alias_declarations;
+    let body = printer.out;
     format!(
         "pir {VERSION}\nmodel {name} labels {spelling} undefined {undefined}\n{files}{aliases}{}\n",
         body.trim_start()

@@ -193,7 +193,8 @@ impl<'m> Verifier<'m> {
     }
 
     fn has_its_type(&mut self, expr: &'m Expr) -> Checked<bool> {
-        let (model, ty) = (self.model, &expr.ty);
+        let model = self.model;
+        let ty = &expr.ty;
         match (&expr.kind, ty) {
             (ExprKind::Literal(literal), _) => return Ok(literal_fits(literal, ty)),
             (ExprKind::Var(variable), _) => {
@@ -348,7 +349,8 @@ impl<'m> Verifier<'m> {
     }
 
     fn term(&mut self, term: &'m Process) -> Checked<Exits> {
-        let (model, mut exits) = (self.model, None);
+        let model = self.model;
+        let mut exits = None;
         match term {
             Process::Exit(values) => {
                 return self.exprs(values).map(|()| Some(types(values).cloned().collect()));

@@ -334,7 +334,8 @@ impl Checker {
 
     pub(super) fn call_process(&mut self, id: RoutineId, call: &Call, span: Span) -> Option<Statement> {
         let process = &self.program.processes[id];
-        let (formals, gates) = (self.parameters_of(process), process.events.clone());
+        let formals = self.parameters_of(process);
+        let gates = process.events.clone();
         let events = self.actual_events(&call.name, &call.events, &gates);
         let is_formal = |label: &str| formals.iter().any(|formal| formal.name.eq_ignore_ascii_case(label));
         let actuals = self.actuals(&call.arguments, &is_formal);
@@ -394,7 +395,9 @@ impl Checker {
         for profile in profiles {
             let names: Vec<&str> = profile.iter().map(|field| &*field.name.text).collect();
             let Some(arranged) = arrange(offers, &names) else { continue };
-            let (mark, mut cost, mut typed) = (self.errors.len(), 0, Vec::new());
+            let mark = self.errors.len();
+            let mut cost = 0;
+            let mut typed = Vec::new();
             for (field, offer) in profile.iter().zip(arranged) {
                 let any = Argument::positional(
                     Passing::Receive,

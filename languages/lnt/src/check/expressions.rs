@@ -57,8 +57,8 @@ impl Readings {
 
 pub(super) fn apply(operation: Operation, operands: &[&Reading], ty: TypeId, span: Span) -> Reading {
     let kind = ExprKind::Apply(operation, operands.iter().map(|operand| operand.expr.clone()).collect());
-    let (cost, tie) =
-        (operands.iter().map(|each| each.cost).sum(), operands.iter().find_map(|each| each.tie));
+    let cost = operands.iter().map(|each| each.cost).sum();
+    let tie = operands.iter().find_map(|each| each.tie);
     Reading { expr: Expr { kind, ty, span }, cost, tie }
 }
 
@@ -267,7 +267,8 @@ impl Checker {
                 return self.name_readings(&moment);
             }
         }
-        let (records, mut readings) = (self.readings(record), Readings::default());
+        let records = self.readings(record);
+        let mut readings = Readings::default();
         for (record, ty) in self.with_field(&records, field) {
             readings.add(apply(Operation::Field(field.text.clone()), &[record], ty, span));
         }
@@ -281,7 +282,8 @@ impl Checker {
         value: &ast::Expr,
         span: Span,
     ) -> Readings {
-        let (values, mut readings) = (self.readings(value), Readings::default());
+        let values = self.readings(value);
+        let mut readings = Readings::default();
         let candidates = self.with_field(records, field);
         for &(record, ty) in &candidates {
             if let Some(value) = values.of(ty) {
@@ -307,8 +309,9 @@ impl Checker {
             let events = vec![Argument::positional(Passing::Value, index.clone())];
             return self.call_readings(&ast::Call { name: name.clone(), events, arguments: vec![] }, span);
         }
-        let (arrays, indices, mut readings) =
-            (self.readings(array), self.readings(index), Readings::default());
+        let arrays = self.readings(array);
+        let indices = self.readings(index);
+        let mut readings = Readings::default();
         let Some(index) = self.select(&indices, NAT, index.span) else { return readings };
         for array in &arrays.0 {
             if let Form::Array { element, .. } = self.program.types[array.expr.ty].form {
@@ -326,7 +329,8 @@ impl Checker {
     }
 
     fn cast_readings(&mut self, inner: &ast::Expr, of: &Ident, span: Span) -> Readings {
-        let (readings, ty) = (self.readings(inner), self.type_named(of));
+        let readings = self.readings(inner);
+        let ty = self.type_named(of);
         let types = &self.program.types;
         let related =
             |from: TypeId| types[ty].form.base() == Some(from) || types[from].form.base() == Some(ty);

@@ -27,8 +27,10 @@ impl Checker {
     fn builtin(&mut self, names: &str, operation: B, operands: &[TypeId], result: TypeId) {
         for name in names.split(' ') {
             let operand = |&ty: &TypeId| Parameter { name: String::new(), mode: Mode::In, ty };
-            let (name, operation) = (name.replace('~', " "), Operation::Builtin(operation));
-            let (parameters, cost) = (operands.iter().map(operand).collect(), self.cost_of(&name));
+            let name = name.replace('~', " ");
+            let operation = Operation::Builtin(operation);
+            let parameters = operands.iter().map(operand).collect();
+            let cost = self.cost_of(&name);
             self.add_signature(Signature { name, parameters, result: Some(result), operation, cost });
         }
     }
@@ -121,8 +123,8 @@ impl Checker {
         for (index, constructor) in constructors.iter().enumerate() {
             let field =
                 |field: &Variable| Parameter { name: field.name.text.clone(), mode: Mode::In, ty: field.ty };
-            let (name, parameters) =
-                (constructor.name.text.clone(), constructor.fields.iter().map(field).collect());
+            let name = constructor.name.text.clone();
+            let parameters = constructor.fields.iter().map(field).collect();
             let operation = Operation::Construct(index);
             if !self.add_signature(Signature { name, parameters, result: Some(ty), operation, cost: 0 }) {
                 let message = format!("constructor `{}` is defined twice", constructor.name.text);
@@ -251,7 +253,8 @@ impl Checker {
             ("set", Operation::Update(name.clone()), vec![operand(record), operand(field.ty)], record),
         ];
         for (prefix, operation, parameters, result) in accessors {
-            let (name, cost) = (format!("{prefix}_{name}"), self.cost_of(prefix));
+            let name = format!("{prefix}_{name}");
+            let cost = self.cost_of(prefix);
             self.add_signature(Signature { name, parameters, result: Some(result), operation, cost });
         }
     }

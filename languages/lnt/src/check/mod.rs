@@ -299,8 +299,10 @@ impl Checker {
     }
 
     fn declare_function(&mut self, source: &ast::Routine, cost: u32) -> RoutineId {
-        let (function, id) = (self.header(source), self.program.functions.len());
-        let (name, parameters) = (source.name.text.clone(), self.parameters_of(&function));
+        let function = self.header(source);
+        let id = self.program.functions.len();
+        let name = source.name.text.clone();
+        let parameters = self.parameters_of(&function);
         let operation = Operation::Call(id, Vec::new());
         let fresh =
             self.add_signature(Signature { name, parameters, result: function.result, operation, cost });

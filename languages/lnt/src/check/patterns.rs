@@ -113,7 +113,8 @@ impl Checker {
         source: &ast::Expr,
         ty: TypeId,
     ) -> Option<PatternKind> {
-        let (mark, mut tried) = (self.errors.len(), false);
+        let mark = self.errors.len();
+        let mut tried = false;
         for signature in self.signatures(&name.text).to_vec().iter().filter(|each| each.result == Some(ty)) {
             let (Operation::Construct(_) | Operation::Builtin(Builtin::Cons)) = signature.operation else {
                 continue;

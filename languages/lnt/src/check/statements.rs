@@ -51,7 +51,9 @@ impl Checker {
         }
         let mut routine =
             if is_process { &self.program.processes } else { &self.program.functions }[id].clone();
-        let (mark, errors, span) = (self.enter_scope(), self.errors.len(), source.name.span);
+        let mark = self.enter_scope();
+        let errors = self.errors.len();
+        let span = source.name.span;
         for &event in &routine.events {
             self.events.insert(&self.program.events[event].name.text, event);
         }
@@ -164,7 +166,8 @@ impl Checker {
             Source::Assign(target, value) => self.assignment(target, value, span)?,
             Source::AssignAny { variable, of, condition } => {
                 let any = ast::Expr { kind: SourceExpr::Name(variable.clone()), span: variable.span };
-                let (variable, ty) = (self.variable_named(variable)?, self.type_named(of));
+                let variable = self.variable_named(variable)?;
+                let ty = self.type_named(of);
                 self.expect(&any, ty)?;
                 Kind::AssignAny(variable, self.condition(condition)?)
             }
@@ -253,7 +256,8 @@ impl Checker {
 
     /// A gate in scope hides a process, which hides a procedure.
     fn call(&mut self, call: &ast::Call, condition: Option<&ast::Expr>, span: Span) -> Option<Kind> {
-        let (name, is_process) = (&call.name.text, self.context.is_process);
+        let name = &call.name.text;
+        let is_process = self.context.is_process;
         if let Some(&gate) = self.events.get(name).filter(|_| call.events.is_empty() && is_process) {
             return self.action(gate, call, condition);
         }
@@ -361,7 +365,8 @@ impl Checker {
         self.context.loops.push((label.clone(), id));
         let body = self.statement(body);
         self.context.loops.pop();
-        let (repeat, leave) = (|body| Kind::Loop(id, Box::new(body)), at(span, Kind::Break(id)));
+        let repeat = |body| Kind::Loop(id, Box::new(body));
+        let leave = at(span, Kind::Break(id));
         let test = |condition: Expr, then: Statement, otherwise| match condition.kind {
             ExprKind::Bool(true) => then,
             _ => at(span, Kind::If(vec![(condition, then)], Box::new(otherwise))),
@@ -370,7 +375,8 @@ impl Checker {
             LoopHeader::Forever => repeat(body),
             LoopHeader::While(condition) => repeat(test(self.expect(condition, BOOL)?, body, leave)),
             LoopHeader::For { start, until, condition, step } => {
-                let (start, step) = (self.statement(start), self.statement(step));
+                let start = self.statement(start);
+                let step = self.statement(step);
                 let condition = self.expect(condition, BOOL)?;
                 let round = match until {
                     true => at(span, Kind::Sequence(vec![body, test(condition, leave, step)])),

@@ -46,7 +46,9 @@ impl Grammar {
         let start = c.span();
         let mut last = self.operand(c)?;
         let mut pending: Vec<(Expr, Ident, Vec<Argument>)> = Vec::new();
-        let (mut previous, mut differs, mut count) = (u8::MAX, false, 0);
+        let mut previous = u8::MAX;
+        let mut differs = false;
+        let mut count = 0;
         loop {
             let operator = if stops(c) { None } else { self.infix_operator(c) };
             let next = operator.as_ref().map_or(0, |operator| level(&operator.text));
@@ -130,7 +132,8 @@ impl Grammar {
     }
 
     fn after_dot(&self, c: &mut Cursor, record: Expr) -> Parsed<ExprKind> {
-        let (start, mut exception) = (record.span, None);
+        let start = record.span;
+        let mut exception = None;
         if c.eat("[") {
             exception = Some(self.name(c, "an exception")?);
             c.expect("]")?;
@@ -226,7 +229,8 @@ impl Grammar {
             let ellipsis = Expr { kind: ExprKind::Ellipsis, span: c.advance().span };
             return Ok(Argument::positional(Passing::Value, ellipsis));
         }
-        let (mut label, mut may_imply) = (None, false);
+        let mut label = None;
+        let mut may_imply = false;
         if c.peek().kind == TokenKind::Word && (c.is_at(1, "->") || c.is_at(1, "=>")) {
             label = Some(self.name(c, "a parameter")?);
             may_imply = c.advance().text == "=>";

@@ -133,7 +133,8 @@ impl Grammar {
         let imports = if c.is("(") { c.list("(", ")", |c| self.name(c, "a module"))? } else { vec![] };
         let with = self.with_clause(c)?;
         c.expect("is")?;
-        let (pragmas, definitions) = (self.pragmas(c)?, self.definitions(c)?);
+        let pragmas = self.pragmas(c)?;
+        let definitions = self.definitions(c)?;
         end(c, "module")?;
         Ok(Module { header: Vec::new(), name, imports, with, pragmas, definitions })
     }

@@ -35,7 +35,8 @@ fn chain(
     operator: &'static str,
     mut operand: impl FnMut(&mut Cursor, bool) -> Parsed<Term>,
 ) -> Parsed<Term> {
-    let (start, mut operands) = (cursor.span(), vec![operand(cursor, true)?]);
+    let start = cursor.span();
+    let mut operands = vec![operand(cursor, true)?];
     while cursor.eat(operator) {
         operands.push(operand(cursor, false)?);
     }
@@ -62,7 +63,8 @@ fn state_from(cursor: &mut Cursor, level: usize, reach: usize) -> Parsed<Term> {
 }
 
 fn state_operand(cursor: &mut Cursor, reach: usize) -> Parsed<Term> {
-    let (start, tightest) = (cursor.span(), STATE_OPERATORS.len());
+    let start = cursor.span();
+    let tightest = STATE_OPERATORS.len();
     let is_binder = cursor.is_at(2, ":") || cursor.is_at(2, ",");
     let quantifiers: &[_] =
         if is_binder { &["forall", "exists", "inf", "sup", "sum"] } else { &["forall", "exists"] };

@@ -130,7 +130,8 @@ impl Expander<'_> {
     }
 
     fn include(&mut self, cursor: &mut Cursor, from: FileId, out: &mut Vec<Piece>) -> Parsed<()> {
-        let (start, mut name) = (cursor.span(), String::new());
+        let start = cursor.span();
+        let mut name = String::new();
         while !(cursor.at_end() || cursor.is(",") || cursor.is("end_library")) {
             name += cursor.advance().text.trim_matches('"');
         }
@@ -207,7 +208,8 @@ impl Expander<'_> {
     }
 
     fn argument(&self, cursor: &mut Cursor, parameters: &[String]) -> Parsed<Vec<Piece>> {
-        let (mut pieces, mut depth) = (Vec::new(), 0);
+        let mut pieces = Vec::new();
+        let mut depth = 0;
         while !(cursor.at_end() || depth == 0 && (cursor.is(",") || cursor.is(")"))) {
             depth +=
                 i32::from(cursor.is("(") || cursor.is("{")) - i32::from(cursor.is(")") || cursor.is("}"));

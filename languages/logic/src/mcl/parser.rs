@@ -47,7 +47,8 @@ fn term(cursor: &mut Cursor, place: Place) -> Parsed<Term> {
         Place::State | Place::Atom => boolean(cursor, place),
         Place::Regular => chain(cursor, "|", &sequence),
         Place::Arm => {
-            let (start, mut choices) = (cursor.span(), vec![sequence(cursor)?]);
+            let start = cursor.span();
+            let mut choices = vec![sequence(cursor)?];
             while cursor.is("|") && !starts_arm(cursor) {
                 cursor.advance();
                 choices.push(sequence(cursor)?);
@@ -79,7 +80,8 @@ fn joined(cursor: &Cursor, start: Span, operator: &'static str, mut operands: Ve
 }
 
 fn chain(cursor: &mut Cursor, operator: &'static str, operand: Rule) -> Parsed<Term> {
-    let (start, operands) = (cursor.span(), cursor.separated(operator, operand)?);
+    let start = cursor.span();
+    let operands = cursor.separated(operator, operand)?;
     Ok(joined(cursor, start, operator, operands))
 }
 
@@ -87,14 +89,16 @@ fn chain(cursor: &mut Cursor, operator: &'static str, operand: Rule) -> Parsed<T
 fn infix(cursor: &mut Cursor, operators: &[&'static str], operand: Rule) -> Parsed<Term> {
     fn rest(cursor: &mut Cursor, mut left: Term, operators: &[&'static str], operand: Rule) -> Parsed<Term> {
         if operators.contains(&"or") && cursor.is("or") {
-            let (start, mut operands) = (left.span, vec![left]);
+            let start = left.span;
+            let mut operands = vec![left];
             while cursor.eat("or") {
                 operands.push(operand(cursor)?);
             }
             left = joined(cursor, start, "or", operands);
         }
         let Some(operator) = one_of(cursor, operators) else { return Ok(left) };
-        let (start, operands) = (left.span, Box::new([left, operand(cursor)?]));
+        let start = left.span;
+        let operands = Box::new([left, operand(cursor)?]);
         let left = made(cursor, start, Kind::Infix(operator, operands));
         cursor.nested(|cursor| rest(cursor, left, operators, operand))
     }
@@ -312,7 +316,8 @@ fn iteration(cursor: &mut Cursor) -> Parsed<Kind> {
             Kind::Repeat(Box::new([body, closed(cursor, Place::State, &["end", "repeat"])?]))
         }
         "for" => {
-            let (name, ty) = (variable(cursor)?, cursor.expect(":").and_then(|()| type_name(cursor))?);
+            let name = variable(cursor)?;
+            let ty = cursor.expect(":").and_then(|()| type_name(cursor))?;
             cursor.expect("from")?;
             let range = Some([closed(cursor, Place::State, &["to"])?, state(cursor)?]);
             let step = cursor.eat("step").then(|| state(cursor)).transpose()?;

@@ -50,7 +50,8 @@ impl Checker {
 
     /// `exits` are the sorts that it must exit with, or `None` where it can never exit.
     pub(super) fn behaviour(&mut self, source: &Source, exits: Option<&[Id]>) -> Option<Behaviour> {
-        let (gates, variables) = (self.gates.len(), self.variables.len());
+        let gates = self.gates.len();
+        let variables = self.variables.len();
         let typed = deeper(|| self.operator(source, exits));
         self.gates.truncate(gates);
         self.variables.truncate(variables);
@@ -77,16 +78,16 @@ impl Checker {
                 Behaviour::Exit(values, *span)
             }
             Source::Prefixed(prefixes, last) => {
-                let (prefixes, last) =
-                    (every(prefixes.iter().map(|prefix| self.prefix(prefix))), self.boxed(last, exits));
+                let prefixes = every(prefixes.iter().map(|prefix| self.prefix(prefix)));
+                let last = self.boxed(last, exits);
                 Behaviour::Prefixed(prefixes?, last?)
             }
             Source::Choice(parts) => {
                 Behaviour::Choice(every(parts.iter().map(|part| self.behaviour(part, exits)))?)
             }
             Source::Parallel(operator, parts) => {
-                let (operator, exits) =
-                    (self.synchronised(operator), exits.filter(|_| self.may_exit(source)));
+                let operator = self.synchronised(operator);
+                let exits = exits.filter(|_| self.may_exit(source));
                 let parts = every(parts.iter().map(|part| self.behaviour(part, exits)));
                 Behaviour::Parallel(operator?, parts?)
             }
@@ -109,18 +110,18 @@ impl Checker {
                     let sort = self.sort(&declaration.sort);
                     self.term(value, Some(sort))
                 }));
-                let (variables, body) =
-                    (self.declare_variables(bindings.iter().map(|(each, _)| each)), self.boxed(body, exits));
+                let variables = self.declare_variables(bindings.iter().map(|(each, _)| each));
+                let body = self.boxed(body, exits);
                 Behaviour::Let(variables.into_iter().zip(values?).collect(), body?)
             }
             Source::Choose(variables, body, span) => {
                 Behaviour::Choose(self.declare_variables(variables), self.boxed(body, exits)?, *span)
             }
             Source::OverGates(formal, actuals, operator, body) => {
-                let (actuals, operator) =
-                    (self.gates_named(actuals), operator.as_ref().map(|each| self.synchronised(each)));
-                let (formal, body) =
-                    (self.declare_gates(std::slice::from_ref(formal))[0], self.boxed(body, exits));
+                let actuals = self.gates_named(actuals);
+                let operator = operator.as_ref().map(|each| self.synchronised(each));
+                let formal = self.declare_gates(std::slice::from_ref(formal))[0];
+                let body = self.boxed(body, exits);
                 Behaviour::OverGates(
                     formal,
                     actuals?,
@@ -188,8 +189,10 @@ impl Checker {
             ));
             return None;
         };
-        let (process, gates) = (&self.typed.processes[id], gates?);
-        let (parameters, sorts) = (process.parameters.clone(), process.exits.clone());
+        let process = &self.typed.processes[id];
+        let gates = gates?;
+        let parameters = process.parameters.clone();
+        let sorts = process.exits.clone();
         if (process.gates.len(), parameters.len()) != (gates.len(), arguments.len()) {
             let message = format!(
                 "process `{}` takes {} gate(s) and {} value(s)",

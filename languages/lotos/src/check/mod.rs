@@ -145,8 +145,8 @@ impl Checker {
 
     fn header(&mut self, source: &ast::Process) -> Process {
         self.distinct("parameter", source.parameters.iter().map(|each| &each.variable));
-        let (gates, parameters) =
-            (self.declare_gates(&source.gates), self.declare_variables(&source.parameters));
+        let gates = self.declare_gates(&source.gates);
+        let parameters = self.declare_variables(&source.parameters);
         let exits = source.exits.as_ref().map(|sorts| sorts.iter().map(|sort| self.sort(sort)).collect());
         Process { gates, parameters, exits, ..placeholder(source) }
     }

@@ -43,7 +43,8 @@ impl Checker {
     fn applications(&mut self, source: &ast::Term) -> Vec<Reading> {
         let operands: Vec<Vec<Reading>> =
             source.arguments.iter().map(|argument| self.readings(argument)).collect();
-        let (name, mut readings) = (&source.name, Vec::<Reading>::new());
+        let name = &source.name;
+        let mut readings = Vec::<Reading>::new();
         let candidates = meanings(&self.signature.operations, &name.text);
         for &id in &candidates {
             let operation = &self.typed.operations[id];
@@ -115,7 +116,8 @@ impl Checker {
     ) -> Option<Condition<Term>> {
         let name = pahub_source::Ident { text: "true".into(), span: left.name.span };
         let truth = ast::Term { name, arguments: vec![], infix: false, of: None };
-        let (mut lefts, rights) = (self.readings(left), self.readings(right.as_ref().unwrap_or(&truth)));
+        let mut lefts = self.readings(left);
+        let rights = self.readings(right.as_ref().unwrap_or(&truth));
         let sort = rights.first()?.0.sort;
         if lefts.iter().any(|(left, _)| rights.iter().any(|(right, _)| right.sort == left.sort)) {
             lefts.retain(|(left, _)| rights.iter().any(|(right, _)| right.sort == left.sort));

@@ -94,7 +94,8 @@ impl Checker {
     /// Defines the types of one block, each after those that it uses, and brings them into scope.
     pub(super) fn define_types(&mut self, definitions: &[TypeDefinition]) {
         self.distinct("type", definitions.iter().map(|definition| &definition.name));
-        let (mut visible, mut waiting) = (self.signature.clone(), definitions.iter().collect::<Vec<_>>());
+        let mut visible = self.signature.clone();
+        let mut waiting = definitions.iter().collect::<Vec<_>>();
         while !waiting.is_empty() {
             let is_ready = |definition: &&TypeDefinition| {
                 let actuals = definition.morphism.iter().flat_map(|morphism| &morphism.actuals);
@@ -167,14 +168,16 @@ impl Checker {
     fn actualise(&mut self, morphism: &Morphism) {
         self.check_old_names(morphism);
         let actual = self.union(&morphism.actuals);
-        let (generic, mut images) = (std::mem::replace(&mut self.signature, actual), Images::default());
+        let generic = std::mem::replace(&mut self.signature, actual);
+        let mut images = Images::default();
         let renamed = |pairs, old: &str| {
             new_name(pairs, old)
                 .cloned()
                 .unwrap_or(Ident { text: old.into(), span: morphism.actuals[0].span })
         };
         for (old, id) in entries(&generic.sorts) {
-            let (name, sort) = (renamed(&morphism.sorts, old), self.typed.sorts[id].clone());
+            let name = renamed(&morphism.sorts, old);
+            let sort = self.typed.sorts[id].clone();
             if sort.attributes.formal {
                 images.sorts.insert(id, self.sort(&name));
                 continue;
@@ -187,11 +190,10 @@ impl Checker {
         }
         let first_copy = self.typed.operations.len();
         for (old, id) in entries(&generic.operations) {
-            let (name, source) = (renamed(&morphism.operations, old), self.typed.operations[id].clone());
-            let (arguments, result) = (
-                source.arguments.iter().map(|&sort| images.sort(sort)).collect(),
-                images.sort(source.result),
-            );
+            let name = renamed(&morphism.operations, old);
+            let source = self.typed.operations[id].clone();
+            let arguments = source.arguments.iter().map(|&sort| images.sort(sort)).collect();
+            let result = images.sort(source.result);
             let copy = Operation { name: name.clone(), arguments, result, generic: false, ..source };
             if copy.attributes.formal {
                 match self.find_operation(&copy) {
@@ -241,9 +243,10 @@ impl Checker {
             }
         }
         for source in &definition.operations {
-            let (arguments, result) =
-                (source.arguments.iter().map(|sort| self.sort(sort)).collect(), self.sort(&source.result));
-            let (name, attributes) = (source.name.clone(), source.attributes.clone());
+            let arguments = source.arguments.iter().map(|sort| self.sort(sort)).collect();
+            let result = self.sort(&source.result);
+            let name = source.name.clone();
+            let attributes = source.attributes.clone();
             let operation = Operation { name, attributes, generic, arguments, result, rules: vec![] };
             let known = self.find_operation(&operation).or_else(|| self.find_anywhere(&operation));
             let id = known.unwrap_or(self.typed.operations.len());
@@ -277,8 +280,11 @@ impl Checker {
         self.declare_variables(&equation.variables);
         let sort = self.sort(&equation.sort);
         let premises: Vec<_> = equation.premises.iter().map(|premise| self.condition(premise)).collect();
-        let (left, value) = (self.term(&equation.left, Some(sort)), self.term(&equation.right, Some(sort)));
-        let (left, value, premises) = (left?, value?, premises.into_iter().collect::<Option<Vec<_>>>()?);
+        let left = self.term(&equation.left, Some(sort));
+        let value = self.term(&equation.right, Some(sort));
+        let left = left?;
+        let value = value?;
+        let premises = premises.into_iter().collect::<Option<Vec<_>>>()?;
         let Head::Operation(operation) = left.head else {
             self.error("the left side of an equation is a variable", left.span, "an operation must head it");
             return None;

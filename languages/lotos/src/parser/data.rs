@@ -124,7 +124,8 @@ fn operations(c: &mut Cursor, formal: bool) -> Parsed<Vec<Operation>> {
 
 fn equations(c: &mut Cursor) -> Parsed<Vec<Equation>> {
     let forall = |c: &mut Cursor| if c.eat("forall") { declarations(c) } else { Ok(Vec::new()) };
-    let (mut equations, mut shared) = (Vec::new(), forall(c)?);
+    let mut equations = Vec::new();
+    let mut shared = forall(c)?;
     while c.eat("ofsort") {
         let sort = name(c, "a sort")?;
         let variables = [shared.clone(), forall(c)?].concat();

@@ -76,7 +76,9 @@ fn gate_list(c: &mut Cursor) -> Parsed<Vec<Ident>> {
 }
 
 fn process(c: &mut Cursor, is_outermost: bool) -> Parsed<Process> {
-    let (own_name, gates, mut parameters) = (name(c, "a name")?, gate_list(c)?, Vec::new());
+    let own_name = name(c, "a name")?;
+    let gates = gate_list(c)?;
+    let mut parameters = Vec::new();
     if c.eat("(") {
         parameters = declarations(c)?;
         c.expect(")")?;
@@ -87,7 +89,8 @@ fn process(c: &mut Cursor, is_outermost: bool) -> Parsed<Process> {
         c.expect("exit")?;
         exits = Some(if c.is("(") { c.list("(", ")", |c| name(c, "a sort"))? } else { Vec::new() });
     }
-    let (mut types, mut processes) = (Vec::new(), Vec::new());
+    let mut types = Vec::new();
+    let mut processes = Vec::new();
     if is_outermost {
         definitions(c, &mut types, &mut processes)?;
         if !c.eat("behavior") {
@@ -118,11 +121,13 @@ fn definitions(c: &mut Cursor, types: &mut Vec<TypeDefinition>, processes: &mut 
 
 fn behaviour(c: &mut Cursor) -> Parsed<Behaviour> {
     c.nested(|c| {
-        let (first, span) = (disabling(c)?, c.span());
+        let first = disabling(c)?;
+        let span = c.span();
         if !c.eat(">>") {
             return Ok(first);
         }
-        let (atomic, mut accepted) = (attribute_words(c).iter().any(|word| word == "atomic"), Vec::new());
+        let atomic = attribute_words(c).iter().any(|word| word == "atomic");
+        let mut accepted = Vec::new();
         if c.eat("accept") {
             accepted = declarations(c)?;
             c.expect("in")?;
@@ -210,7 +215,8 @@ fn prefixed(c: &mut Cursor) -> Parsed<Behaviour> {
 }
 
 fn action(c: &mut Cursor) -> Parsed<Prefix<Ident, Term>> {
-    let (start, mut offers) = (c.span(), Vec::new());
+    let start = c.span();
+    let mut offers = Vec::new();
     let gate = Some(name(c, "a behaviour")?).filter(|gate| !gate.text.eq_ignore_ascii_case("i"));
     while gate.is_some() && (c.is("!") || c.is("?")) {
         if c.advance().text == "!" {
@@ -284,7 +290,8 @@ fn over_gates(c: &mut Cursor, is_parallel: bool) -> Parsed<Behaviour> {
 }
 
 fn call(c: &mut Cursor) -> Parsed<Behaviour> {
-    let (process, gates) = (name(c, "a behaviour")?, gate_list(c)?);
+    let process = name(c, "a behaviour")?;
+    let gates = gate_list(c)?;
     let span = process.span;
     Ok(Behaviour::Call(process, gates, if c.is("(") { c.list("(", ")", term)? } else { Vec::new() }, span))
 }

@@ -154,8 +154,10 @@ impl Checker {
 
     /// The two sides of an equation: only the right one may be cast.
     pub(super) fn sides(&mut self, left: &Data, right: &Data) -> Option<(Expr, Expr)> {
-        let (lefts, rights) = (self.readings(left), self.readings(right));
-        let (lefts, rights) = (lefts?, rights?);
+        let lefts = self.readings(left);
+        let rights = self.readings(right);
+        let lefts = lefts?;
+        let rights = rights?;
         let pairs = lefts.iter().filter_map(|left| {
             Some(fit(&rights, &left.meaning.sort)?.after(left).map(|right| (left.meaning.clone(), right)))
         });
@@ -175,7 +177,8 @@ impl Checker {
 
     fn expect_sort(&mut self, readings: &Readings, wanted: &Sort) -> Option<Reading> {
         fit(readings, wanted).or_else(|| {
-            let (found, spelled) = (&readings[0].meaning, self.signature.spell(wanted));
+            let found = &readings[0].meaning;
+            let spelled = self.signature.spell(wanted);
             let error = Diagnostic::error(format!("expected an expression of sort {spelled}"))
                 .at(found.span, format!("this has sort {}", self.spell_readings(readings)));
             self.fail(match (&found.sort, wanted) {
@@ -341,8 +344,10 @@ impl Checker {
     }
 
     fn apply(&mut self, head: &Data, arguments: &[Data], span: Span) -> Option<Readings> {
-        let (heads, operands) = (self.readings(head), self.all_readings(arguments));
-        let (heads, operands) = (heads?, operands?);
+        let heads = self.readings(head);
+        let operands = self.all_readings(arguments);
+        let heads = heads?;
+        let operands = operands?;
         let name = self.spell_readings(&heads);
         self.require_some(applications(&heads, &operands, span), &name, &heads, &operands, span)
     }

@@ -120,7 +120,8 @@ impl ProcessChecker<'_> {
     }
 
     fn definition(&mut self, declarations: &[syntax::ProcessDeclaration], index: usize) -> ProcessDefinition {
-        let (name, sorts) = (&declarations[index].name, self.sorts(index));
+        let name = &declarations[index].name;
+        let sorts = self.sorts(index);
         if let Some(&twin) =
             self.by_name[&name.text].iter().find(|&&it| it < index && self.sorts(it) == sorts)
         {
@@ -163,7 +164,8 @@ impl ProcessChecker<'_> {
             }
             Written::Distribution(variables, density, body) => {
                 let bound = self.checker.bind(variables);
-                let (density, body) = (self.checker.expression(density, &Sort::REAL), self.process(body));
+                let density = self.checker.expression(density, &Sort::REAL);
+                let body = self.process(body);
                 self.checker.unbind(&bound);
                 ProcessKind::Distribution(bound, density?, Box::new(body))
             }
@@ -211,7 +213,8 @@ impl ProcessChecker<'_> {
         let Some(namesakes) = self.by_name.get(&name.text).cloned() else {
             return self.unknown("process", name);
         };
-        let (mut fitting, mut errors) = (Vec::new(), Vec::new());
+        let mut fitting = Vec::new();
+        let mut errors = Vec::new();
         for process in namesakes {
             let known = self.checker.diagnostics.len();
             fitting
@@ -230,7 +233,8 @@ impl ProcessChecker<'_> {
     }
 
     fn arguments(&mut self, process: usize, assignments: &[(Ident, Data)], span: Span) -> Option<Vec<Expr>> {
-        let (checker, parameters) = (&mut *self.checker, &self.parameters[process]);
+        let checker = &mut *self.checker;
+        let parameters = &self.parameters[process];
         if let Some((stray, _)) =
             assignments.iter().find(|(name, _)| parameters.iter().all(|it| it.name != *name))
         {

@@ -94,7 +94,8 @@ fn conversion(name: &str) -> Option<(Number, Number)> {
 /// cast the operands to the parameters, which may fail.
 pub fn instances(name: &str, operands: &[Sort]) -> Vec<Instance> {
     if let (Some((from, to)), 1) = (conversion(name), operands.len()) {
-        let (parameters, result) = (vec![Sort::Number(from)], Sort::Number(to));
+        let parameters = vec![Sort::Number(from)];
+        let result = Sort::Number(to);
         return vec![Instance { function: Standard::Convert, parameters, result }];
     }
     let meanings = NAMES.iter().filter(|entry| entry.0 == name && entry.1 == operands.len());
@@ -108,8 +109,10 @@ pub fn instances(name: &str, operands: &[Sort]) -> Vec<Instance> {
 fn arithmetic(function: Standard, operands: &[Sort]) -> Option<(Vec<Sort>, Sort)> {
     use Standard::*;
     let number = |sort: &Sort| if let Sort::Number(number) = sort { Some(*number) } else { None };
-    let (left, right) = (number(operands.first()?)?, number(operands.last()?)?);
-    let (narrower, wider) = (left.min(right), left.max(right));
+    let left = number(operands.first()?)?;
+    let right = number(operands.last()?)?;
+    let narrower = left.min(right);
+    let wider = left.max(right);
     let alike = |number| vec![number; operands.len()];
     let (parameters, result) = match function {
         Negate | Subtract => (alike(wider), wider.max(Int)),
@@ -142,7 +145,8 @@ fn parts(sort: &Sort, among: &[Container]) -> Option<(Container, Sort)> {
 
 fn generic(function: Standard, operands: &[Sort]) -> Option<(Vec<Sort>, Sort)> {
     use Standard::*;
-    let (first, last) = (operands.first()?, operands.last()?);
+    let first = operands.first()?;
+    let last = operands.last()?;
     let element = |sort, among: &[Container]| parts(sort, among).map(|(_, element)| element);
     let result = match function {
         Not | Implies => return Some((vec![Sort::Bool; operands.len()], Sort::Bool)),

@@ -51,7 +51,9 @@ pub fn name(cursor: &mut Cursor, what: &'static str) -> Parsed<Ident> {
 
 fn specification(cursor: &mut Cursor, parser: &ProcessParser) -> Parsed<Specification> {
     let mut declarations = Declarations::default();
-    let (mut globals, mut processes, mut initial) = (Vec::new(), Vec::new(), None);
+    let mut globals = Vec::new();
+    let mut processes = Vec::new();
+    let mut initial = None;
     loop {
         let start = cursor.span();
         if section(cursor, &mut declarations, &[])? {

@@ -26,8 +26,10 @@ struct Bracket {
 
 impl ProcessParser {
     pub fn new(tokens: &[Token]) -> ProcessParser {
-        let (mut bracket_lengths, mut arrows_with_else) = (FxHashMap::default(), FxHashSet::default());
-        let (mut outer, mut inner) = (Vec::new(), Bracket::default());
+        let mut bracket_lengths = FxHashMap::default();
+        let mut arrows_with_else = FxHashSet::default();
+        let mut outer = Vec::new();
+        let mut inner = Bracket::default();
         for (index, token) in tokens.iter().enumerate() {
             match token.text.as_str() {
                 "(" | "[" | "{" => {
@@ -97,7 +99,8 @@ impl ProcessParser {
             )
         } else if cursor.is("dist") {
             cursor.advance();
-            let (variables, density) = (closed(cursor, variables, "[")?, closed(cursor, data, "]")?);
+            let variables = closed(cursor, variables, "[")?;
+            let density = closed(cursor, data, "]")?;
             cursor.expect(".")?;
             ProcessKind::Distribution(
                 variables,

@@ -14,7 +14,8 @@ use crate::ml::{Entry, Literal};
 impl Declared<'_> {
     /// An inscription is one colour if it can be, unless it is written as a multiset.
     pub fn tokens(&mut self, inscription: &Expr, set: usize) -> Checked<Vec<Tokens>> {
-        let (term, colour) = (self.checker.infer(inscription)?, self.sets[set].ty.clone());
+        let term = self.checker.infer(inscription)?;
+        let colour = self.sets[set].ty.clone();
         self.checker.settle_fields()?;
         let mut attempt = |is_multiset: bool| {
             let due = if is_multiset { colour.clone().list() } else { colour.clone() };
@@ -27,7 +28,8 @@ impl Declared<'_> {
     }
 
     fn summands(&self, sum: Term) -> Vec<Tokens> {
-        let (mut summands, mut pending) = (Vec::new(), vec![sum]);
+        let mut summands = Vec::new();
+        let mut pending = vec![sum];
         let is_sum = |term: &Term| matches!(&term.kind, Kind::Primitive(own) if &**own == "sum");
         while let Some(term) = pending.pop() {
             match term.kind {
@@ -76,7 +78,8 @@ impl Declared<'_> {
         let priority = read.priority.as_ref().map(|it| self.priority(it)).transpose()?;
         self.checker.met = Some(Vec::new());
         let guard = read.guard.iter().map(|conjunct| self.checker.check(conjunct, &Type::simple(Head::Bool)));
-        let (guard, mut arcs) = (guard.collect::<Checked<_>>()?, Vec::new());
+        let guard = guard.collect::<Checked<_>>()?;
+        let mut arcs = Vec::new();
         let mut add_arcs = |this: &mut Self, outputs: bool| -> Checked<()> {
             for arc in &read.arcs {
                 let error =
@@ -121,7 +124,8 @@ impl Declared<'_> {
         for Ident { text, span } in &code.inputs {
             self.checker.infer(&Expr::name(text, *span))?;
         }
-        let (action, mut outputs) = (self.checker.infer(&code.action)?, Vec::new());
+        let action = self.checker.infer(&code.action)?;
+        let mut outputs = Vec::new();
         for Ident { text, span } in &code.outputs {
             let is_bound =
                 |local| self.checker.met.iter().flatten().chain(&outputs).any(|&(own, _)| own == local);

@@ -86,7 +86,8 @@ fn title(node: &Element, page: &str) -> Title {
 }
 
 pub(crate) fn read(root: &Element) -> Checked<File> {
-    let (net, mut file) = (root.required_child("cpnet")?, File::default());
+    let net = root.required_child("cpnet")?;
+    let mut file = File::default();
     net.all("globbox").try_for_each(|block| file.block(block))?;
     for page in net.all("page") {
         let page = file.page(page)?;
@@ -143,7 +144,8 @@ impl File {
         let id = element.required_attribute("id")?.to_owned();
         let mut page = Page { id, places: Vec::new(), transitions: Vec::new(), substitutions: Vec::new() };
         for place in element.all("place") {
-            let (id, title) = (place.required_attribute("id")?.to_owned(), title(place, name));
+            let id = place.required_attribute("id")?.to_owned();
+            let title = title(place, name);
             let initial = self.expression(place, "initmark").map_err(|error| title.blame("place", error))?;
             page.places.push(Place { id, title, colour_set: inscription(place, "type").map(ident), initial });
         }
@@ -152,10 +154,8 @@ impl File {
             arcs.entry(arc.required_child("transend")?.required_attribute("idref")?).or_default().push(arc);
         }
         for transition in element.all("trans") {
-            let (arcs, title) = (
-                arcs.remove(transition.required_attribute("id")?).unwrap_or_default(),
-                title(transition, name),
-            );
+            let arcs = arcs.remove(transition.required_attribute("id")?).unwrap_or_default();
+            let title = title(transition, name);
             match transition.child("subst") {
                 Some(substitution) => page.substitutions.push(Substitution {
                     page: reference(substitution, "subpage")?,

@@ -92,7 +92,8 @@ impl Declared<'_> {
     }
 
     pub(super) fn recipe(&mut self, name: &str, definition: &Element) -> Checked<Recipe> {
-        let (with, same_as) = (definition.child("with"), |ty: &str| format!("type {name} = {ty}"));
+        let with = definition.child("with");
+        let same_as = |ty: &str| format!("type {name} = {ty}");
         let ids: Vec<&str> = with.unwrap_or(definition).all("id").map(Element::trimmed).collect();
         let span = |each: &str| format!("CPN'span ({each}) ({name}'low, {name}'high)");
         Ok(match definition.name.as_str() {
@@ -196,9 +197,11 @@ impl Declared<'_> {
     }
 
     fn subset(&mut self, name: &str, definition: &Element) -> Checked<Recipe> {
-        let (base, by) = (self.base(definition)?, definition.child("by"));
+        let base = self.base(definition)?;
+        let by = definition.child("by");
         let holder = by.map_or_else(|| definition.required_child("with"), Ok)?;
-        let (mut given, chosen) = (self.expressions(holder)?, format!("{name}'chosen"));
+        let mut given = self.expressions(holder)?;
+        let chosen = format!("{name}'chosen");
         let is_whole = given.len() == 1
             && (by.is_some() || self.checker.check(&given[0], &base.ty.clone().list()).is_ok());
         self.define(
@@ -219,7 +222,8 @@ impl Declared<'_> {
     }
 
     fn list(&mut self, name: &str, definition: &Element) -> Checked<Recipe> {
-        let (base, with) = (self.base(definition)?, definition.child("with"));
+        let base = self.base(definition)?;
+        let with = definition.child("with");
         let each = base.legal.as_ref().map(|_| format!("List.all {}.legal v'", base.name));
         let spelled = format!(r#""[" ^ String.concatWith "," (List.map {}.mkstr v') ^ "]""#, base.name);
         // In the simulator's order, the first element changes fastest.

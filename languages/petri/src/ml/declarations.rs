@@ -143,7 +143,8 @@ impl Checker {
     }
 
     pub(super) fn scoped<T>(&mut self, inner: impl FnOnce(&mut Self) -> T) -> T {
-        let (values, types) = (self.values.names.len(), self.types.names.len());
+        let values = self.values.names.len();
+        let types = self.types.names.len();
         let result = deeper(|| inner(self));
         self.values.split_off(values);
         self.types.split_off(types);
@@ -152,7 +153,8 @@ impl Checker {
 
     /// A declaration of the net. After an error, the names that it declares are broken.
     pub fn declare(&mut self, declaration: &Declaration) -> Checked<()> {
-        let (values, fields) = (self.values.names.len(), self.fields.len());
+        let values = self.values.names.len();
+        let fields = self.fields.len();
         self.type_variables.clear();
         let checked = self.declaration(declaration, None).and_then(|()| self.settle_fields());
         checked.inspect_err(|error| {
@@ -198,7 +200,8 @@ impl Checker {
             Declaration::Functions(functions) => return self.functions(functions, first_local),
             Declaration::Datatypes(datatypes) => return self.datatypes(datatypes),
             Declaration::Type(parameters, name, written) => {
-                let (generic, ty) = (self.parameters(parameters), self.ty(written)?);
+                let generic = self.parameters(parameters);
+                let ty = self.ty(written)?;
                 if let (syntax::Type::Record(fields), false) = (written, ty.is_tuple()) {
                     self.program.records.push((
                         ty.clone(),

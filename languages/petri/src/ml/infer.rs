@@ -72,9 +72,10 @@ impl Checker {
                 self.function(clauses, arguments)?
             }
             syntax::Kind::If(parts) => {
-                let (condition, then) =
-                    (self.check(&parts[0], &Type::simple(Head::Bool))?, self.infer(&parts[1])?);
-                let (otherwise, ty) = (self.check(&parts[2], &then.ty)?, then.ty.clone());
+                let condition = self.check(&parts[0], &Type::simple(Head::Bool))?;
+                let then = self.infer(&parts[1])?;
+                let otherwise = self.check(&parts[2], &then.ty)?;
+                let ty = then.ty.clone();
                 (Kind::If(Box::new([condition, then, otherwise])), ty)
             }
             syntax::Kind::Let(declarations, body) => {
@@ -90,7 +91,8 @@ impl Checker {
                 let body = self.infer(body)?;
                 let handlers =
                     clauses.iter().map(|clause| self.scoped(|this| this.handler(clause, &body.ty)));
-                let (handlers, ty) = (handlers.collect::<Checked<_>>()?, body.ty.clone());
+                let handlers = handlers.collect::<Checked<_>>()?;
+                let ty = body.ty.clone();
                 (Kind::Handle(Box::new(body), handlers), ty)
             }
         })
@@ -188,7 +190,9 @@ impl Checker {
                 (Term { kind, ty, span }, argument, result)
             }
             _ => {
-                let (function, due, result) = (self.infer(function)?, self.fresh(), self.fresh());
+                let function = self.infer(function)?;
+                let due = self.fresh();
+                let result = self.fresh();
                 self.unify(&function.ty, &due.clone().to(result.clone()), span)?;
                 (function, self.check(argument, &due)?, result)
             }
@@ -235,7 +239,8 @@ impl Checker {
         let mut matched = Vec::new();
         declarations.iter().try_for_each(|declaration| self.declaration(declaration, Some(&mut matched)))?;
         Ok(matched.into_iter().rfold(self.infer(body)?, |body, (pattern, value)| {
-            let (ty, span) = (body.ty.clone(), value.span);
+            let ty = body.ty.clone();
+            let span = value.span;
             let mismatch = (!pattern.is_irrefutable()).then(|| Clause {
                 patterns: vec![Pattern::Any],
                 body: Term { kind: Kind::Raise("Bind".to_owned()), ty: ty.clone(), span },

@@ -80,7 +80,8 @@ fn string(text: &str) -> Option<usize> {
 
 /// The value of a string literal, or none if it has a bad escape.
 pub(super) fn unquoted(literal: &str) -> Option<String> {
-    let (mut letters, mut text) = (literal[1..literal.len() - 1].chars(), String::new());
+    let mut letters = literal[1..literal.len() - 1].chars();
+    let mut text = String::new();
     while let Some(letter) = letters.next() {
         if letter != '\\' {
             text.push(letter);

@@ -91,7 +91,8 @@ impl Checker {
                 ])))
             }
             (Some(Entry::Constant(Kind::Constructor(position), scheme)), _) => {
-                let (own, argument) = (self.instance(&scheme), self.fresh());
+                let own = self.instance(&scheme);
+                let argument = self.fresh();
                 self.unify(&own, &argument.clone().to(ty.clone()), span)?;
                 Ok(Pattern::Construct(position, Some(Box::new(self.pattern(inner, &argument)?))))
             }

@@ -183,7 +183,9 @@ impl Program {
 
     /// The locals that a term reads, itself or through definitions.
     pub fn mentioned(&self, term: &Term) -> BTreeSet<usize> {
-        let (mut locals, mut seen, mut pending) = (BTreeSet::new(), BTreeSet::new(), vec![term]);
+        let mut locals = BTreeSet::new();
+        let mut seen = BTreeSet::new();
+        let mut pending = vec![term];
         while let Some(term) = pending.pop() {
             match &term.kind {
                 Kind::Local(local) => _ = locals.insert(*local),

@@ -27,7 +27,8 @@ impl Checker {
 
     /// Those that are not settled. None if the type is too large.
     fn variables(&self, ty: &Type) -> Option<Vec<usize>> {
-        let (mut found, mut pending) = (Vec::new(), vec![ty]);
+        let mut found = Vec::new();
+        let mut pending = vec![ty];
         for _ in 0..MAX_TYPE_SIZE {
             match pending.pop().map(|ty| self.program.outermost(ty)) {
                 None => return Some(found),
@@ -39,7 +40,8 @@ impl Checker {
     }
 
     fn unifies(&mut self, left: &Type, right: &Type, trail: &mut Vec<usize>) -> bool {
-        let (left, right) = (self.program.outermost(left).clone(), self.program.outermost(right).clone());
+        let left = self.program.outermost(left).clone();
+        let right = self.program.outermost(right).clone();
         let is_alike = match (&left, &right) {
             (Type::Variable(left), Type::Variable(right)) if left == right => true,
             (&Type::Variable(variable), other) | (other, &Type::Variable(variable)) => {

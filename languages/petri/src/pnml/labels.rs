@@ -53,7 +53,8 @@ pub(super) fn tokens(
     }
     let attribute = node.attribute(if node.name == "arc" { "weight" } else { plain });
     let Some(text) = text(node, plain).or(attribute) else { return Ok(None) };
-    let (holder, parts) = (holder(node, plain).unwrap_or(node), text.split(',').collect::<Vec<_>>());
+    let holder = holder(node, plain).unwrap_or(node);
+    let parts = text.split(',').collect::<Vec<_>>();
     if parts.len() % 2 == 1 {
         return Ok(Some(Tokens::Plain(parse_count(text, holder)?.into())));
     }

@@ -104,7 +104,8 @@ impl<'e> Reader<'e> {
             }
         }
         page.all("page").try_for_each(|inner| {
-            let (net, title) = (inner.child("net"), labels::name(inner));
+            let net = inner.child("net");
+            let title = labels::name(inner);
             deeper(|| self.page(net.unwrap_or(inner), &title, net.is_some()))
         })
     }
@@ -138,7 +139,8 @@ impl<'e> Reader<'e> {
     }
 
     fn transition(&mut self, transition: &'e Element, page: &str) -> Result<Node<'e>, Diagnostic> {
-        let (position, stated) = (self.net.transitions.len(), labels::number(transition, "priority")?);
+        let position = self.net.transitions.len();
+        let stated = labels::number(transition, "priority")?;
         let priority = match labels::text(transition, "timed") {
             Some("true") => {
                 self.rated.get_or_insert(transition);

@@ -85,7 +85,8 @@ impl Checker {
     }
 
     pub(super) fn set(&mut self, name: Option<&Ident>) -> usize {
-        let (name, sets) = (name.map_or("mtype", |name| &name.text), &mut self.program.mtypes);
+        let name = name.map_or("mtype", |name| &name.text);
+        let sets = &mut self.program.mtypes;
         sets.iter().position(|(known, _)| known == name).unwrap_or_else(|| {
             sets.push((name.to_owned(), Vec::new()));
             sets.len() - 1
@@ -262,8 +263,12 @@ impl Checker {
         initial: &Initial,
         span: Span,
     ) -> usize {
-        let (owner, initial) = (self.owner, initial.clone());
-        let (is_assigned, is_remote, is_hidden, is_of_claim) = (false, false, false, self.is_claim);
+        let owner = self.owner;
+        let initial = initial.clone();
+        let is_assigned = false;
+        let is_remote = false;
+        let is_hidden = false;
+        let is_of_claim = self.is_claim;
         let variable = Variable {
             name,
             scalar,

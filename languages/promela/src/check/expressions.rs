@@ -168,7 +168,8 @@ impl Checker {
     }
 
     fn remote_variable(&mut self, proctype: &Ident, reference: &Reference) -> Option<Place> {
-        let (owner, name) = (self.proctype_named(proctype)?, &reference.0[0].0);
+        let owner = self.proctype_named(proctype)?;
+        let name = &reference.0[0].0;
         let Some(root) = self.locals[owner].get(&name.text).cloned() else {
             let error =
                 Diagnostic::error(format!("`{}` has no variable `{}` so far", proctype.text, name.text));

@@ -91,7 +91,8 @@ impl Checker {
             self.scopes.last_mut()?.insert(COUNTER.to_owned(), Entity::Variable(counter));
         }
         let counter = Reference(vec![(Ident { text: COUNTER.to_owned(), span }, None)]);
-        let (channel, message) = (collection.clone(), vec![read(variable)]);
+        let channel = collection.clone();
+        let message = vec![read(variable)];
         let receive = Receive { channel: channel.clone(), is_random: false, arguments: message.clone() };
         let opening = [
             compared(

@@ -144,7 +144,8 @@ impl Checker {
             }
             Unit::Never(name, span, body) => {
                 self.scopes.push(Scope::new());
-                let (first, body) = (self.program.variables.len(), self.body(body, *span).0);
+                let first = self.program.variables.len();
+                let body = self.body(body, *span).0;
                 self.scopes.pop();
                 (name, *span, ClaimKind::Never(body, first..self.program.variables.len()))
             }

@@ -84,7 +84,8 @@ impl Checker {
     }
 
     pub(super) fn sequence(&mut self, source: &[tree::Statement]) -> Vec<Statement> {
-        let (mut statements, mut labels) = (Vec::new(), Vec::new());
+        let mut statements = Vec::new();
+        let mut labels = Vec::new();
         for statement in source {
             labels.extend(statement.labels.iter().map(|label| self.label(label)));
             let is_declaration = matches!(statement.kind, Source::Declare(_) | Source::Exclusive(_));
@@ -107,7 +108,8 @@ impl Checker {
     }
 
     fn label(&mut self, label: &Ident) -> usize {
-        let (call, number) = (self.flow.calls.last().map_or(0, |call| call.0), self.flow.labels.len());
+        let call = self.flow.calls.last().map_or(0, |call| call.0);
+        let number = self.flow.labels.len();
         self.flow.labels.push((label.text.clone(), self.flow.d_step));
         if self.flow.numbers.insert((call, label.text.clone()), number).is_some() {
             self.twice(label);
@@ -268,7 +270,8 @@ impl Checker {
 
     fn run(&mut self, run: &tree::Expr, result: Option<Place>) -> Option<Action> {
         let ExprKind::Run { proctype, arguments, priority } = &run.kind else { return None };
-        let (arguments, proctype) = (self.values(arguments), self.proctype_named(proctype)?);
+        let arguments = self.values(arguments);
+        let proctype = self.proctype_named(proctype)?;
         self.runs.push((proctype, arguments.len(), run.span));
         self.flow.runs.push((proctype, !self.flow.loops.is_empty() || !self.flow.labels.is_empty()));
         Some(Action::Run { proctype, arguments, priority: self.priority(priority.as_deref()), result })
@@ -284,7 +287,8 @@ impl Checker {
         }
         let steps = declaration.names.iter().map(|declarator| {
             let zero = tree::Expr { kind: ExprKind::Number(0), span };
-            let (name, mut bare) = (&declarator.name, declarator.clone());
+            let name = &declarator.name;
+            let mut bare = declarator.clone();
             let value = match bare.initialiser.take_if(|given| matches!(given, Initialiser::Value(_))) {
                 Some(Initialiser::Value(value)) => value,
                 _ => zero,
@@ -294,7 +298,8 @@ impl Checker {
                 self.diagnostics
                     .push(warning.at(value.span, "the array is declared after the first statement"));
             }
-            let (entity, mut cells) = (self.declare_one(&declaration.ty, &bare), Vec::new());
+            let entity = self.declare_one(&declaration.ty, &bare);
+            let mut cells = Vec::new();
             self.cells(&entity, Vec::new(), name.span, &mut cells);
             if cells
                 .iter()

@@ -64,7 +64,8 @@ impl Parser {
     }
 
     fn binary(&mut self, cursor: &mut Cursor, least: u8) -> Parsed<Expr> {
-        let (start, mut left) = (cursor.span(), self.unary(cursor)?);
+        let start = cursor.span();
+        let mut left = self.unary(cursor)?;
         while let Some((_, level)) = self.operator(cursor).filter(|(_, level)| *level >= least) {
             let mut rest = Vec::new();
             while let Some((operator, _)) = self.operator(cursor).filter(|(_, own)| *own == level) {
@@ -86,7 +87,8 @@ impl Parser {
                 None => return Ok(Expr { kind: self.primary(cursor)?, span: cursor.since(start) }),
             };
             cursor.advance();
-            let (operand, span) = (self.unary(cursor)?, cursor.since(start));
+            let operand = self.unary(cursor)?;
+            let span = cursor.since(start);
             let apply = |operand, operator| Expr { kind: ExprKind::Unary(operator, Box::new(operand)), span };
             Ok(operators.into_iter().fold(operand, apply))
         })
@@ -109,8 +111,8 @@ impl Parser {
             }
             (_, "run") => {
                 cursor.advance();
-                let (proctype, arguments) =
-                    (name(cursor)?, cursor.list("(", ")", |cursor| self.enclosed(cursor))?);
+                let proctype = name(cursor)?;
+                let arguments = cursor.list("(", ")", |cursor| self.enclosed(cursor))?;
                 Ok(ExprKind::Run { proctype, arguments, priority: self.priority(cursor)?.map(Box::new) })
             }
             (_, text) if self.proctypes.contains(text) => {
@@ -136,7 +138,8 @@ impl Parser {
     }
 
     fn remote(&mut self, cursor: &mut Cursor) -> Parsed<ExprKind> {
-        let (proctype, pid) = (cursor.ident("a proctype", &[])?, self.index(cursor)?.map(Box::new));
+        let proctype = cursor.ident("a proctype", &[])?;
+        let pid = self.index(cursor)?.map(Box::new);
         if cursor.eat("@") {
             return Ok(ExprKind::RemoteLabel(proctype, pid, name(cursor)?));
         }

@@ -57,7 +57,8 @@ pub fn units(mut tokens: Vec<Token>, formula: Option<Vec<Token>>) -> Result<Vec<
         Ok(units)
     })?;
     if let Some(tokens) = formula {
-        let (span, atom) = (tokens[0].span, &mut |cursor: &mut Cursor| parser.proposition(cursor));
+        let span = tokens[0].span;
+        let atom = &mut |cursor: &mut Cursor| parser.proposition(cursor);
         let formula =
             Cursor::new(tokens, false).parse_all(|cursor| ltl::formula(cursor, Dialect::Pahub, atom))?;
         units.push(Unit::Ltl(Some(Ident { text: String::new(), span }), span, formula));
@@ -135,7 +136,9 @@ impl Parser {
 
     fn proctype(&mut self, cursor: &mut Cursor) -> Parsed<Proctype> {
         let one = Expr { kind: ExprKind::Number(1), span: cursor.span() };
-        let (mut active, mut parameters, mut is_deterministic) = (Some(one), Vec::new(), false);
+        let mut active = Some(one);
+        let mut parameters = Vec::new();
+        let mut is_deterministic = false;
         let name = if cursor.is("init") {
             cursor.ident("`init`", &[])?
         } else {
@@ -151,7 +154,8 @@ impl Parser {
         let priority = self.priority(cursor)?;
         let provided = cursor.eat("provided").then(|| self.bracketed(cursor)).transpose()?;
         cursor.expect("{")?;
-        let (body, close) = (self.sequence(cursor)?, cursor.span());
+        let body = self.sequence(cursor)?;
+        let close = cursor.span();
         cursor.expect("}")?;
         Ok(Proctype { name, active, is_deterministic, parameters, priority, provided, body, close })
     }
@@ -188,7 +192,8 @@ impl Parser {
     }
 
     fn declarator(&mut self, cursor: &mut Cursor) -> Parsed<Declarator> {
-        let (name, length) = (name(cursor)?, self.index(cursor)?);
+        let name = name(cursor)?;
+        let length = self.index(cursor)?;
         let bits = cursor.eat(":").then(|| self.unary(cursor)).transpose()?;
         let initialiser = if !cursor.eat("=") {
             None

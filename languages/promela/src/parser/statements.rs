@@ -19,7 +19,8 @@ impl Parser {
     }
 
     pub(super) fn sequence(&mut self, cursor: &mut Cursor) -> Parsed<Vec<Statement>> {
-        let (lines_matter, mut statements) = (std::mem::replace(&mut self.lines_matter, true), Vec::new());
+        let lines_matter = std::mem::replace(&mut self.lines_matter, true);
+        let mut statements = Vec::new();
         while cursor.eat(";") {}
         loop {
             let statement = cursor.nested(|cursor| self.statement(cursor))?;
@@ -101,7 +102,8 @@ impl Parser {
             StatementKind::Print("\"%e\"".to_owned(), vec![self.bracketed(cursor)?])
         } else if cursor.eat("printf") {
             cursor.expect("(")?;
-            let (format, mut values) = (cursor.take(TokenKind::String, "a string")?.text, Vec::new());
+            let format = cursor.take(TokenKind::String, "a string")?.text;
+            let mut values = Vec::new();
             while cursor.eat(",") {
                 values.push(self.enclosed(cursor)?);
             }
@@ -125,7 +127,8 @@ impl Parser {
 
     /// What is done to a variable at the start of a statement, if anything.
     fn operation(&mut self, cursor: &mut Cursor, reference: &Reference) -> Parsed<Option<StatementKind>> {
-        let (target, is_new_line) = (reference.clone(), self.is_new_line(cursor));
+        let target = reference.clone();
+        let is_new_line = self.is_new_line(cursor);
         Ok(Some(if cursor.eat("=") {
             match cursor.eat("inline") {
                 true => StatementKind::Inline(Some(target), self.body(cursor)?),
@@ -139,7 +142,8 @@ impl Parser {
             let is_sorted = cursor.advance().text == "!!";
             StatementKind::Send { channel: target, is_sorted, values: self.message(cursor, Self::expr)? }
         } else if cursor.is("?") || cursor.is("??") {
-            let (is_random, keeps) = (cursor.advance().text == "??", cursor.eat("<"));
+            let is_random = cursor.advance().text == "??";
+            let keeps = cursor.eat("<");
             let arguments = self.message(cursor, Self::unary)?;
             if keeps {
                 cursor.expect(">")?;

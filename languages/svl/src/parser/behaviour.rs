@@ -93,7 +93,8 @@ impl Grammar<'_> {
     fn restrictions(&self, c: &mut Cursor, body: Behaviour) -> Parsed<Behaviour> {
         let Some(operator) = one_of(c, &["-||", "-|||", "-|["]) else { return Ok(body) };
         let words = if operator == "-|[" { bracketed_gates(c)? } else { Vec::new() };
-        let (synchronised, user) = (Labels::Listed { all_but: operator == "-||", words }, c.eat("?"));
+        let synchronised = Labels::Listed { all_but: operator == "-||", words };
+        let user = c.eat("?");
         let restricted = Abstraction { mode: None, user, interface: self.operand(c)?, synchronised, body };
         c.nested(|c| self.restrictions(c, Behaviour::Abstraction(Box::new(restricted))))
     }

@@ -63,7 +63,8 @@ fn resolve_checks<'a>(statements: &'a [Statement], known: &mut Vec<&'a Property>
                     let names = known.iter().map(|property| &*property.name.text);
                     return Err(error.at(name.span, "not defined above").suggesting(&name.text, names));
                 };
-                let (wanted, given) = (property.parameters.len(), arguments.len());
+                let wanted = property.parameters.len();
+                let given = arguments.len();
                 if wanted == 0 || wanted != given {
                     let error =
                         Diagnostic::error(format!("property `{}` has {wanted} parameter(s)", name.text));
@@ -105,8 +106,8 @@ fn word(c: &mut Cursor, what: &'static str) -> Parsed<Word> {
 }
 
 fn relation(c: &mut Cursor) -> Parsed<Option<Ident>> {
-    let (start, simple) =
-        (c.span(), ["strong", "branching", "divbranching", "observational", "safety", "trace"]);
+    let start = c.span();
+    let simple = ["strong", "branching", "divbranching", "observational", "safety", "trace"];
     let text = if let Some(name) = one_of(c, &simple) {
         name.to_owned()
     } else if one_of(c, &["weak"]).is_some() {

@@ -99,7 +99,9 @@ impl Translator<'_> {
         span: Span,
         probes: &mut Vec<Probe>,
     ) -> Expr {
-        let (mut first, mut last, mut conditions) = (Vec::new(), None, Vec::new());
+        let mut first = Vec::new();
+        let mut last = None;
+        let mut conditions = Vec::new();
         for offer in offers {
             let field = match offer {
                 Offer::Ellipsis => {

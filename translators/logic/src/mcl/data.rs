@@ -21,7 +21,9 @@ pub(super) fn natset() -> Type {
 }
 
 fn types() -> [(&'static str, Type); 7] {
-    let (real, char, string) = (("real", Type::Float), ("char", Type::Char), ("string", Type::String));
+    let real = ("real", Type::Float);
+    let char = ("char", Type::Char);
+    let string = ("string", Type::String);
     [("bool", Type::Bool), ("nat", nat()), ("int", int()), ("natset", natset()), real, char, string]
 }
 
@@ -126,7 +128,8 @@ impl Translator<'_> {
             Kind::Name(name, arguments) if arguments.is_empty() => self.variable(name)?,
             Kind::Name(name, arguments) => self.apply(&name.text, arguments, hint, term.span)?,
             Kind::Index(pair) => {
-                let (array, position) = (self.infer(&pair[0], None)?, self.value(&pair[1], &int()));
+                let array = self.infer(&pair[0], None)?;
+                let position = self.value(&pair[1], &int());
                 let Type::Array(cells) = array.ty.clone() else {
                     return self.fail("this is no array", pair[0].span);
                 };
@@ -137,7 +140,8 @@ impl Translator<'_> {
                 self.value(value, &ty)
             }
             Kind::Let(variables, body) => {
-                let (bindings, body) = (self.define(variables), self.infer(body, hint)?);
+                let bindings = self.define(variables);
+                let body = self.infer(body, hint)?;
                 Expr::new(ExprKind::Let(bindings, Box::new(body.clone())), body.ty)
             }
             Kind::If(branches, Some(otherwise)) => {
@@ -218,7 +222,8 @@ impl Translator<'_> {
 
     fn case(&mut self, subject: &Term, arms: &[Arm], hint: Option<&Type>, span: Span) -> Option<Expr> {
         let (binding, subject) = self.subject(subject);
-        let (mut ty, mut branches) = (hint.cloned(), Vec::new());
+        let mut ty = hint.cloned();
+        let mut branches = Vec::new();
         for arm in arms {
             let (condition, body) = self.scoped(|this| {
                 (

@@ -64,7 +64,8 @@ impl Translator<'_> {
         if name == "tokens" || name == "count" {
             return self.tokens(&name, operands, span);
         }
-        let (comparison, arithmetic) = (lookup(&COMPARISONS, &name), lookup(&ARITHMETIC, &name));
+        let comparison = lookup(&COMPARISONS, &name);
+        let arithmetic = lookup(&ARITHMETIC, &name);
         if comparison.or(arithmetic).is_none() && !FUNCTIONS.contains(&name.as_str()) {
             let known = FUNCTIONS.iter().copied().chain(self.fixpoints.iter().map(|it| it.0.as_str()));
             let error = match name.as_str() {
@@ -76,7 +77,8 @@ impl Translator<'_> {
             self.diagnostics.push(error);
             return None;
         }
-        let (mut hint, mut values) = (arithmetic.and(hint).cloned(), Vec::new());
+        let mut hint = arithmetic.and(hint).cloned();
+        let mut values = Vec::new();
         for operand in operands {
             values.push(self.infer(operand, hint.as_ref()));
             let last = values[values.len() - 1].as_ref().filter(|_| comparison.or(arithmetic).is_some());
@@ -100,7 +102,8 @@ impl Translator<'_> {
 
     fn on_collections(&mut self, name: &str, values: &[Expr]) -> Option<Expr> {
         let types: Vec<&str> = values.iter().map(|value| type_name(&value.ty)).collect();
-        let (first, second) = (values.first()?, values.get(1)?);
+        let first = values.first()?;
+        let second = values.get(1)?;
         let single = || Expr::new(ExprKind::Collect(vec![first.clone()]), natset());
         let from_one =
             || Expr::op(Op::Check, [on_integers(Op::Sub, second, &number(1))], nat()).at(second.pos);

@@ -101,7 +101,8 @@ impl<'a> Translator<'a> {
 
     /// Brings variables into scope, and gives the choice of their values.
     fn choose(&mut self, declarations: &[Declaration]) -> Path {
-        let (variables, mut bounds) = (self.new_variables(declarations), Vec::new());
+        let variables = self.new_variables(declarations);
+        let mut bounds = Vec::new();
         for (&variable, declaration) in variables.iter().zip(declarations) {
             for (bound, op) in declaration.range.iter().flatten().zip([Op::Ge, Op::Le]) {
                 let own = self.model.read(variable);

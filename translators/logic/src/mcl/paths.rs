@@ -68,7 +68,8 @@ impl Translator<'_> {
             }
             Kind::While(parts) => repeated(self.formula(&parts[0]), self.branch(&parts[1]).0),
             Kind::Repeat(parts) => {
-                let (body, condition) = (self.path(&parts[0]), self.formula(&parts[1]));
+                let body = self.path(&parts[0]);
+                let condition = self.formula(&parts[1]);
                 let again = Path::Sequence(vec![Path::test(condition.clone().negated()), body.clone()]);
                 Path::Sequence(vec![body, again.star(), Path::test(condition)])
             }
@@ -132,7 +133,8 @@ impl Translator<'_> {
 
     /// Two counters go down: the rounds that must still be taken, and those that may.
     fn counted(&mut self, body: &Term, least: &Term, most: Option<&Term>) -> Path {
-        let (zero, one) = (Expr::int(0, nat()), Expr::int(1, nat()));
+        let zero = Expr::int(0, nat());
+        let one = Expr::int(1, nat());
         let least = self.value(least, &nat());
         let mut first = vec![(self.model.new_variable("due", nat()), least.clone())];
         let due = self.model.read(first[0].0);
@@ -140,9 +142,11 @@ impl Translator<'_> {
             let positive = Expr::op(Op::Max, [count.clone(), one.clone()], nat());
             Expr::op(Op::Sub, [positive, one.clone()], nat())
         };
-        let (mut round, mut next) = (Vec::new(), vec![(first[0].0, fewer(&due))]);
+        let mut round = Vec::new();
+        let mut next = vec![(first[0].0, fewer(&due))];
         if let Some(most) = most {
-            let (most, allowed) = (self.value(most, &nat()), self.model.new_variable("allowed", nat()));
+            let most = self.value(most, &nat());
+            let allowed = self.model.new_variable("allowed", nat());
             let is_empty = Expr::test(Op::Gt, [least, most.clone()]);
             first.push((allowed, most));
             for (_, count) in &mut first {

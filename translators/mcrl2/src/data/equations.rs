@@ -18,7 +18,8 @@ pub(super) struct Rule<'a> {
 }
 
 fn take_apart(equation: &Equation) -> Option<(Head, Rule<'_>)> {
-    let (mut left, mut arguments) = (&equation.left, Vec::new());
+    let mut left = &equation.left;
+    let mut arguments = Vec::new();
     while let typed::ExprKind::Apply(head, later) = &*left.kind {
         arguments.splice(..0, later);
         left = head;
@@ -221,7 +222,8 @@ impl DataTranslator<'_> {
         rules: Vec<Rule>,
         otherwise: Option<ExprKind>,
     ) {
-        let (subjects, ty) = (self.read_parameters(id), self.ty(result));
+        let subjects = self.read_parameters(id);
+        let ty = self.ty(result);
         let pos = rules.first().map(|rule| self.pos(rule.equation.left.span)).unwrap_or_default();
         let (own, curried): (Vec<Rule>, Vec<Rule>) =
             rules.into_iter().partition(|it| it.arguments.len() <= sorts.len());

@@ -87,7 +87,8 @@ impl DataTranslator<'_> {
 
     /// The types of all that a value of this type can hold inside it.
     pub(super) fn parts_of<'t>(&'t self, outer: &'t Type) -> FxHashSet<&'t Type> {
-        let (mut pending, mut seen) = (vec![outer], FxHashSet::default());
+        let mut pending = vec![outer];
+        let mut seen = FxHashSet::default();
         while let Some(ty) = pending.pop() {
             let parts: Vec<&Type> = match ty {
                 Type::Data(id) => {

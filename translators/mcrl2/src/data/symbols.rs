@@ -117,7 +117,8 @@ fn gate_sorts(model: &Model) -> Vec<(GateId, Vec<Sort>)> {
             _ => {}
         });
     }
-    let (mut found, mut seen) = (Vec::new(), FxHashSet::default());
+    let mut found = Vec::new();
+    let mut seen = FxHashSet::default();
     while let Some((gate, sorts)) = pending.pop() {
         if seen.insert((gate, sorts.clone())) {
             pending.extend(flows.get(&gate).into_iter().flatten().map(|&next| (next, sorts.clone())));

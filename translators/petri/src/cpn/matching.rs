@@ -16,7 +16,8 @@ impl<'a> Specialiser<'a> {
         ty: Type,
         span: Span,
     ) -> Translated<Expr> {
-        let (mut bindings, mut arms) = (Vec::new(), Vec::new());
+        let mut bindings = Vec::new();
+        let mut arms = Vec::new();
         for argument in &mut arguments {
             argument.for_each_datum(&mut |datum| {
                 if !matches!(datum.kind, ExprKind::Var(_) | ExprKind::Literal(_)) {
@@ -25,9 +26,11 @@ impl<'a> Specialiser<'a> {
                 }
             });
         }
-        let (later, mut subjects) = (arguments.split_off(clauses[0].patterns.len()), Vec::new());
+        let later = arguments.split_off(clauses[0].patterns.len());
+        let mut subjects = Vec::new();
         for clause in clauses {
-            let (mut inner, mut columns) = (scope.clone(), Vec::new());
+            let mut inner = scope.clone();
+            let mut columns = Vec::new();
             for (pattern, argument) in clause.patterns.iter().zip(&arguments) {
                 self.columns(pattern, argument, &mut inner, &mut columns)
                     .map_err(|error| error.at(span, "here"))?;

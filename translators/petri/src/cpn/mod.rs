@@ -111,7 +111,8 @@ impl<'a> Translator<'a> {
         let test =
             if needs_check { self.legality(set, &value, matches!(tokens, Tokens::Many(_)))? } else { None };
         let check = test.map(|test| {
-            let (place, set) = (place.title.describe("place"), &self.net.colour_sets[set].name);
+            let place = place.title.describe("place");
+            let set = &self.net.colour_sets[set].name;
             (test, format!("a token for {place} is not in the colour set `{set}`"), self.ml.pos(term.span))
         });
         let term = match (tokens, value.ty.element().map(build::bag_of)) {
@@ -122,7 +123,8 @@ impl<'a> Translator<'a> {
     }
 
     fn place(&mut self, place: &'a cpn::Place) -> Translated<Place> {
-        let (colour, mut initial) = (self.colour(place.colour_set)?, Vec::new());
+        let colour = self.colour(place.colour_set)?;
+        let mut initial = Vec::new();
         for tokens in &place.initial {
             let (mut term, check) = self.summand(tokens, place, &Scope::default(), true)?;
             if let Some((test, message, pos)) = check {
@@ -146,9 +148,12 @@ impl<'a> Translator<'a> {
     }
 
     fn transition(&mut self, transition: &'a cpn::Transition) -> Translated<Transition> {
-        let (mut scope, mut variables, mut limits) = (Scope::default(), Vec::new(), Vec::new());
+        let mut scope = Scope::default();
+        let mut variables = Vec::new();
+        let mut limits = Vec::new();
         for &(local, number) in &transition.variables {
-            let (id, set) = (self.variable((local, number), &mut scope)?, &self.net.colour_sets[number]);
+            let id = self.variable((local, number), &mut scope)?;
+            let set = &self.net.colour_sets[number];
             let is_taken = self.is_taken(transition, local, number);
             let values = match (&set.all, &set.form) {
                 (None, _) => Values::Infinite,
@@ -160,7 +165,10 @@ impl<'a> Translator<'a> {
                 limits.extend(self.legality(number, &self.ml.model.read(id), false)?);
             }
         }
-        let (mut guard, mut results, mut arcs, mut checks) = (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        let mut guard = Vec::new();
+        let mut results = Vec::new();
+        let mut arcs = Vec::new();
+        let mut checks = Vec::new();
         for conjunct in &transition.guard {
             build::conjuncts(self.ml.expr(conjunct, &scope)?, &mut guard);
         }
@@ -177,7 +185,8 @@ impl<'a> Translator<'a> {
             }
         }
         for arc in &transition.arcs {
-            let (place, mut terms) = (&self.net.places[arc.place], Vec::new());
+            let place = &self.net.places[arc.place];
+            let mut terms = Vec::new();
             for tokens in &arc.tokens {
                 let mut parts = self.parts(tokens, place.colour_set).into_iter();
                 let is_legal = !self.net.colour_sets[place.colour_set].is_subset
@@ -196,7 +205,8 @@ impl<'a> Translator<'a> {
             };
             self.constant(term)?.ok_or_else(error)
         })?;
-        let (title, priority) = (transition.title.clone(), priority.saturating_neg());
+        let title = transition.title.clone();
+        let priority = priority.saturating_neg();
         Ok(Transition {
             title,
             is_silent: false,

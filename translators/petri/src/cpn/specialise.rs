@@ -246,8 +246,8 @@ impl<'a> Specialiser<'a> {
             }
             Kind::Function(clauses) => self.cases(clauses, scope, arguments, ty, term.span),
             Kind::If(parts) => {
-                let (condition, then) =
-                    (self.expr(&parts[0], scope)?, self.apply(&parts[1], scope, arguments.clone())?);
+                let condition = self.expr(&parts[0], scope)?;
+                let then = self.apply(&parts[1], scope, arguments.clone())?;
                 Ok(conditional(condition, then, self.apply(&parts[2], scope, arguments)?))
             }
             Kind::Raise(exception) => Ok(self.raise(exception, ty, term.span)),
@@ -278,8 +278,9 @@ impl<'a> Specialiser<'a> {
         values.insert(0, Value::Closure(&definition.body, inner));
         let outlines = values.iter().map(|value| value.outline(0)).collect::<Translated<Vec<_>>>();
         let outlines = outlines.map_err(|error| error.at(name.span, "here"))?;
-        let (known, mut arguments, mut parameters) =
-            (self.copies.get(&outlines).copied(), Vec::new(), Vec::new());
+        let known = self.copies.get(&outlines).copied();
+        let mut arguments = Vec::new();
+        let mut parameters = Vec::new();
         for value in &mut values {
             value.for_each_datum(&mut |datum| {
                 arguments.push(datum.clone());

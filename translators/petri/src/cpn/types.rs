@@ -65,8 +65,8 @@ impl Specialiser<'_> {
                 self.data(ty, "Unit", vec![("unit".to_owned(), Vec::new())])
             }
             typed::Type::Record(fields) => {
-                let (mut fields, named) =
-                    (fields.to_vec(), self.program.records.iter().find(|record| record.0 == *ty));
+                let mut fields = fields.to_vec();
+                let named = self.program.records.iter().find(|record| record.0 == *ty);
                 fields.sort_by_key(|(label, _)| {
                     named.and_then(|(_, _, order)| order.iter().position(|it| it == label))
                 });

@@ -183,7 +183,8 @@ impl<'a> Translator<'a> {
     }
 
     fn add_variable(&mut self, declaration: &'a Element) -> Translated<()> {
-        let (id, ty) = (declaration.required_attribute("id")?, self.sort(declaration.first_child()?, "")?);
+        let id = declaration.required_attribute("id")?;
+        let ty = self.sort(declaration.first_child()?, "")?;
         let name = names::identifier(declaration.attribute("name").unwrap_or(id));
         self.variables.push((id, self.model.new_variable(name, ty)));
         Ok(())
@@ -198,7 +199,8 @@ impl<'a> Translator<'a> {
             let error = || term.error(format!("`{id}` is no constant and no defined operator"));
             return self.constants.get(id).cloned().ok_or_else(error);
         }
-        let (function, arguments) = (self.operator(id, declaration)?, operands(term)?);
+        let function = self.operator(id, declaration)?;
+        let arguments = operands(term)?;
         let parameters = self.model[function].parameters.clone();
         if parameters.len() != arguments.len() {
             return Err(term.error(format!(
@@ -225,13 +227,15 @@ impl<'a> Translator<'a> {
         for parameter in declaration.all("parameter").flat_map(|list| &list.children) {
             self.add_variable(parameter)?;
         }
-        let (count, body) = (self.variables.len(), declaration.required_child("def")?.first_child()?);
+        let count = self.variables.len();
+        let body = declaration.required_child("def")?.first_child()?;
         let body = if self.is_multiset(body) { self.any_bag(body)? } else { self.colour(body)? };
         let parameters = std::mem::replace(&mut self.variables, outer);
         if let Some((free, _)) = parameters.get(count) {
             return Err(declaration.error(format!("`{free}` is no parameter of the operator `{id}`")));
         }
-        let (name, parameters) = (names::identifier(id), parameters.into_iter().map(|it| it.1).collect());
+        let name = names::identifier(id);
+        let parameters = parameters.into_iter().map(|it| it.1).collect();
         let function = build::declare(self.model, &name, parameters, body.ty.clone());
         self.model[function].body = body;
         self.operators.insert(id, Some(function));
@@ -249,7 +253,8 @@ impl<'a> Translator<'a> {
             Type::Bool => Ok(Expr::test(Op::Not, [value])),
             Type::Data(_) => {
                 let function = self.helpers.get(&(name, ty.clone())).copied().unwrap_or_else(|| {
-                    let (values, mut images) = (self.values(&ty), self.values(&ty));
+                    let values = self.values(&ty);
+                    let mut images = self.values(&ty);
                     images.rotate_left(step.rem_euclid(values.len() as i64) as usize);
                     self.table(name, &ty, &ty, values.into_iter().zip(images).collect())
                 });
@@ -262,13 +267,14 @@ impl<'a> Translator<'a> {
 
     fn group_of(&mut self, term: &'a Element) -> Translated<Expr> {
         let (_, partition, _) = self.referent(term, "refpartition")?;
-        let (groups, base) = (self.named_sort(partition)?, self.sort(partition.first_child()?, "")?);
+        let groups = self.named_sort(partition)?;
+        let base = self.sort(partition.first_child()?, "")?;
         let mut rows = Vec::new();
         for (element, group) in partition.all("partitionelement").zip(self.values(&groups)) {
             rows.extend(self.members(element, &base)?.into_iter().map(|member| (member, group.clone())));
         }
-        let (function, value) =
-            (self.table("group", &base, &groups, rows), self.colour_as(exactly::<1>(term)?[0], &base)?);
+        let function = self.table("group", &base, &groups, rows);
+        let value = self.colour_as(exactly::<1>(term)?[0], &base)?;
         Ok(build::call(self.model, function, vec![value]))
     }
 
@@ -278,8 +284,8 @@ impl<'a> Translator<'a> {
 
     fn table(&mut self, name: &str, from: &Type, to: &Type, rows: Vec<(Expr, Expr)>) -> FunctionId {
         let parameter = self.model.new_variable("colour", from.clone());
-        let (function, subject) =
-            (build::declare(self.model, name, vec![parameter], to.clone()), self.model.read(parameter));
+        let function = build::declare(self.model, name, vec![parameter], to.clone());
+        let subject = self.model.read(parameter);
         let arms = rows.into_iter().map(|(value, body)| match value.kind {
             ExprKind::Construct(position, _) => {
                 Arm { patterns: vec![Pattern::Construct(position, Vec::new())], guard: None, body }

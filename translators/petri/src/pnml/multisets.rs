@@ -62,7 +62,8 @@ impl<'a> Translator<'a> {
                 exactly(term).and_then(|[factor, rest]| self.scaled(factor, &[rest], colour))
             }
             ("subtract", [whole, rest @ ..], _) => {
-                let (whole, taken) = (self.bag(whole, colour)?, build::bag(&self.sum(rest, colour)?, colour));
+                let whole = self.bag(whole, colour)?;
+                let taken = build::bag(&self.sum(rest, colour)?, colour);
                 Ok(vec![Term::Bag(combine(Op::Difference, whole, taken))])
             }
             ("tuple", _, Type::Tuple(types)) if types.len() == parts.len() => {
@@ -99,7 +100,8 @@ impl<'a> Translator<'a> {
     }
 
     fn scaled(&mut self, factor: &'a Element, parts: &[&'a Element], colour: &Type) -> Translated<Vec<Term>> {
-        let (factor, terms) = (self.colour_as(factor, &build::natural())?, self.sum(parts, colour)?);
+        let factor = self.colour_as(factor, &build::natural())?;
+        let terms = self.sum(parts, colour)?;
         let known = build::as_integer(&factor).and_then(|factor| u64::try_from(factor).ok());
         let scale = |term: Term| match term {
             _ if known == Some(1) => term,
@@ -152,10 +154,8 @@ impl<'a> Translator<'a> {
         if let Some(&known) = self.helpers.get(&("range", Type::Bool)) {
             return known;
         }
-        let (list, bounds) = (
-            list_of(&Type::integer()),
-            ["low", "high"].map(|it| self.model.new_variable(it, Type::integer())),
-        );
+        let list = list_of(&Type::integer());
+        let bounds = ["low", "high"].map(|it| self.model.new_variable(it, Type::integer()));
         let function = build::declare(self.model, "range", bounds.to_vec(), list.clone());
         let [low, high] = bounds.map(|bound| self.model.read(bound));
         let middle = arithmetic(Op::Div, arithmetic(Op::Add, low.clone(), high.clone()), integer(2));

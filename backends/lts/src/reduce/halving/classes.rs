@@ -28,7 +28,8 @@ impl Classes {
     /// At first no number below `bound` is in any class.
     pub(super) fn new(bound: usize) -> Classes {
         let mut places = Vec::with_capacity(bound);
-        let (members, stretches) = (Vec::with_capacity(bound), Vec::with_capacity(bound));
+        let members = Vec::with_capacity(bound);
+        let stretches = Vec::with_capacity(bound);
         prefer_huge_pages(&places);
         prefer_huge_pages(&members);
         prefer_huge_pages(&stretches);
@@ -38,7 +39,8 @@ impl Classes {
 
     /// Makes a class of numbers that were in none. Classes are numbered in the order in which they arise.
     pub(super) fn add(&mut self, members: impl Iterator<Item = u32>) -> u32 {
-        let (class, start) = (self.stretches.len() as u32, self.members.len() as u32);
+        let class = self.stretches.len() as u32;
+        let start = self.members.len() as u32;
         for member in members {
             self.places[member as usize] = Place { class, position: self.members.len() as u32 };
             self.members.push(member);
@@ -76,7 +78,8 @@ impl Classes {
     /// Makes a new class of the marked members of some class that also has others. Gives the old and the new one.
     pub(super) fn split_next(&mut self) -> Option<(u32, u32)> {
         loop {
-            let (old, new) = (self.touched.pop()?, self.stretches.len() as u32);
+            let old = self.touched.pop()?;
+            let new = self.stretches.len() as u32;
             let stretch = &mut self.stretches[old as usize];
             let Stretch { start, marked_end, end } = *stretch;
             if marked_end == end {

@@ -55,7 +55,9 @@ struct Refiner<'a> {
 /// without gaps and separate no equivalent states.
 pub(super) fn refine(problem: Problem, block_of: Vec<u32>, budget: &Budget) -> Result<Vec<u32>, Stop> {
     budget.reserve(BYTES_EACH * (problem.lts.state_count() + problem.lts.transition_count()) as u64)?;
-    let (mut refiner, mut race, mut side) = (Refiner::new(problem, block_of), Race::default(), Vec::new());
+    let mut refiner = Refiner::new(problem, block_of);
+    let mut race = Race::default();
+    let mut side = Vec::new();
     let mut unchecked = 0;
     while refiner.split_some(&mut race, &mut side) {
         unchecked += side.len();
@@ -131,8 +133,9 @@ impl<'a> Refiner<'a> {
 
     /// Counts the steps of new bottom states and groups them. They must differ from the older ones of their blocks.
     fn add_bottom_states(&mut self, states: &[u32]) {
-        let (mut steps, mut signatures, mut spans) =
-            (Vec::new(), Vec::new(), Vec::with_capacity(states.len()));
+        let mut steps = Vec::new();
+        let mut signatures = Vec::new();
+        let mut spans = Vec::with_capacity(states.len());
         for &state in states {
             steps.clear();
             steps.extend(self.links.outgoing(state).map(|step| (self.slices.of(step), step)));
@@ -169,14 +172,16 @@ impl<'a> Refiner<'a> {
         // With the lists of groups of the side that reaches the seeds, and of the other.
         let (block, reaches, [reaching, avoiding]) = if let Some(&block) = divided.last() {
             let first = first_group[block as usize];
-            let (seeds, rest) = (groups.members(first).iter().copied(), next_group[first as usize]);
+            let seeds = groups.members(first).iter().copied();
+            let rest = next_group[first as usize];
             let reaches = race.run((links, states, block), seeds, from_group(rest), |_| false, side);
             next_group[first as usize] = NONE;
             (block, reaches, [first, rest])
         } else if let Some(&slice) = lacking.last() {
             let source = |&step: &u32| links.sources[step as usize];
             let block = states[source(&slices.members(slice)[0]) as usize].block;
-            let (seeds, all) = (slices.members(slice).iter().map(source), first_group[block as usize]);
+            let seeds = slices.members(slice).iter().map(source);
+            let all = first_group[block as usize];
             let is_seed = |state| links.outgoing(state).any(|step| slices.of(step) == slice);
             (block, race.run((links, states, block), seeds, from_group(all), is_seed, side), [NONE, all])
         } else {

@@ -224,7 +224,8 @@ impl Partition {
     #[inline(always)]
     fn mark(&mut self, state: u32) -> Option<u32> {
         let id = self.places[state as usize].block;
-        let (block, position) = (&mut self.blocks[id as usize], self.places[state as usize].position);
+        let block = &mut self.blocks[id as usize];
+        let position = self.places[state as usize].position;
         if position < block.dirty_end || block.end - block.start == 1 {
             return None;
         }
@@ -410,8 +411,8 @@ impl Refiner<'_> {
 
     /// Marks the inert predecessors of dirty states. Gives up if the split would take more than `allowed` steps.
     fn spread_dirt(&mut self, block: u32, allowed: usize) -> bool {
-        let (mut next, allowed) =
-            (self.partition.blocks[block as usize].start, allowed.saturating_add(self.work));
+        let mut next = self.partition.blocks[block as usize].start;
+        let allowed = allowed.saturating_add(self.work);
         while next < self.partition.blocks[block as usize].dirty_end {
             let state = self.partition.members[next as usize];
             if next + (AHEAD as u32) < self.partition.blocks[block as usize].dirty_end {
@@ -468,7 +469,8 @@ impl Refiner<'_> {
         let Refiner { partition, parts, silent, other, waiting, .. } = self;
         let Block { start, dirty_end, end } = partition.blocks[block as usize];
         let largest = (0..parts.sizes.len()).max_by_key(|&part| parts.sizes[part]);
-        let (first_new, mut part_end) = (partition.blocks.len() as u32, end);
+        let first_new = partition.blocks.len() as u32;
+        let mut part_end = end;
         for (part, size) in parts.sizes.iter_mut().enumerate().filter(|(_, size)| **size > 0) {
             let new = Block { start: part_end - *size, dirty_end: part_end - *size, end: part_end };
             if Some(part) == largest {

@@ -42,9 +42,11 @@ fn halving_agrees_with_plain_rounds_wherever_it_takes_over() {
     let budget = Budget::default();
     for seed in 0..3000 {
         let random = &mut fastrand::Rng::with_seed(seed);
-        let (states, reach, visible) =
-            (random.u32(1..[8, 30, 90][seed as usize % 3]), random.u32(2..9), random.u32(1..3));
-        let (silent_share, far_share) = (random.u8(..8), random.u8(..4));
+        let states = random.u32(1..[8, 30, 90][seed as usize % 3]);
+        let reach = random.u32(2..9);
+        let visible = random.u32(1..3);
+        let silent_share = random.u8(..8);
+        let far_share = random.u8(..4);
         let transition = |random: &mut fastrand::Rng| {
             let source = random.u32(..states);
             let near = (source + random.u32(1..reach)).min(states - 1);

@@ -62,7 +62,8 @@ impl Parser {
     }
 
     fn infix(&mut self, cursor: &mut Cursor, least: u8) -> Parsed<Expr> {
-        let (mut left, mut length) = (self.operand(cursor)?, 0);
+        let mut left = self.operand(cursor)?;
+        let mut length = 0;
         while let Some((level, groups_right)) = self.operator(cursor).filter(|&(level, _)| level >= least) {
             lengthen(cursor, &mut length)?;
             let operator = cursor.advance();
@@ -103,7 +104,8 @@ impl Parser {
             self.after(cursor, "while").and_then(|_| self.after(cursor, "do"))?;
             Kind::Name("while".to_owned())
         } else {
-            let (mut applied, mut length) = (self.atom(cursor)?, 0);
+            let mut applied = self.atom(cursor)?;
+            let mut length = 0;
             while self.starts_atom(cursor) {
                 lengthen(cursor, &mut length)?;
                 applied = applied.applied_to(self.atom(cursor)?, cursor.since(start));

@@ -166,7 +166,8 @@ impl Parser {
             true => cursor.separated(",", variable).inspect(|_| _ = cursor.eat(";")),
         };
         source.parse(|cursor| {
-            let (inputs, outputs) = (variables(cursor, "input")?, variables(cursor, "output")?);
+            let inputs = variables(cursor, "input")?;
+            let outputs = variables(cursor, "output")?;
             cursor.expect("action")?;
             Ok(Code { inputs, outputs, action: self.expression(cursor)? })
         })
@@ -297,7 +298,8 @@ impl Parser {
                 .fold(body, |body, ty| Expr { span: body.span, kind: Kind::Typed(Box::new(body), ty) });
             Ok((name, Clause { patterns, body }))
         })?;
-        let (name, arity) = (clauses[0].0.text.clone(), clauses[0].1.patterns.len());
+        let name = clauses[0].0.text.clone();
+        let arity = clauses[0].1.patterns.len();
         if let Some((other, _)) =
             clauses.iter().find(|(own, clause)| own.text != name || clause.patterns.len() != arity)
         {
@@ -311,7 +313,8 @@ impl Parser {
     fn function_head(&mut self, cursor: &mut Cursor) -> Parsed<(Ident, Vec<Pattern>)> {
         let first = self.atomic_pattern(cursor)?;
         if self.operator(cursor).is_some() && !cursor.is("=") {
-            let (name, span) = (cursor.ident("an operator", &[])?, first.span);
+            let name = cursor.ident("an operator", &[])?;
+            let span = first.span;
             let kind = PatternKind::Record(numbered([first, self.atomic_pattern(cursor)?]), false);
             return Ok((name, vec![Pattern { kind, span }]));
         }

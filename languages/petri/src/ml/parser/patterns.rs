@@ -12,7 +12,8 @@ impl Parser {
 
     /// With a type, `as` and another pattern, or both.
     fn suffixed(&self, cursor: &mut Cursor, mut pattern: Pattern) -> Parsed<Pattern> {
-        let (span, ty) = (pattern.span, cursor.eat(":").then(|| ty(cursor)).transpose()?);
+        let span = pattern.span;
+        let ty = cursor.eat(":").then(|| ty(cursor)).transpose()?;
         if let PatternKind::Name(name) = &pattern.kind
             && cursor.eat("as")
         {
@@ -24,7 +25,8 @@ impl Parser {
     }
 
     fn infix_pattern(&self, cursor: &mut Cursor) -> Parsed<Pattern> {
-        let (start, mut left) = (cursor.span(), self.atomic_pattern(cursor)?);
+        let start = cursor.span();
+        let mut left = self.atomic_pattern(cursor)?;
         if let (PatternKind::Name(name), true) = (&left.kind, self.starts_atom(cursor)) {
             let kind = PatternKind::Construct(name.clone(), Box::new(self.atomic_pattern(cursor)?));
             left = Pattern { kind, span: cursor.since(start) };
@@ -32,7 +34,8 @@ impl Parser {
         if self.operator(cursor).is_none() || cursor.is("=") {
             return Ok(left);
         }
-        let (operator, right) = (cursor.advance().text, cursor.nested(|cursor| self.infix_pattern(cursor))?);
+        let operator = cursor.advance().text;
+        let right = cursor.nested(|cursor| self.infix_pattern(cursor))?;
         let span = cursor.since(start);
         let operands = Pattern { kind: PatternKind::Record(numbered([left, right]), false), span };
         Ok(Pattern { kind: PatternKind::Construct(operator, Box::new(operands)), span })
@@ -63,7 +66,8 @@ impl Parser {
     }
 
     fn field(&self, cursor: &mut Cursor) -> Parsed<(String, Pattern)> {
-        let (span, label) = (cursor.span(), label(cursor)?);
+        let span = cursor.span();
+        let label = label(cursor)?;
         let pattern = match cursor.eat("=") {
             true => self.pattern(cursor)?,
             false => self.suffixed(cursor, Pattern { kind: PatternKind::Name(label.clone()), span })?,
