@@ -73,7 +73,7 @@ impl<'t> Line<'t> {
             let rest = self.0[index + 1..].trim_start();
             let is_balanced = match closing {
                 ']' => inside.matches('[').count() <= inside.matches(']').count(),
-                _ => inside.matches('"').count() % 2 == 0,
+                _ => inside.matches('"').count().is_multiple_of(2),
             };
             rest.is_empty() || is_balanced && rest.starts_with(['&', '|', '^', ')', '*', '+', '<'])
         };
