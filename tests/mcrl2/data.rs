@@ -166,3 +166,13 @@ fn a_left_side_matches_calls_that_stay_as_they_are() {
         &["a(2, set(1, blank))"],
     );
 }
+
+#[test]
+fn an_unused_argument_that_surely_ends_leaves_its_call_as_it_is() {
+    let text = "map first: Nat # Nat -> Nat; total: List(Nat) -> Nat; var m, n: Nat; l: List(Nat);
+        eqn first(m, n) = m; total([]) = 0; total(n |> l) = n + total(l);
+        act a: Nat; init a(first(1, total([2, 3])));";
+    let folder = crate::common::Folder::with(&[("m.mcrl2", text)]);
+    let run = folder.pahub(&["translate", "m.mcrl2", "--to", "ir"]);
+    run.expect(0, &["act a(first("]);
+}

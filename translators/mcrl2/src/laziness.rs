@@ -1,15 +1,16 @@
 //! Arguments that are evaluated only if the equation that applies needs them.
 //!
 //! mCRL2's rewriter is lazy, and the IR is strict. The difference shows only if an argument takes long or never ends,
-//! which takes recursion. So where a call has such an argument, the equations that can do without it are written
+//! which takes recursion other than on the parts of a value. So where a call has such an argument, the equations that can do without it are written
 //! out in place of the call, with the argument where they use it. The call remains for the other equations.
 
-use pahub_ir::{Arm, Expr, ExprKind, FunctionId, Model, Op, Pattern, Process, VarId};
+use pahub_ir::{Arm, Expr, ExprKind, Function, FunctionId, Model, Op, Pattern, Process, VarId};
 use pahub_source::deeper;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-/// The nodes by which one function or one expression of a process may grow.
-const MAX_GROWTH: usize = 20_000;
+/// One function, or one expression of a process, may grow by so many nodes and so many times its own size.
+/// Each copy has variables of its own, and a search copies all the variables of a process at each open input.
+const MAX_GROWTH: (usize, usize) = (400, 4);
 
 struct Delayer<'m> {
     model: &'m mut Model,
@@ -17,6 +18,10 @@ struct Delayer<'m> {
     bodies: Vec<Expr>,
     /// By function: whether a call of it can lead to a recursive one.
     may_recurse: Vec<bool>,
+    /// The same, for recursion that is not structural.
+    may_diverge: Vec<bool>,
+    /// The function whose body is being changed. If both branches of a conditional call it, its time is exponential.
+    current: Option<FunctionId>,
     /// The parameters that some call does not evaluate, by Mycroft's strictness analysis ("The theory and practice
     /// of transforming call-by-need into call-by-value", 1980).
     lazy: FxHashSet<VarId>,
@@ -27,15 +32,26 @@ struct Delayer<'m> {
 
 pub fn delay_arguments(model: &mut Model) {
     let bodies: Vec<Expr> = model.functions.iter().map(|function| function.body.clone()).collect();
-    let may_recurse = may_recurse(&bodies);
-    let mut delayer =
-        Delayer { model, bodies, may_recurse, lazy: FxHashSet::default(), open: Vec::new(), room: 0 };
+    let functions = (0..).map(FunctionId).zip(&model.functions);
+    let is_structural: Vec<bool> = functions.map(|(id, function)| is_structural(id, function)).collect();
+    let mut delayer = Delayer {
+        model,
+        may_recurse: may_recurse(&bodies, |_| false),
+        may_diverge: may_recurse(&bodies, |function| is_structural[function]),
+        current: None,
+        bodies,
+        lazy: FxHashSet::default(),
+        open: Vec::new(),
+        room: 0,
+    };
     while delayer.find_lazy_parameters() {}
     for index in 0..delayer.bodies.len() {
         let mut body = delayer.bodies[index].clone();
+        delayer.current = Some(FunctionId(index as u32));
         delayer.root(&mut body);
         delayer.model.functions[index].body = body;
     }
+    delayer.current = None;
     let mut processes = std::mem::take(&mut delayer.model.processes);
     let mut init = std::mem::replace(&mut delayer.model.init, Process::Stop);
     processes
@@ -47,13 +63,30 @@ pub fn delay_arguments(model: &mut Model) {
     model.init = init;
 }
 
-/// What is left after functions that call nothing else are taken away, one by one.
-fn may_recurse(bodies: &[Expr]) -> Vec<bool> {
+/// Whether there is a parameter for which each call of a function by itself passes a proper part of the value.
+fn is_structural(id: FunctionId, function: &Function) -> bool {
+    let arms = arms_of(&function.body, &function.parameters);
+    let descends = |arm: &Arm<Expr>, position: usize| {
+        let mut parts = Vec::new();
+        if !matches!(arm.patterns[position], Pattern::Bind(..)) {
+            arm.patterns[position].for_each_variable(&mut |variable| parts.push(ExprKind::Var(variable)));
+        }
+        let is_other_call = |part: &Expr| matches!(&part.kind, ExprKind::Call(callee, passed) if *callee == id && !parts.contains(&passed[position].kind));
+        arm.guard.iter().chain([&arm.body]).all(|expr| count(expr, is_other_call) == 0)
+    };
+    (0..function.parameters.len()).any(|position| arms.iter().all(|arm| descends(arm, position)))
+}
+
+/// What is left after functions that call nothing else are taken away, one by one. A function that `is_harmless` may
+/// call itself.
+fn may_recurse(bodies: &[Expr], is_harmless: impl Fn(usize) -> bool) -> Vec<bool> {
     let mut callers = vec![Vec::new(); bodies.len()];
     let mut calls = vec![0usize; bodies.len()];
     for (caller, body) in bodies.iter().enumerate() {
         body.walk(&mut |part| {
-            if let ExprKind::Call(callee, _) = part.kind {
+            if let ExprKind::Call(callee, _) = part.kind
+                && !(callee.index() == caller && is_harmless(caller))
+            {
                 callers[callee.index()].push(caller);
                 calls[caller] += 1;
             }
@@ -145,7 +178,7 @@ impl Delayer<'_> {
     }
 
     fn root(&mut self, expr: &mut Expr) {
-        self.room = MAX_GROWTH;
+        self.room = MAX_GROWTH.0 + MAX_GROWTH.1 * count(expr, |_| true);
         self.expr(expr);
     }
 
@@ -159,8 +192,7 @@ impl Delayer<'_> {
     fn written_out(&mut self, call: &Expr) -> Option<ExprKind> {
         let ExprKind::Call(function, arguments) = &call.kind else { return None };
         let parameters = self.model[*function].parameters.clone();
-        let recurses =
-            |part: &Expr| matches!(part.kind, ExprKind::Call(callee, _) if self.may_recurse[callee.index()]);
+        let recurses = |part: &Expr| matches!(part.kind, ExprKind::Call(callee, _) if self.may_diverge[callee.index()] || self.current == Some(callee));
         let is_delayed =
             |&at: &usize| self.lazy.contains(&parameters[at]) && count(&arguments[at], recurses) > 0;
         let delayed: Vec<usize> = (0..arguments.len()).filter(is_delayed).collect();
