@@ -39,15 +39,15 @@ pub struct Details {
     pub hidden: Vec<String>,
     pub actors: Vec<Actor>,
     /// The shared variables that change, with their new values.
-    changes: Vec<(String, String)>,
+    pub changes: Vec<(String, String)>,
     /// After the step, each process with the names that it holds, if the model has any.
     pub holders: Vec<(String, Vec<String>)>,
 }
 
 pub struct Step {
-    source: u32,
+    pub source: u32,
     pub label: Label,
-    target: u32,
+    pub target: u32,
     pub details: Details,
 }
 

@@ -1,7 +1,7 @@
 //! A translation hub and model checker for concurrent systems.
 //!
 //! A [`Model`] comes from a file or a text in any language that the `pahub` command reads, or from a [`System`]
-//! written in Rust.
+//! written in Rust. [`Settings`] say how it is read and what limits hold, and a [`Question`] gets a [`Verdict`].
 //!
 //! ```
 //! use pahub::Model;
@@ -50,4 +50,4 @@ mod watch;
 
 #[doc(hidden)]
 pub use commands::main as run_command;
-pub use library::{Error, Model, Size, System, Verdict};
+pub use library::{Difference, Error, Model, Question, Settings, Size, Step, System, Verdict, Warning};

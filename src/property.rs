@@ -86,6 +86,25 @@ pub fn translate(
     translated
 }
 
+pub fn claim_named<'m>(model: &'m Model, name: &str) -> Outcome<&'m Claim> {
+    model.claims.iter().find(|claim| claim.name == name).ok_or_else(|| {
+        let names: Vec<&str> = model.claims.iter().map(|claim| claim.name.as_str()).collect();
+        let note = match names.is_empty() {
+            true => "it has no claims; a formula is given with `--logic ltl -f`".to_owned(),
+            false => format!("its claims are: {}", names.join(", ")),
+        };
+        Diagnostic::error(format!("the model has no claim `{name}`")).with_note(note).into()
+    })
+}
+
+/// Fairness picks among runs, so it means nothing to a modal formula.
+pub fn require_runs(checks: &[Check], fairness: Fairness) -> Outcome<()> {
+    if fairness == Fairness::None || checks.iter().all(Check::is_about_runs) {
+        return Ok(());
+    }
+    Err(Failure::error("--fair applies to LTL and to cycles; a modal formula must state its own fairness"))
+}
+
 impl Check {
     pub fn of_property(name: String, model: Model, property: Property) -> Check {
         let patterns = Patterns::of(&property);

@@ -62,6 +62,14 @@ pub fn note_reduction(session: &Session, has_evidence: bool) {
     session.report(&Diagnostic::note(message).with_note(advice));
 }
 
+/// A verdict that leaves assertions out should not be taken to cover them.
+pub fn warn_of_failures(session: &Session, wanted: Wanted) {
+    if !wanted.failures && session.has_met_failure.load(std::sync::atomic::Ordering::Relaxed) {
+        let warning = Diagnostic::warning("the search met an assertion that fails");
+        session.report(&warning.with_note("that was not asked about; `--assertions` gives its trail"));
+    }
+}
+
 pub fn check(
     session: &Session,
     subject: &Subject,

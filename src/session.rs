@@ -98,6 +98,7 @@ pub struct Session {
     watch: Watch,
     /// Those reported so far, as JSON shows them.
     diagnostics: Mutex<Vec<Value>>,
+    withheld: Mutex<Vec<Diagnostic>>,
     /// What would have gone to standard error, if it is kept from there.
     transcript: Option<Mutex<String>>,
 }
@@ -146,6 +147,7 @@ impl Session {
             watch: Watch::default(),
             json_diagnostics: false,
             diagnostics: Mutex::default(),
+            withheld: Mutex::default(),
             transcript,
         }
     }
@@ -199,7 +201,14 @@ impl Session {
     pub fn report(&self, diagnostic: &Diagnostic) {
         if diagnostic.is_error() || !self.quiet {
             self.show(diagnostic);
+        } else if self.transcript.is_some() && diagnostic.severity == Severity::Warning {
+            self.withheld.lock().expect("no thread panics with the lock").push(diagnostic.clone());
         }
+    }
+
+    /// Those that a silent session has met.
+    pub fn withheld_warnings(&self) -> Vec<Diagnostic> {
+        self.withheld.lock().expect("no thread panics with the lock").clone()
     }
 
     /// Reports a pattern that matches nothing.

@@ -10,6 +10,7 @@ mod engine;
 mod exceptions;
 mod formats;
 mod generators;
+mod library;
 mod limits;
 mod machine_code;
 mod mcrl2;

@@ -227,7 +227,7 @@ fn a_check_tells_what_it_left_out() {
 fn the_library_checks_accept_labels() {
     let model = pahub::Model::from_text("bit b; init { accept: do :: b = !b od }", "promela").unwrap();
     assert!(model.check_safety().unwrap().holds);
-    assert!(!model.check_all().unwrap().holds);
+    assert!(!model.ask(pahub::Question::All).unwrap().holds);
 }
 
 /// Each value is gcc's.

@@ -86,10 +86,10 @@ pub struct Reading {
 pub struct Preprocessor {
     /// Promela: define a macro
     #[arg(short = 'D', long = "define", value_name = "NAME[=TEXT]")]
-    definitions: Vec<String>,
+    pub definitions: Vec<String>,
     /// Promela: also look for included files here
     #[arg(short = 'I', long = "include", value_name = "FOLDER")]
-    folders: Vec<PathBuf>,
+    pub folders: Vec<PathBuf>,
 }
 
 impl Preprocessor {

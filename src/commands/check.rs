@@ -1,5 +1,4 @@
 use std::path::PathBuf;
-use std::sync::atomic::Ordering;
 
 use clap::Args;
 use pahub_check::{Fairness, Witness};
@@ -9,7 +8,6 @@ use pahub_ir::{GateRole, Model};
 use pahub_linear::Options;
 use pahub_logic::Logic;
 use pahub_lts::Stop;
-use pahub_source::Diagnostic;
 use serde_json::{Value, json};
 
 use super::arguments::{ModelInput, logic};
@@ -104,11 +102,8 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     };
     let mut checks = own_checks(arguments, model)?;
     checks.extend(properties(session, arguments, model, &context)?);
-    if arguments.fair && !checks.iter().all(Check::is_about_runs) {
-        return Err(Failure::error(
-            "--fair applies to LTL and to cycles; a modal formula must state its own fairness",
-        ));
-    }
+    let fairness = if arguments.fair { Fairness::Weak } else { Fairness::None };
+    property::require_runs(&checks, fairness)?;
     let can_fail = model.gates.iter().any(|gate| gate.role == GateRole::Failure);
     let wanted = Wanted {
         deadlocks: arguments.deadlock || arguments.names_nothing(),
@@ -128,7 +123,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
             (strategy.hash_compaction, "--hash-compaction"),
         ])?;
         return match cluster.check(session, &subject, (wanted, strategy), &checks)? {
-            reports if cluster.is_first() => conclude(session, arguments, &reports),
+            reports if cluster.is_first() => conclude(session, arguments, wanted, &reports),
             reports if reports.iter().all(|report| report.holds) => Ok(Verdict::Holds),
             _ => Ok(Verdict::Violated),
         };
@@ -152,7 +147,6 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
             stops: false,
         });
     }
-    let fairness = if arguments.fair { Fairness::Weak } else { Fairness::None };
     let witness = if arguments.evidence.is_some() { Witness::Any } else { Witness::Linear };
     for check in checks {
         let run =
@@ -171,7 +165,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
             Err(failure) => return session.print(&text(&reports)).and(Err(failure)),
         }
     }
-    conclude(session, arguments, &reports)
+    conclude(session, arguments, wanted, &reports)
 }
 
 /// A search that proves nothing names the checks that would have come after it.
@@ -185,14 +179,7 @@ fn skipping(checks: &[Check], mut failure: Failure) -> Failure {
 
 /// The checks that need no property from the user: the model's claims, and cycles.
 fn own_checks(arguments: &Arguments, model: &Model) -> Outcome<Vec<Check>> {
-    let names: Vec<&str> = model.claims.iter().map(|claim| claim.name.as_str()).collect();
-    if let Some(name) = arguments.ltl.iter().find(|name| !names.contains(&name.as_str())) {
-        let note = match names.is_empty() {
-            true => "it has no claims; a formula is given with `--logic ltl -f`".to_owned(),
-            false => format!("its claims are: {}", names.join(", ")),
-        };
-        return Err(Diagnostic::error(format!("the model has no claim `{name}`")).with_note(note).into());
-    }
+    arguments.ltl.iter().try_for_each(|name| property::claim_named(model, name).map(drop))?;
     if arguments.names_nothing() {
         return Ok(Check::stated_by(model));
     }
@@ -239,13 +226,9 @@ fn properties(
     session.accept(checks.into_iter().collect(), &diagnostics)
 }
 
-fn conclude(session: &Session, arguments: &Arguments, reports: &[Report]) -> Outcome {
+fn conclude(session: &Session, arguments: &Arguments, wanted: Wanted, reports: &[Report]) -> Outcome {
+    safety::warn_of_failures(session, wanted);
     let violation = reports.iter().find(|report| !report.holds);
-    if session.has_met_failure.load(Ordering::Relaxed) && !arguments.assertions && !arguments.names_nothing()
-    {
-        let warning = Diagnostic::warning("the search met an assertion that fails");
-        session.report(&warning.with_note("that was not asked about; `--assertions` gives its trail"));
-    }
     if let Some(path) = &arguments.evidence {
         match violation.or(reports.last()).and_then(|report| report.story.as_ref()) {
             Some(story) => story.save(session, path)?,
