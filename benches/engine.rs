@@ -4,10 +4,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use criterion::{BatchSize, Criterion, criterion_group, criterion_main};
+use pahub_base::Budget;
+use pahub_engine::Network;
 use pahub_explore::Search;
 use pahub_ir::Model;
-use pahub_linear::Network;
-use pahub_lts::{Budget, Equivalence, Format, Lts, Relabelling, reduce};
+use pahub_lts::{Equivalence, Format, Lts, Relabelling, reduce};
 use pahub_source::Sources;
 
 fn translate(name: &str) -> Model {

@@ -1,8 +1,9 @@
 //! The shapes on which plain signature refinement is quadratic, at two sizes a factor of ten apart.
 
 use criterion::{BatchSize, Criterion, criterion_group, criterion_main};
+use pahub_base::Budget;
 use pahub_ir::label::{Label, Spelling};
-use pahub_lts::{Budget, Equivalence, Lts, Transition, reduce};
+use pahub_lts::{Equivalence, Lts, Transition, reduce};
 
 fn shapes(size: u32) -> [(&'static str, Lts); 6] {
     let build = |labels: u32, transitions: Vec<Transition>| {

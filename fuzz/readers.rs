@@ -1,10 +1,11 @@
 //! How a case is given to each reader.
 
+use pahub_base::Budget;
 use pahub_ir::label::Label;
 use pahub_ir::{Model, verify};
 use pahub_logic::Logic;
 use pahub_lts::{
-    Budget, Equivalence, Lts, Mode, Operation, ReadOptions, Relabelling, Renaming, Selection, SequencePattern,
+    Equivalence, Lts, Mode, Operation, ReadOptions, Relabelling, Renaming, Selection, SequencePattern,
 };
 use pahub_mcrl2_to_ir::Symbols;
 use pahub_pic::Dialect;

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use pahub_engine::Options;
 use pahub_explore::Search;
 use pahub_ir::{GateRole, Model, PublicName};
-use pahub_linear::Options;
 use pahub_lts::{Difference, Lts, Relabelling, Relation, compare, relate};
 
 use crate::load::{self, Input, Subject};

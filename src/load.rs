@@ -4,11 +4,12 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
+use pahub_base::{Budget, Progress, Stop};
+use pahub_engine::{Fault, Network, Options};
 use pahub_explore::{Halt, Markings, ModelGraph, Search};
 use pahub_ir::Model;
 use pahub_ir::label::Label;
-use pahub_linear::{Fault, Network, Options};
-use pahub_lts::{Budget, Graph, Lts, Progress, ReadOptions, Relabelling, Stop, Transition};
+use pahub_lts::{Graph, Lts, ReadOptions, Relabelling, Transition};
 use pahub_mcrl2_to_ir::Symbols;
 use pahub_source::{Diagnostic, FileId};
 

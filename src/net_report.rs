@@ -2,9 +2,9 @@
 
 use std::fmt::Write;
 
+use pahub_engine::{Network, Options};
 use pahub_explore::{Markings, Multiset, Search};
 use pahub_ir::{Process, Relabel};
-use pahub_linear::{Network, Options};
 use pahub_lts::{Liveness, Lts, Relabelling};
 use serde_json::{Map, Value, json};
 

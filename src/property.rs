@@ -2,18 +2,19 @@
 
 use std::path::Path;
 
+use pahub_base::{Budget, Limit, Stop};
 use pahub_check::{
     Fairness, Movers, Observed, Patterns, Runs, Safety, Sight, Unobserved, Witness, carries_names,
     check_formula, check_runs, observed_by,
 };
+use pahub_engine::{Options, Preserved};
 use pahub_explore::ModelGraph;
 use pahub_ir::formula::{Atom, Claim, Formula, Ltl, Property};
 use pahub_ir::label::{Datum, Label};
 use pahub_ir::{Mark, Model, Process, Sync};
-use pahub_linear::{Options, Preserved};
 use pahub_logic::Logic;
 use pahub_logic_to_ir::Translated;
-use pahub_lts::{Batch, Budget, Equivalence, Graph, Limit, Stop};
+use pahub_lts::{Batch, Equivalence, Graph};
 use pahub_source::{Diagnostic, FileId};
 
 use crate::commands::arguments::Reading;

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use pahub_lts::{Format, Limit, Lts, ReadOptions, SequencePattern, Transition};
+use pahub_base::Limit;
+use pahub_lts::{Format, Lts, ReadOptions, SequencePattern, Transition};
 use pahub_source::Sources;
 use pahub_source::text::require_decoded;
 use serde_json::{Value, json};

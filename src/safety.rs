@@ -2,9 +2,10 @@
 
 use clap::Args;
 use indicatif::HumanBytes;
+use pahub_base::{Budget, Limit, Progress};
+use pahub_engine::{Network, Preserved};
 use pahub_explore::{Finding, Halt, LossySearch, ModelGraph, Path, Search, Summary, Wanted};
-use pahub_linear::{Network, Preserved};
-use pahub_lts::{Budget, Graph, Limit, Progress, Relabelling, Transition};
+use pahub_lts::{Graph, Relabelling, Transition};
 use pahub_source::Diagnostic;
 
 use crate::evidence::{Evidence, Story};

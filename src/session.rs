@@ -6,7 +6,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
-use pahub_lts::{Activity, Budget, FileError, Limit, Progress, Stop};
+use pahub_base::{Activity, Budget, Limit, Progress, Stop};
+use pahub_lts::FileError;
 use pahub_source::text::{decode, printable, require_decoded};
 use pahub_source::{Diagnostic, FileId, Severity, Sources, read_bounded};
 use serde_json::{Value, json};

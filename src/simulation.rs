@@ -112,7 +112,7 @@ impl<'s> Simulation<'s> {
                 let found = wanted.find(self.view.graph(), from, &self.session.budget);
                 let found = found.map_err(|stop| self.view.failure(self.session, stop))?;
                 if found.is_none() && self.view.lacks_labels() {
-                    return Err(self.view.failure(self.session, pahub_lts::Limit::Labels.into()));
+                    return Err(self.view.failure(self.session, pahub_base::Limit::Labels.into()));
                 }
                 found
                     .ok_or_else(|| Failure::error("no such label can be reached from here"))?

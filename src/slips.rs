@@ -1,8 +1,8 @@
 //! Warnings about what is legal, but seldom meant.
 
 use pahub_check::{Miss, Patterns};
+use pahub_engine::{Network, Usage};
 use pahub_ir::{Model, Pos};
-use pahub_linear::{Network, Usage};
 use pahub_lts::Relabelling;
 use pahub_source::Diagnostic;
 

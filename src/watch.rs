@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 use std::{process, thread};
 
 use indicatif::{HumanBytes, HumanCount, ProgressBar};
-use pahub_lts::{Activity, Budget, Limit, Progress, resident_memory};
+use pahub_base::{Activity, Budget, Limit, Progress, resident_memory};
 
 const TICK: Duration = Duration::from_millis(100);
 /// So many ticks after any output, the progress is shown again.

@@ -4,9 +4,10 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use fastrand::Rng;
+use pahub_base::Budget;
+use pahub_engine::{Network, Options, Preserved};
 use pahub_explore::{LossySearch, Search, Summary, Wanted};
-use pahub_linear::{Network, Options, Preserved};
-use pahub_lts::{Budget, Equivalence, Lts, Mode, Operation, Pattern, Relabelling, Selection, compare};
+use pahub_lts::{Equivalence, Lts, Mode, Operation, Pattern, Relabelling, Selection, compare};
 use pahub_source::Sources;
 
 use crate::common::Folder;

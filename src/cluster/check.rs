@@ -3,12 +3,13 @@
 use std::sync::Mutex;
 use std::sync::atomic::Ordering;
 
+use pahub_base::{Limit, Stop};
 use pahub_check::{Monitor, Safety};
 use pahub_distributed::{Done, Event, Goal, Mesh, Search, Trail, Trouble};
+use pahub_engine::{Network, Preserved};
 use pahub_explore::{Finding, Wanted};
 use pahub_ir::Model;
-use pahub_linear::{Network, Preserved};
-use pahub_lts::{Limit, Relabelling, Stop};
+use pahub_lts::Relabelling;
 
 use super::{Run, Searches, portable, tell};
 use crate::load::Subject;

@@ -5,8 +5,8 @@ use std::io::Read;
 use std::path::Path;
 
 use pahub_distributed::{Done, Event, Goal, Mesh, Search, Shard, Trail, Trouble, minimise};
+use pahub_engine::{Options, Preserved};
 use pahub_explore::Counts;
-use pahub_linear::{Options, Preserved};
 use pahub_lts::{Equivalence, Format, Lts, Relabelling, Writer, Written, reduce};
 
 use super::{Run, Searches, portable, tell};

@@ -9,15 +9,17 @@ use std::fmt::Debug;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
+use pahub_base::Progress;
 use pahub_distributed::{Checkpoint, Done, Event, Mesh, Search, Trail, Trouble};
+use pahub_engine::Network;
 use pahub_ir::Model;
-use pahub_linear::Network;
-use pahub_lts::{Graph, Progress, Relabelling, Transition};
+use pahub_lts::{Graph, Relabelling, Transition};
 use pahub_source::Diagnostic;
 
 use crate::evidence::{Evidence, Story};
 use crate::load::{self, View};
 use crate::session::{Failure, Outcome, Session};
+
 pub use launch::Machines;
 use launch::Roster;
 

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use pahub_linear::Options;
+use pahub_engine::Options;
 use pahub_logic::Logic;
 use pahub_lts::{Equivalence, Format};
 

@@ -1,13 +1,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use pahub_base::Stop;
 use pahub_check::{Fairness, Witness};
+use pahub_engine::Options;
 use pahub_explore::Wanted;
 use pahub_ir::label::Spelling;
 use pahub_ir::{GateRole, Model};
-use pahub_linear::Options;
 use pahub_logic::Logic;
-use pahub_lts::Stop;
 use serde_json::{Value, json};
 
 use super::arguments::{ModelInput, logic};

@@ -1,10 +1,11 @@
 //! `check --compositional`: each check has the model reduced as far as its verdict allows.
 
+use pahub_base::Limit;
 use pahub_check::Fairness;
 use pahub_explore::Wanted;
 use pahub_ir::label::Label;
 use pahub_ir::{Model, Process};
-use pahub_lts::{Equivalence, Limit};
+use pahub_lts::Equivalence;
 
 use crate::compose::reduce_in_parts;
 use crate::load::Subject;

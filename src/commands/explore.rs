@@ -1,6 +1,6 @@
 use clap::Args;
+use pahub_engine::Options;
 use pahub_explore::Halt;
-use pahub_linear::Options;
 
 use super::arguments::{LtsOutput, ModelInput};
 use crate::cluster::{Machines, Run};

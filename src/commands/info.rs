@@ -1,7 +1,7 @@
 use std::fmt::Write;
 
 use clap::Args;
-use pahub_linear::Options;
+use pahub_engine::Options;
 use pahub_lts::Info;
 use serde_json::json;
 

@@ -119,7 +119,7 @@ pub fn thread_pool(threads: usize) -> Result<rayon::ThreadPool, rayon::ThreadPoo
 }
 
 pub fn main() -> ExitCode {
-    pahub_lts::memory::tune_allocator();
+    pahub_base::memory::tune_allocator();
     let cli = Cli::parse();
     let mut session = Session::new(&cli.limits, cli.json, cli.quiet);
     session.json_diagnostics = cli.json_diagnostics;

@@ -1,5 +1,5 @@
 use clap::Args;
-use pahub_linear::{Options, Preserved};
+use pahub_engine::{Options, Preserved};
 use pahub_lts::{Equivalence, reduce};
 
 use super::arguments::{LtsOutput, ModelInput, equivalence};

@@ -3,7 +3,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 use clap::Args;
-use pahub_linear::Options;
+use pahub_engine::Options;
 use rustyline::error::ReadlineError;
 
 use super::arguments::ModelInput;

@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use pahub_linear::Options;
+use pahub_engine::Options;
 use pahub_lts::{Equivalence, reduce};
 use pahub_view::{MOST_DRAWN, Page, Section, graph_svg, overview_svg};
 use serde_json::json;

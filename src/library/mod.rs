@@ -10,7 +10,7 @@ use std::path::Path;
 use std::{fmt, io};
 
 use clap::ValueEnum;
-use pahub_linear::Options;
+use pahub_engine::Options;
 use pahub_lts::{Equivalence, Lts, Operation, Pattern, Preorder, Relabelling, Relation, Selection};
 
 use crate::commands::arguments::{LtsOutput, Reading};
@@ -23,6 +23,7 @@ use crate::session::{Failure, Outcome, Session};
 use crate::simulation::Simulation;
 use crate::translation::Translation;
 use answers::finish;
+
 pub use answers::{Difference, Error, Size, Step, Verdict, Warning};
 pub use questions::Question;
 pub use settings::Settings;
@@ -181,7 +182,7 @@ impl Model {
                 let counts = load::search(session, &network, &relabelling, |search| search.explore(None))?;
                 // A program may read no warning, so it gets the right counts or none.
                 if network.lacks_labels() {
-                    return Err(Failure::Inconclusive(pahub_lts::Limit::Labels, None));
+                    return Err(Failure::Inconclusive(pahub_base::Limit::Labels, None));
                 }
                 Ok(Size { states: counts.states, transitions: counts.transitions })
             }

@@ -1,9 +1,9 @@
 //! The questions that have a verdict.
 
 use pahub_check::{Fairness, Witness};
+use pahub_engine::Options;
 use pahub_explore::Wanted;
 use pahub_ir::label::Spelling;
-use pahub_linear::Options;
 use pahub_logic::Logic;
 
 use super::{Error, Model, Verdict, named};

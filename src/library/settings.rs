@@ -6,7 +6,7 @@ use std::sync::mpsc::{RecvTimeoutError, channel};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use pahub_lts::{Activity, Budget};
+use pahub_base::{Activity, Budget};
 
 use super::{Error, Size, Warning, finish};
 use crate::commands::arguments::{Extrusion, Reading};

@@ -12,8 +12,9 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::{Deref, Range};
 
+use pahub_base::Budget;
 use pahub_ir::label::{Label, Spelling};
-use pahub_lts::{Budget, Equivalence, Lts, ReadOptions, compare};
+use pahub_lts::{Equivalence, Lts, ReadOptions, compare};
 use pahub_source::Sources;
 
 use crate::common::{Census, Folder, seeds};

@@ -5,7 +5,8 @@ mod census;
 use std::path::Path;
 use std::process::{Command, Output, Stdio};
 
-use pahub_lts::{Budget, Equivalence, Lts, ReadOptions, compare};
+use pahub_base::Budget;
+use pahub_lts::{Equivalence, Lts, ReadOptions, compare};
 use pahub_reference::Stopped;
 use pahub_source::Sources;
 

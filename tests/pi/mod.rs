@@ -2,7 +2,8 @@
 
 mod agents;
 
-use pahub_lts::{Budget, Equivalence, Format, Preorder, WriteOptions, compare, refines};
+use pahub_base::Budget;
+use pahub_lts::{Equivalence, Format, Preorder, WriteOptions, compare, refines};
 
 use crate::common::{Folder, seeds};
 use agents::Generator;

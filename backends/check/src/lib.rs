@@ -18,8 +18,9 @@ mod sight;
 mod tables;
 mod vacuity;
 
+use pahub_base::{Limit, Stop};
 use pahub_data::Fault;
-use pahub_lts::{Limit, Stop, Transition};
+use pahub_lts::Transition;
 
 pub use branching::{Witness, carries_names, check_formula, observed_by};
 pub use evidence::Evidence;

@@ -1,7 +1,8 @@
 //! The transitions of the states in a checker's queue. Once the search is large they are made many at a time, so
 //! that the graph can use all cores. How many does not depend on the cores, and so nothing else does.
 
-use pahub_lts::{Batch, Graph, Stop};
+use pahub_base::Stop;
+use pahub_lts::{Batch, Graph};
 use rustc_hash::FxHashMap;
 
 use crate::tables::NONE;

@@ -1,8 +1,8 @@
 //! Properties that one finite run can settle, as automata that run beside a search which keeps no graph.
 
+use pahub_base::Budget;
 use pahub_ir::Model;
 use pahub_ir::formula::Property;
-use pahub_lts::Budget;
 
 use crate::{Failure, Observed, Runs, branching, linear};
 

@@ -21,7 +21,7 @@ pub(crate) fn entry<T: Clone>(table: &mut Vec<T>, index: u32, fill: T) -> &mut T
 #[inline]
 pub(crate) fn make_room<T>(list: &mut Vec<T>) {
     if list.len() == list.capacity() {
-        pahub_lts::memory::reserve_large(list, 2 * list.len() + 16);
+        pahub_base::memory::reserve_large(list, 2 * list.len() + 16);
     }
 }
 

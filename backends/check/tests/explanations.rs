@@ -1,8 +1,9 @@
 //! The formula that explains a difference holds on one side, and fails on the other.
 
 use fastrand::Rng;
+use pahub_base::Budget;
 use pahub_logic::Logic;
-use pahub_lts::{Budget, Difference, Equivalence, Lts, Preorder, Side, compare, refines};
+use pahub_lts::{Difference, Equivalence, Lts, Preorder, Side, compare, refines};
 
 use crate::{check, of_transitions, random_lts};
 

@@ -1,9 +1,10 @@
 //! A finite part of an infinite graph is enough.
 
+use pahub_base::{Budget, Limit, Stop};
 use pahub_check::Failure;
 use pahub_ir::label::Label;
 use pahub_logic::Logic;
-use pahub_lts::{Budget, Graph, Limit, Stop};
+use pahub_lts::Graph;
 
 use crate::{attempt, label};
 

@@ -9,6 +9,7 @@ mod peer;
 mod runs;
 
 use fastrand::Rng;
+use pahub_base::Budget;
 use pahub_check::{
     Evidence, Failure, Fairness, Runs, Unobserved, Verdict, Witness, check_formula, check_runs,
 };
@@ -17,7 +18,7 @@ use pahub_ir::formula::Property;
 use pahub_ir::label::{Label, Spelling};
 use pahub_logic::Logic;
 use pahub_logic_to_ir::{Translated, translate};
-use pahub_lts::{Budget, Graph, Lts, Transition};
+use pahub_lts::{Graph, Lts, Transition};
 use pahub_source::Sources;
 
 fn label(text: &str) -> Label {

@@ -1,12 +1,13 @@
 //! LTL against its direct evaluation on lassos; claims, marks and fairness.
 
 use fastrand::Rng;
+use pahub_base::{Budget, Stop};
 use pahub_check::{Evidence, Fairness, Observed, Runs, Unobserved, check_runs};
 use pahub_ir::formula::{Atom, Ltl, Never, NeverState};
 use pahub_ir::label::{Label, Spelling};
 use pahub_ir::{Expr, Mark, Model};
 use pahub_logic::Logic;
-use pahub_lts::{Budget, Graph, Lts, Stop};
+use pahub_lts::{Graph, Lts};
 
 use crate::naive::limit;
 use crate::{assert_replays, check, label, lts, of_transitions, random_lts};

@@ -5,7 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::PathBuf;
 use std::time::SystemTime;
 
-use pahub_lts::{Budget, Format, Lts, ReadOptions, WriteOptions};
+use pahub_base::Budget;
+use pahub_lts::{Format, Lts, ReadOptions, WriteOptions};
 
 /// 128 bits, so that no two inputs will ever share one.
 pub(crate) struct Key([DefaultHasher; 2]);

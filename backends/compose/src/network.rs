@@ -3,8 +3,9 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use pahub_base::{Budget, Stop};
 use pahub_ir::label::Label;
-use pahub_lts::{Budget, INTERNAL, Lts, Stop};
+use pahub_lts::{INTERNAL, Lts};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::cache::Key;

@@ -3,11 +3,12 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use pahub_base::Stop;
 use pahub_explore::{Halt, ModelGraph, Search};
 use pahub_ir::Model;
 use pahub_ir::label::Label;
 use pahub_lts::{
-    Edge, Equivalence, Lts, Mode, Operation, Pattern, PatternError, Relabelling, Renaming, Selection, Stop,
+    Edge, Equivalence, Lts, Mode, Operation, Pattern, PatternError, Relabelling, Renaming, Selection,
 };
 use pahub_plan::{Labels, Match, Meetings, Plan, Restriction, Rules, Strategy};
 use pahub_source::{Diagnostic, Ident, Sources, deeper};
@@ -160,8 +161,8 @@ impl Meta {
     }
 }
 
-fn linear_form(model: &Arc<Model>) -> Built<pahub_linear::Network> {
-    pahub_linear::Network::new(model.clone(), &Default::default()).map_err(|_| Error::Fault(model.clone()))
+fn linear_form(model: &Arc<Model>) -> Built<pahub_engine::Network> {
+    pahub_engine::Network::new(model.clone(), &Default::default()).map_err(|_| Error::Fault(model.clone()))
 }
 
 impl Workshop<'_> {

@@ -3,8 +3,9 @@
 use std::hash::BuildHasher;
 
 use hashbrown::HashTable;
+use pahub_base::Stop;
 use pahub_ir::label::Label;
-use pahub_lts::{Edge, Graph, INTERNAL, Lts, Stop};
+use pahub_lts::{Edge, Graph, INTERNAL, Lts};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::network::Network;

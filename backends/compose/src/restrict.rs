@@ -3,8 +3,9 @@
 
 use std::ops::Range;
 
+use pahub_base::{Budget, Stop};
 use pahub_ir::label::Label;
-use pahub_lts::{Budget, Graph, Lts, Stop};
+use pahub_lts::{Graph, Lts};
 use rustc_hash::FxHashSet;
 
 use crate::product::labelled;

@@ -1,7 +1,8 @@
 //! The LTSs that a plan describes by a few numbers: chaos, bags and queues.
 
+use pahub_base::{Budget, Stop};
 use pahub_ir::label::{Label, Spelling};
-use pahub_lts::{Budget, Lts, Stop};
+use pahub_lts::Lts;
 use pahub_plan::Store;
 use rustc_hash::FxHashMap;
 

@@ -4,8 +4,9 @@ use std::fmt;
 use std::sync::{Arc, Mutex};
 use std::time::Instant;
 
+use pahub_base::{Budget, Limit, Stop};
 use pahub_ir::Model;
-use pahub_lts::{Budget, Equivalence, Limit, Lts, Stop, reduce};
+use pahub_lts::{Equivalence, Lts, reduce};
 use pahub_source::Diagnostic;
 
 use crate::cache::{Cache, Key};

@@ -7,7 +7,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
-use pahub_lts::Budget;
+use pahub_base::Budget;
 use serde::{Deserialize, Serialize};
 
 use crate::collective::{decoded, encoded};

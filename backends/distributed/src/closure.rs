@@ -40,7 +40,7 @@ impl Inert {
         let total = starts
             .iter_mut()
             .try_fold(0u32, |before, count| before.checked_add(*count).inspect(|&sum| *count = sum));
-        let mut sources = vec![0; total.ok_or(pahub_lts::Stop::Limit(pahub_lts::Limit::Size))? as usize];
+        let mut sources = vec![0; total.ok_or(pahub_base::Stop::Limit(pahub_base::Limit::Size))? as usize];
         mesh.scatter(steps().map(|((to, target), source)| (to, [target, source])), |steps| {
             for &[target, source] in steps {
                 starts[target as usize] -= 1;

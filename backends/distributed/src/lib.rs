@@ -24,7 +24,8 @@ mod trail;
 
 use std::path::Path;
 
-use pahub_lts::{FileError, Limit, Stop};
+use pahub_base::{Limit, Stop};
+use pahub_lts::FileError;
 use serde::{Deserialize, Serialize};
 
 pub use checkpoint::Checkpoint;

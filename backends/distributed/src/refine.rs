@@ -7,8 +7,9 @@
 
 use std::cell::Cell;
 
+use pahub_base::Limit;
 use pahub_explore::parts::{hash, owner};
-use pahub_lts::{Edge, INTERNAL, Limit};
+use pahub_lts::{Edge, INTERNAL};
 
 use crate::closure::Inert;
 use crate::set::Set;
@@ -194,8 +195,9 @@ pub fn minimise(mesh: &mut Mesh, graph: Shard, is_branching: bool) -> Done<Shard
 
 #[cfg(test)]
 mod tests {
+    use pahub_base::Budget;
     use pahub_ir::label::{Label, Spelling};
-    use pahub_lts::{Budget, Equivalence, Lts, Relabelling, compare, reduce};
+    use pahub_lts::{Equivalence, Lts, Relabelling, compare, reduce};
 
     use super::*;
     use crate::Cluster;

@@ -1,10 +1,11 @@
 //! The state in hand, as the graph that a monitor asks about it.
 
+use pahub_base::Stop;
 use pahub_check::{Movers, Observed};
+use pahub_engine::{Fault, Stepper};
 use pahub_ir::Mark;
 use pahub_ir::label::{Datum, Label};
-use pahub_linear::{Fault, Stepper};
-use pahub_lts::{Graph, Stop};
+use pahub_lts::Graph;
 
 pub(crate) struct InHand<'s, 'n> {
     pub stepper: &'s mut Stepper<'n>,

@@ -3,12 +3,13 @@
 //! In a round, each worker expands some of its states of the level, and sends the targets to their owners. A state that
 //! leads to a value on which the workers have not agreed waits for the next round, and the value is announced.
 
+use pahub_base::{Budget, Limit};
 use pahub_check::Monitor;
+use pahub_engine::{Network, Preserved};
 use pahub_explore::parts::{CUT, Fields, hash, owner};
 use pahub_explore::{Counts, TRIAL_STATES, WORTHWHILE, Wanted, with_width};
 use pahub_ir::label::Label;
-use pahub_linear::{Network, Preserved};
-use pahub_lts::{Budget, Edge, Limit, Relabelling};
+use pahub_lts::{Edge, Relabelling};
 use serde::{Deserialize, Serialize};
 
 use crate::checkpoint::{Entry, Log};

@@ -1,8 +1,8 @@
 //! The bit strings that a worker owns, numbered as they come.
 
+use pahub_base::{Budget, Limit, Stop};
 use pahub_explore::parts::{Demand, Rows, Stride, Table, hash};
 use pahub_explore::with_width;
-use pahub_lts::{Budget, Limit, Stop};
 
 use crate::Done;
 

@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use pahub_base::{Limit, Stop};
 use pahub_explore::Counts;
 use pahub_ir::label::Label;
-use pahub_lts::{Edge, Limit, Lts, Part, Relabelling, Stop, Transition, Writer};
+use pahub_lts::{Edge, Lts, Part, Relabelling, Transition, Writer};
 use rustc_hash::FxHashMap;
 
 use crate::{Done, Mesh, Trouble};

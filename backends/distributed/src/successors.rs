@@ -1,10 +1,10 @@
 //! The transitions of a state in the agreed layout, alone or in step with a monitor.
 
 use pahub_check::{Advance, Failure, Monitor, Scene};
+use pahub_engine::{FIRST_PASSING_STEP, Fault, Network, Preserved, Stepper};
 use pahub_explore::Wanted;
 use pahub_explore::parts::{Alphabet, CUT, Fields, Misfits, Patches, hash};
 use pahub_ir::{Mark, Pos};
-use pahub_linear::{FIRST_PASSING_STEP, Fault, Network, Preserved, Stepper};
 use pahub_lts::Relabelling;
 use serde::{Deserialize, Serialize};
 

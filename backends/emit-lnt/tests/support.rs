@@ -1,9 +1,10 @@
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
+use pahub_base::Budget;
+use pahub_engine::{Network, Stepper, Steps};
 use pahub_ir::Model;
-use pahub_linear::{Network, Stepper, Steps};
-use pahub_lts::{Budget, Edge, Equivalence, Lts, reduce};
+use pahub_lts::{Edge, Equivalence, Lts, reduce};
 use pahub_source::{Diagnostic, FileId, Sources};
 
 /// The model if there is one, and all the messages.

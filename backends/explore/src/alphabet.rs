@@ -2,8 +2,8 @@
 
 use std::sync::Mutex;
 
+use pahub_engine::{Network, Preserved};
 use pahub_ir::label::Label;
-use pahub_linear::{Network, Preserved};
 use pahub_lts::Relabelling;
 use rustc_hash::FxHashMap;
 

@@ -3,9 +3,10 @@
 use std::ops::Range;
 use std::sync::Mutex;
 
+use pahub_base::Budget;
+use pahub_engine::{FIRST_PASSING_STEP, Fault, Preserved, Stepper};
 use pahub_ir::Mark;
-use pahub_linear::{FIRST_PASSING_STEP, Fault, Preserved, Stepper};
-use pahub_lts::{Batch, Budget};
+use pahub_lts::Batch;
 
 use crate::alphabet::{Alphabet, CUT, Translation};
 use crate::packing::{Misfits, Unpacked, hash};

@@ -1,8 +1,9 @@
 //! A model as a graph whose states are made when they are asked for.
 
+use pahub_base::{Budget, Limit, Progress, Stop};
+use pahub_engine::{Account, Fault, Marks, Network, Preserved, Step, Stepper, Steps};
 use pahub_ir::label::{Datum, Label};
-use pahub_linear::{Account, Fault, Marks, Network, Preserved, Step, Stepper, Steps};
-use pahub_lts::{Batch, Budget, Graph, Limit, Naming, Progress, Relabelling, Stop, Transition};
+use pahub_lts::{Batch, Graph, Naming, Relabelling, Transition};
 
 use crate::Wanted;
 use crate::alphabet::{Alphabet, CUT};

@@ -5,10 +5,11 @@
 //! the search finds is real, but finding nothing proves nothing. The table starts small, and the search starts again
 //! with a larger one while memory allows.
 
+use pahub_base::memory::{prefer_huge_pages, prefetch};
+use pahub_base::{Budget, Limit, resident_memory};
+use pahub_engine::{Network, Preserved, Stepper};
 use pahub_ir::Mark;
-use pahub_linear::{Network, Preserved, Stepper};
-use pahub_lts::memory::{prefer_huge_pages, prefetch};
-use pahub_lts::{Budget, Limit, Relabelling, resident_memory};
+use pahub_lts::Relabelling;
 
 use crate::alphabet::{Alphabet, CUT};
 use crate::search::{Counts, Finding, Halt, Path, Wanted};

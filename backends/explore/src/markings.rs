@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
+use pahub_engine::{Network, Stepper};
 use pahub_ir::label::{Datum, Spelling};
-use pahub_linear::{Network, Stepper};
 
 /// How many tokens have each colour, by its spelling. Those of a counter have the empty one.
 pub type Multiset = BTreeMap<String, u64>;

@@ -1,8 +1,8 @@
 //! Labels that also tell which of their private names are new, for a network that tracks names.
 
+use pahub_engine::Network;
 use pahub_ir::label::{Datum, Label};
 use pahub_ir::{FamilyId, Model};
-use pahub_linear::Network;
 use pahub_lts::{Naming, PrivateName};
 use rustc_hash::FxHashMap;
 

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
-use pahub_linear::Stepper;
+use pahub_engine::Stepper;
 
 use crate::alphabet::Alphabet;
 use crate::expand::{Chunk, Expander, Round, Task};

@@ -1,6 +1,6 @@
 //! Rows of words, side by side, each in as few bytes as the widest needs.
 
-use pahub_lts::memory::{prefetch, reserve_large};
+use pahub_base::memory::{prefetch, reserve_large};
 
 use crate::with_width;
 

@@ -4,9 +4,10 @@
 //! owns, in a table of its own and with the probes prefetched. Last, the new states are numbered in the order in
 //! which one thread would have met them, so no result depends on the number of threads.
 
+use pahub_base::{Budget, Limit, Stop};
+use pahub_engine::{Fault, Network, Preserved, Stepper, Steps};
 use pahub_ir::label::Label;
-use pahub_linear::{Fault, Network, Preserved, Stepper, Steps};
-use pahub_lts::{Budget, Edge, FileError, Limit, Lts, Relabelling, Stop, Transition};
+use pahub_lts::{Edge, FileError, Lts, Relabelling, Transition};
 
 use crate::alphabet::{Alphabet, CUT};
 use crate::expand::Task;

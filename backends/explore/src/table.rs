@@ -1,7 +1,7 @@
 //! A hash table of state numbers, 16 to a cache line. The bits of an entry that no number needs hold more of the
 //! state's hash, so a probe seldom reads a state that it does not want.
 
-use pahub_lts::memory::{prefetch, reserve_large};
+use pahub_base::memory::{prefetch, reserve_large};
 use wide::{i8x16, i16x8, i32x4, i32x8};
 
 const BUCKET: usize = 16;

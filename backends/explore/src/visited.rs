@@ -1,6 +1,7 @@
 //! The set of the states that have been met: the store, and a table for each thread.
 
-use pahub_lts::{Budget, Limit, Transition};
+use pahub_base::{Budget, Limit};
+use pahub_lts::Transition;
 
 use crate::crew::Crew;
 use crate::expand::{Chunk, PROBE_HEAD};

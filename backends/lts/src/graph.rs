@@ -1,8 +1,9 @@
 //! Transition systems that are explored on the fly.
 
+use pahub_base::{Budget, Stop};
 use pahub_ir::label::{Datum, Label};
 
-use crate::{Budget, Edge, Lts, Stop};
+use crate::{Edge, Lts};
 
 /// A transition system whose states and labels are numbered as they are met.
 ///

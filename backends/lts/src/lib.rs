@@ -2,27 +2,22 @@
 //!
 //! Internal to pahub: any release may change this interface.
 
-mod allowance;
-mod budget;
 mod compare;
 mod format;
 mod graph;
 mod info;
 mod liveness;
 mod lts;
-pub mod memory;
 mod pattern;
 mod reduce;
 mod relabel;
 mod sequence;
 mod structure;
 
-pub use allowance::resident_memory;
-pub use budget::{Activity, Budget, Limit, Progress, Stop};
 pub use compare::{Difference, Formula, Node, Preorder, Relation, Side, Step, compare, refines, relate};
 pub use format::{
     FileError, Format, Part, ReadOptions, WriteOptions, Writer, Written, parts_of, remove_output,
-    remove_unfinished, scan, try_writing, write_index, write_whole,
+    remove_unfinished, scan, try_remove_unfinished, try_writing, write_index, write_whole,
 };
 pub use graph::{Batch, Graph, Naming, PrivateName, has_met_names};
 pub use info::Info;

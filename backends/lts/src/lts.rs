@@ -1,10 +1,9 @@
 //! A labelled transition system in flat arrays.
 
+use pahub_base::memory::zeroed;
+use pahub_base::{Limit, Stop};
 use pahub_ir::label::{Label, Spelling};
 use rayon::prelude::*;
-
-use crate::memory::zeroed;
-use crate::{Limit, Stop};
 
 /// The id of the internal action in every [`Lts`].
 pub const INTERNAL: u32 = 0;
@@ -13,7 +12,7 @@ pub const INTERNAL: u32 = 0;
 pub(crate) const DROPPED: u32 = u32::MAX;
 
 /// A transition, seen from its source.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, bytemuck::Zeroable)]
 pub struct Edge {
     pub label: u32,
     pub target: u32,

@@ -1,9 +1,10 @@
 //! Patterns of traces in CADP's SEQ format, and the search for a shortest trace that matches one.
 
+use pahub_base::{Budget, Stop};
 use pahub_ir::label::Label;
 use rustc_hash::FxHashSet;
 
-use crate::{Budget, Graph, Pattern, PatternError, Stop, Transition};
+use crate::{Graph, Pattern, PatternError, Transition};
 
 /// Brackets and negations nest no deeper.
 const MAX_DEPTH: usize = 200;

@@ -1,7 +1,8 @@
 //! Walks over a stored LTS, and the renumberings that follow from them.
 
+use pahub_base::memory::zeroed;
+
 use crate::lts::{DROPPED, accumulate};
-use crate::memory::zeroed;
 use crate::{Edge, INTERNAL, Lts};
 
 /// No state, block or other number.

@@ -1,4 +1,5 @@
-use pahub_lts::{Budget, FileError, Format, Lts, WriteOptions, Writer};
+use pahub_base::Budget;
+use pahub_lts::{FileError, Format, Lts, WriteOptions, Writer};
 
 use crate::{aut, random_system, read};
 

@@ -5,8 +5,9 @@ mod labels;
 mod naive;
 mod relations;
 
+use pahub_base::Budget;
 use pahub_ir::label::{Label, Spelling};
-use pahub_lts::{Budget, FileError, Lts, ReadOptions, Transition};
+use pahub_lts::{FileError, Lts, ReadOptions, Transition};
 
 fn read(bytes: &[u8]) -> Result<Lts, FileError> {
     Lts::read_from(bytes, 0, &ReadOptions::default(), &Budget::default())

@@ -1,6 +1,5 @@
-use pahub_lts::{
-    Budget, Difference, Equivalence, Info, Limit, Lts, Preorder, Side, Stop, compare, reduce, refines,
-};
+use pahub_base::{Budget, Limit, Stop};
+use pahub_lts::{Difference, Equivalence, Info, Lts, Preorder, Side, compare, reduce, refines};
 
 use crate::{aut, naive, random_system, random_transition, system};
 

@@ -9,9 +9,9 @@ use std::path::PathBuf;
 
 use clap::Args;
 use pahub_check::{Fairness, Witness};
+use pahub_engine::Options;
 use pahub_explore::Wanted;
 use pahub_ir::Model;
-use pahub_linear::Options;
 use pahub_logic::Logic;
 use pahub_logic_to_ir::Translated;
 use pahub_source::FileId;

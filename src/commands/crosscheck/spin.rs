@@ -3,8 +3,8 @@
 use std::path::Path;
 use std::process::Command;
 
+use pahub_engine::Options;
 use pahub_explore::Wanted;
-use pahub_linear::Options;
 
 use super::table::Table;
 use super::tools::{Answer, Tools, complaint};

@@ -9,7 +9,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use clap::Args;
-use pahub_lts::{Budget, Limit};
+use pahub_base::{Budget, Limit};
 use rayon::prelude::*;
 
 use crate::leftovers::{self, Scratch};

@@ -6,12 +6,11 @@ use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
 use clap::Args;
+use pahub_base::Limit;
 use pahub_compose::Cache;
-use pahub_lts::Limit;
 use pahub_source::{Diagnostic, FileId};
 use pahub_svl::ast::{Statement, StatementKind};
 use pahub_svl_to_plan::{Variables, shell};
-
 use serde_json::json;
 
 use super::notebook::Notebook;

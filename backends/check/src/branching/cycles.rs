@@ -4,7 +4,7 @@
 //! is won in the whole game (Laveaux, Wesselink and Willemse, 2022). In a block of the formula with one kind of
 //! fixed point, that is the whole region: only alternation needs a parity solver.
 
-use pahub_lts::{Budget, Stop};
+use pahub_base::{Budget, Stop};
 use rayon::prelude::*;
 
 use super::Player;

@@ -19,13 +19,15 @@ mod strategy;
 
 use std::sync::Arc;
 
+use pahub_base::{Budget, Limit};
 use pahub_data::{Compiler, Machine};
 use pahub_ir::Model;
 use pahub_ir::formula::Formula;
-use pahub_lts::{Budget, Graph, Limit};
+use pahub_lts::Graph;
 
 use crate::{Failure, Verdict};
 use equations::Equations;
+
 pub(crate) use monitor::{seeks_witness, watch};
 pub use names::carries_names;
 use observations::Observations;

@@ -3,10 +3,10 @@
 
 use std::sync::Arc;
 
+use pahub_base::Budget;
 use pahub_data::{Compiler, Machine};
 use pahub_ir::Model;
 use pahub_ir::formula::Formula;
-use pahub_lts::Budget;
 use pahub_source::deeper;
 use rustc_hash::FxHashSet;
 

@@ -6,11 +6,12 @@
 
 use std::collections::BTreeSet;
 
+use pahub_base::{Limit, Stop};
 use pahub_data::{Fault, Machine, Value};
 use pahub_ir::formula::Formula;
 use pahub_ir::label::Datum;
 use pahub_ir::{Model, Pos, Type, VarId};
-use pahub_lts::{Limit, Naming, Stop};
+use pahub_lts::Naming;
 use rustc_hash::FxHashMap;
 
 use super::equations::{Equations, Motion, Node, Select};

@@ -3,10 +3,11 @@
 //! Positions do not depend on states. So the values of those parts in a state make a label of their own, and an
 //! operator that needs them first reads that label into variables.
 
+use pahub_base::Stop;
 use pahub_ir::formula::{Formula, Offer, Probe, Shape};
 use pahub_ir::label::{Action, Label, Spelling};
 use pahub_ir::{Expr, ExprKind, Model, Pos, Type, VarId};
-use pahub_lts::{Graph, Stop};
+use pahub_lts::Graph;
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 

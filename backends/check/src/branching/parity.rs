@@ -1,7 +1,7 @@
 //! Parity games, by Zielonka's algorithm (1998) on one strongly connected component at a time. That takes
 //! linear time where only one player has choices and there are two priorities, as for `<R> @`.
 
-use pahub_lts::{Budget, Stop};
+use pahub_base::{Budget, Stop};
 use pahub_source::deeper;
 
 use super::Player;

@@ -6,10 +6,11 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use pahub_base::{Budget, Limit, Stop};
 use pahub_data::{Frame, Machine, Tag, Value};
 use pahub_ir::label::Datum;
 use pahub_ir::{Binder, Expr, ExprKind, IBig, Literal, Model, Op, Type, VarId};
-use pahub_lts::{Budget, Graph, Limit, Lts, Stop, has_met_names};
+use pahub_lts::{Graph, Lts, has_met_names};
 use rustc_hash::FxHashSet;
 
 use super::equations::{Equations, Node};

@@ -2,8 +2,9 @@
 
 use std::collections::VecDeque;
 
-use pahub_lts::memory::prefetch;
-use pahub_lts::{Budget, Graph, Limit, Stop};
+use pahub_base::memory::prefetch;
+use pahub_base::{Budget, Limit, Stop};
+use pahub_lts::Graph;
 
 use super::arena::{Arena, ROOT, Status};
 use super::equations::{FALSE, Motion};

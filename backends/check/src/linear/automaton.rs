@@ -7,8 +7,8 @@
 use std::collections::BTreeSet;
 use std::rc::Rc;
 
+use pahub_base::{Budget, Stop};
 use pahub_ir::formula::{Atom, Ltl, Never};
-use pahub_lts::{Budget, Stop};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 

@@ -2,7 +2,8 @@
 
 use std::ops::Range;
 
-use pahub_lts::{Budget, Limit, Stop, Transition};
+use pahub_base::{Budget, Limit, Stop};
+use pahub_lts::Transition;
 use rustc_hash::FxHashMap;
 
 use super::automaton::{Move, SATISFIED};

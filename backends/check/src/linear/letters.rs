@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
+use pahub_base::Stop;
 use pahub_data::{Code, Compiler, Evaluated, Frame, Machine, Program};
 use pahub_ir::formula::Atom;
 use pahub_ir::label::Label;
 use pahub_ir::{Mark, Model, Pos};
-use pahub_lts::Stop;
 
 use super::Observed;
 use crate::probes::Reader;

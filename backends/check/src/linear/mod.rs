@@ -8,14 +8,16 @@ mod fairness;
 mod letters;
 mod monitor;
 
+use pahub_base::{Budget, Stop};
 use pahub_ir::formula::{Atom, Ltl, Never, Probe, Shape, Step};
 use pahub_ir::label::Label;
 use pahub_ir::{Expr, Mark, Model, Pos, Type};
-use pahub_lts::{Batch, Budget, Graph, Stop};
+use pahub_lts::{Batch, Graph};
 
 use crate::{Failure, Verdict};
 use automaton::Automaton;
 use letters::{Letters, Observers};
+
 pub(crate) use monitor::watch;
 
 /// A graph that tells more about a state than its transitions.

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
+use pahub_base::{Budget, Stop};
 use pahub_ir::Model;
-use pahub_lts::{Budget, Stop};
 use rustc_hash::FxHashMap;
 
 use super::Runs;

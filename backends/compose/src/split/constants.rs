@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
+use pahub_engine::{Network, Options, Stepper};
 use pahub_ir::label::Datum;
 use pahub_ir::{DataId, Expr, ExprKind, Literal, Model, NameId, Process, Type};
-use pahub_linear::{Network, Options, Stepper};
 use pahub_source::deeper;
 
 /// Whether two values of the type are equal just if they are spelled alike, and can be read back.

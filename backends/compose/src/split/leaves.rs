@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use pahub_base::Stop;
 use pahub_explore::ModelGraph;
 use pahub_ir::label::Label;
 use pahub_ir::{GateId, Model};
-use pahub_lts::{Edge, Equivalence, Graph, Lts, Relabelling, Stop};
+use pahub_lts::{Edge, Equivalence, Graph, Lts, Relabelling};
 use rayon::prelude::*;
 
 use super::Setback;
@@ -145,7 +146,7 @@ impl Workshop<'_> {
     }
 
     fn explore_leaf(&self, model: Model, bounds: Bounds) -> Result<Lts, Setback> {
-        let network = pahub_linear::Network::new(Arc::new(model), &Default::default());
+        let network = pahub_engine::Network::new(Arc::new(model), &Default::default());
         let network = network.map_err(|_| Setback::Whole("a part fails at its start".into()))?;
         Ok(self.explore_past_faults(&network, &Relabelling::default(), bounds, Mark::failure)?)
     }
@@ -153,7 +154,7 @@ impl Workshop<'_> {
     /// Explores up to the bounds. A state that fails or is not expanded gets a loop with a mark.
     pub(crate) fn explore_past_faults(
         &self,
-        network: &pahub_linear::Network,
+        network: &pahub_engine::Network,
         relabelling: &Relabelling,
         bounds: Bounds,
         fault_mark: impl Fn(&str) -> Label,

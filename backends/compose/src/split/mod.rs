@@ -16,14 +16,16 @@ mod separable;
 mod terms;
 mod tree;
 
+use pahub_base::Budget;
 use pahub_explore::{Halt, Search};
 use pahub_ir::Model;
 use pahub_ir::label::Label;
-use pahub_lts::{Budget, Equivalence, Lts, Relabelling};
+use pahub_lts::{Equivalence, Lts, Relabelling};
 
 use crate::Workshop;
 use crate::workshop::{Built, Error};
 use actions::{Coded, Mark};
+
 pub(crate) use leaves::Bounds;
 pub use separable::separable;
 pub use terms::reach;
@@ -124,7 +126,7 @@ impl Workshop<'_> {
 
     /// Whether a search of the whole model ends, in any way, within so many states.
     fn is_within(&self, model: &Model, states: u64) -> Built<bool> {
-        let Ok(network) = pahub_linear::Network::new(model.clone().into(), &Default::default()) else {
+        let Ok(network) = pahub_engine::Network::new(model.clone().into(), &Default::default()) else {
             return Ok(true);
         };
         let search =

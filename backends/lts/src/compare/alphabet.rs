@@ -1,10 +1,11 @@
 //! One numbering for the labels of two systems, which may spell them differently.
 
+use pahub_base::Stop;
 use pahub_ir::label::{Label, Spelling};
 use rustc_hash::FxHashMap;
 
 use crate::lts::offset;
-use crate::{Edge, INTERNAL, Lts, Stop};
+use crate::{Edge, INTERNAL, Lts};
 
 /// A letter stands for at most one text on each side, so labels that differ within a side stay different.
 pub(super) struct Alphabet {

@@ -1,10 +1,11 @@
 //! A formula for two states that are not bisimilar, read off the history of a refinement by rounds
 //! (after Cleaveland, 1990, and Korver, 1991). Rounds keep the nesting of modalities small.
 
+use pahub_base::{Budget, Stop};
 use rustc_hash::FxHashMap;
 
 use super::{Formula, Node, Step};
-use crate::{Budget, Edge, Equivalence, INTERNAL, Lts, Stop};
+use crate::{Edge, Equivalence, INTERNAL, Lts};
 
 /// In a signature, the ability to stay in the block for ever.
 const DIVERGENCE: Edge = Edge { label: u32::MAX, target: 0 };

@@ -6,13 +6,14 @@
 
 use std::rc::Rc;
 
+use pahub_base::Stop;
 use pahub_ir::label::Label;
 use rustc_hash::FxHashMap;
 
 use super::pair::labelled;
 use super::{Difference, Formula, Node, Pair, Side};
 use crate::graph::grown;
-use crate::{Edge, INTERNAL, Stop};
+use crate::{Edge, INTERNAL};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Observation {

@@ -16,8 +16,9 @@ pub(crate) use simulation::Simulation;
 
 use crate::graph::{Unfolding, has_met_names, labels_of};
 use crate::reduce::{Bisimulation, Closure, minimise, saturate};
-use crate::{Budget, Equivalence, Graph, Lts, Stop};
+use crate::{Equivalence, Graph, Lts};
 use inclusion::{Inclusion, Observation};
+use pahub_base::{Budget, Stop};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Preorder {

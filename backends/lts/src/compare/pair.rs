@@ -2,13 +2,14 @@
 
 use std::rc::Rc;
 
+use pahub_base::{Budget, Stop};
 use pahub_ir::label::Label;
 use rustc_hash::FxHashSet;
 
 use super::Side;
 use super::alphabet::Alphabet;
 use crate::graph::{grown, labels_of};
-use crate::{Budget, Edge, Graph, INTERNAL, Stop};
+use crate::{Edge, Graph, INTERNAL};
 
 struct Explored<'a> {
     graph: &'a mut dyn Graph,

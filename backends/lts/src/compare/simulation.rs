@@ -3,10 +3,11 @@
 //! In a position, the left state challenges with a transition and the right state must answer. Positions
 //! are presumed won, and one is lost when some challenge has no answer left.
 
+use pahub_base::Stop;
 use rustc_hash::FxHashMap;
 
 use super::{Formula, Node, Pair, Side, Step};
-use crate::{INTERNAL, Stop};
+use crate::INTERNAL;
 
 struct Position {
     left: u32,

@@ -3,6 +3,8 @@
 use std::io::{BufRead, BufReader, Read};
 use std::sync::Mutex;
 
+use pahub_base::Budget;
+use pahub_base::memory::zeroed;
 use pahub_ir::label::{Label, Spelling};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -10,8 +12,7 @@ use rustc_hash::FxHashMap;
 use super::ordered::pipeline;
 use super::{FileError, ReadOptions};
 use crate::lts::{accumulate, offset, row_tasks};
-use crate::memory::zeroed;
-use crate::{Budget, Edge, Lts};
+use crate::{Edge, Lts};
 
 const CHUNK_BYTES: u64 = 1 << 18;
 const SHORTEST_LINE: u64 = "(0,a,0)".len() as u64;

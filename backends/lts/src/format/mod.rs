@@ -15,11 +15,12 @@ use std::io::{self, Read};
 use std::path::Path;
 
 pub use parts::{Part, parts_of, scan, write_index};
-pub(crate) use sink::try_remove_unfinished;
+pub use sink::try_remove_unfinished;
 pub use sink::{remove_output, remove_unfinished, try_writing, write_whole};
 pub use writer::{WriteOptions, Writer, Written};
 
-use crate::{Budget, Lts, Stop};
+use crate::Lts;
+use pahub_base::{Budget, Stop};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
@@ -142,7 +143,7 @@ impl Lts {
         let lts = if start.starts_with(&plts::MAGIC[..4]) {
             budget.reserve(length)?;
             start.reserve(length as usize);
-            crate::memory::prefer_huge_pages(&start);
+            pahub_base::memory::prefer_huge_pages(&start);
             input.read_to_end(&mut start)?;
             plts::read(&parts::joined(start, path, budget)?, budget)?
         } else {

@@ -4,9 +4,11 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::path::{Path, PathBuf};
 
+use pahub_base::Budget;
+
 use super::plts::{self, END, PART, damaged};
 use super::{FileError, write_whole};
-use crate::{Budget, Lts};
+use crate::Lts;
 
 pub struct Part {
     /// Of a file in the folder of the index.

@@ -4,6 +4,8 @@ use std::io;
 use std::ops::Range;
 use std::sync::Mutex;
 
+use pahub_base::Budget;
+use pahub_base::memory::zeroed;
 use pahub_ir::label::{Label, Spelling};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
@@ -11,8 +13,7 @@ use rustc_hash::FxHashMap;
 use super::FileError;
 use super::plts_block::{self, Scratch};
 use crate::lts::{canonical_labels, offset};
-use crate::memory::zeroed;
-use crate::{Budget, Edge, Lts};
+use crate::{Edge, Lts};
 
 pub(super) const MAGIC: [u8; 8] = *b"PLTS\r\n\x1a\n";
 const VERSION: u32 = 1;

@@ -155,7 +155,7 @@ pub fn remove_unfinished() {
 }
 
 /// The same where this very thread may hold the lock.
-pub(crate) fn try_remove_unfinished() {
+pub fn try_remove_unfinished() {
     if let Ok(paths) = UNFINISHED.try_lock() {
         paths.iter().for_each(|path| _ = std::fs::remove_file(path));
     }

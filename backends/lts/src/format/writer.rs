@@ -5,6 +5,7 @@ use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::path::Path;
 
+use pahub_base::Budget;
 use pahub_ir::label::Label;
 use rustc_hash::FxHashMap;
 
@@ -13,7 +14,7 @@ use super::ordered::pipeline;
 use super::sink::Sink;
 use super::text::{Lines, dot_header, sequences};
 use super::{FileError, Format, plts};
-use crate::{Budget, Edge, INTERNAL, Lts, Transition};
+use crate::{Edge, INTERNAL, Lts, Transition};
 
 #[derive(Clone, Debug, Default)]
 pub struct WriteOptions {

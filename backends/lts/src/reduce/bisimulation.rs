@@ -1,10 +1,12 @@
 //! Quotients by strong, branching and divergence-preserving branching bisimulation.
 
+use pahub_base::{Budget, Stop};
+
 use super::colours::colours;
 use super::refine::refine;
 use crate::lts::DROPPED;
 use crate::structure::NONE;
-use crate::{Budget, Edge, INTERNAL, Lts, Stop};
+use crate::{Edge, INTERNAL, Lts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Bisimulation {

@@ -4,14 +4,15 @@
 //! `or` and nothing is sorted or stored. Equivalent states always get equal colours. A collision only
 //! leaves together states that the exact refinement then separates.
 
+use pahub_base::memory::zeroed;
+use pahub_base::{Budget, Stop};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::bisimulation::Problem;
 use super::spines::split_by_spine;
+use crate::Edge;
 use crate::lts::STATES_PER_TASK;
-use crate::memory::zeroed;
-use crate::{Budget, Edge, Stop};
 
 const MAX_ROUNDS: u64 = 40;
 

@@ -11,8 +11,10 @@ mod spines;
 pub(crate) use bisimulation::{Bisimulation, classes, minimise};
 pub(crate) use saturate::{Closure, determinise, saturate};
 
+use pahub_base::{Budget, Stop};
+
 use crate::lts::DROPPED;
-use crate::{Budget, Edge, INTERNAL, Lts, Stop};
+use crate::{Edge, INTERNAL, Lts};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Equivalence {

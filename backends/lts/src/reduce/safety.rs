@@ -1,8 +1,10 @@
 //! The quotient by simulation equivalence, which on a `tau* . a` saturated LTS is safety equivalence.
 
+use pahub_base::{Budget, Stop};
+
 use crate::compare::{Pair, Simulation};
 use crate::lts::offset;
-use crate::{Budget, Edge, Lts, Stop};
+use crate::{Edge, Lts};
 
 /// Keeps, of a state's transitions with one label, those whose target no other target simulates
 /// (Bustan and Grumberg, 2003). Among the states that remain, strong bisimulation is simulation equivalence.

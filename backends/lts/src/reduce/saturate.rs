@@ -2,10 +2,11 @@
 
 use std::rc::Rc;
 
+use pahub_base::{Budget, Stop};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::lts::offset;
-use crate::{Budget, Edge, INTERNAL, Lts, Stop};
+use crate::{Edge, INTERNAL, Lts};
 
 /// Where a saturated transition may take internal steps.
 #[derive(Clone, Copy, PartialEq, Eq)]

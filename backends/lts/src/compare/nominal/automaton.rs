@@ -2,13 +2,14 @@
 
 use std::hash::Hash;
 
+use pahub_base::{Budget, Stop};
 use pahub_ir::label::{Action, Datum, Label, Spelling};
 use rustc_hash::FxHashMap;
 
 use crate::compare::alphabet::union;
 use crate::graph::{Naming, PrivateName, Unfolding};
 use crate::reduce::{Bisimulation, minimise};
-use crate::{Budget, Edge, Graph, INTERNAL, Lts, Stop};
+use crate::{Edge, Graph, INTERNAL, Lts};
 
 /// The position of a private name's spelling in [`Automaton::registers`].
 pub(super) type Register = u32;

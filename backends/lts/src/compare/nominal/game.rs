@@ -5,12 +5,12 @@
 
 use std::collections::VecDeque;
 
+use pahub_base::{Budget, Stop};
 use rustc_hash::FxHashMap;
 
 use super::automaton::Automaton;
 use super::moves::{Action, Configuration, Known, Move, Pair, renumber};
 use crate::compare::Side;
-use crate::{Budget, Stop};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Answering {

@@ -11,11 +11,13 @@ mod game;
 mod moves;
 mod traces;
 
+use pahub_base::{Budget, Limit, Stop};
+
 use super::inclusion::Observation;
 use super::{Difference, Preorder, Relation, length, trace_effort};
 use crate::graph::Unfolding;
 use crate::reduce::Bisimulation;
-use crate::{Budget, Equivalence, Graph, Limit, Stop};
+use crate::{Equivalence, Graph};
 use automaton::Automaton;
 use game::{Answering, Game, Rules};
 use moves::Pair;

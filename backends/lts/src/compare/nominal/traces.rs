@@ -3,6 +3,7 @@
 //! The set of the right side's configurations may hold ever more names. A visit with too many is left out, so the
 //! search may end without a verdict.
 
+use pahub_base::{Budget, Stop};
 use pahub_ir::label::Label;
 use rustc_hash::FxHashMap;
 
@@ -10,7 +11,6 @@ use super::automaton::Automaton;
 use super::moves::{Action, Configuration, Known, Move, Name, Pair, Spellings, renumber};
 use crate::compare::inclusion::Observation;
 use crate::compare::{Difference, Formula, Node};
-use crate::{Budget, Stop};
 
 pub(super) enum Ending {
     Included,

@@ -1,6 +1,7 @@
 //! A partition of some numbers that is refined in time proportional to those marked (Valmari and Lehtinen, 2008).
 
-use crate::memory::prefer_huge_pages;
+use pahub_base::memory::prefer_huge_pages;
+
 use crate::structure::NONE;
 
 #[derive(Clone, Copy)]

@@ -13,14 +13,14 @@
 mod classes;
 mod race;
 
+use pahub_base::memory::zeroed;
+use pahub_base::{Budget, Stop};
 use rayon::prelude::*;
 
 use self::classes::Classes;
 use self::race::{Links, Race, State};
 use super::bisimulation::Problem;
-use crate::memory::zeroed;
 use crate::structure::NONE;
-use crate::{Budget, Stop};
 
 /// About the most that the tables below take for a transition, and for a state.
 const BYTES_EACH: u64 = 56;

@@ -5,9 +5,10 @@
 
 use std::ops::Range;
 
+use pahub_base::memory::zeroed;
+
 use super::super::bisimulation::Problem;
 use crate::lts::accumulate;
-use crate::memory::zeroed;
 
 /// The transitions, by their index in the LTS, seen from both ends.
 pub(super) struct Links<'a> {

@@ -14,14 +14,15 @@ use std::hash::BuildHasher;
 use std::ops::Range;
 
 use hashbrown::HashTable;
+use pahub_base::memory::{prefer_huge_pages, prefetch, zeroed};
+use pahub_base::{Budget, Stop};
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
 use super::bisimulation::Problem;
 use super::halving;
 use crate::lts::accumulate;
-use crate::memory::{prefer_huge_pages, prefetch, zeroed};
-use crate::{Budget, Edge, Lts, Stop};
+use crate::{Edge, Lts};
 
 /// In a signature, the label of an inert step; its target is a part of the block. It sorts last.
 const INERT: u32 = u32::MAX;

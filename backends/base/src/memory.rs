@@ -1,30 +1,11 @@
 //! Large arrays, and the allocator. On ordinary pages, faults and TLB misses cost more than the algorithms that fill them.
 #![allow(unsafe_code)]
 
-use std::alloc::{GlobalAlloc, Layout, System, alloc_zeroed, handle_alloc_error};
-
-/// # Safety
-/// All-zero bytes must be a value of the type, and its size must not be zero.
-pub(crate) unsafe trait Zeroable {}
-
-// SAFETY: these are integers, and a struct of two integers.
-unsafe impl Zeroable for u32 {}
-unsafe impl Zeroable for u64 {}
-unsafe impl Zeroable for crate::Edge {}
+use std::alloc::{GlobalAlloc, Layout, System};
 
 /// An array of zeroes that takes no memory until it is written, on huge pages where the system has them.
-pub(crate) fn zeroed<T: Zeroable>(length: usize) -> Vec<T> {
-    if length == 0 {
-        return Vec::new();
-    }
-    let layout = Layout::array::<T>(length).expect("lengths fit in 32 bits");
-    // SAFETY: the layout's size is not zero.
-    let start = unsafe { alloc_zeroed(layout) };
-    if start.is_null() {
-        handle_alloc_error(layout);
-    }
-    // SAFETY: the global allocator gave this layout, and `Zeroable` makes every element valid.
-    let array = unsafe { Vec::from_raw_parts(start.cast(), length, length) };
+pub fn zeroed<T: bytemuck::Zeroable>(length: usize) -> Vec<T> {
+    let array = bytemuck::zeroed_vec(length);
     prefer_huge_pages(&array);
     array
 }
@@ -110,21 +91,26 @@ pub(crate) fn peak_resident_memory() -> Option<u64> {
 }
 
 /// The system's allocator, but a refusal ends the program as a limit does, where Rust would abort.
-pub struct Inconclusive;
-
-#[inline]
-fn granted(start: *mut u8) -> *mut u8 {
-    if start.is_null() { give_up() } else { start }
+pub struct Inconclusive {
+    /// Runs just before the end, and must not allocate.
+    pub clean_up: fn(),
 }
 
-#[cold]
-fn give_up() -> ! {
-    crate::format::try_remove_unfinished();
-    let message = b"inconclusive: the system grants no more memory\n";
-    // SAFETY: the pointer and the length are the message's. Neither call allocates or takes a lock.
-    unsafe {
-        libc::write(2, message.as_ptr().cast(), message.len() as _);
-        libc::_exit(3)
+impl Inconclusive {
+    #[inline]
+    fn granted(&self, start: *mut u8) -> *mut u8 {
+        if start.is_null() { self.give_up() } else { start }
+    }
+
+    #[cold]
+    fn give_up(&self) -> ! {
+        (self.clean_up)();
+        let message = b"inconclusive: the system grants no more memory\n";
+        // SAFETY: the pointer and the length are the message's. Neither call allocates or takes a lock.
+        unsafe {
+            libc::write(2, message.as_ptr().cast(), message.len() as _);
+            libc::_exit(3)
+        }
     }
 }
 
@@ -132,17 +118,17 @@ fn give_up() -> ! {
 unsafe impl GlobalAlloc for Inconclusive {
     #[inline]
     unsafe fn alloc(&self, layout: Layout) -> *mut u8 {
-        granted(unsafe { System.alloc(layout) })
+        self.granted(unsafe { System.alloc(layout) })
     }
 
     #[inline]
     unsafe fn alloc_zeroed(&self, layout: Layout) -> *mut u8 {
-        granted(unsafe { System.alloc_zeroed(layout) })
+        self.granted(unsafe { System.alloc_zeroed(layout) })
     }
 
     #[inline]
     unsafe fn realloc(&self, start: *mut u8, layout: Layout, size: usize) -> *mut u8 {
-        granted(unsafe { System.realloc(start, layout, size) })
+        self.granted(unsafe { System.realloc(start, layout, size) })
     }
 
     #[inline]
