@@ -1,5 +1,6 @@
 //! Tokens and reserved words.
 
+use pahub_source::scan::{Parser, alt, char, coded, control, one_of, preceded, unescaped};
 use pahub_source::{Lexicon, TokenKind, quoted_length};
 
 /// Keywords in every dialect.
@@ -100,29 +101,13 @@ pub(crate) fn real_value(text: &str) -> Option<f64> {
     text.replace('_', "").parse().ok()
 }
 
-const ESCAPES: [(char, char); 7] =
-    [('n', '\n'), ('t', '\t'), ('r', '\r'), ('a', '\x07'), ('b', '\x08'), ('f', '\x0c'), ('v', '\x0b')];
-
 /// The text of a quoted literal, whose escapes are those of C.
 pub(crate) fn unescape(literal: &str) -> Option<String> {
-    let mut characters = literal[1..literal.len() - 1].chars().peekable();
-    let mut text = String::new();
-    while let Some(character) = characters.next() {
-        if character != '\\' {
-            text.push(character);
-            continue;
-        }
-        let (radix, most) = if characters.next_if_eq(&'x').is_some() { (16, 2) } else { (8, 3) };
-        let digits: String = (0..most).map_while(|_| characters.next_if(|c| c.is_digit(radix))).collect();
-        text.push(if radix == 16 || !digits.is_empty() {
-            u8::from_str_radix(&digits, radix).ok()?.into()
-        } else {
-            let letter = characters.next()?;
-            let named = ESCAPES.iter().find(|(name, _)| *name == letter).map(|&(_, meaning)| meaning);
-            named.or("\\'\"?".contains(letter).then_some(letter))?
-        });
-    }
-    Some(text)
+    unescaped(literal, |text| {
+        let hexadecimal = preceded(char('x'), coded(1, 2, 16));
+        let octal = coded(1, 3, 8).map_opt(|code| (code <= '\u{ff}').then_some(code));
+        alt((hexadecimal, octal, control, one_of("\\'\"?"))).map(Some).parse(text)
+    })
 }
 
 pub(crate) fn escape(text: &str, quote: char) -> String {

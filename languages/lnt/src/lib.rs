@@ -15,3 +15,6 @@ pub use lexicon::{is_reserved, literal_token};
 pub use modules::load_imports;
 pub use parser::{Grammar, Precedence, parse};
 pub use printer::{expression as print_expression, print};
+
+#[cfg(test)]
+mod tests;

@@ -59,3 +59,6 @@ pub fn print(tree: &Tree) -> String {
         Tree::Ltl(formula) => ltl::document(formula, &mcl::printer::operand),
     })
 }
+
+#[cfg(test)]
+mod tests;

@@ -14,3 +14,6 @@ pub mod typed;
 pub use check::{Checker, check, is_standard_function};
 pub use parser::parse;
 pub use printer::print;
+
+#[cfg(test)]
+mod tests;

@@ -7,6 +7,7 @@ mod diagnostic;
 mod files;
 pub mod layout;
 mod lexer;
+pub mod scan;
 pub mod text;
 
 pub use cursor::{Cursor, MAX_NESTING, Parsed, SyntaxError};

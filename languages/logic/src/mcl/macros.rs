@@ -3,6 +3,7 @@
 use std::cell::Cell;
 use std::path::{Path, PathBuf};
 
+use pahub_source::scan::{char, digit1, length, one_of, opt};
 use pahub_source::{
     Cursor, Diagnostic, FileId, Lexicon, MAX_EXPANSION, Parsed, Sources, Token, TokenKind, did_you_mean,
     quoted_length, tokenize,
@@ -28,18 +29,12 @@ const LEXICON: Lexicon = Lexicon {
 };
 
 fn literal(text: &str) -> Option<(TokenKind, usize)> {
-    let digits = |from: usize| from + text[from..].bytes().take_while(u8::is_ascii_digit).count();
     match text.as_bytes()[0] {
         b'"' => Some((TokenKind::String, quoted_length(text, true)?)),
         b'\'' => Some((TokenKind::Quoted, quoted_length(text, true)?)),
         b'0'..=b'9' => {
-            let mut end = digits(0);
-            for opener in [".", "e", "E", "e-", "E-", "e+", "E+"] {
-                if text[end..].starts_with(opener) && digits(end + opener.len()) > end + opener.len() {
-                    end = digits(end + opener.len());
-                }
-            }
-            Some((TokenKind::Number, end))
+            let exponent = (one_of("eE"), opt(one_of("+-")), digit1);
+            Some((TokenKind::Number, length(text, (digit1, opt((char('.'), digit1)), opt(exponent)))?))
         }
         _ => None,
     }
