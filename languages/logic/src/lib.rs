@@ -1,6 +1,23 @@
 //! The property languages: MCL, mCRL2's modal formulas and LTL, each with a syntax tree, a parser and a printer.
 //!
-//! What a name means and what type it has depends on the model, so the translator checks those.
+//! "No `get` comes before the first `put`" is, in each [`Logic`]:
+//!
+//! ```text
+//! mcl   [ (not "put")* . "get" ] false
+//! mcf   [ (!put)* . get ] false
+//! ltl   not "get" W "put"
+//! ```
+//!
+//! - An *action formula*, such as `not "put"`, says which labels match.
+//! - A *regular formula* joins action formulas by `.`, `*` and choice, and says which paths match.
+//! - A *state formula* is true or false of a state. Its *modalities* are `[R] F`, "`F` holds after every path that matches `R`",
+//!   and `<R> F`, "after some such path".
+//! - A *fixed point* is a recursive state formula: the least for `mu`, and the greatest for `nu`.
+//! - A formula of LTL is true or false of one run. An *atom* is a part of it without temporal operators, such as `"get"`.
+//! - A *macro* of MCL is replaced by its text before parsing, and a *library* is a file of macros.
+//!
+//! [`parse`] gives a [`Tree`], and [`print()`] writes it back. What a name means and what type it has depends on the model, so
+//! the translator checks those.
 //!
 //! Internal to pahub: any release may change this interface.
 

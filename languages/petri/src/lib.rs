@@ -1,5 +1,21 @@
 //! Petri nets as their editors save them: PNML with its dialects, and the files of CPN Tools with CPN ML.
 //!
+//! ```text
+//! (Cars: COLOUR, with 2`red) --c--> [Paint, if c = red] --blue--> (Done: COLOUR)
+//! ```
+//!
+//! - A *place*, such as `Cars`, holds tokens. A *marking* says which tokens every place holds.
+//! - A *transition*, such as `Paint`, *fires*: it takes tokens along its input *arcs*, and puts tokens along its output arcs.
+//!   [`ArcKind`] lists the other arcs. Places and transitions are the *nodes*.
+//! - A token may carry a value, its *colour*. A *colour set* is the type of a place's tokens.
+//! - An *inscription* is an expression on a node or an arc: the initial tokens ``2`red``, the *guard* `c = red`, or `blue`.
+//! - A *binding* gives a value to each variable of a transition, here `c`.
+//! - A *page* is one drawing of the editor. In CPN Tools it can have several *instances*, each with its own nodes.
+//!   A *port* stands for a place of the page above, its *socket*, and the places of a *fusion set* are one place.
+//!
+//! [`parse`] reads the [`xml`] and gives a [`Document`]. A [`pnml::Net`] keeps the inscriptions of a coloured net as XML.
+//! [`cpn::check`] gives a [`cpn::Net`] without pages, whose inscriptions are typed terms of [`ml`].
+//!
 //! Internal to pahub: any release may change this interface.
 
 pub mod cpn;

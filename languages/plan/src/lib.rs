@@ -1,5 +1,17 @@
 //! Plans: how to build a transition system from others. They are to scripts what the IR is to models.
 //!
+//! ```text
+//! script  "small.aut" = strong reduction of hide A in "big.aut"
+//! task    Write("small.aut", Reduce(Root, "strong", Hide(A, Source("big.aut"))))
+//! ```
+//!
+//! - A [`Plan`] is a tree of operators, whose leaves are models or stored transition systems.
+//! - A [`Task`] is what one statement asks for: to write the result of a plan, or to answer a [`Question`] about it.
+//! - To *hide* a label makes it internal. To *cut* it removes its transitions.
+//! - A [`Strategy`] says which parts of a plan are reduced before they are put together.
+//! - A [`Meeting`] says which operands of a parallel operator take a step together.
+//! - A [`Restriction`] keeps the part of a plan that it reaches when it runs with another, the *interface*.
+//!
 //! Each text keeps its place in the script, for messages.
 //!
 //! Internal to pahub: any release may change this interface.

@@ -1,5 +1,24 @@
 //! Files, spans, tokens, diagnostics and layout that all languages share.
 //!
+//! Every language reads `x := ;` in the same steps:
+//!
+//! ```text
+//! text        x := ;
+//! tokens      Word `x`, Symbol `:=`, Symbol `;`, End
+//! diagnostic  error: syntax error at `;`, with the caption "expected an expression" under that token
+//! ```
+//!
+//! - [`Sources`] holds the text of every file that was read, each under a [`FileId`].
+//! - A [`Span`] is a range of bytes in one file. All spans are equal, so that trees compare by their structure.
+//! - A [`Token`] is a word, a number, a symbol or a quoted text. A *pragma* is a comment that carries meaning.
+//! - A [`Lexicon`] is a language's table of comments and symbols, by which [`tokenize`] cuts a text into tokens.
+//!   The module [`scan`] helps to describe its literals.
+//! - A *rule* is a function that takes tokens from a [`Cursor`] and returns a tree. A parser is a set of rules that call
+//!   one another, which is recursive descent.
+//! - A [`Diagnostic`] is an error, a warning or a note, with the spans that it is about. A *doubt* is a warning that the
+//!   result may be wrong.
+//! - A *document* is text with the places where its lines may break. Printers build one, and [`layout`] fits it to the page.
+//!
 //! Internal to pahub: any release may change this interface.
 
 mod cursor;
