@@ -1,6 +1,6 @@
-use pahub_source::Sources;
+//! LOTOS from text to traces. Each model is also read again from the LNT that is emitted for it.
 
-use crate::support::{Reading, accepted, assert_refused, assert_traces_survive, read};
+use pahub_test_support::{Reading, accepted, assert_reads_back, assert_refused, assert_traces_survive, read};
 
 fn specification(functionality: &str, types: &str, body: &str) -> String {
     format!(
@@ -15,14 +15,8 @@ fn read_lotos(text: &str) -> Reading {
 /// Also checks that printing and parsing keeps the tree.
 #[track_caller]
 fn check(functionality: &str, types: &str, body: &str, expected: &[&str]) {
-    let parse = |text: &str| {
-        let mut sources = Sources::default();
-        let file = sources.add("model", text);
-        pahub_lotos::parse(&mut sources, file)
-            .unwrap_or_else(|error| panic!("{}", error.render(&sources, false)))
-    };
     let text = specification(functionality, types, body);
-    assert_eq!(parse(&pahub_lotos::print(&parse(&text))), parse(&text));
+    assert_reads_back(&text, pahub_lotos::parse, pahub_lotos::print);
     assert_traces_survive(&accepted(read_lotos(&text)), expected);
 }
 

@@ -1,18 +1,16 @@
-use crate::support::{read, run, tree, write};
+//! mCRL2 from text to behaviour. Each model is also read again from the mCRL2 that is emitted for it.
+
+use pahub_test_support::{
+    accepted, assert_reads_back, assert_refused, read_mcrl2, through_mcrl2, tree, write_mcrl2,
+};
 
 /// The text survives printing, and it and its translation back to mCRL2 behave as expected.
 #[track_caller]
 fn check(text: &str, expected: &str) {
-    let parse = |text: &str| run(text, |sources, file, _| pahub_mcrl2::parse(sources, file).ok());
-    let model = read(text).unwrap_or_else(|errors| panic!("{errors}"));
-    assert_eq!(parse(&pahub_mcrl2::print(&parse(text).unwrap())), parse(text));
+    assert_reads_back(text, |sources, file| pahub_mcrl2::parse(sources, file), pahub_mcrl2::print);
+    let model = accepted(read_mcrl2(text));
     assert_eq!(tree(&model), expected);
-    let written = write(&model).unwrap();
-    assert_eq!(
-        tree(&read(&written).unwrap_or_else(|errors| panic!("{errors}\n{written}"))),
-        expected,
-        "{written}"
-    );
+    assert_eq!(tree(&through_mcrl2(&model)), expected, "{}", accepted(write_mcrl2(&model)));
 }
 
 #[track_caller]
@@ -22,8 +20,7 @@ fn value(declarations: &str, sort: &str, expression: &str, expected: &str) {
 
 #[track_caller]
 fn refused(text: &str, words: &[&str]) {
-    let errors = read(text).unwrap_err();
-    words.iter().for_each(|word| assert!(errors.contains(word), "no `{word}` in\n{errors}"));
+    assert_refused(read_mcrl2(text), words);
 }
 
 #[test]
@@ -104,6 +101,6 @@ fn errors_name_their_cause() {
 #[test]
 fn long_texts_keep_to_the_stack() {
     let options: Vec<String> = (0..10_000).map(|n| format!("(true) -> a({n})")).collect();
-    let model = read(&format!("act a: Nat; init ({}) . delta;", options.join(" + "))).unwrap();
-    assert_eq!(write(&model).unwrap().matches("a(").count(), 10_000);
+    let model = accepted(read_mcrl2(&format!("act a: Nat; init ({}) . delta;", options.join(" + "))));
+    assert_eq!(accepted(write_mcrl2(&model)).matches("a(").count(), 10_000);
 }

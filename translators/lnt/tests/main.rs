@@ -1,25 +1,23 @@
+//! LNT from text to traces. Most models are also read again from the LNT that is emitted for them.
+
+// Only the generator of LNT programs is used here.
+#[allow(dead_code)]
+#[path = "../../../tests/generators.rs"]
+mod generators;
+mod random;
+
 use pahub_ir::Model;
 use pahub_lnt::Precedence;
 use pahub_lnt_to_ir::Options;
-use pahub_source::Sources;
-
-use crate::support::{
-    Reading, accepted, assert_refused, assert_traces, assert_traces_survive, quotient, read, read_lnt, size,
+use pahub_test_support::{
+    Reading, accepted, assert_reads_back, assert_refused, assert_traces, assert_traces_survive, lnt_module,
+    quotient, read, read_lnt, size,
 };
-
-fn module(definitions: &str, body: &str) -> String {
-    format!("module model is {definitions}\nprocess MAIN [A, B, C: any] is\n{body}\nend process end module")
-}
 
 /// Also checks that printing and parsing keeps the tree.
 fn model(definitions: &str, body: &str) -> Model {
-    let parse = |text: &str| {
-        let mut sources = Sources::default();
-        let file = sources.add("model", text);
-        pahub_lnt::parse(&sources, file).unwrap_or_else(|error| panic!("{}", error.render(&sources, false)))
-    };
-    let text = module(definitions, body);
-    assert_eq!(parse(&pahub_lnt::print(&parse(&text))), parse(&text));
+    let text = lnt_module(definitions, body);
+    assert_reads_back(&text, |sources, file| pahub_lnt::parse(sources, file), pahub_lnt::print);
     accepted(read_lnt(&text))
 }
 
@@ -34,7 +32,7 @@ fn check(definitions: &str, body: &str, expected: &[&str]) {
 
 #[track_caller]
 fn refused(definitions: &str, body: &str, words: &[&str]) {
-    assert_refused(read_lnt(&module(definitions, body)), words);
+    assert_refused(read_lnt(&lnt_module(definitions, body)), words);
 }
 
 #[test]
@@ -43,17 +41,6 @@ fn silent_statements_settle_no_choice() {
     check("", "select only if false then A end if; B [] if false then A end if; C end select", &["C; exit"]);
     check("", "disrupt A; stop by B; C end disrupt; A", &["A; B; C; A; exit", "B; C; A; exit"]);
     check("", "disrupt A by B; stop end disrupt; C", &["A; C; exit", "A; B", "B"]);
-}
-
-#[test]
-fn alternatives_share_their_variables_and_parallel_branches_do_not() {
-    let pick = |gate: &str, n: u32| format!("var x: Nat in x := any Nat where x == {n}; {gate} (x) end var");
-    let left = [pick("A", 1), pick("A", 2)].join(" [] ");
-    let right = pick("B", 3);
-    let body = format!("par alt {left} end alt || {right} end par; stop");
-    check("", &body, &["A !1; B !3", "A !2; B !3", "B !3; A !1", "B !3; A !2"]);
-    let text = pahub_lnt::print(&pahub_emit_lnt::emit(&model("", &body), &Default::default()).unwrap());
-    assert!(text.contains("var x, x_1: Nat in"), "{text}");
 }
 
 #[test]
@@ -151,13 +138,13 @@ fn exceptions_are_trapped_or_fatal() {
 
 #[test]
 fn precedence_is_a_choice_with_a_warning() {
-    let text = module("", "A (1 + 2 * 3)");
+    let text = lnt_module("", "A (1 + 2 * 3)");
     for (precedence, trace) in [(Precedence::New, "A !7; exit"), (Precedence::Old, "A !9; exit")] {
         let reading = with_options(&text, Options { precedence, root: None });
         assert!(reading.1.contains("warning: the old and the new precedence"));
         assert_traces(&accepted(reading), &[trace]);
     }
-    assert_eq!(read_lnt(&module("", "A (1 * 2 + 3)")).1, "");
+    assert_eq!(read_lnt(&lnt_module("", "A (1 * 2 + 3)")).1, "");
 }
 
 #[test]
@@ -224,9 +211,12 @@ fn long_sequences_and_choices() {
     let step = "A (?X) where X; if not (X) then break L end if";
     let count = 2_000;
     let body = format!("var X: Bool in loop L in {}; break L end loop end var", vec![step; count].join("; "));
-    assert_eq!(size(&accepted(read_lnt(&module("", &body)))), (count + 2, count + 1));
+    assert_eq!(size(&accepted(read_lnt(&lnt_module("", &body)))), (count + 2, count + 1));
     assert_eq!(
-        size(&accepted(read_lnt(&module("", &format!("alt {} end alt", vec!["A"; 10_000].join(" [] ")))))),
+        size(&accepted(read_lnt(&lnt_module(
+            "",
+            &format!("alt {} end alt", vec!["A"; 10_000].join(" [] "))
+        )))),
         (3, 2)
     );
 }

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use fastrand::Rng;
+use pahub_test_support::{accepted, read_lnt, through_lnt, traces};
 
-use crate::generators::{Code, VARIABLES, code, pi_model};
-use crate::support::{accepted, read_lnt, size, through_lnt, traces};
+use crate::generators::{Code, VARIABLES, code};
 
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Run {
@@ -58,17 +58,4 @@ fn lnt_programs_do_what_a_direct_interpreter_does() {
         assert_eq!(traces(&model), expected, "{text}");
         assert_eq!(traces(&through_lnt(&model)), expected, "{text}");
     }
-}
-
-/// The engine's handshakes and the tree of rendezvous in the LNT are independent of one another.
-#[test]
-fn pi_models_keep_their_quotient_in_lnt() {
-    let mut largest = 0;
-    for seed in 0..60 {
-        let text = pi_model(&mut Rng::with_seed(seed), 2, false, false);
-        let model = crate::pi::model(&text);
-        assert_eq!(size(&through_lnt(&model)), size(&model), "{text}");
-        largest = largest.max(size(&model).0);
-    }
-    assert!(largest > 20);
 }
