@@ -105,8 +105,11 @@ fn tree(file: FileId, text: &str) -> Result<Element, (usize, String)> {
     let mut open = Vec::<Element>::new();
     loop {
         let start = reader.buffer_position() as usize;
-        let event =
-            reader.read_event().map_err(|error| (reader.error_position() as usize, error.to_string()))?;
+        let event = reader.read_event().map_err(|error| {
+            // The error itself says only that the XML is ill-formed. Its source says why.
+            let cause = std::error::Error::source(&error).unwrap_or(&error);
+            (reader.error_position() as usize, cause.to_string())
+        })?;
         let raw = &text[start..reader.buffer_position() as usize];
         let closed = match (event, open.last_mut()) {
             (Event::Start(tag), _) => {
