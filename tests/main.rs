@@ -24,6 +24,7 @@ mod random_models;
 mod reduction;
 mod regress;
 mod scripts;
+mod snapshots;
 mod tools;
 mod translations;
 mod unearned;
