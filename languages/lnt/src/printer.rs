@@ -246,13 +246,13 @@ fn argument(argument: &Argument) -> Doc {
         Passing::Receive => "?",
         Passing::Both => "!?",
     };
-    // A bare `X => V` would read as a named argument.
-    let implies = matches!(&argument.value.kind, ExprKind::Infix(_, operator, _) if operator.text == "=>");
-    concat([
-        label,
-        text(passing),
-        if implies { operand(&argument.value) } else { expression(&argument.value) },
-    ])
+    concat([label, text(passing), unnamed(&argument.value)])
+}
+
+/// An argument or an index. There a bare `X => V` would read as a named argument, so it gets brackets.
+fn unnamed(value: &Expr) -> Doc {
+    let implies = matches!(&value.kind, ExprKind::Infix(_, operator, _) if operator.text == "=>");
+    if implies { operand(value) } else { expression(value) }
 }
 
 fn operand(value: &Expr) -> Doc {
@@ -290,7 +290,7 @@ pub fn expression(value: &Expr) -> Doc {
         }
         ExprKind::Field(..) | ExprKind::Update(..) => selection(value, "."),
         ExprKind::Raising(inner, exception) => selection(inner, &format!(".[{}] ", exception.text)),
-        ExprKind::Index(array, index) => concat([operand(array), text("["), expression(index), text("]")]),
+        ExprKind::Index(array, index) => concat([operand(array), text("["), unnamed(index), text("]")]),
         ExprKind::Of(inner, of) => concat([operand(inner), text(" of "), name(of)]),
         ExprKind::List(elements) => bracketed("{", elements.iter().map(expression), "}"),
         ExprKind::Any(of) => text("any").append(optional_list(" ", of.iter().map(name), "")),

@@ -37,7 +37,7 @@ fn expression() -> impl Strategy<Value = Expr> {
 }
 
 proptest! {
-    #![proptest_config(Config { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 10_000, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     /// Emitted LNT must mean the same to an old CADP and to a new one.
     #[test]
