@@ -9,7 +9,6 @@ use std::fmt::Debug;
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 
-use pahub_base::Progress;
 use pahub_distributed::{Checkpoint, Done, Event, Mesh, Search, Trail, Trouble};
 use pahub_engine::Network;
 use pahub_ir::Model;
@@ -33,10 +32,7 @@ impl From<Trouble> for Failure {
     fn from(trouble: Trouble) -> Failure {
         match trouble {
             Trouble::Error(message) => Failure::error(message),
-            Trouble::Limit(limit, counts) => Failure::Inconclusive(
-                limit,
-                counts.map(|[states, transitions]| Progress { states, transitions }),
-            ),
+            Trouble::Limit(limit, counts) => Failure::Inconclusive(limit, counts),
         }
     }
 }

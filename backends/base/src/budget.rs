@@ -5,10 +5,12 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use crate::allowance::{default_limit, resident_memory};
 
 /// A limit that was reached. It makes a result inconclusive.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Limit {
     States,
     Memory,
@@ -57,7 +59,7 @@ impl fmt::Display for Stop {
 impl std::error::Error for Stop {}
 
 /// How far a computation has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Progress {
     pub states: u64,
     pub transitions: u64,
@@ -109,6 +111,11 @@ impl Default for Budget {
 }
 
 impl Budget {
+    /// The same budget, for a part of the run that may make no more than so many states.
+    pub fn within(&self, states: Option<u64>) -> Budget {
+        Budget { max_states: self.max_states.into_iter().chain(states).min(), ..self.clone() }
+    }
+
     /// Checks every limit and reports progress. It reads the clock: call it every few hundred states.
     pub fn poll(&self, states: u64, transitions: u64) -> Result<(), Stop> {
         self.admit(states)?;

@@ -8,10 +8,11 @@
 
 mod branching;
 mod evidence;
-mod linear;
 mod lookahead;
-mod monitor;
+mod ltl;
+mod old_monitor;
 mod probes;
+pub mod question;
 mod rows;
 mod sequences;
 mod sight;
@@ -24,8 +25,8 @@ use pahub_lts::Transition;
 
 pub use branching::{Witness, carries_names, check_formula, observed_by};
 pub use evidence::Evidence;
-pub use linear::{Fairness, Movers, Observed, Runs, Unobserved, check_runs};
-pub use monitor::{Advance, Monitor, Safety, Scene};
+pub use ltl::{Fairness, Movers, Observed, Runs, Unobserved, check_runs};
+pub use old_monitor::{Advance, Monitor, Safety, Scene};
 pub use sight::Sight;
 pub use vacuity::{Miss, Patterns};
 

@@ -77,7 +77,7 @@ pub(crate) struct BySight(FxHashMap<u64, u32>);
 
 impl BySight {
     #[inline]
-    pub fn get(&mut self, sight: Option<u64>, find: impl FnOnce() -> Result<u32, Stop>) -> Result<u32, Stop> {
+    pub fn get<E>(&mut self, sight: Option<u64>, find: impl FnOnce() -> Result<u32, E>) -> Result<u32, E> {
         let Some(sight) = sight else { return find() };
         let known = self.0.entry(sight).or_insert(NONE);
         if *known == NONE {

@@ -1,7 +1,7 @@
 //! Tables indexed by the numbers that a search hands out.
 
 use std::hash::Hash;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 
@@ -141,8 +141,8 @@ impl Census {
 /// Numbers lists in the order in which they first come.
 #[derive(Clone)]
 pub(crate) struct Numbering<T> {
-    lists: Vec<Rc<[T]>>,
-    numbers: FxHashMap<Rc<[T]>, u32>,
+    lists: Vec<Arc<[T]>>,
+    numbers: FxHashMap<Arc<[T]>, u32>,
 }
 
 impl<T> Default for Numbering<T> {

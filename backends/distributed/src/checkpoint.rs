@@ -10,15 +10,25 @@ use std::path::{Path, PathBuf};
 use pahub_base::Budget;
 use serde::{Deserialize, Serialize};
 
+use crate::agreement::News;
 use crate::collective::{decoded, encoded};
-use crate::layout::News;
 use crate::links::version;
 use crate::{Done, Mesh, Trouble};
 
 /// A folder, and which of a command's searches this is.
 pub struct Checkpoint<'a>(pub &'a Path, pub usize);
 
-/// One round.
+/// What one worker has counted and noticed so far.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub(crate) struct Tally {
+    pub transitions: u64,
+    /// The count of the states that were not expanded in full.
+    pub reduced: u64,
+    pub lacks_labels: bool,
+    pub has_met_failure: bool,
+}
+
+/// What a worker has learnt in one round.
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Entry {
     #[serde(with = "serde_bytes")]
@@ -26,9 +36,7 @@ pub(crate) struct Entry {
     pub ends: Vec<u32>,
     pub edges: Vec<(u32, u32)>,
     pub labels: Vec<String>,
-    pub transitions: u64,
-    pub reduced: u64,
-    pub lacks_labels: bool,
+    pub tally: Tally,
     pub news: Vec<News>,
     /// It comes last, so that it can be read without the rest.
     pub ends_level: bool,

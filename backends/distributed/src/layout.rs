@@ -5,18 +5,12 @@
 //! codes. A slot that needs more bits gets them at the end of the string, so a state keeps its words and its owner.
 
 use pahub_explore::parts::Fields;
-use serde::{Deserialize, Serialize};
 
 /// The slot of a monitor's position. It comes before those of the model.
 pub(crate) const POSITION: u32 = u32::MAX;
 const UNAGREED: u32 = u32::MAX;
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) enum News {
-    /// A slot whose codes are the same everywhere holds this one.
-    Code(u32, u32),
-    Value(u32, Vec<u64>),
-}
+pub(crate) use crate::agreement::News;
 
 #[derive(Clone, Copy, Default)]
 struct Piece {

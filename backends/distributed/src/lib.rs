@@ -5,13 +5,17 @@
 //!
 //! Internal to pahub: any release may change this interface.
 
+mod agreement;
 mod checkpoint;
 mod closure;
 mod collective;
+mod finding;
 mod hosts;
 mod layout;
+mod levels;
 mod links;
 mod mesh;
+mod outbox;
 mod quotient;
 mod refine;
 mod scene;
@@ -21,60 +25,19 @@ mod set;
 mod shard;
 mod successors;
 mod trail;
-
-use std::path::Path;
-
-use pahub_base::{Limit, Stop};
-use pahub_lts::FileError;
-use serde::{Deserialize, Serialize};
+mod worker;
 
 pub use checkpoint::Checkpoint;
 pub use hosts::{hosts_of_slurm, hosts_of_text, on_loopback};
 pub use links::Cluster;
 pub use mesh::Mesh;
+pub use pahub_search::Trouble;
 pub use refine::minimise;
 pub use search::{Goal, Search};
 pub use secret::Secret;
 pub use shard::Shard;
 pub use successors::Event;
 pub use trail::Trail;
-
-/// Why a worker cannot go on. It tells the others, and all of them end with it.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Trouble {
-    /// With the states and transitions so far, if they are known.
-    Limit(#[serde(with = "SentLimit")] Limit, Option<[u64; 2]>),
-    Error(String),
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "Limit")]
-enum SentLimit {
-    States,
-    Memory,
-    Time,
-    Interrupt,
-    Size,
-    Labels,
-    Names,
-}
+pub use worker::Worker;
 
 pub type Done<T = ()> = Result<T, Trouble>;
-
-impl From<Stop> for Trouble {
-    fn from(stop: Stop) -> Trouble {
-        match stop {
-            Stop::Limit(limit) => Trouble::Limit(limit, None),
-            Stop::Fault { message, .. } => Trouble::Error(message),
-        }
-    }
-}
-
-impl Trouble {
-    pub fn of_file(path: &Path, error: impl Into<FileError>) -> Trouble {
-        match error.into() {
-            FileError::Stopped(stop) => stop.into(),
-            error => Trouble::Error(format!("{}: {error}", path.display())),
-        }
-    }
-}

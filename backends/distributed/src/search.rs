@@ -141,8 +141,8 @@ impl<'n> Search<'n> {
             self.graph.offsets.extend(entry.ends);
             self.graph.edges.extend(entry.edges.into_iter().map(|(label, target)| Edge { label, target }));
             entry.labels.iter().for_each(|text| _ = self.successors.alphabet.number(Label::parse(text)));
-            (self.transitions, self.successors.reduced) = (entry.transitions, entry.reduced);
-            self.lacks_labels = entry.lacks_labels;
+            (self.transitions, self.successors.reduced) = (entry.tally.transitions, entry.tally.reduced);
+            self.lacks_labels = entry.tally.lacks_labels;
             self.conclude_round(&entry.news, entry.ends_level);
             Ok(())
         })?;
@@ -153,9 +153,7 @@ impl<'n> Search<'n> {
     /// Searches until there is an event or no state is left. The trail is a shortest one in the graph searched.
     pub fn run(&mut self, mesh: &mut Mesh) -> Done<Option<(Event, Trail)>> {
         let found = self.until_event(mesh).map_err(|trouble| match trouble {
-            Trouble::Limit(limit, None) => {
-                Trouble::Limit(limit, Some([self.counts.states, self.counts.transitions]))
-            }
+            Trouble::Limit(limit, None) => Trouble::Limit(limit, Some(self.counts)),
             trouble => trouble,
         })?;
         if found.is_none() && self.needs_all_labels && self.lacks_labels {
@@ -216,9 +214,12 @@ impl<'n> Search<'n> {
             ends: self.graph.offsets[first_row + 1..].to_vec(),
             edges: edges.iter().map(|edge| (edge.label, edge.target)).collect(),
             labels: labels.iter().map(|label| label.text().to_owned()).collect(),
-            transitions: self.transitions,
-            reduced: self.successors.reduced,
-            lacks_labels: self.lacks_labels,
+            tally: crate::checkpoint::Tally {
+                transitions: self.transitions,
+                reduced: self.successors.reduced,
+                lacks_labels: self.lacks_labels,
+                has_met_failure: false,
+            },
             news: news.to_vec(),
             ends_level,
         })

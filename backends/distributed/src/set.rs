@@ -1,8 +1,8 @@
 //! The bit strings that a worker owns, numbered as they come.
 
 use pahub_base::{Budget, Limit, Stop};
-use pahub_explore::parts::{Demand, Rows, Stride, Table, hash};
-use pahub_explore::with_width;
+use pahub_search::packed::{Demand, Rows, Stride, Table, hash};
+use pahub_search::with_width;
 
 use crate::Done;
 
@@ -70,7 +70,7 @@ impl Set {
         self.table.empty(1, demand);
         for first in (0..self.count()).step_by(STRETCH) {
             with_width!(self.rows.stride.words(), self.hash_stored(first));
-            self.table.adopt(first, &self.hashes, (0, 1));
+            self.table.adopt(first, &self.hashes, 0, 1);
         }
         Ok(())
     }

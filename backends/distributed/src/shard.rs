@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
+use pahub_base::Progress;
 use pahub_base::{Limit, Stop};
-use pahub_explore::Counts;
 use pahub_ir::label::Label;
 use pahub_lts::{Edge, Lts, Part, Relabelling, Transition, Writer};
 use rustc_hash::FxHashMap;
@@ -58,8 +58,8 @@ impl Shard {
         self.edges.shrink_to_fit();
     }
 
-    pub fn counts(&self, mesh: &mut Mesh) -> Done<Counts> {
-        Ok(Counts { states: mesh.sum(self.states().len())?, transitions: mesh.sum(self.edges.len())? })
+    pub fn counts(&self, mesh: &mut Mesh) -> Done<Progress> {
+        Ok(Progress { states: mesh.sum(self.states().len())?, transitions: mesh.sum(self.edges.len())? })
     }
 
     /// Turns this worker's own numbers for labels into those of all.

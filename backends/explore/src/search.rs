@@ -23,11 +23,7 @@ const ROUND_WORDS: usize = 1 << 15;
 pub const TRIAL_STATES: u32 = 1 << 16;
 pub const WORTHWHILE: u64 = 1 << 11;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Counts {
-    pub states: u64,
-    pub transitions: u64,
-}
+pub use pahub_base::Progress as Counts;
 
 /// What ends a search as soon as it is found.
 #[derive(Clone, Copy, Debug, Default)]

@@ -30,6 +30,11 @@ pub trait Graph {
         None
     }
 
+    /// What stands for a state outside the graph: a model's vector of codes, or else just its number.
+    fn codes(&self, state: u32) -> Vec<u32> {
+        vec![state]
+    }
+
     /// The value in a state of one of the expressions that the graph was made to observe.
     fn observe(&mut self, state: u32, _index: usize) -> Result<Datum, Stop> {
         Err(Stop::Fault { state, message: "the states of an LTS have no variables".to_owned() })
@@ -104,6 +109,10 @@ impl<G: Graph + ?Sized> Graph for &mut G {
 
     fn naming(&self, id: u32) -> Option<&Naming> {
         (**self).naming(id)
+    }
+
+    fn codes(&self, state: u32) -> Vec<u32> {
+        (**self).codes(state)
     }
 
     fn observe(&mut self, state: u32, index: usize) -> Result<Datum, Stop> {

@@ -5,11 +5,13 @@
 //! the [`arena`], [`cycles`] and [`parity`] judge the plays that never end, and [`strategy`] turns the winner's moves into evidence.
 
 mod arena;
+mod compiled;
 mod cycles;
 mod equations;
 mod monitor;
 mod names;
 mod observations;
+mod old_monitor;
 mod parity;
 mod positions;
 mod quantifiers;
@@ -17,10 +19,8 @@ mod representatives;
 mod search;
 mod strategy;
 
-use std::sync::Arc;
-
 use pahub_base::{Budget, Limit};
-use pahub_data::{Compiler, Machine};
+use pahub_data::Machine;
 use pahub_ir::Model;
 use pahub_ir::formula::Formula;
 use pahub_lts::Graph;
@@ -28,11 +28,13 @@ use pahub_lts::Graph;
 use crate::{Failure, Verdict};
 use equations::Equations;
 
-pub(crate) use monitor::{seeks_witness, watch};
+use compiled::Compiled;
+pub(crate) use monitor::{FinitePlays, seeks_witness};
 pub use names::carries_names;
 use observations::Observations;
 pub use observations::observed_by;
-use positions::{Operators, Positions};
+pub(crate) use old_monitor::watch;
+use positions::Positions;
 use representatives::Pools;
 
 /// What evidence is wanted if the formula holds.
@@ -87,25 +89,19 @@ pub fn check_formula(
 
 fn play(
     graph: &mut dyn Graph,
-    mut model: Model,
-    mut equations: Equations,
+    model: Model,
+    equations: Equations,
     pools: &Pools,
     witness: Witness,
     budget: &Budget,
 ) -> Result<Verdict, Failure> {
-    let observations = Observations::of(observations::separate(&mut equations, &mut model).len());
-    let live = quantifiers::postpone(&mut equations);
-    equations.provide_for_sequences(&mut model);
-    let name_holders = names::holders(&equations, &model);
-    let mut compiler = Compiler::new(Arc::new(model));
-    let mut operators = Operators::compile(&equations, &live, &name_holders, &mut compiler)?;
+    let Compiled { mut operators, program, observed } = Compiled::new(model, equations)?;
     let slots = pools.slots(&mut operators.frame);
-    let program = compiler.finish();
     let mut machine = Machine::new(&program);
     machine.extend_to(operators.frame.size());
     pools.fill(&slots, &mut machine, graph, budget)?;
     let mut positions = Positions::new(&operators, machine);
-    let (arena, states) = match search::run(graph, &mut positions, observations, budget) {
+    let (arena, states) = match search::run(graph, &mut positions, Observations::of(observed), budget) {
         Err(Failure::Property(fault, _)) if fault == names::unfollowed_name() => {
             return Err(Limit::Names.into());
         }

@@ -1,25 +1,22 @@
-//! A game as a monitor: one player, the seeker, looks for a finite play that wins, and loses all endless ones.
-//! His opponent may choose only as far as the state in hand tells which choice is best.
-
-use std::sync::Arc;
+//! A game as a monitor. One player, the *seeker*, looks for a finite play that wins, and loses all endless ones.
+//! The opponent may choose only as far as the current state tells which choice is best.
 
 use pahub_base::Budget;
-use pahub_data::{Compiler, Machine};
+use pahub_data::{Evaluated, Machine};
 use pahub_ir::Model;
 use pahub_ir::formula::Formula;
+use pahub_search::{Current, Event, Monitor, Move, Position};
 use pahub_source::deeper;
 use rustc_hash::FxHashSet;
 
+use super::Player;
+use super::compiled::Compiled;
 use super::equations::{Equations, Motion, Node, Select, win};
-use super::observations::{self, Observations};
-use super::positions::{Operators, Plan, PositionId, Positions};
-use super::{Player, names, quantifiers};
+use super::observations::Observations;
+use super::positions::{Plan, Positions};
 use crate::lookahead::BySight;
-use crate::{Advance, Failure, Monitor, Scene};
 
-type Moves = Vec<(Option<usize>, PositionId)>;
-
-/// Whether the seeker is the verifier. None if the formula has fixed points of both kinds.
+/// Whether the seeker is the verifier. It is None if the formula has fixed points of both kinds.
 pub(crate) fn seeks_witness(formula: &Formula) -> Option<bool> {
     let equations = Equations::of(formula);
     let wins_cycles = |player| {
@@ -37,128 +34,157 @@ pub(crate) fn seeks_witness(formula: &Formula) -> Option<bool> {
     }
 }
 
-pub(crate) fn watch<T>(
-    mut model: Model,
-    formula: &Formula,
-    seeks_witness: bool,
-    budget: &Budget,
-    work: impl FnOnce(&mut dyn Monitor) -> T,
-) -> Result<T, Failure> {
-    let mut equations = Equations::of(formula);
-    let observations = Observations::of(observations::separate(&mut equations, &mut model).len());
-    let live = quantifiers::postpone(&mut equations);
-    equations.provide_for_sequences(&mut model);
-    let name_holders = names::holders(&equations, &model);
-    let mut compiler = Compiler::new(Arc::new(model));
-    let operators = Operators::compile(&equations, &live, &name_holders, &mut compiler)?;
-    let program = compiler.finish();
-    let mut positions = Positions::new(&operators, Machine::new(&program));
-    let root = positions.root();
-    if let Some(fault) = positions.fault(root) {
-        return Err(Box::new(fault.clone()).into());
-    }
-    let seeker = if seeks_witness { Player::Verifier } else { Player::Refuter };
-    let (observed, choosing) = Default::default();
-    Ok(work(&mut Game { positions, root, seeker, observations, observed, choosing, budget }))
-}
-
-struct Game<'p> {
-    positions: Positions<'p>,
-    root: PositionId,
+/// What the monitors of one formula share.
+pub(crate) struct FinitePlays {
+    compiled: Compiled,
     seeker: Player,
-    observations: Observations,
-    observed: BySight,
-    /// The opponent's positions whose options are being weighed. A play that comes back to one is his.
-    choosing: Vec<PositionId>,
-    budget: &'p Budget,
+    /// Whether the run must be all the evidence. If not, it may leave out last steps by which the opponent also loses.
+    explains_all: bool,
 }
 
-impl Game<'_> {
-    fn options(&mut self, plan: &Plan, scene: &mut Scene) -> Result<Moves, Failure> {
-        let mut options: Moves = plan.here.iter().map(|&next| (None, next)).collect();
-        for &(select, motion) in &plan.selects {
-            if motion == Motion::Observe {
-                let label = self.observed.get(scene.sight, || self.observations.number(scene.graph, 0))?;
-                let targets = self
-                    .positions
-                    .targets(select, label, || (&self.observations.labels[label as usize], None));
-                options.extend(targets.iter().map(|&next| (None, next)));
-                continue;
-            }
-            for (index, &label) in scene.labels.iter().enumerate() {
-                let targets = self.positions.targets(select, label, || (scene.graph.label(label), None));
-                options.extend(targets.iter().map(|&next| ((motion == Motion::Step).then_some(index), next)));
-            }
-        }
-        match options.iter().find_map(|&(_, next)| self.positions.fault(next)) {
-            Some(fault) => Err(Box::new(fault.clone()).into()),
-            None => Ok(options),
-        }
+impl FinitePlays {
+    pub fn new(
+        model: Model,
+        formula: &Formula,
+        seeks_witness: bool,
+        explains_all: bool,
+    ) -> Evaluated<FinitePlays> {
+        let seeker = if seeks_witness { Player::Verifier } else { Player::Refuter };
+        Ok(FinitePlays { compiled: Compiled::new(model, Equations::of(formula))?, seeker, explains_all })
     }
 
-    /// Adds what follows the opponent's best option.
-    fn choose(&mut self, options: Moves, scene: &mut Scene, moves: &mut Moves) -> Result<Advance, Failure> {
-        let mut open = None;
-        let mut lost_by = None;
-        let mut branches = false;
-        for option in options {
-            let mut next = Vec::new();
-            match option {
-                (None, position) => match deeper(|| self.advance(position, scene, &mut next))? {
-                    Advance::Found => continue,
-                    Advance::Branches => {
-                        branches = true;
-                        continue;
-                    }
-                    Advance::GoesOn => {}
-                },
-                (_, position) => next.extend((position != win(self.seeker.opponent())).then_some(option)),
-            }
-            match next.iter().find(|&&(_, position)| position == win(self.seeker)) {
-                _ if next.is_empty() => return Ok(Advance::GoesOn),
-                Some(&step) => lost_by = Some(step),
-                None => branches |= open.replace(next).is_some(),
-            }
-        }
-        Ok(match open.or(lost_by.map(|step| vec![step])) {
-            _ if branches => Advance::Branches,
-            None => Advance::Found,
-            Some(best) => {
-                moves.extend(best);
-                Advance::GoesOn
-            }
+    pub fn monitor<'p>(&'p self, budget: &'p Budget) -> Box<dyn Monitor + 'p> {
+        let Compiled { operators, program, observed } = &self.compiled;
+        Box::new(Game {
+            plays: self,
+            positions: Positions::new(operators, Machine::new(program)),
+            observations: Observations::of(*observed),
+            observed: BySight::default(),
+            choosing: Vec::new(),
+            budget,
         })
     }
 }
 
-impl Monitor for Game<'_> {
-    fn initial(&mut self) -> u32 {
-        self.root
+/// While a state is in hand, a move without a step stays in that state.
+struct Game<'p> {
+    plays: &'p FinitePlays,
+    positions: Positions<'p>,
+    observations: Observations,
+    observed: BySight,
+    /// The opponent's positions whose options are being weighed. A play that comes back to one is the opponent's.
+    choosing: Vec<Position>,
+    budget: &'p Budget,
+}
+
+impl Game<'_> {
+    /// Adds all that the owner of a position can do in the current state.
+    fn add_options(
+        &mut self,
+        plan: &Plan,
+        current: &mut Current,
+        moves: &mut Vec<Move>,
+    ) -> Result<(), Event> {
+        let by = |step| move |&target: &u32| Move { step, target: Position(target) };
+        moves.extend(plan.here.iter().map(by(None)));
+        for &(select, motion) in &plan.selects {
+            if motion == Motion::Observe {
+                let seen = self
+                    .observed
+                    .get(current.key(), || self.observations.number(|index| current.value(index)))?;
+                let targets =
+                    self.positions.targets(select, seen, || (&self.observations.labels[seen as usize], None));
+                moves.extend(targets.iter().map(by(None)));
+                continue;
+            }
+            for (index, &label) in current.labels()?.iter().enumerate() {
+                let targets = self.positions.targets(select, label.0, || (current.label(label), None));
+                moves.extend(targets.iter().map(by((motion == Motion::Step).then_some(index))));
+            }
+        }
+        Ok(())
     }
 
-    fn advance(&mut self, start: u32, scene: &mut Scene, moves: &mut Moves) -> Result<Advance, Failure> {
+    fn require_value(&self, position: Position) -> Result<(), Event> {
+        self.positions
+            .fault(position.0)
+            .map_or(Ok(()), |fault| Err(Event::PropertyFault(Box::new(fault.clone()))))
+    }
+
+    /// Adds what follows the opponent's best option.
+    fn choose(
+        &mut self,
+        options: Vec<Move>,
+        current: &mut Current,
+        moves: &mut Vec<Move>,
+    ) -> Result<(), Event> {
+        let seeker = self.plays.seeker;
+        // The moves of an option that is still open, and the step of one that loses as soon as it is taken.
+        let mut open = None;
+        let mut losing = None;
+        let mut branches = false;
+        for option in options {
+            let mut next = Vec::new();
+            if option.step.is_some() {
+                next.extend((option.target.0 != win(seeker.opponent())).then_some(option));
+            } else {
+                match deeper(|| self.advance(option.target, current, &mut next)) {
+                    Err(Event::Settled) => continue,
+                    Err(Event::Branches) => {
+                        branches = true;
+                        continue;
+                    }
+                    outcome => outcome?,
+                }
+            }
+            branches |= self.plays.explains_all && (open.is_some() || losing.is_some());
+            match next.iter().find(|next| next.target.0 == win(seeker)) {
+                _ if next.is_empty() => return Ok(()),
+                Some(&step) => losing = Some(vec![step]),
+                None => branches |= open.replace(next).is_some(),
+            }
+        }
+        if branches {
+            return Err(Event::Branches);
+        }
+        open.or(losing).map(|best| moves.extend(best)).ok_or(Event::Settled)
+    }
+}
+
+impl Monitor for Game<'_> {
+    fn initial(&mut self) -> Position {
+        Position(self.positions.root())
+    }
+
+    fn advance(
+        &mut self,
+        start: Position,
+        current: &mut Current,
+        moves: &mut Vec<Move>,
+    ) -> Result<(), Event> {
+        self.require_value(start)?;
         let mut first = Some(start);
         let mut pending = Vec::new();
         let mut met = FxHashSet::default();
-        let mut outcome = Advance::GoesOn;
+        let mut outcome = Ok(());
         while let Some(position) = first.take().or_else(|| pending.pop()) {
-            let plan = self.positions.plan(position).expect("a failed position is never entered");
-            let options = self.options(&plan, scene)?;
-            if plan.owner == self.seeker {
-                for (transition, next) in options {
-                    match transition {
-                        None => pending.extend(met.insert(next).then_some(next)),
-                        Some(_) => moves.push((transition, next)),
-                    }
-                }
-            } else if !self.choosing.contains(&position) {
+            let plan = self.positions.plan(position.0).expect("a failed position is never entered");
+            let options = moves.len();
+            self.add_options(&plan, current, moves)?;
+            moves[options..].iter().try_for_each(|option| self.require_value(option.target))?;
+            if plan.owner == self.plays.seeker {
+                let here = moves.extract_if(options.., |option| option.step.is_none());
+                pending.extend(here.map(|option| option.target).filter(|&next| met.insert(next)));
+            } else if self.choosing.contains(&position) {
+                moves.truncate(options);
+            } else {
                 self.choosing.push(position);
-                let chosen = self.choose(options, scene, moves);
+                let chosen = self.choose(moves.split_off(options), current, moves);
                 self.choosing.pop();
-                match chosen? {
-                    Advance::Found => return Ok(Advance::Found),
-                    Advance::Branches => outcome = Advance::Branches,
-                    Advance::GoesOn => {}
+                match chosen {
+                    // The seeker may still win in another way.
+                    Err(Event::Branches) => outcome = chosen,
+                    chosen => chosen?,
                 }
             }
             // Data can make a formula go on for ever without a step.
@@ -166,14 +192,14 @@ impl Monitor for Game<'_> {
                 self.budget.check()?;
             }
         }
-        Ok(outcome)
+        outcome
     }
 
-    fn export(&self, position: u32) -> Vec<u64> {
-        self.positions.export(position)
+    fn export(&self, position: Position) -> Vec<u64> {
+        self.positions.export(position.0)
     }
 
-    fn import(&mut self, words: &[u64]) -> u32 {
-        self.positions.import(words)
+    fn import(&mut self, words: &[u64]) -> Position {
+        Position(self.positions.import(words))
     }
 }

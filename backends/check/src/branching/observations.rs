@@ -3,18 +3,16 @@
 //! Positions do not depend on states. So the values of those parts in a state make a label of their own, and an
 //! operator that needs them first reads that label into variables.
 
-use pahub_base::Stop;
 use pahub_ir::formula::{Formula, Offer, Probe, Shape};
-use pahub_ir::label::{Action, Label, Spelling};
+use pahub_ir::label::{Action, Datum, Label, Spelling};
 use pahub_ir::{Expr, ExprKind, Model, Pos, Type, VarId};
-use pahub_lts::Graph;
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
 use super::Player;
 use super::equations::{Equations, Motion, Node, Select};
 
-/// The expressions whose values [`Graph::observe`] must give when a formula is checked, in order.
+/// The expressions whose values [`pahub_lts::Graph::observe`] must give when a formula is checked, in order.
 pub fn observed_by(formula: &Formula, model: &Model) -> Vec<Expr> {
     separate(&mut Equations::of(formula), &mut model.clone())
 }
@@ -87,9 +85,9 @@ impl Observations {
         Observations { count, ..Observations::default() }
     }
 
-    pub fn number(&mut self, graph: &mut dyn Graph, state: u32) -> Result<u32, Stop> {
-        let values =
-            (0..self.count).map(|index| graph.observe(state, index)).collect::<Result<Vec<_>, _>>()?;
+    /// `value` gives the value of an observed expression in the state.
+    pub fn number<E>(&mut self, value: impl FnMut(usize) -> Result<Datum, E>) -> Result<u32, E> {
+        let values = (0..self.count).map(value).collect::<Result<Vec<_>, _>>()?;
         Ok(*self.numbers.entry(format!("{values:?}")).or_insert_with(|| {
             self.labels.push(Label::new(vec![Action { gate: String::new(), values }], Spelling::Mcrl2));
             self.labels.len() as u32 - 1

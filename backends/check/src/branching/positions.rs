@@ -4,7 +4,7 @@
 //! graph is.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use pahub_data::{
     Cause, Clause, Code, Compiler, Effort, Evaluated, Fault, Flow, Frame, Goal, Machine, Problem, Unknown,
@@ -154,7 +154,7 @@ pub(super) struct Plan {
 
 #[derive(Clone)]
 enum Meaning {
-    Operator(NodeId, Rc<[Value]>),
+    Operator(NodeId, Arc<[Value]>),
     /// Nobody wins here. It matters only if the verdict depends on it.
     Failed(Box<Fault>),
 }
@@ -163,8 +163,8 @@ pub(super) struct Positions<'p> {
     pub operators: &'p Operators,
     machine: Machine<'p>,
     meanings: Vec<Meaning>,
-    numbers: FxHashMap<(NodeId, Rc<[Value]>), PositionId>,
-    plans: Vec<Option<Rc<Plan>>>,
+    numbers: FxHashMap<(NodeId, Arc<[Value]>), PositionId>,
+    plans: Vec<Option<Arc<Plan>>>,
     /// The row of `targets` for a position and a label.
     matched: Pairs,
     targets: Rows,
@@ -204,7 +204,7 @@ impl<'p> Positions<'p> {
         self.meanings.len() as PositionId - 1
     }
 
-    fn values(&self, node: NodeId) -> Rc<[Value]> {
+    fn values(&self, node: NodeId) -> Arc<[Value]> {
         self.operators.live.row(node).iter().map(|&slot| self.machine.get(slot)).collect()
     }
 
@@ -286,9 +286,9 @@ impl<'p> Positions<'p> {
 
     /// `None` where evaluation failed.
     #[inline]
-    pub fn plan(&mut self, position: PositionId) -> Option<Rc<Plan>> {
+    pub fn plan(&mut self, position: PositionId) -> Option<Arc<Plan>> {
         if self.plans[position as usize].is_none() {
-            self.plans[position as usize] = self.make_plan(position).map(Rc::new);
+            self.plans[position as usize] = self.make_plan(position).map(Arc::new);
         }
         self.plans[position as usize].clone()
     }

@@ -172,7 +172,9 @@ impl Search<'_, '_> {
         for &(select, motion) in &plan.selects {
             if motion == Motion::Observe {
                 let sight = self.lookahead.sight_of(state);
-                let label = self.observed.get(sight, || self.observations.number(self.graph, state))?;
+                let label = self
+                    .observed
+                    .get(sight, || self.observations.number(|index| self.graph.observe(state, index)))?;
                 let targets = self
                     .positions
                     .targets(select, label, || (&self.observations.labels[label as usize], None));

@@ -13,9 +13,25 @@ use crate::probes::Reader;
 use crate::sequences::{OnSequence, RowReader};
 use crate::tables::{NONE, Numbering, entry};
 
-enum Observer {
+/// What an atom asks about a state.
+#[derive(Clone, Copy)]
+pub(super) enum Query {
+    /// Whether the observed expression at this index is true.
     Predicate(usize),
     Marked(Mark),
+}
+
+impl Query {
+    pub fn on(self, graph: &mut dyn Observed, state: u32) -> Result<bool, Stop> {
+        match self {
+            Query::Predicate(index) => graph.satisfies(state, index),
+            Query::Marked(mark) => graph.is_marked(state, mark),
+        }
+    }
+}
+
+enum Observer {
+    State(Query),
     Action(Matcher),
 }
 
@@ -48,8 +64,8 @@ impl Observers {
         let mut list = Vec::new();
         for (atom, on_sequence) in atoms.iter().zip(on_sequences) {
             list.push(match atom {
-                Atom::State(_) => Observer::Predicate(predicates.next().unwrap_or_default()),
-                Atom::Marked(mark) => Observer::Marked(*mark),
+                Atom::State(_) => Observer::State(Query::Predicate(predicates.next().unwrap_or_default())),
+                Atom::Marked(mark) => Observer::State(Query::Marked(*mark)),
                 Atom::Action(step) => {
                     let readers = step.probes.iter().map(|probe| Reader::new(probe, &mut frame));
                     Observer::Action(Matcher {
@@ -112,12 +128,11 @@ impl<'p> Letters<'p> {
         self.of_states.list(state)[atom].or(self.of_steps[step as usize][atom])
     }
 
-    pub fn of_state(&mut self, graph: &mut dyn Observed, state: u32) -> Result<u32, Stop> {
+    pub fn of_state<E>(&mut self, mut ask: impl FnMut(Query) -> Result<bool, E>) -> Result<u32, E> {
         self.values.clear();
         for observer in self.observers {
             self.values.push(match observer {
-                Observer::Predicate(index) => Some(graph.satisfies(state, *index)?),
-                Observer::Marked(mark) => Some(graph.is_marked(state, *mark)?),
+                Observer::State(query) => Some(ask(*query)?),
                 Observer::Action(..) => None,
             });
         }
@@ -125,20 +140,20 @@ impl<'p> Letters<'p> {
     }
 
     #[inline]
-    pub fn of_label(&mut self, graph: &dyn Observed, label: u32) -> Evaluated<u32> {
-        if *entry(&mut self.by_label, label, NONE) == NONE {
-            self.by_label[label as usize] = self.of_new_label(graph, label)?;
+    pub fn of_label<'l>(&mut self, id: u32, label: impl FnOnce() -> &'l Label) -> Evaluated<u32> {
+        if *entry(&mut self.by_label, id, NONE) == NONE {
+            self.by_label[id as usize] = self.of_new_label(label())?;
         }
-        Ok(self.by_label[label as usize])
+        Ok(self.by_label[id as usize])
     }
 
-    fn of_new_label(&mut self, graph: &dyn Observed, label: u32) -> Evaluated<u32> {
+    fn of_new_label(&mut self, label: &Label) -> Evaluated<u32> {
         let mut values = vec![None; self.observers.len()];
         for (observer, value) in self.observers.iter().zip(&mut values) {
             if let Observer::Action(matcher) = observer {
                 self.machine.refuel();
                 self.machine.extend_to(self.frame_size);
-                *value = Some(matcher.matches(graph.label(label), &mut self.machine)?);
+                *value = Some(matcher.matches(label, &mut self.machine)?);
             }
         }
         let number = NO_STEP + 1 + self.step_numbers.number(&values);

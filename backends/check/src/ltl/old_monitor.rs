@@ -55,14 +55,14 @@ impl Monitor for Prefixes<'_> {
         scene: &mut Scene,
         moves: &mut Vec<(Option<usize>, u32)>,
     ) -> Result<Advance, Failure> {
-        let seen = self.seen.get(scene.sight, || self.letters.of_state(scene.graph, 0))?;
+        let seen = self.seen.get(scene.sight, || self.letters.of_state(|query| query.on(scene.graph, 0)))?;
         if self.targets([own, seen, ANY_STEP])?.contains(&SATISFIED) {
             return Ok(Advance::Found);
         } else if scene.labels.is_empty() {
             moves.extend(self.targets([own, seen, NO_STEP])?.iter().map(|&next| (None, next)));
         }
         for (index, &label) in scene.labels.iter().enumerate() {
-            let step = self.letters.of_label(scene.graph, label)?;
+            let step = self.letters.of_label(label, || scene.graph.label(label))?;
             moves.extend(self.targets([own, seen, step])?.iter().map(|&next| (Some(index), next)));
         }
         Ok(Advance::GoesOn)

@@ -7,18 +7,25 @@ mod emptiness;
 mod fairness;
 mod letters;
 mod monitor;
+mod moves;
+mod old_monitor;
 
 use pahub_base::{Budget, Stop};
+use pahub_data::Evaluated;
 use pahub_ir::formula::{Atom, Ltl, Never, Probe, Shape, Step};
-use pahub_ir::label::Label;
+use pahub_ir::label::{Datum, Label};
 use pahub_ir::{Expr, Mark, Model, Pos, Type};
 use pahub_lts::{Batch, Graph};
+use pahub_search::ModelGraph;
 
 use crate::{Failure, Verdict};
 use automaton::Automaton;
 use letters::{Letters, Observers};
+use moves::MoveTable;
 
-pub(crate) use monitor::watch;
+pub(crate) use monitor::BadPrefixes;
+pub(crate) use old_monitor::watch;
+pub use pahub_search::Movers;
 
 /// A graph that tells more about a state than its transitions.
 pub trait Observed: Graph {
@@ -31,15 +38,18 @@ pub trait Observed: Graph {
     fn movers(&mut self, state: u32, out: &mut Vec<Movers>) -> Result<(), Stop>;
 }
 
-/// The processes that take part in a transition, by their positions in its source.
-#[derive(Clone, Debug, Default)]
-pub struct Movers {
-    /// Those that count as able to move because of it.
-    pub active: Vec<u32>,
-    /// Those that only answer an active one.
-    pub passive: Vec<u32>,
-    /// The processes whose position in the target is another, or who have none there.
-    pub shifts: Vec<(u32, Option<u32>)>,
+impl Observed for ModelGraph<'_> {
+    fn satisfies(&mut self, state: u32, predicate: usize) -> Result<bool, Stop> {
+        Ok(self.observe(state, predicate)? == Datum::Bool(true))
+    }
+
+    fn is_marked(&mut self, state: u32, mark: Mark) -> Result<bool, Stop> {
+        self.has_mark(state, mark)
+    }
+
+    fn movers(&mut self, state: u32, out: &mut Vec<Movers>) -> Result<(), Stop> {
+        ModelGraph::movers(self, state).map(|movers| *out = movers)
+    }
 }
 
 /// A graph of one process, whose states have no marks. It serves where [`Runs::predicates`] is empty.
@@ -93,7 +103,16 @@ impl Runs {
 
     /// Whether each of the runs that violate a formula has a start after which nothing more matters.
     pub(crate) fn have_bad_prefixes(&self) -> bool {
-        !self.automaton.has_release()
+        self.stutters && !self.automaton.has_acceptance
+    }
+
+    /// `model` has the tables that the atoms use.
+    pub(crate) fn bad_prefixes(&self, model: Model) -> Evaluated<BadPrefixes> {
+        BadPrefixes::new(model, self.automaton.clone())
+    }
+
+    pub(crate) fn has_action_atoms(&self) -> bool {
+        self.automaton.atoms.iter().any(|atom| matches!(atom, Atom::Action(_)))
     }
 
     /// The conditions on shared variables that the graph will be asked about.
@@ -108,13 +127,13 @@ impl Runs {
 pub fn check_runs(
     graph: &mut dyn Observed,
     model: Model,
-    mut runs: Runs,
+    runs: Runs,
     fairness: Fairness,
     budget: &Budget,
 ) -> Result<Verdict, Failure> {
     let observers = Observers::compile(&runs.automaton.atoms, model)?;
-    let letters = Letters::new(&observers);
-    emptiness::search(graph, &mut runs, letters, fairness, budget)
+    let table = MoveTable::new(runs.automaton, Letters::new(&observers), budget);
+    emptiness::search(graph, table, runs.stutters, fairness, budget)
 }
 
 impl<G: Graph> Graph for Unobserved<G> {

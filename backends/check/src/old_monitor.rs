@@ -4,7 +4,7 @@ use pahub_base::Budget;
 use pahub_ir::Model;
 use pahub_ir::formula::Property;
 
-use crate::{Failure, Observed, Runs, branching, linear};
+use crate::{Failure, Observed, Runs, branching, ltl};
 
 /// One state of a model.
 pub struct Scene<'s> {
@@ -74,8 +74,8 @@ impl Safety {
             Property::Branching(formula) => {
                 branching::watch(model, formula, self.seeks_witness, budget, work)
             }
-            Property::Linear(formula) => linear::watch(model, Runs::violating(formula), budget, work),
-            Property::Never(never) => linear::watch(model, Runs::accepted_by(never), budget, work),
+            Property::Linear(formula) => ltl::watch(model, Runs::violating(formula), budget, work),
+            Property::Never(never) => ltl::watch(model, Runs::accepted_by(never), budget, work),
         }
     }
 }

@@ -5,7 +5,7 @@
 //! exponential size is rarely paid.
 
 use std::collections::BTreeSet;
-use std::rc::Rc;
+use std::sync::Arc;
 
 use pahub_base::{Budget, Stop};
 use pahub_ir::formula::{Atom, Ltl, Never};
@@ -48,11 +48,13 @@ pub(super) struct Move {
 pub(super) struct Automaton {
     pub atoms: Vec<Atom>,
     pub initial: u32,
+    /// Whether it can accept a run that never comes to [`SATISFIED`].
+    pub has_acceptance: bool,
     pub promises: Numbering<u32>,
     nodes: Vec<Node>,
     numbers: FxHashMap<Node, u32>,
-    /// The node of a subformula, or of its negation.
-    translated: FxHashMap<(*const Ltl, bool), u32>,
+    /// The node of a subformula or of its negation, by the subformula's address.
+    translated: FxHashMap<(usize, bool), u32>,
     /// The node of an `until` or a `release`, by its operands.
     temporal: FxHashMap<(bool, u32, u32), u32>,
     pub states: Numbering<u32>,
@@ -71,6 +73,8 @@ impl Automaton {
             ..Automaton::default()
         };
         for (index, state) in never.states.iter().enumerate() {
+            automaton.has_acceptance |=
+                state.accepting && state.moves.iter().any(|(_, target)| target.is_some());
             let moves = state.moves.iter().map(|(condition, target)| {
                 let promise = target.filter(|_| !state.accepting).map(|_| Node::Promise(0));
                 let mut parts = vec![automaton.translate(condition, true)];
@@ -89,10 +93,6 @@ impl Automaton {
         Automaton { initial: self.states.number(&[root]), ..self }
     }
 
-    pub fn has_release(&self) -> bool {
-        self.temporal.keys().any(|&(is_until, ..)| !is_until)
-    }
-
     fn add(&mut self, node: Node) -> u32 {
         *self.numbers.entry(node).or_insert_with_key(|node| {
             self.nodes.push(node.clone());
@@ -105,7 +105,7 @@ impl Automaton {
     }
 
     fn translate(&mut self, formula: &Ltl, positive: bool) -> u32 {
-        let key = (std::ptr::from_ref(formula), positive);
+        let key = (std::ptr::from_ref(formula).addr(), positive);
         let known = self.translated.get(&key).copied();
         let node = known.unwrap_or_else(|| deeper(|| self.translate_new(formula, positive)));
         *self.translated.entry(key).or_insert(node)
@@ -156,6 +156,7 @@ impl Automaton {
         {
             return right;
         }
+        self.has_acceptance |= !is_until;
         let own = self.nodes.len() as u32;
         self.nodes.push(Node::Next(own));
         let mut later = vec![left, self.add(Node::Next(own))];
@@ -187,7 +188,7 @@ impl Automaton {
 struct Expansion<'a> {
     nodes: &'a [Node],
     value: &'a dyn Fn(usize) -> Option<bool>,
-    known: FxHashMap<u32, Rc<[Cover]>>,
+    known: FxHashMap<u32, Arc<[Cover]>>,
     work: usize,
     budget: &'a Budget,
 }
@@ -199,7 +200,7 @@ impl Expansion<'_> {
         if self.work > MAX_WORK { Err(Stop::Fault { state: 0, message: message.to_owned() }) } else { Ok(()) }
     }
 
-    fn covers(&mut self, node: u32) -> Result<Rc<[Cover]>, Stop> {
+    fn covers(&mut self, node: u32) -> Result<Arc<[Cover]>, Stop> {
         if let Some(known) = self.known.get(&node) {
             return Ok(known.clone());
         }

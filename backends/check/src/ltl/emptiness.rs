@@ -1,15 +1,13 @@
 //! Looks for an accepted run in the product of a graph and an automaton.
 
-use std::ops::Range;
-
 use pahub_base::{Budget, Limit, Stop};
 use pahub_lts::Transition;
-use rustc_hash::FxHashMap;
 
-use super::automaton::{Move, SATISFIED};
+use super::automaton::Move;
 use super::fairness::Neglect;
-use super::letters::{ANY_STEP, Letters, NO_STEP};
-use super::{Fairness, Movers, Observed, Runs};
+use super::letters::NO_STEP;
+use super::moves::MoveTable;
+use super::{Fairness, Movers, Observed};
 use crate::lookahead::{BySight, Lookahead};
 use crate::rows::{Rows, shortest_path};
 use crate::tables::{Census, NONE, Narrow, Pairs, make_room};
@@ -21,15 +19,13 @@ const GROWTH: usize = 3;
 
 struct Product<'a, 'p> {
     graph: &'a mut dyn Observed,
-    runs: &'a mut Runs,
-    letters: Letters<'p>,
+    table: MoveTable<'p>,
+    /// Whether a run that ends counts, as one that repeats its last state.
+    stutters: bool,
     /// None unless only fair runs count.
     neglect: Option<Neglect>,
     budget: &'a Budget,
     built: Built,
-    /// The automaton's moves, by its state and the two parts of a letter.
-    known_moves: FxHashMap<[u32; 3], Range<usize>>,
-    moves: Vec<Move>,
 }
 
 /// About 16 bytes a vertex and 6 an edge.
@@ -69,15 +65,15 @@ struct Buffers {
 
 pub(super) fn search(
     graph: &mut dyn Observed,
-    runs: &mut Runs,
-    letters: Letters,
+    table: MoveTable,
+    stutters: bool,
     fairness: Fairness,
     budget: &Budget,
 ) -> Result<Verdict, Failure> {
-    let (mut built, known_moves, moves) = <(Built, _, _)>::default();
-    built.reach(graph.initial(), runs.automaton.initial);
+    let mut built = Built::default();
+    built.reach(graph.initial(), table.automaton.initial);
     let neglect = (fairness == Fairness::Weak).then(Neglect::default);
-    let mut product = Product { graph, runs, letters, neglect, budget, built, known_moves, moves };
+    let mut product = Product { graph, table, stutters, neglect, budget, built };
     let evidence = match product.explore() {
         Ok(found) => found.or_else(|| product.accepted_lasso()),
         Err(limit @ Failure::Stop(Stop::Limit(Limit::States))) => {
@@ -119,47 +115,36 @@ impl Product<'_, '_> {
         }
     }
 
-    fn moves(&mut self, key @ [own, state, step]: [u32; 3]) -> Result<Range<usize>, Stop> {
-        if let Some(known) = self.known_moves.get(&key) {
-            return Ok(known.clone());
-        }
-        let first = self.moves.len();
-        self.moves.extend(self.runs.automaton.moves(
-            own,
-            &|atom| self.letters.value(state, step, atom),
-            self.budget,
-        )?);
-        Ok(self.known_moves.entry(key).or_insert(first..self.moves.len()).clone())
-    }
-
     /// Gives a trace if every run that starts with it is accepted.
     fn expand(&mut self, id: u32, buffers: &mut Buffers) -> Result<Option<Evidence>, Failure> {
         let (state, own) = self.built.vertices[id as usize];
         let sight = buffers.lookahead.sight_of(state);
-        let seen = buffers.letters.get(sight, || self.letters.of_state(self.graph, state))?;
-        if self.moves([own, seen, ANY_STEP])?.any(|index| self.moves[index].target == SATISFIED) {
+        let seen = buffers
+            .letters
+            .get(sight, || self.table.letters.of_state(|query| query.on(self.graph, state)))?;
+        if self.table.is_satisfied(own, seen)? {
             return Ok(Some(Evidence::Trace(self.transitions(&self.path_to(id)))));
         }
         let repeated = [(NONE, state)];
         let transitions = match buffers.lookahead.transitions_of(self.graph, state)? {
-            [] if self.runs.stutters => &repeated,
+            [] if self.stutters => &repeated,
             transitions => transitions,
         };
         if self.neglect.is_some() {
             self.graph.movers(state, &mut buffers.movers)?;
         }
-        let mut last = (ANY_STEP, 0..0);
         for (place, &(label, next)) in transitions.iter().enumerate() {
-            let step = if label == NONE { NO_STEP } else { self.letters.of_label(self.graph, label)? };
-            if last.0 != step {
-                last = (step, self.moves([own, seen, step])?);
-            }
+            let step = if label == NONE {
+                NO_STEP
+            } else {
+                self.table.letters.of_label(label, || self.graph.label(label))?
+            };
+            let moves = self.table.moves(own, seen, step)?;
             if let Some(neglect) = &mut self.neglect {
                 let neglected = neglect.number(&buffers.movers, place);
-                last.1.clone().for_each(|_| neglect.push_edge(neglected));
+                moves.clone().for_each(|_| neglect.push_edge(neglected));
             }
-            for index in last.1.clone() {
-                let Move { target, promises } = self.moves[index];
+            for &Move { target, promises } in &self.table.list[moves] {
                 let target = self.built.reach(next, target);
                 self.built.targets.extend_row(target);
                 self.built.labels.push(label);
@@ -178,7 +163,7 @@ impl Product<'_, '_> {
     }
 
     fn promises(&self, edge: u32) -> &[u32] {
-        self.runs.automaton.promises.list(self.built.promises.get(edge))
+        self.table.automaton.promises.list(self.built.promises.get(edge))
     }
 
     /// Each edge with its source.
@@ -198,9 +183,7 @@ impl Product<'_, '_> {
     /// By state of the automaton: whether it lies on an accepted cycle of the moves so far. No other can be on one
     /// in the product (Edelkamp, Leue and Lluch Lafuente, 2004), so for a safety property no cycle is ever sought.
     fn accepting_states(&self) -> Vec<bool> {
-        let known = self.known_moves.iter().filter(|([.., step], _)| *step != ANY_STEP);
-        let moves =
-            known.flat_map(|([own, ..], range)| self.moves[range.clone()].iter().map(|found| (*own, found)));
+        let moves = self.table.taken();
         let count = moves.clone().map(|(own, _)| own as usize + 1).max().unwrap_or(0);
         let components =
             Rows::grouped(count, moves.clone().map(|(own, found)| (own, found.target))).components();
@@ -208,7 +191,7 @@ impl Product<'_, '_> {
         let mut always_made: Vec<Option<Vec<u32>>> = vec![None; components.count() as usize];
         for (own, found) in moves {
             if component_of.get(found.target as usize) == Some(&component_of[own as usize]) {
-                let made = self.runs.automaton.promises.list(found.promises);
+                let made = self.table.automaton.promises.list(found.promises);
                 let always =
                     always_made[component_of[own as usize] as usize].get_or_insert_with(|| made.to_vec());
                 always.retain(|promise| made.contains(promise));

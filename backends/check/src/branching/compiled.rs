@@ -1,0 +1,30 @@
+//! A formula that is ready to be played, on a graph or as a monitor.
+
+use std::sync::Arc;
+
+use pahub_data::{Compiler, Evaluated, Program};
+use pahub_ir::Model;
+
+use super::equations::Equations;
+use super::positions::Operators;
+use super::{names, observations, quantifiers};
+
+pub(super) struct Compiled {
+    pub operators: Operators,
+    pub program: Program,
+    /// The count of the expressions that it observes in a state.
+    pub observed: usize,
+}
+
+impl Compiled {
+    /// `model` has the tables that the formula's expressions use.
+    pub fn new(mut model: Model, mut equations: Equations) -> Evaluated<Compiled> {
+        let observed = observations::separate(&mut equations, &mut model).len();
+        let live = quantifiers::postpone(&mut equations);
+        equations.provide_for_sequences(&mut model);
+        let name_holders = names::holders(&equations, &model);
+        let mut compiler = Compiler::new(Arc::new(model));
+        let operators = Operators::compile(&equations, &live, &name_holders, &mut compiler)?;
+        Ok(Compiled { operators, program: compiler.finish(), observed })
+    }
+}

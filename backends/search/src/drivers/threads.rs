@@ -1,0 +1,242 @@
+//! Breadth-first search on all cores. The store is also the queue, since states lie in the order of their numbers.
+
+use pahub_base::{Budget, Limit, Progress, Stop};
+use pahub_ir::label::Label;
+use pahub_lts::{Edge, FileError, Lts, Transition};
+
+use crate::evidence::step_between;
+use crate::report::{Driver, Figures, Goal, Omission, Outcome, Report, TRIAL_STATES, Trouble};
+use crate::rounds::{CHUNK_STATES, Order, Rounds, Visited};
+use crate::space::{Space, StateId};
+
+/// A round has at most so many states for each thread.
+const MAX_ROUND_STATES: usize = 2560;
+/// A round's targets should take about so many words for each thread, which stay in the cache.
+const ROUND_WORDS: usize = 1 << 15;
+
+/// It takes transitions in the order of their sources, with all the labels so far.
+pub type Sink<'s> = &'s mut dyn FnMut(&[Transition], &[Label]) -> Result<(), FileError>;
+
+/// The driver that runs each search on the threads of the present pool.
+pub struct Local<'b>(&'b Budget);
+
+impl<'b> Local<'b> {
+    pub fn new(budget: &'b Budget) -> Local<'b> {
+        Local(budget)
+    }
+}
+
+impl Driver for Local<'_> {
+    fn search(&mut self, space: &dyn Space, goal: Goal) -> Result<Report, Trouble> {
+        Ok(Threads::new(space, &self.0.within(goal.most_states)).without_sink(goal))
+    }
+
+    fn budget(&self) -> &Budget {
+        self.0
+    }
+}
+
+/// Where a round started. That is enough to find the parent of any state again.
+struct RoundStart {
+    first_source: u32,
+    first_new: u32,
+}
+
+/// One search of a space.
+pub struct Threads<'s> {
+    space: &'s dyn Space,
+    budget: &'s Budget,
+    visited: Visited,
+    history: Vec<RoundStart>,
+    transitions: u64,
+    /// The count of the states that were not expanded in full.
+    reduced: u64,
+    has_met_failure: bool,
+    lacks_labels: bool,
+    /// Those that the sink has been given.
+    labels: Vec<Label>,
+}
+
+impl<'s> Threads<'s> {
+    pub fn new(space: &'s dyn Space, budget: &'s Budget) -> Threads<'s> {
+        Threads {
+            space,
+            budget,
+            visited: Visited::new(&space.initial()),
+            history: Vec::new(),
+            transitions: 0,
+            reduced: 0,
+            has_met_failure: false,
+            lacks_labels: false,
+            labels: Vec::new(),
+        }
+    }
+
+    /// The codes of a state that has been found.
+    pub fn state(&self, number: StateId) -> Vec<u32> {
+        self.visited.store.state(number.0)
+    }
+
+    /// Counts all states and transitions.
+    pub fn count(&mut self) -> Report {
+        self.without_sink(Goal::transitions(false))
+    }
+
+    /// Hands all transitions to a sink. Only the sink's own errors are errors here.
+    pub fn stream(&mut self, sink: Sink) -> Result<Report, FileError> {
+        self.report(Goal::transitions(true), Some(sink))
+    }
+
+    /// The whole LTS, or else the report that says why there is none.
+    pub fn collect(&mut self) -> Result<(Lts, Figures), Box<Report>> {
+        let mut offsets = Vec::new();
+        let mut edges = Vec::<Edge>::new();
+        let report = self.stream(&mut |transitions, _| {
+            if u32::try_from(edges.len() + transitions.len()).is_err() {
+                return Err(Stop::Limit(Limit::Size).into());
+            }
+            for &(source, label, target) in transitions {
+                offsets.resize(source as usize + 1, edges.len() as u32);
+                edges.push(Edge { label, target });
+            }
+            Ok(())
+        });
+        let report = report.expect("this sink stops only at a limit");
+        if report.outcome != Outcome::Exhausted {
+            return Err(Box::new(report));
+        }
+        offsets.resize(report.figures.counts.states as usize + 1, edges.len() as u32);
+        Ok((Lts::from_rows(0, std::mem::take(&mut self.labels), offsets, edges), report.figures))
+    }
+
+    fn without_sink(&mut self, goal: Goal) -> Report {
+        self.report(goal, None).expect("only a sink has errors")
+    }
+
+    fn counts(&self) -> Progress {
+        Progress { states: self.visited.store.count().into(), transitions: self.transitions }
+    }
+
+    fn report(&mut self, goal: Goal, sink: Option<Sink>) -> Result<Report, FileError> {
+        let outcome = match self.run(goal, sink) {
+            Err(FileError::Stopped(Stop::Limit(limit))) => Outcome::Incomplete(Omission::Limit(limit)),
+            outcome => outcome?,
+        };
+        self.visited.close();
+        let is_stopped = matches!(outcome, Outcome::Incomplete(Omission::Limit(_)));
+        let figures = Figures {
+            counts: self.counts(),
+            is_reduced: self.reduced > 0,
+            has_met_failure: self.has_met_failure,
+            sample: if is_stopped { self.visited.store.sample() } else { Default::default() },
+        };
+        Ok(Report { outcome, figures })
+    }
+
+    fn run(&mut self, goal: Goal, mut sink: Option<Sink>) -> Result<Outcome, FileError> {
+        let threads = self.visited.owners();
+        let mut rounds = Rounds::new(self.space, threads, sink.is_some());
+        let mut transitions = Vec::new();
+        let mut next = 0;
+        let mut size = CHUNK_STATES;
+        while next < self.visited.store.count() {
+            let first_new = self.visited.store.count();
+            // The trial of a reduction ends at the same state, however large the rounds are.
+            let last = if next < TRIAL_STATES { TRIAL_STATES } else { u32::MAX };
+            let end = first_new.min(next.saturating_add(size)).min(last);
+            let order = Order { task: goal.task(next, self.reduced), budget: self.budget, listed: None };
+            rounds.expand(&mut self.visited, next..end, order);
+            if let Some((chunk, event)) =
+                rounds.chunks().iter().find_map(|chunk| Some((chunk, chunk.event.clone()?)))
+            {
+                let state = chunk.sources.start + chunk.ends.len() as u32;
+                if state == next {
+                    self.has_met_failure |= chunk.targets.has_failure;
+                    return Ok(Outcome::of(event, self.space, || self.path_to(state, goal, &mut rounds)));
+                }
+                // The states before it come first, so that the counts do not depend on where the round started.
+                size = state - next;
+                continue;
+            }
+            if let Some(misfits) = rounds.misfits() {
+                self.visited.widen(misfits);
+                continue;
+            }
+            if rounds.targets().any(|targets| goal.needs_spelling(&rounds.expanders[0], targets)) {
+                rounds = Rounds::new(self.space, threads, true);
+                continue;
+            }
+            let more = self.visited.largest_share(rounds.chunks());
+            if self.visited.make_room(more, self.is_ebbing(), self.budget).map_err(Stop::Limit)? {
+                continue;
+            }
+            self.history.push(RoundStart { first_source: next, first_new });
+            self.visited.add_targets(rounds.chunks(), sink.is_some());
+            for targets in rounds.targets() {
+                self.transitions += targets.labels.len() as u64;
+                self.reduced += u64::from(targets.reduced);
+                self.has_met_failure |= targets.has_failure;
+                self.lacks_labels |= targets.lacks_labels;
+            }
+            if let Some(sink) = &mut sink {
+                self.list_transitions(&rounds, first_new, &mut transitions);
+                self.labels.extend(self.space.labels_from(self.labels.len()));
+                sink(&transitions, &self.labels)?;
+            }
+            self.budget.poll(self.counts().states, self.transitions)?;
+            size = self.round_size(rounds.transitions(), (end - next) as usize);
+            next = end;
+        }
+        Ok(goal.at_the_end(self.lacks_labels))
+    }
+
+    fn list_transitions(&self, rounds: &Rounds, first_new: u32, transitions: &mut Vec<Transition>) {
+        transitions.clear();
+        for chunk in rounds.chunks() {
+            let mut start = 0;
+            for (source, &end) in chunk.sources.clone().zip(&chunk.ends) {
+                let labels = &chunk.targets.labels[start..end as usize];
+                transitions.extend(labels.iter().map(|label| (source, label.0, 0)));
+                start = end as usize;
+            }
+        }
+        self.visited
+            .for_each_answer(rounds.chunks(), first_new, |position, target| transitions[position].2 = target);
+    }
+
+    /// The count of states for the next round, after one that had so many transitions and states.
+    fn round_size(&self, transitions: usize, states: usize) -> u32 {
+        let words_a_state = transitions * (self.visited.store.packing.words() + 2) / states + 1;
+        let left = self.budget.max_states.map_or(u64::MAX, |max| max - self.counts().states);
+        let threads = self.visited.owners();
+        (ROUND_WORDS * threads / words_a_state).min(left as usize / 4).clamp(1, MAX_ROUND_STATES * threads)
+            as u32
+    }
+
+    /// Whether the queue has stopped growing.
+    fn is_ebbing(&self) -> bool {
+        let queue =
+            |round: usize| self.history.get(round).map_or(0, |start| start.first_new - start.first_source);
+        let now = queue(self.history.len().saturating_sub(1));
+        let before = queue(self.history.len() * 3 / 4);
+        now <= before + before / 16
+    }
+
+    /// The states from the initial one to this. The parent of each is found by expanding again the round that met it.
+    fn path_to(&self, mut state: u32, goal: Goal, rounds: &mut Rounds) -> Vec<Vec<u32>> {
+        let stepper = &mut *rounds.expanders[0].stepper;
+        let store = &self.visited.store;
+        let mut path = vec![store.state(state)];
+        while state > 0 {
+            let round = &self.history[self.history.partition_point(|start| start.first_new <= state) - 1];
+            let may_reduce = goal.task(round.first_source, self.reduced).may_reduce;
+            let child = &path[path.len() - 1];
+            let is_parent =
+                |&other: &u32| step_between(stepper, &store.state(other), child, may_reduce).is_some();
+            state = (round.first_source..state).find(is_parent).expect("a state of that round found it");
+            path.push(store.state(state));
+        }
+        path.reverse();
+        path
+    }
+}

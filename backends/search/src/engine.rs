@@ -1,0 +1,206 @@
+//! The engine as a space, and its accounts of steps. No other part of the search calls the engine's stepper.
+
+use pahub_engine::{Account, Evaluated, Network, Preserved, Stepper, Steps};
+use pahub_ir::label::{Datum, Label};
+use pahub_ir::{FamilyId, Mark, Model, Process, Sync};
+use pahub_lts::{Naming, PrivateName};
+
+use crate::space::{Event, Expansion, Gap, LabelId, Movers, NextState, Observer, Space, Step, StepId};
+use crate::wrappers::relabelled::Relabelled;
+
+impl Space for Network {
+    fn initial(&self) -> Vec<u32> {
+        self.initial().to_vec()
+    }
+
+    fn stepper(&self, spells_labels: bool) -> Box<dyn NextState + '_> {
+        let stepper = if spells_labels { Stepper::new(self) } else { Stepper::new(self).without_labels() };
+        Box::new(Engine {
+            network: self,
+            stepper,
+            describer: None,
+            shown: Vec::new(),
+            has_shown_names: false,
+        })
+    }
+
+    fn labels_from(&self, first: usize) -> Vec<Label> {
+        self.labels_from(first)
+    }
+}
+
+/// Like all that threads write side by side, it has cache lines of its own.
+#[repr(align(128))]
+struct Engine<'n> {
+    network: &'n Network,
+    stepper: Stepper<'n>,
+    /// It is made when fairness first asks who moves, and comes with whether senders drive the communications.
+    describer: Option<(Stepper<'n>, bool)>,
+    /// By label: the private names that it shows.
+    shown: Vec<Vec<PrivateName>>,
+    has_shown_names: bool,
+}
+
+impl NextState for Engine<'_> {
+    fn expand(&mut self, state: &[u32], _: bool) -> Result<(), Event> {
+        self.stepper.expand(state).map_err(Event::ModelFault)
+    }
+
+    fn expansion(&self) -> Expansion<'_> {
+        Expansion {
+            steps: bytemuck::cast_slice(self.stepper.step_numbers()),
+            epoch: self.stepper.epoch(),
+            is_end: self.has_mark(Mark::End),
+            gap: if self.network.lacks_labels() { Gap::Labels } else { Gap::None },
+            ..Expansion::default()
+        }
+    }
+
+    fn step(&self, id: StepId) -> Step {
+        let (step, _) = self.stepper.step(id.0);
+        Step { label: LabelId(step.label), fails: step.fails }
+    }
+
+    fn writes(&self, id: StepId, writes: &mut Vec<(u32, u32)>) {
+        writes.extend_from_slice(self.stepper.step(id.0).1);
+    }
+
+    fn reduce(
+        &mut self,
+        state: &[u32],
+        preserved: Preserved,
+        passes: &mut dyn FnMut(LabelId) -> bool,
+    ) -> Evaluated<bool> {
+        self.stepper.reduce(state, preserved, |label| passes(LabelId(label)))
+    }
+
+    fn observer(&mut self) -> &mut dyn Observer {
+        self
+    }
+
+    fn export(&mut self, slot: u32, code: u32) -> Option<Vec<u64>> {
+        self.stepper.export(slot, code)
+    }
+
+    fn import(&mut self, slot: u32, words: &[u64]) -> u32 {
+        self.stepper.import(slot, words)
+    }
+}
+
+impl Observer for Engine<'_> {
+    fn value(&mut self, state: &[u32], index: usize) -> Evaluated<Datum> {
+        self.stepper.observe(state, index)
+    }
+
+    fn has_mark(&self, mark: Mark) -> bool {
+        self.stepper.marks().contains(mark)
+    }
+
+    fn key(&mut self, state: &[u32]) -> Option<u64> {
+        self.stepper.sight(state)
+    }
+
+    fn movers(&mut self, state: &[u32], steps: &[StepId]) -> Vec<Movers> {
+        let network = self.network;
+        let (describer, is_directed) = self
+            .describer
+            .get_or_insert_with(|| (Stepper::describing(network), has_handshake(network.model())));
+        let accounts = describer.accounts(state, &mut Steps::default()).unwrap_or_default();
+        // Both steppers find the steps in one order, and those that are asked about come in that order too.
+        let mut asked = steps.iter().peekable();
+        let all = self.stepper.step_numbers().iter().zip(accounts);
+        let wanted = all.filter(|&(&number, _)| asked.next_if_eq(&&StepId(number)).is_some());
+        let movers = |(_, account): (_, Account)| {
+            let mut active: Vec<u32> = account.participants.iter().filter_map(|own| own.origin).collect();
+            let passive = active.split_off(if *is_directed { 1 } else { active.len() });
+            Movers { active, passive, shifts: account.shifts }
+        };
+        wanted.map(movers).collect()
+    }
+
+    fn has_shown_names(&mut self) -> bool {
+        if self.network.tracks_names() {
+            for label in self.network.labels_from(self.shown.len()) {
+                let names = private_names(self.network.model(), &label);
+                self.has_shown_names |= !names.is_empty();
+                self.shown.push(names);
+            }
+        }
+        self.has_shown_names
+    }
+
+    fn naming(&mut self, id: StepId) -> Option<Naming> {
+        let label = self.step(id).label.index();
+        if self.shown.len() <= label {
+            self.has_shown_names();
+        }
+        let shown = self.shown.get(label).filter(|shown| !shown.is_empty())?.clone();
+        let held = self.stepper.shown_names();
+        let (mut old, new): (Vec<_>, Vec<_>) = shown.into_iter().partition(|name| held.contains(&name.text));
+        if !new.is_empty() {
+            old = held.iter().filter_map(|text| private_name(self.network.model(), text)).collect();
+        }
+        Some(Naming { new, old })
+    }
+}
+
+fn has_handshake(model: &Model) -> bool {
+    let mut found = false;
+    for body in model.processes.iter().map(|process| &process.body).chain([&model.init]) {
+        body.walk(&mut |term| found |= matches!(term, Process::Par(Sync::Handshake(_), _)));
+    }
+    found
+}
+
+/// The private names that a label of the model shows, each once.
+pub fn private_names(model: &Model, label: &Label) -> Vec<PrivateName> {
+    let mut names = Vec::new();
+    for action in label.actions() {
+        let values = action.values.iter().filter_map(|value| match value {
+            Datum::Term { name, arguments } if arguments.is_empty() => Some(name),
+            Datum::Raw(text) => Some(text),
+            _ => None,
+        });
+        for name in [&action.gate].into_iter().chain(values).filter_map(|text| private_name(model, text)) {
+            if !names.contains(&name) {
+                names.push(name);
+            }
+        }
+    }
+    names
+}
+
+fn private_name(model: &Model, text: &str) -> Option<PrivateName> {
+    let binder = text.split_once('(').map_or(text, |(binder, _)| binder);
+    let family = FamilyId(model.families.iter().position(|family| family.name == binder)? as u32);
+    let is_received = model.outside == Some(family);
+    Some(PrivateName { text: text.to_owned(), is_received, can_be_sent: model[family].extrudes })
+}
+
+/// Tells the steps of evidence in the words of the model.
+pub struct Narrator<'n> {
+    space: &'n Relabelled<Network>,
+    /// It also describes states: their components, their variables, and who holds which name.
+    pub stepper: Stepper<'n>,
+}
+
+impl<'n> Narrator<'n> {
+    pub fn new(space: &'n Relabelled<Network>) -> Narrator<'n> {
+        Narrator { space, stepper: Stepper::describing(&space.inner) }
+    }
+
+    /// Who does what in a transition, and the label that the model itself gives it. If several steps make the
+    /// transition, one that fails an assertion is preferred.
+    pub fn account(&mut self, source: &[u32], label: &Label, target: &[u32]) -> Option<(Account, Label)> {
+        let mut steps = Steps::default();
+        let accounts = self.stepper.accounts(source, &mut steps).ok()?;
+        let length = |state: &[u32]| state.iter().rposition(|&code| code != 0).map_or(0, |last| last + 1);
+        let is_target = |state: Vec<u32>| state[..length(&state)] == target[..length(target)];
+        let arriving =
+            steps.list.iter().zip(accounts).filter(|(step, _)| is_target(steps.target(source, step)));
+        let spelled =
+            arriving.map(|(step, account)| (step.fails, account, self.space.inner.label(step.label)));
+        let matching = spelled.filter(|(.., own)| self.space.relabelling.apply(own).as_ref() == Some(label));
+        matching.min_by_key(|&(fails, ..)| !fails).map(|(_, account, own)| (account, own))
+    }
+}

@@ -1,0 +1,226 @@
+//! From a packed state to the packed targets of its transitions. Every driver spends most of its time here.
+
+use pahub_base::Limit;
+
+use crate::packed::{Layout, Misfits, Patches, Unpacked, hash, owner};
+use crate::space::{Event, Gap, LabelId, NextState, Space, Step, StepId};
+
+/// The events that end a search, besides those that a space raises itself.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Wanted {
+    pub deadlocks: bool,
+    /// Assertions and invariants that fail.
+    pub failures: bool,
+}
+
+/// How a state is to be expanded.
+#[derive(Clone, Copy)]
+pub struct Task {
+    pub wanted: Wanted,
+    /// A larger gap raises [`Limit::Labels`].
+    pub tolerated: Gap,
+    pub may_reduce: bool,
+    /// Whether steps with the same label and target are all listed.
+    pub keeps_repetitions: bool,
+}
+
+/// A *probe* is a target on its way to a hash table: its hash, the position of its transition, and then its words.
+pub(crate) const PROBE_HEAD: usize = 2;
+
+/// The probes that fall to one owner. Like all that threads write side by side, it has cache lines of its own.
+#[derive(Default)]
+#[repr(align(128))]
+pub(crate) struct Probes {
+    words: Vec<u64>,
+    length: usize,
+}
+
+impl Probes {
+    pub fn words(&self) -> &[u64] {
+        &self.words[..self.length]
+    }
+
+    #[inline(always)]
+    fn add(&mut self, length: usize) -> &mut [u64] {
+        self.length += length;
+        if self.words.len() < self.length {
+            self.grow();
+        }
+        &mut self.words[self.length - length..][..length]
+    }
+
+    #[cold]
+    fn grow(&mut self) {
+        self.words.resize(self.length + self.length / 4 + 32, 0);
+    }
+}
+
+/// The transitions of one or more states, and what was noticed on the way.
+#[derive(Default)]
+pub struct Targets {
+    pub labels: Vec<LabelId>,
+    /// By owner.
+    pub(crate) probes: Vec<Probes>,
+    /// If there are any, the targets mean nothing: the layout must grow, and the states be expanded again.
+    pub misfits: Misfits,
+    /// The count of the states that were not expanded in full.
+    pub reduced: u32,
+    /// Whether two steps had the same label and target.
+    pub has_repetition: bool,
+    pub has_failure: bool,
+    pub lacks_labels: bool,
+}
+
+impl Targets {
+    /// The targets to come are divided by their hashes among so many owners.
+    #[inline]
+    pub fn clear(&mut self, owners: usize) {
+        self.labels.clear();
+        self.misfits.clear();
+        self.probes.resize_with(owners, Probes::default);
+        self.probes.iter_mut().for_each(|probes| probes.length = 0);
+        self.reduced = 0;
+        self.has_repetition = false;
+        self.has_failure = false;
+        self.lacks_labels = false;
+    }
+
+    /// The hash and the words of each target, in the order of `labels`. There must be one owner.
+    #[inline(always)]
+    pub fn iter(&self, width: usize) -> impl DoubleEndedIterator<Item = (u64, &[u64])> {
+        self.probes[0].words().chunks_exact(PROBE_HEAD + width).map(|probe| (probe[0], &probe[PROBE_HEAD..]))
+    }
+}
+
+/// An entry of the hash table that finds repetitions among the transitions of one state.
+#[derive(Clone, Copy, Default)]
+struct Seen {
+    /// The count of the expansion that wrote it. Older entries are free, so the table is never cleared.
+    stamp: u64,
+    owner: u32,
+    offset: u32,
+}
+
+/// One thread's means to expand packed states.
+#[repr(align(128))]
+pub struct Expander<'s> {
+    pub stepper: Box<dyn NextState + 's>,
+    pub spells_labels: bool,
+    patches: Patches,
+    source: Unpacked,
+    writes: Vec<(u32, u32)>,
+    seen: Vec<Seen>,
+    stamp: u64,
+}
+
+impl<'s> Expander<'s> {
+    pub fn new(space: &'s dyn Space, spells_labels: bool) -> Expander<'s> {
+        Expander {
+            stepper: space.stepper(spells_labels),
+            spells_labels,
+            patches: Patches::default(),
+            source: Unpacked::default(),
+            writes: Vec::new(),
+            seen: vec![Seen::default(); 512],
+            stamp: 0,
+        }
+    }
+
+    /// The observation key of the state last expanded.
+    pub(crate) fn key(&mut self) -> Option<u64> {
+        self.stepper.observer().key(self.source.codes())
+    }
+
+    /// Adds the transitions of a state. `target` is room for one state. Callers give both a constant length where
+    /// they can, and this is inlined, so that the loops over words unroll.
+    #[inline(always)]
+    pub fn expand(
+        &mut self,
+        layout: &impl Layout,
+        source: &[u64],
+        target: &mut [u64],
+        task: Task,
+        out: &mut Targets,
+    ) -> Result<(), Event> {
+        let width = source.len();
+        self.stepper.expand(self.source.update(layout, source), task.may_reduce)?;
+        let expansion = self.stepper.expansion();
+        out.reduced += u32::from(expansion.is_reduced);
+        if expansion.is_failure | expansion.steps.is_empty() | (expansion.gap != Gap::None) {
+            judge(&*self.stepper, task, out)?;
+        }
+        self.patches.keep_valid(expansion.epoch, layout.packing());
+        if self.seen.len() < 4 * expansion.steps.len() {
+            self.seen = vec![Seen::default(); (4 * expansion.steps.len()).next_power_of_two()];
+        }
+        self.stamp += 1;
+        let stamp = self.stamp;
+        let seen = &mut self.seen[..];
+        let owners = out.probes.len();
+        'steps: for &id in expansion.steps {
+            let Step { label, fails } = match self.patches.get(id, width) {
+                Some(patch) => patch.apply(source, target),
+                None => {
+                    let step = describe(&*self.stepper, id, &mut self.writes);
+                    target.copy_from_slice(source);
+                    self.patches.apply_new(id, step, &self.writes, layout, target, &mut out.misfits);
+                    step
+                }
+            };
+            if fails {
+                out.has_failure = true;
+                if task.wanted.failures {
+                    return Err(Event::Failure);
+                }
+            }
+            let hash = hash(target);
+            let mut index = (hash as usize).wrapping_add(label.index().wrapping_mul(7)) & (seen.len() - 1);
+            while seen[index].stamp == stamp {
+                let probe = &out.probes[seen[index].owner as usize].words[seen[index].offset as usize..];
+                if probe[0] == hash
+                    && out.labels[probe[1] as usize] == label
+                    && probe[PROBE_HEAD..][..width] == *target
+                {
+                    out.has_repetition = true;
+                    if !task.keeps_repetitions {
+                        continue 'steps;
+                    }
+                }
+                index = (index + 1) & (seen.len() - 1);
+            }
+            let owner = owner(hash, owners);
+            let probes = &mut out.probes[owner];
+            seen[index] = Seen { stamp, owner: owner as u32, offset: probes.length as u32 };
+            let probe = probes.add(PROBE_HEAD + width);
+            probe[0] = hash;
+            probe[1] = out.labels.len() as u64;
+            probe[PROBE_HEAD..].copy_from_slice(target);
+            out.labels.push(label);
+        }
+        Ok(())
+    }
+}
+
+#[inline(never)]
+fn describe(stepper: &dyn NextState, id: StepId, writes: &mut Vec<(u32, u32)>) -> Step {
+    writes.clear();
+    stepper.writes(id, writes);
+    stepper.step(id)
+}
+
+/// Raises the event that the state last expanded is, if it is one.
+#[cold]
+fn judge(stepper: &dyn NextState, task: Task, out: &mut Targets) -> Result<(), Event> {
+    let expansion = stepper.expansion();
+    out.lacks_labels |= expansion.gap != Gap::None;
+    out.has_failure |= expansion.is_failure;
+    if expansion.gap > task.tolerated {
+        Err(Event::Limit(Limit::Labels))
+    } else if expansion.is_failure && task.wanted.failures {
+        Err(Event::Failure)
+    } else if expansion.steps.is_empty() && !expansion.is_end && task.wanted.deadlocks {
+        Err(Event::Deadlock)
+    } else {
+        Ok(())
+    }
+}

@@ -1,0 +1,116 @@
+//! The tokens on the places of a net, over some of its states.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use pahub_engine::{Network, Stepper};
+use pahub_ir::label::{Datum, Spelling};
+
+/// How many tokens have each colour, by its spelling. Those of a counter have the empty one.
+pub type Multiset = BTreeMap<String, u64>;
+
+/// The bounds of one place.
+pub struct Place {
+    pub name: String,
+    pub initial: u64,
+    pub least: u64,
+    pub most: u64,
+    /// Of each colour, the fewest and the most tokens that it holds.
+    pub lower: Multiset,
+    pub upper: Multiset,
+    cells: Range<usize>,
+}
+
+pub struct Markings<'n> {
+    stepper: Stepper<'n>,
+    pub places: Vec<Place>,
+}
+
+/// What one cell has held. A colour lies in the same cell in every state.
+#[derive(Clone, Default)]
+struct Contents {
+    /// By code: the number of tokens.
+    totals: rustc_hash::FxHashMap<u32, u64>,
+    lower: Multiset,
+    upper: Multiset,
+}
+
+impl Contents {
+    fn admit(&mut self, code: u32, tokens: Multiset) -> u64 {
+        if self.totals.is_empty() {
+            self.lower.clone_from(&tokens);
+        }
+        self.lower.retain(|colour, least| {
+            *least = tokens.get(colour).map_or(0, |&count| count.min(*least));
+            *least > 0
+        });
+        let total = tokens.values().fold(0, |total: u64, &count| total.saturating_add(count));
+        for (colour, count) in tokens {
+            self.upper.entry(colour).and_modify(|most| *most = count.max(*most)).or_insert(count);
+        }
+        self.totals.insert(code, total);
+        total
+    }
+}
+
+fn multiset(cell: Datum) -> Multiset {
+    let entries = match cell {
+        Datum::Bag(entries) => {
+            entries.into_iter().map(|(colour, count)| (colour.spell(Spelling::Mcrl2), count)).collect()
+        }
+        Datum::Int { value, .. } => vec![(String::new(), value)],
+        _ => Vec::new(),
+    };
+    let counted = entries.into_iter().map(|(colour, count)| (colour, count.try_into().unwrap_or(u64::MAX)));
+    counted.filter(|&(_, count)| count > 0).collect()
+}
+
+impl<'n> Markings<'n> {
+    /// Finds the bounds over the initial state and these states. It is None unless the model is a net.
+    pub fn of(network: &'n Network, states: impl Iterator<Item = Vec<u32>>) -> Option<Markings<'n>> {
+        let model = Some(network.model()).filter(|model| model.is_net())?;
+        let mut stepper = Stepper::new(network);
+        let mut places = Vec::new();
+        let mut first = 0;
+        for shared in &model.shared {
+            let name = shared.name.clone();
+            let cells = first..first + shared.ty.cells_of_place()?;
+            let (initial, most, lower, upper) = Default::default();
+            first = cells.end;
+            places.push(Place { name, initial, least: u64::MAX, most, lower, upper, cells });
+        }
+        let mut contents = vec![Contents::default(); first];
+        for (number, state) in std::iter::once(network.initial().to_vec()).chain(states).enumerate() {
+            for place in &mut places {
+                let total =
+                    place.cells.clone().fold(0, |total: u64, cell| {
+                        let code = network.cell_code(&state, cell);
+                        let contents = &mut contents[cell];
+                        let known = contents.totals.get(&code).copied();
+                        total.saturating_add(known.unwrap_or_else(|| {
+                            contents.admit(code, multiset(stepper.cell_value(&state, cell)))
+                        }))
+                    });
+                (place.least, place.most) = (place.least.min(total), place.most.max(total));
+                if number == 0 {
+                    place.initial = total;
+                }
+            }
+        }
+        for place in &mut places {
+            for cell in &mut contents[place.cells.clone()] {
+                place.lower.append(&mut cell.lower);
+                place.upper.append(&mut cell.upper);
+            }
+        }
+        Some(Markings { stepper, places })
+    }
+
+    /// The tokens of each place in one state.
+    pub fn in_state(&mut self, state: &[u32]) -> Vec<Multiset> {
+        let tokens = |place: &Place| {
+            place.cells.clone().flat_map(|cell| multiset(self.stepper.cell_value(state, cell))).collect()
+        };
+        self.places.iter().map(tokens).collect()
+    }
+}

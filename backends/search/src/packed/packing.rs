@@ -1,0 +1,330 @@
+//! States as bit strings. Each slot takes the bits that its largest code so far needs.
+//!
+//! A slot that outgrows its bits gets more at the end of the string. Stored states are zero there, so they keep
+//! their words and their hashes. A store joins the pieces of each slot now and then, since whole slots are faster.
+
+/// Calls a method with the words of a state as a constant, so that loops over them unroll. 0 stands for many.
+#[macro_export]
+macro_rules! with_width {
+    ($words:expr, $receiver:ident.$method:ident($($argument:expr),*)) => {
+        match $words {
+            1 => $receiver.$method::<1>($($argument),*),
+            2 => $receiver.$method::<2>($($argument),*),
+            3 => $receiver.$method::<3>($($argument),*),
+            4 => $receiver.$method::<4>($($argument),*),
+            _ => $receiver.$method::<0>($($argument),*),
+        }
+    };
+}
+
+/// A run of bits within one word.
+#[derive(Clone, Copy, Debug, Default)]
+struct Bits {
+    word: u32,
+    shift: u8,
+    width: u8,
+}
+
+impl Bits {
+    #[inline]
+    fn mask(self) -> u64 {
+        (1 << self.width) - 1
+    }
+
+    #[inline]
+    fn get(self, words: &[u64]) -> u64 {
+        words[self.word as usize] >> self.shift & self.mask()
+    }
+
+    #[inline]
+    fn set(self, words: &mut [u64], value: u64) {
+        let word = &mut words[self.word as usize];
+        *word = *word & !(self.mask() << self.shift) | (value & self.mask()) << self.shift;
+    }
+}
+
+/// The bits of one slot. The low ones lie apart from the list, because most slots have no others.
+#[derive(Clone, Debug, Default)]
+struct Field {
+    low: Bits,
+    higher: Vec<Bits>,
+    width: u8,
+}
+
+impl Field {
+    /// Each piece, with the count of the code's bits that lie below it.
+    fn pieces(&self) -> impl Iterator<Item = (Bits, u8)> {
+        let pieces = [self.low].into_iter().chain(self.higher.iter().copied());
+        pieces.scan(0, |below, bits| Some((bits, std::mem::replace(below, *below + bits.width))))
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Packing {
+    fields: Vec<Field>,
+    /// The bits used in each word.
+    used: Vec<u8>,
+    /// It differs between any two packings of one search.
+    pub version: u64,
+}
+
+/// A packing, and what its slots hold in place of a stepper's codes. Only a cluster has codes of its own.
+pub trait Layout {
+    fn packing(&self) -> &Packing;
+
+    /// None if the code has no counterpart yet.
+    #[inline(always)]
+    fn encode(&self, _slot: u32, code: u32) -> Option<u32> {
+        Some(code)
+    }
+
+    #[inline(always)]
+    fn decode(&self, _slot: u32, packed: u32) -> u32 {
+        packed
+    }
+
+    /// False, and nothing is written, if the code does not fit.
+    #[inline]
+    fn set(&self, words: &mut [u64], slot: u32, code: u32) -> bool {
+        self.encode(slot, code).is_some_and(|packed| self.packing().write(words, slot, packed))
+    }
+
+    fn pack(&self, state: &[u32]) -> Result<Vec<u64>, Misfits> {
+        let mut words = vec![0; self.packing().words()];
+        let codes = (0..).zip(state.iter().copied());
+        let misfits: Misfits = codes.filter(|&(slot, code)| !self.set(&mut words, slot, code)).collect();
+        if misfits.is_empty() { Ok(words) } else { Err(misfits) }
+    }
+
+    fn unpack(&self, words: &[u64]) -> Vec<u32> {
+        let packed =
+            |field: &Field| field.pieces().fold(0, |code, (bits, below)| code | bits.get(words) << below);
+        (0..)
+            .zip(&self.packing().fields)
+            .map(|(slot, field)| self.decode(slot, packed(field) as u32))
+            .collect()
+    }
+}
+
+impl Layout for Packing {
+    #[inline(always)]
+    fn packing(&self) -> &Packing {
+        self
+    }
+}
+
+/// The codes of one state after another. Neighbours in a queue differ in few slots, and only those are read.
+#[derive(Default)]
+pub struct Unpacked {
+    version: Option<u64>,
+    words: Vec<u64>,
+    codes: Vec<u32>,
+    /// By bit of the state.
+    pieces: Vec<Piece>,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Piece {
+    mask: u64,
+    slot: u32,
+    shift: u8,
+    /// So many bits of the code lie below it.
+    below: u8,
+}
+
+impl Unpacked {
+    pub fn codes(&self) -> &[u32] {
+        &self.codes
+    }
+
+    #[inline(always)]
+    pub fn update(&mut self, layout: &impl Layout, words: &[u64]) -> &[u32] {
+        if self.version != Some(layout.packing().version) {
+            self.adopt(layout.packing());
+        }
+        for ((&word, old), pieces) in words.iter().zip(&mut self.words).zip(self.pieces.as_chunks::<64>().0) {
+            let mut changed = word ^ std::mem::replace(old, word);
+            while changed != 0 {
+                let Piece { mask, slot, shift, below } = pieces[changed.trailing_zeros() as usize % 64];
+                let code = &mut self.codes[slot as usize];
+                let packed = layout.encode(slot, *code).expect("the code was decoded");
+                *code = layout.decode(slot, packed ^ (((changed & mask) >> shift) as u32) << below);
+                changed &= !mask;
+            }
+        }
+        &self.codes
+    }
+
+    #[cold]
+    fn adopt(&mut self, packing: &Packing) {
+        let mut pieces = vec![Piece::default(); 64 * packing.words()];
+        for (slot, field) in (0..).zip(&packing.fields) {
+            for (bits, below) in field.pieces() {
+                let piece = Piece { mask: bits.mask() << bits.shift, slot, shift: bits.shift, below };
+                pieces[64 * bits.word as usize + usize::from(bits.shift)..][..bits.width.into()].fill(piece);
+            }
+        }
+        let words = vec![0; packing.words()];
+        let codes = vec![0; packing.fields.len()];
+        *self = Unpacked { version: Some(packing.version), words, codes, pieces };
+    }
+}
+
+/// Bits that go together from a word of one packing to a word of another.
+pub(crate) struct Transfer {
+    from: u32,
+    to: u32,
+    rotation: u32,
+    mask: u64,
+}
+
+impl Transfer {
+    pub fn identity(words: usize) -> Vec<Transfer> {
+        (0..words as u32).map(|word| Transfer { from: word, to: word, rotation: 0, mask: u64::MAX }).collect()
+    }
+
+    #[inline]
+    pub fn apply(&self, old: &[u64], new: &mut [u64]) {
+        new[self.to as usize] |= (old[self.from as usize] & self.mask).rotate_left(self.rotation);
+    }
+}
+
+/// Slots, each with a code that did not fit.
+pub type Misfits = Vec<(u32, u32)>;
+
+impl Packing {
+    /// The narrowest packing in which a state fits.
+    pub fn of(state: &[u32]) -> Packing {
+        Packing::with_widths(state.iter().map(|&code| width(code)))
+    }
+
+    fn with_widths(widths: impl Iterator<Item = u8>) -> Packing {
+        let mut packing = Packing { fields: Vec::new(), used: vec![0], version: 0 };
+        packing.fields =
+            widths.map(|width| Field { low: packing.allocate(width), higher: Vec::new(), width }).collect();
+        packing
+    }
+
+    fn allocate(&mut self, width: u8) -> Bits {
+        if width == 0 {
+            return Bits::default();
+        }
+        let word = self.used.iter().rposition(|&used| used + width <= 64).unwrap_or_else(|| {
+            self.used.push(0);
+            self.used.len() - 1
+        });
+        self.used[word] += width;
+        Bits { word: word as u32, shift: self.used[word] - width, width }
+    }
+
+    pub fn words(&self) -> usize {
+        self.used.len()
+    }
+
+    pub fn bytes(&self) -> usize {
+        (self.used.len() - 1) * 8 + usize::from(self.used[self.used.len() - 1]).div_ceil(8).max(1)
+    }
+
+    #[inline]
+    pub(crate) fn write(&self, words: &mut [u64], slot: u32, code: u32) -> bool {
+        let Some(field) = self.fields.get(slot as usize) else { return code == 0 };
+        if u64::from(code) >> field.width != 0 {
+            return false;
+        }
+        field.low.set(words, u64::from(code));
+        let mut rest = u64::from(code) >> field.low.width;
+        for bits in &field.higher {
+            bits.set(words, rest);
+            rest >>= bits.width;
+        }
+        true
+    }
+
+    /// Makes room without moving any bit. A slot that has grown may well grow again, so it gets some bits to spare.
+    pub fn extend(&mut self, mut misfits: Misfits, spare_bits: u8) {
+        misfits.sort_unstable_by_key(|&(slot, code)| (slot, !code));
+        for (slot, code) in misfits {
+            let slot = slot as usize;
+            self.fields.resize(self.fields.len().max(slot + 1), Field::default());
+            let present = self.fields[slot].width;
+            if present < width(code) {
+                let wanted = if present == 0 { width(code) } else { (width(code) + spare_bits).min(32) };
+                let bits = self.allocate(wanted - present);
+                let field = &mut self.fields[slot];
+                if present == 0 {
+                    field.low = bits
+                } else {
+                    field.higher.push(bits)
+                }
+                field.width = wanted;
+                self.version += 1;
+            }
+        }
+    }
+
+    /// A packing with each slot in one piece, wide enough for these codes.
+    pub(crate) fn tidied(&self, largest: &[u32]) -> Packing {
+        let widths = (0..self.fields.len()).map(|slot| width(largest.get(slot).copied().unwrap_or(0)));
+        Packing { version: self.version + 1, ..Packing::with_widths(widths) }
+    }
+
+    /// How to turn words of this packing into words of a tidy one.
+    pub(crate) fn transfers_to(&self, tidy: &Packing) -> Vec<Transfer> {
+        let mut masks = std::collections::BTreeMap::<_, u64>::new();
+        for (old, new) in self.fields.iter().zip(&tidy.fields) {
+            for (from, below) in old.pieces() {
+                let from = Bits { width: from.width.min(new.width.saturating_sub(below)), ..from };
+                if from.width > 0 {
+                    let rotation = u32::from(64 + new.low.shift + below - from.shift) % 64;
+                    *masks.entry((rotation, from.word, new.low.word)).or_default() |=
+                        from.mask() << from.shift;
+                }
+            }
+        }
+        masks.into_iter().map(|((rotation, from, to), mask)| Transfer { from, to, rotation, mask }).collect()
+    }
+
+    /// The most pieces that any slot has.
+    pub(crate) fn most_pieces(&self) -> usize {
+        1 + self.fields.iter().map(|field| field.higher.len()).max().unwrap_or(0)
+    }
+}
+
+fn width(code: u32) -> u8 {
+    (u32::BITS - code.leading_zeros()) as u8
+}
+
+/// Words of zeros at the end do not change it.
+#[inline]
+pub fn hash(words: &[u64]) -> u64 {
+    let mix = |word: u64| {
+        let product = u128::from(word) * 0x9E37_79B9_7F4A_7C15;
+        product as u64 ^ (product >> 64) as u64
+    };
+    let folded = words.iter().rev().fold(0, |hash, &word| mix(hash ^ word));
+    mix(folded.rotate_left(29))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn states_keep_their_words_while_slots_grow() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let mut packing = Packing::of(&[0; 9]);
+        let mut packed = Vec::new();
+        for round in 0..400 {
+            let state: Vec<u32> = (0..9).map(|_| random.u32(..) >> (31 - round / 13)).collect();
+            packing.extend(packing.pack(&state).err().unwrap_or_default(), 0);
+            packed.push((packing.pack(&state).unwrap(), state));
+        }
+        assert!(packing.most_pieces() > 2);
+        let mut unpacked = Unpacked::default();
+        for (mut words, state) in packed {
+            words.resize(packing.words(), 0);
+            assert_eq!(packing.unpack(&words), state);
+            assert_eq!(unpacked.update(&packing, &words), state);
+        }
+    }
+}

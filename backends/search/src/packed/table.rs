@@ -1,0 +1,198 @@
+//! A hash table of state numbers, 16 to a cache line. The bits of an entry that no number needs hold more of the
+//! state's hash, so a probe seldom reads a state that it does not want.
+
+use pahub_base::memory::{prefetch, reserve_large};
+use wide::{i8x16, i16x8, i32x4, i32x8};
+
+const BUCKET: usize = 16;
+/// The mean number of entries in a bucket at which a table grows.
+const FULL: usize = 13;
+/// When a table is filled, a bucket is fetched so many entries ahead.
+const AHEAD: usize = 32;
+
+/// An entry is a tag above a number plus one. The free ones are zero, and come last.
+#[derive(Clone, Copy)]
+struct Bucket<'t>(&'t [u32; BUCKET]);
+
+impl Bucket<'_> {
+    /// A bit for each entry that equals a value under a mask.
+    #[inline(always)]
+    fn matches(&self, mask: u32, value: u32) -> u32 {
+        let quarters = self.0.as_chunks::<4>().0;
+        let equal = |index: usize| {
+            (i32x4::from(quarters[index].map(|entry| entry as i32)) & i32x4::splat(mask as i32))
+                .simd_eq(i32x4::splat(value as i32))
+        };
+        let half = |index: usize| {
+            i16x8::from_i32x8_saturate(bytemuck::cast::<_, i32x8>([equal(index), equal(index + 1)]))
+        };
+        i8x16::from_i16x16_saturate(bytemuck::cast([half(0), half(2)])).to_bitmask()
+    }
+
+    #[inline(always)]
+    fn is_full(&self) -> bool {
+        self.0[BUCKET - 1] != 0
+    }
+}
+
+/// Where an entry is.
+#[derive(Clone, Copy)]
+pub struct Place(u32, u8);
+
+/// The states whose hashes fall to one of several owners.
+#[derive(Default)]
+pub struct Table {
+    /// The buckets start at the first cache line in it. An aligned type could not grow in place.
+    entries: Vec<u32>,
+    start: usize,
+    buckets: usize,
+    count: usize,
+    number_mask: u32,
+}
+
+/// What a table must be ready for.
+#[derive(Clone, Copy)]
+pub struct Demand {
+    /// So many entries may be added.
+    pub more: usize,
+    /// All owners together will then have so many states.
+    pub numbers: usize,
+    /// Whether the queue has stopped growing. The end may then be near, so a table grows little.
+    pub is_ebbing: bool,
+}
+
+/// The high half of a hash picks the bucket, the lowest bits the owner, and those between them are the tag.
+#[inline(always)]
+pub fn owner(hash: u64, owners: usize) -> usize {
+    (usize::from(hash as u16) * owners) >> 16
+}
+
+impl Table {
+    pub fn is_ready_for(&self, demand: Demand) -> bool {
+        self.count + demand.more <= self.buckets * FULL && demand.numbers < self.number_mask as usize
+    }
+
+    fn buckets_for(&self, demand: Demand) -> usize {
+        let needed = (self.count + demand.more).div_ceil(FULL) + 1;
+        // The tables of a search fill at one pace, and so grow together.
+        match needed + needed / 8 < self.buckets {
+            true => self.buckets,
+            false if needed < 1 << 13 => needed * 3,
+            false if demand.is_ebbing => needed * 13 / 10,
+            false => needed * 5 / 3,
+        }
+    }
+
+    /// The bytes that a rebuild adds.
+    pub fn growth(&self, demand: Demand) -> u64 {
+        (self.buckets_for(demand).saturating_sub(self.buckets) * 4 * BUCKET) as u64
+    }
+
+    /// Makes it empty, and as large as it should be. It keeps its pages, since new ones cost more than clearing.
+    pub fn empty(&mut self, owners: usize, demand: Demand) {
+        self.buckets = self.buckets_for(demand);
+        self.count = 0;
+        let numbers = (self.buckets * FULL * owners).max(demand.numbers + 2).max(1 << 16);
+        self.number_mask = u32::try_from(numbers.next_power_of_two() - 1).unwrap_or(u32::MAX);
+        self.entries.clear();
+        reserve_large(&mut self.entries, (self.buckets + 1) * BUCKET);
+        self.entries.resize((self.buckets + 1) * BUCKET, 0);
+        self.start = self.entries.as_ptr().addr().wrapping_neg() % (4 * BUCKET) / 4;
+    }
+
+    /// Takes the hashes of the states from a number on, and adds those that fall to the owner `me`.
+    pub fn adopt(&mut self, first: u32, hashes: &[u64], me: usize, owners: usize) {
+        let mut own = [(0, 0); 1024];
+        for (first, hashes) in (first..).step_by(own.len()).zip(hashes.chunks(own.len())) {
+            let mut length = 0;
+            for (number, &hash) in (first..).zip(hashes) {
+                own[length % 1024] = (hash, number);
+                length += usize::from(owner(hash, owners) == me);
+            }
+            let own = &own[..length];
+            own.iter().take(AHEAD).for_each(|&(hash, _)| self.prefetch(hash));
+            for (index, &(hash, number)) in own.iter().enumerate() {
+                self.prefetch(own[(index + AHEAD).min(length - 1)].0);
+                self.add(self.home(hash), hash, number);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn bucket(&self, index: usize) -> Bucket<'_> {
+        Bucket(&self.entries[self.start + index * BUCKET..][..BUCKET].as_chunks().0[0])
+    }
+
+    #[inline(always)]
+    fn prefetch_bucket(&self, index: usize) {
+        prefetch(&self.entries[self.start + index * BUCKET]);
+    }
+
+    #[inline(always)]
+    fn home(&self, hash: u64) -> usize {
+        (((hash >> 32) * self.buckets as u64) >> 32) as usize
+    }
+
+    #[inline(always)]
+    fn after(&self, index: usize) -> usize {
+        if index + 1 == self.buckets { 0 } else { index + 1 }
+    }
+
+    #[inline(always)]
+    pub fn prefetch(&self, hash: u64) {
+        self.prefetch_bucket(self.home(hash));
+    }
+
+    /// The number that a probe will most likely look at, or 0. Fetches the next bucket if the probe may go there.
+    #[inline(always)]
+    pub fn guess(&self, hash: u64) -> u32 {
+        let index = self.home(hash);
+        let tag = !self.number_mask;
+        let bucket = self.bucket(index);
+        let candidates = bucket.matches(tag, hash as u32 & tag);
+        self.prefetch_bucket(index + usize::from(bucket.is_full() & (candidates == 0)));
+        let entry = bucket.0[candidates.trailing_zeros() as usize % BUCKET] * u32::from(candidates != 0);
+        (entry & self.number_mask).saturating_sub(1)
+    }
+
+    /// The number of the entry that passes the test; or else where the new number was put.
+    #[inline(always)]
+    pub fn find_or_add(&mut self, hash: u64, new: u32, is_it: impl Fn(u32) -> bool) -> Result<u32, Place> {
+        let mut index = self.home(hash);
+        let tag = !self.number_mask;
+        loop {
+            let bucket = self.bucket(index);
+            let mut candidates = bucket.matches(tag, hash as u32 & tag);
+            while candidates != 0 {
+                let entry = bucket.0[candidates.trailing_zeros() as usize % BUCKET];
+                match (entry & self.number_mask).checked_sub(1) {
+                    Some(number) if is_it(number) => return Ok(number),
+                    Some(_) => candidates &= candidates - 1,
+                    None => break,
+                }
+            }
+            if !bucket.is_full() {
+                return Err(self.add(index, hash, new));
+            }
+            index = self.after(index);
+        }
+    }
+
+    /// Puts an entry in the first bucket from this one on that has room.
+    #[inline(always)]
+    fn add(&mut self, mut index: usize, hash: u64, number: u32) -> Place {
+        while self.bucket(index).is_full() {
+            index = self.after(index);
+        }
+        let free = self.bucket(index).matches(u32::MAX, 0).trailing_zeros() as usize % BUCKET;
+        self.entries[self.start + index * BUCKET + free] = hash as u32 & !self.number_mask | (number + 1);
+        self.count += 1;
+        Place(index as u32, free as u8)
+    }
+
+    #[inline]
+    pub fn renumber(&mut self, Place(bucket, entry): Place, number: u32) {
+        let entry = &mut self.entries[self.start + bucket as usize * BUCKET + usize::from(entry)];
+        *entry = *entry & !self.number_mask | (number + 1);
+    }
+}

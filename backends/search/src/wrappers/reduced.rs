@@ -1,0 +1,105 @@
+//! Partial-order reduction and confluence. The inner space knows which steps are independent, and this wrapper knows
+//! which labels the question can see.
+
+use std::sync::Mutex;
+
+use pahub_engine::Preserved;
+use pahub_ir::label::Label;
+
+use crate::space::{Event, Expansion, LabelId, NextState, Observer, Space, Step, StepId};
+
+/// A space without the interleavings that are not needed for what is preserved.
+pub struct Reduced<'v, S> {
+    inner: S,
+    preserved: Option<Preserved>,
+    visibility: Mutex<Visibility<'v>>,
+}
+
+struct Visibility<'v> {
+    sees: Box<dyn Fn(&Label) -> bool + Send + 'v>,
+    by_label: Vec<bool>,
+}
+
+impl<'v, S: Space> Reduced<'v, S> {
+    /// With None, it is the inner space.
+    pub fn new(inner: S, preserved: Option<Preserved>) -> Self {
+        Reduced::seeing(inner, preserved, |_| true)
+    }
+
+    /// The labels that fail the test count as internal.
+    pub fn seeing(inner: S, preserved: Option<Preserved>, sees: impl Fn(&Label) -> bool + Send + 'v) -> Self {
+        let visibility = Visibility { sees: Box::new(sees), by_label: vec![false] };
+        Reduced { inner, preserved, visibility: Mutex::new(visibility) }
+    }
+
+    /// `known` is one thread's copy of the answers, which spares it the lock.
+    fn is_visible(&self, label: LabelId, known: &mut Vec<bool>) -> bool {
+        if known.len() <= label.index() {
+            let Visibility { sees, by_label } =
+                &mut *self.visibility.lock().expect("no thread panics with the lock");
+            by_label.extend(self.inner.labels_from(by_label.len()).iter().map(sees));
+            known.extend(&by_label[known.len()..]);
+        }
+        known[label.index()]
+    }
+}
+
+impl<S: Space> Space for Reduced<'_, S> {
+    fn initial(&self) -> Vec<u32> {
+        self.inner.initial()
+    }
+
+    fn stepper(&self, spells_labels: bool) -> Box<dyn NextState + '_> {
+        let Some(preserved) = self.preserved else { return self.inner.stepper(spells_labels) };
+        let inner = self.inner.stepper(spells_labels || preserved == Preserved::Branching);
+        Box::new(Stepper { space: self, inner, preserved, visible: Vec::new(), is_reduced: false })
+    }
+
+    fn labels_from(&self, first: usize) -> Vec<Label> {
+        self.inner.labels_from(first)
+    }
+}
+
+struct Stepper<'s, 'v, S> {
+    space: &'s Reduced<'v, S>,
+    inner: Box<dyn NextState + 's>,
+    preserved: Preserved,
+    visible: Vec<bool>,
+    is_reduced: bool,
+}
+
+impl<S: Space> NextState for Stepper<'_, '_, S> {
+    fn expand(&mut self, state: &[u32], may_reduce: bool) -> Result<(), Event> {
+        self.inner.expand(state, may_reduce)?;
+        // Only an invisible step keeps branching bisimilarity when it is taken in place of others.
+        let mut passes =
+            |label| self.preserved == Preserved::Runs || !self.space.is_visible(label, &mut self.visible);
+        self.is_reduced =
+            may_reduce && self.inner.reduce(state, self.preserved, &mut passes).map_err(Event::ModelFault)?;
+        Ok(())
+    }
+
+    fn expansion(&self) -> Expansion<'_> {
+        Expansion { is_reduced: self.is_reduced, ..self.inner.expansion() }
+    }
+
+    fn step(&self, id: StepId) -> Step {
+        self.inner.step(id)
+    }
+
+    fn writes(&self, id: StepId, writes: &mut Vec<(u32, u32)>) {
+        self.inner.writes(id, writes);
+    }
+
+    fn observer(&mut self) -> &mut dyn Observer {
+        self.inner.observer()
+    }
+
+    fn export(&mut self, slot: u32, code: u32) -> Option<Vec<u64>> {
+        self.inner.export(slot, code)
+    }
+
+    fn import(&mut self, slot: u32, words: &[u64]) -> u32 {
+        self.inner.import(slot, words)
+    }
+}
