@@ -6,9 +6,9 @@ use std::sync::Arc;
 use criterion::{BatchSize, Criterion, criterion_group, criterion_main};
 use pahub_base::Budget;
 use pahub_engine::Network;
-use pahub_explore::Search;
 use pahub_ir::Model;
-use pahub_lts::{Equivalence, Format, Lts, Relabelling, reduce};
+use pahub_lts::{Equivalence, Format, Lts, reduce};
+use pahub_search::Threads;
 use pahub_source::Sources;
 
 fn translate(name: &str) -> Model {
@@ -22,17 +22,16 @@ fn translate(name: &str) -> Model {
 
 fn bench(criterion: &mut Criterion) {
     let budget = Budget::default();
-    let unchanged = Relabelling::default();
     let folder = tempfile::tempdir().expect("a folder");
     for name in ["scheduler", "balancer"] {
         let mut group = criterion.benchmark_group(name);
         let model = Arc::new(translate(name));
         let network = || Network::new(model.clone(), &Default::default()).expect("a first state");
-        let lts = Search::new(&network(), &unchanged, &budget).collect().expect("a finite model");
+        let (lts, _) = Threads::new(&network(), &budget).collect().expect("a finite model");
         group.sample_size(10);
         group.bench_function("translate", |bencher| bencher.iter(|| translate(name)));
         group.bench_function("explore", |bencher| {
-            bencher.iter(|| Search::new(&network(), &unchanged, &budget).explore(None).is_ok())
+            bencher.iter(|| Threads::new(&network(), &budget).count().figures.counts)
         });
         for equivalence in [Equivalence::Strong, Equivalence::Branching] {
             group.bench_function(format!("reduce {}", equivalence.name()), |bencher| {

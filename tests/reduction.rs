@@ -6,8 +6,8 @@ use std::sync::Arc;
 use fastrand::Rng;
 use pahub_base::Budget;
 use pahub_engine::{Network, Options, Preserved};
-use pahub_explore::{LossySearch, Search, Summary, Wanted};
 use pahub_lts::{Equivalence, Lts, Mode, Operation, Pattern, Relabelling, Selection, compare};
+use pahub_search::{Driver, Goal, Lossy, Omission, Outcome, Reduced, Relabelled, Summary, Threads, Wanted};
 use pahub_source::Sources;
 
 use crate::common::Folder;
@@ -183,8 +183,10 @@ fn reductions_keep_what_they_promise(name: &str, generate: fn(&mut Rng) -> Strin
     for seed in 0..seeds {
         let text = generate(&mut Rng::with_seed(seed));
         let network = network(name, &text);
-        let lts =
-            |relabelling, preserved| Search::new(&network, relabelling, &budget).reduce(preserved).collect();
+        let lts = |relabelling: &Relabelling, preserved| {
+            let space = Reduced::new(Relabelled::new(&network, relabelling.clone()), preserved);
+            Threads::new(&space, &budget).collect().map(|(lts, _)| lts)
+        };
         let Ok(full) = lts(&plain, None) else { continue };
         let reduced = lts(&plain, Some(Preserved::Runs)).unwrap();
         assert_eq!(findings(&full), findings(&reduced), "seed {seed}:\n{text}");
@@ -298,12 +300,12 @@ fn a_lossy_search_finds_faults_and_proves_nothing() {
 fn a_lossy_search_with_room_meets_every_state() {
     // Three counters modulo 40 make 40^3 states, more than the first table holds.
     let network = network("m.pml", "active [3] proctype P() { byte x; do :: x = (x + 1) % 40 od }");
-    let relabelling = Relabelling::default();
     let budget = Budget::default();
     for (summary, least) in [(Summary::Fingerprints, 64_000), (Summary::Bits, 63_900)] {
-        let mut search = LossySearch::new(&network, &relabelling, &budget, summary);
-        assert!(search.find(Wanted { deadlocks: true, failures: true }, false).unwrap().is_none());
-        assert!((least..=64_000).contains(&search.counts.states), "{:?}", search.counts);
+        let goal = Goal::finding(Wanted { deadlocks: true, failures: true });
+        let report = Lossy::new(&budget, summary).search(&network, goal).unwrap();
+        assert!(matches!(report.outcome, Outcome::Incomplete(Omission::Lossy { is_full: false, .. })));
+        assert!((least..=64_000).contains(&report.figures.counts.states), "{:?}", report.figures.counts);
     }
 }
 

@@ -4,6 +4,7 @@ mod explanations;
 mod infinite;
 mod language;
 mod modal;
+mod monitors;
 mod naive;
 mod peer;
 mod runs;
@@ -88,6 +89,7 @@ fn attempt(graph: &mut dyn Graph, logic: Logic, text: &str, budget: &Budget) -> 
 fn check(mut lts: &Lts, logic: Logic, text: &str) -> Verdict {
     let verdict = attempt(&mut lts, logic, text, &Budget::default())
         .unwrap_or_else(|failure| panic!("{text}: {failure:?}"));
+    monitors::assert_agreement(lts, logic, text);
     verdict.evidence.iter().for_each(|evidence| assert_replays(lts, evidence));
     verdict
 }

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use pahub_base::Stop;
-use pahub_explore::{Halt, ModelGraph, Search};
 use pahub_ir::Model;
 use pahub_ir::label::Label;
 use pahub_lts::{
     Edge, Equivalence, Lts, Mode, Operation, Pattern, PatternError, Relabelling, Renaming, Selection,
 };
 use pahub_plan::{Labels, Match, Meetings, Plan, Restriction, Rules, Strategy};
+use pahub_search::{ModelGraph, Omission, Outcome, Relabelled, Threads};
 use pahub_source::{Diagnostic, Ident, Sources, deeper};
 use rayon::prelude::*;
 
@@ -187,12 +187,12 @@ impl Workshop<'_> {
             ))
         });
         let search = || {
-            Search::new(&linear_form(&model)?, &relabelling, self.budget).collect().map_err(|halt| match halt
-            {
-                Halt::Limit(limit) => Error::Stop(limit.into()),
-                Halt::Fault(..) => Error::Fault(model.clone()),
-                Halt::Sink(pahub_lts::FileError::Stopped(stop)) => Error::Stop(stop),
-                Halt::Sink(error) => Diagnostic::error(error.to_string()).into(),
+            let space = Relabelled::new(linear_form(&model)?, relabelling.clone());
+            Threads::new(&space, self.budget).collect().map(|(lts, _)| lts).map_err(|report| {
+                match report.outcome {
+                    Outcome::Incomplete(Omission::Limit(limit)) => Error::Stop(limit.into()),
+                    _ => Error::Fault(model.clone()),
+                }
             })
         };
         self.remembered(&name, key, || self.step(&name, equivalence, search))
@@ -345,7 +345,13 @@ impl Workshop<'_> {
         let restrict = || match &body {
             System::Network(network) => Ok(interface.restrict(&mut Product::new(network), self.budget)?),
             System::Model(_, model, relabelling) => interface
-                .restrict(&mut ModelGraph::new(&linear_form(model)?, relabelling, self.budget), self.budget)
+                .restrict(
+                    &mut ModelGraph::new(
+                        &Relabelled::new(linear_form(model)?, relabelling.clone()),
+                        self.budget,
+                    ),
+                    self.budget,
+                )
                 .map_err(|stop| {
                     if let Stop::Fault { .. } = stop { Error::Fault(model.clone()) } else { stop.into() }
                 }),

@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use pahub_base::Stop;
-use pahub_explore::ModelGraph;
 use pahub_ir::label::Label;
 use pahub_ir::{GateId, Model};
 use pahub_lts::{Edge, Equivalence, Graph, Lts, Relabelling};
+use pahub_search::{ModelGraph, Relabelled};
 use rayon::prelude::*;
 
 use super::Setback;
@@ -159,7 +159,8 @@ impl Workshop<'_> {
         bounds: Bounds,
         fault_mark: impl Fn(&str) -> Label,
     ) -> Result<Lts, Stop> {
-        let mut graph = ModelGraph::new(network, relabelling, self.budget);
+        let space = Relabelled::new(network, relabelling.clone());
+        let mut graph = ModelGraph::new(&space, self.budget);
         let mut offsets = vec![0];
         let mut edges = Vec::new();
         let mut out = Vec::new();

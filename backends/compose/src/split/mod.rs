@@ -17,10 +17,10 @@ mod terms;
 mod tree;
 
 use pahub_base::Budget;
-use pahub_explore::{Halt, Search};
 use pahub_ir::Model;
 use pahub_ir::label::Label;
-use pahub_lts::{Equivalence, Lts, Relabelling};
+use pahub_lts::{Equivalence, Lts};
+use pahub_search::{Omission, Outcome, Threads};
 
 use crate::Workshop;
 use crate::workshop::{Built, Error};
@@ -129,11 +129,10 @@ impl Workshop<'_> {
         let Ok(network) = pahub_engine::Network::new(model.clone().into(), &Default::default()) else {
             return Ok(true);
         };
-        let search =
-            |budget: &Budget| match Search::new(&network, &Relabelling::default(), budget).explore(None) {
-                Err(Halt::Limit(limit)) => Err(Error::Stop(limit.into())),
-                _ => Ok(()),
-            };
+        let search = |budget: &Budget| match Threads::new(&network, budget).count().outcome {
+            Outcome::Incomplete(Omission::Limit(limit)) => Err(Error::Stop(limit.into())),
+            _ => Ok(()),
+        };
         Ok(states > 0 && self.within(states, search)?.is_some())
     }
 }

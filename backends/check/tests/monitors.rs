@@ -1,0 +1,192 @@
+//! Monitors against the checkers that keep a graph. Every test that calls `check` compares the two.
+
+use fastrand::Rng;
+use pahub_base::Budget;
+use pahub_check::question::{Answer, Check, Method, Options, Verdict};
+use pahub_ir::label::Label;
+use pahub_logic::Logic;
+use pahub_lts::{Edge, Lts};
+use pahub_search::{
+    Driver, Event, Expansion, Goal, LabelId, Local, NextState, Omission, Report, Shape, Space, Step, StepId,
+    Strategy, Summary, Trouble,
+};
+
+use crate::naive::{LABELS, Meaning, Printer, Scope};
+use crate::{lts, random_lts, translated};
+
+/// An LTS as a space. Its one slot holds the number of the state.
+struct Stored<'l>(&'l Lts);
+
+struct Rows<'l> {
+    lts: &'l Lts,
+    edges: &'l [Edge],
+    steps: Vec<StepId>,
+}
+
+impl Space for Stored<'_> {
+    fn initial(&self) -> Vec<u32> {
+        vec![self.0.initial()]
+    }
+
+    fn stepper(&self, _: bool) -> Box<dyn NextState + '_> {
+        Box::new(Rows { lts: self.0, edges: &[], steps: Vec::new() })
+    }
+
+    fn labels_from(&self, first: usize) -> Vec<Label> {
+        self.0.labels()[first..].to_vec()
+    }
+}
+
+impl NextState for Rows<'_> {
+    fn expand(&mut self, state: &[u32], _: bool) -> Result<(), Event> {
+        self.edges = self.lts.outgoing(state[0]);
+        self.steps = (0..self.edges.len()).map(StepId::passing).collect();
+        Ok(())
+    }
+
+    fn expansion(&self) -> Expansion<'_> {
+        Expansion { steps: &self.steps, ..Expansion::default() }
+    }
+
+    fn step(&self, id: StepId) -> Step {
+        Step { label: LabelId(self.edges[id.passing_index().unwrap()].label), fails: false }
+    }
+
+    fn writes(&self, id: StepId, writes: &mut Vec<(u32, u32)>) {
+        writes.push((0, self.edges[id.passing_index().unwrap()].target));
+    }
+}
+
+/// Like a cluster, it cannot fall back on a graph.
+struct Graphless<'b>(Local<'b>);
+
+impl Driver for Graphless<'_> {
+    fn search(&mut self, space: &dyn Space, goal: Goal) -> Result<Report, Trouble> {
+        self.0.search(space, goal)
+    }
+
+    fn budget(&self) -> &Budget {
+        self.0.budget()
+    }
+
+    fn is_local(&self) -> bool {
+        false
+    }
+}
+
+fn question(logic: Logic, text: &str) -> Check {
+    let property = translated(logic, text).0.unwrap();
+    Check::of_property(property.model, property.property)
+}
+
+fn ask(lts: &Lts, check: &Check, driver: &mut dyn Driver, options: Options) -> Answer {
+    let answer = check.on_space(&Stored(lts), driver, &options).unwrap();
+    for (evidence, step) in answer.evidence.iter().flat_map(|it| it.steps.iter().map(move |step| (it, step)))
+    {
+        let [source, target] = [step.source, step.target].map(|state| evidence.states[state.0 as usize][0]);
+        let is_it = |edge: &Edge| edge.target == target && lts.labels()[edge.label as usize] == step.label;
+        assert!(lts.outgoing(source).iter().any(is_it));
+    }
+    answer
+}
+
+/// A search gives the verdict of the graph checkers, and evidence of the same shape. A trace is no longer than theirs.
+pub fn assert_agreement(mut lts: &Lts, logic: Logic, text: &str) {
+    let check = question(logic, text);
+    if !check.is_monitored() {
+        return;
+    }
+    let budget = Budget::default();
+    let expected = check.on_graph(&mut lts, &Options::default(), &budget);
+    let local = ask(lts, &check, &mut Local::new(&budget), Options::default());
+    assert_eq!(local.verdict, expected.verdict, "{text}");
+    let shape = |answer: &Answer| answer.evidence.as_ref().map(|evidence| evidence.shape);
+    let length = |answer: &Answer| answer.evidence.as_ref().map(|evidence| evidence.steps.len());
+    if local.method == Method::Monitor && local.verdict == Verdict::Violated {
+        assert!(shape(&expected) != Some(Shape::Trace) || length(&local) <= length(&expected), "{text}");
+    } else {
+        assert_eq!(shape(&local), shape(&expected), "{text}");
+    }
+    let graphless = ask(lts, &check, &mut Graphless(Local::new(&budget)), Options::default()).verdict;
+    let is_open = matches!(graphless, Verdict::NeedsGraph | Verdict::PropertyFault(_));
+    assert!(graphless == expected.verdict || is_open && local.method == Method::Graph, "{text}");
+}
+
+#[test]
+fn the_trace_of_a_monitor_is_all_the_evidence() {
+    let budget = Budget::default();
+    let mut monitored = 0;
+    for seed in 0..3000 {
+        let mut random = Rng::with_seed(seed);
+        let formula = Scope::default().formula(&mut random, 3 + seed as u32 % 4);
+        let lts = random_lts(&mut random, &LABELS, 9);
+        let text = Printer { mcl: true }.formula(&formula, 0, 0);
+        let answer = ask(&lts, &question(Logic::Mcl, &text), &mut Local::new(&budget), Options::default());
+        assert_eq!(answer.verdict == Verdict::Holds, Meaning::holds(&lts, &formula), "seed {seed}: {text}");
+        if let (Method::Monitor, Some(trace)) = (answer.method, answer.evidence) {
+            let number = |state: pahub_search::StateId| trace.states[state.0 as usize][0];
+            let steps = (0..)
+                .zip(&trace.steps)
+                .map(|(label, step)| (number(step.source), label, number(step.target)));
+            let labels = trace.steps.iter().map(|step| step.label.clone()).collect();
+            assert!(
+                !Meaning::holds(&crate::of_transitions(labels, steps.collect()), &formula),
+                "seed {seed}: {text}"
+            );
+            monitored += 1;
+        }
+    }
+    assert!(monitored > 250, "only {monitored} traces came from a monitor");
+}
+
+#[test]
+fn safety_formulas_keep_no_graph() {
+    let graph = lts("0 A 1; 0 B 2; 1 B 0; 2 C 3; 3 A 0");
+    let budget = Budget::default();
+    for (logic, text, verdict, steps) in [
+        (Logic::Mcl, "[true* . C . B] false", Verdict::Holds, None),
+        (Logic::Mcl, "[true*] <true> true", Verdict::Holds, None),
+        (Logic::Mcl, "[true* . C . A] false", Verdict::Violated, Some(3)),
+        (
+            Logic::Mcf,
+            "nu X(n: Nat = 0) . val(n < 2) && [A] X(n + 1) && [!A] X(n)",
+            Verdict::Violated,
+            Some(3),
+        ),
+        (Logic::Ltl, "[] (C -> X A)", Verdict::Holds, None),
+        (Logic::Ltl, "! C W A", Verdict::Violated, Some(2)),
+    ] {
+        let answer = ask(&graph, &question(logic, text), &mut Local::new(&budget), Options::default());
+        assert_eq!((answer.method, answer.verdict), (Method::Monitor, verdict), "{text}");
+        assert_eq!(answer.evidence.map(|trace| trace.steps.len()), steps, "{text}");
+    }
+}
+
+#[test]
+fn a_lossy_table_finds_a_violation_but_proves_nothing() {
+    // The violation lies beyond the states that are first searched breadth first.
+    const STATES: u32 = 60_000;
+    let steps = (0..STATES).map(|state| (state, u32::from(state + 1 == STATES), (state + 1) % STATES));
+    let ring = crate::of_transitions(vec![crate::label("A"), crate::label("B")], steps.collect());
+    let budget = Budget::default();
+    let strategy = Strategy { lossy: Some(Summary::Fingerprints), ..Strategy::default() };
+    let ask = |text| {
+        ask(
+            &ring,
+            &question(Logic::Mcl, text),
+            &mut Local::new(&budget),
+            Options { strategy, ..Options::default() },
+        )
+    };
+    assert_eq!(ask("[true* . B . A] false").evidence.unwrap().steps.len() as u32, STATES + 1);
+    assert!(matches!(ask("[true* . B . B] false").verdict, Verdict::Unknown(Omission::Lossy { .. })));
+    assert_eq!(ask("[true*] <true* . B> true").verdict, Verdict::NeedsGraph);
+}
+
+#[test]
+fn the_limit_on_states_counts_those_of_the_model() {
+    let graph = lts("0 A 1; 0 B 1; 1 A 0");
+    let check = question(Logic::Mcf, "nu X(n: Nat = 0) . [true] X((n + 1) mod 7) && [C] false");
+    let budget = Budget::default().within(Some(2));
+    assert_eq!(ask(&graph, &check, &mut Local::new(&budget), Options::default()).verdict, Verdict::Holds);
+}
