@@ -83,6 +83,8 @@ impl Agreement {
 }
 
 impl Layout for Agreement {
+    const HAS_OWN_CODES: bool = true;
+
     #[inline(always)]
     fn packing(&self) -> &Packing {
         &self.packing
@@ -95,6 +97,7 @@ impl Layout for Agreement {
 
     #[inline(always)]
     fn decode(&self, slot: u32, agreed: u32) -> u32 {
-        self.dictionary(slot).map_or(agreed, |dictionary| dictionary.own_by_agreed[agreed as usize])
+        self.dictionary(slot)
+            .map_or(agreed, |dictionary| dictionary.own_by_agreed.get(agreed as usize).copied().unwrap_or(0))
     }
 }

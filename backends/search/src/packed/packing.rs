@@ -70,6 +70,8 @@ pub struct Packing {
 
 /// A packing, and what its slots hold in place of a stepper's codes. Only a cluster has codes of its own.
 pub trait Layout {
+    const HAS_OWN_CODES: bool = false;
+
     fn packing(&self) -> &Packing;
 
     /// None if the code has no counterpart yet.
@@ -78,6 +80,7 @@ pub trait Layout {
         Some(code)
     }
 
+    /// It must accept any number, since a slot in several pieces is decoded after each of them.
     #[inline(always)]
     fn decode(&self, _slot: u32, packed: u32) -> u32 {
         packed
@@ -119,6 +122,8 @@ pub struct Unpacked {
     version: Option<u64>,
     words: Vec<u64>,
     codes: Vec<u32>,
+    /// What the slots hold, if the layout has codes of its own.
+    packed: Vec<u32>,
     /// By bit of the state.
     pieces: Vec<Piece>,
 }
@@ -138,7 +143,7 @@ impl Unpacked {
     }
 
     #[inline(always)]
-    pub fn update(&mut self, layout: &impl Layout, words: &[u64]) -> &[u32] {
+    pub fn update<L: Layout>(&mut self, layout: &L, words: &[u64]) -> &[u32] {
         if self.version != Some(layout.packing().version) {
             self.adopt(layout.packing());
         }
@@ -146,9 +151,13 @@ impl Unpacked {
             let mut changed = word ^ std::mem::replace(old, word);
             while changed != 0 {
                 let Piece { mask, slot, shift, below } = pieces[changed.trailing_zeros() as usize % 64];
-                let code = &mut self.codes[slot as usize];
-                let packed = layout.encode(slot, *code).expect("the code was decoded");
-                *code = layout.decode(slot, packed ^ (((changed & mask) >> shift) as u32) << below);
+                let flipped = (((changed & mask) >> shift) as u32) << below;
+                if L::HAS_OWN_CODES {
+                    self.packed[slot as usize] ^= flipped;
+                    self.codes[slot as usize] = layout.decode(slot, self.packed[slot as usize]);
+                } else {
+                    self.codes[slot as usize] ^= flipped;
+                }
                 changed &= !mask;
             }
         }
@@ -166,7 +175,7 @@ impl Unpacked {
         }
         let words = vec![0; packing.words()];
         let codes = vec![0; packing.fields.len()];
-        *self = Unpacked { version: Some(packing.version), words, codes, pieces };
+        *self = Unpacked { version: Some(packing.version), words, packed: codes.clone(), codes, pieces };
     }
 }
 

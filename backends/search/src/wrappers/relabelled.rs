@@ -19,7 +19,9 @@ pub struct Relabelled<S> {
 
 impl<S: Space> Relabelled<S> {
     pub fn new(inner: S, relabelling: Relabelling) -> Relabelled<S> {
-        let alphabet = Mutex::new(Alphabet::of(&inner));
+        // A relabelling never cuts the internal label, but may spell it in another way.
+        let internal = inner.labels_from(0).swap_remove(0);
+        let alphabet = Mutex::new(Alphabet::new(relabelling.apply(&internal).unwrap_or(internal)));
         Relabelled { inner, relabelling, alphabet }
     }
 
