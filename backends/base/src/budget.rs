@@ -75,8 +75,9 @@ pub enum Activity {
 
 /// What the threads of a run leave for one that watches it.
 #[derive(Default)]
-struct Signs {
-    /// Milliseconds after the start at which memory is next measured, by a check that reports nothing and by one that does.
+struct Feedback {
+    /// When memory is next measured, in milliseconds after the start. Checks that report progress have a clock of their
+    /// own, the second, so that the silent ones cannot take all their turns.
     next_measurement: [AtomicU64; 2],
     activity: Mutex<Option<Activity>>,
     has_stopped: AtomicBool,
@@ -86,13 +87,13 @@ struct Signs {
 #[derive(Clone)]
 pub struct Budget {
     pub max_states: Option<u64>,
-    /// In bytes of resident memory; by default, what the machine and the control groups leave.
+    /// The most bytes that the process may have resident. By default, it is what the system and the control groups leave.
     pub max_memory: Option<u64>,
     pub deadline: Option<Instant>,
     /// Set it, from a signal handler or another thread, to stop the run.
     pub interrupt: Arc<AtomicBool>,
     started: Instant,
-    signs: Arc<Signs>,
+    feedback: Arc<Feedback>,
 }
 
 const MEASUREMENT_PERIOD: Duration = Duration::from_millis(20);
@@ -105,7 +106,7 @@ impl Default for Budget {
             deadline: None,
             interrupt: Arc::default(),
             started: Instant::now(),
-            signs: Arc::default(),
+            feedback: Arc::default(),
         }
     }
 }
@@ -154,13 +155,15 @@ impl Budget {
     }
 
     pub fn activity(&self) -> Option<Activity> {
-        *self.signs.activity.lock().expect("no thread panics with the lock")
+        *self.feedback.activity.lock().expect("no thread panics with the lock")
     }
 
     /// The limit on time or memory, or the interrupt, if it is due and no check has yet told the run so.
     pub fn unheeded(&self) -> Option<Limit> {
         let memory = || self.reserve(0).is_err().then_some(Limit::Memory);
-        self.due(Instant::now()).or_else(memory).filter(|_| !self.signs.has_stopped.load(Ordering::Relaxed))
+        self.due(Instant::now())
+            .or_else(memory)
+            .filter(|_| !self.feedback.has_stopped.load(Ordering::Relaxed))
     }
 
     /// Checks that so many more bytes would fit, before a large allocation.
@@ -178,7 +181,7 @@ impl Budget {
 
     fn note(&self, activity: Option<Activity>) {
         if activity.is_some() {
-            *self.signs.activity.lock().expect("no thread panics with the lock") = activity;
+            *self.feedback.activity.lock().expect("no thread panics with the lock") = activity;
         }
     }
 
@@ -186,7 +189,7 @@ impl Budget {
         let now = Instant::now();
         let due = self.due(now);
         let elapsed = now - self.started;
-        let next = &self.signs.next_measurement[usize::from(activity.is_some())];
+        let next = &self.feedback.next_measurement[usize::from(activity.is_some())];
         if due.is_none() && (elapsed.as_millis() as u64) < next.load(Ordering::Relaxed) {
             return Ok(());
         }
@@ -194,7 +197,7 @@ impl Budget {
         let outcome = due.map_or_else(|| self.reserve(0), |limit| Err(limit.into()));
         match outcome {
             Ok(()) => next.store((elapsed + MEASUREMENT_PERIOD).as_millis() as u64, Ordering::Relaxed),
-            Err(_) => self.signs.has_stopped.store(true, Ordering::Relaxed),
+            Err(_) => self.feedback.has_stopped.store(true, Ordering::Relaxed),
         }
         outcome
     }

@@ -32,6 +32,14 @@ pub fn reserve_large<T>(array: &mut Vec<T>, capacity: usize) {
     prefer_huge_pages(array);
 }
 
+/// Lets a list that is full grow, on huge pages once it is large.
+#[inline]
+pub fn make_room<T>(list: &mut Vec<T>) {
+    if list.len() == list.capacity() {
+        reserve_large(list, 2 * list.len() + 16);
+    }
+}
+
 /// Starts to bring an item into the cache, so that several misses overlap.
 #[inline(always)]
 pub fn prefetch<T>(item: &T) {

@@ -2,7 +2,7 @@
 
 use pahub_lts::Transition;
 
-/// Each starts at the initial state.
+/// Each kind starts at the initial state.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Evidence {
     Trace(Vec<Transition>),

@@ -13,7 +13,6 @@ mod ltl;
 mod old_monitor;
 mod probes;
 pub mod question;
-mod rows;
 mod sequences;
 mod sight;
 mod tables;

@@ -2,10 +2,9 @@
 //! that the graph can use all cores. How many does not depend on the cores, and so nothing else does.
 
 use pahub_base::Stop;
+use pahub_base::graph::NONE;
 use pahub_lts::{Batch, Graph};
 use rustc_hash::FxHashMap;
-
-use crate::tables::NONE;
 
 /// Debug builds start much sooner, so that small tests have batches too.
 const LEAST: usize = if cfg!(debug_assertions) { 2 } else { 64 };
@@ -39,7 +38,8 @@ impl Lookahead {
             self.states.dedup();
             self.batch.clear();
             graph.expand_batch(&self.states, &mut self.batch);
-            (self.cursor, self.planned) = (0, self.taken + size);
+            self.cursor = 0;
+            self.planned = self.taken + size;
             self.transitions += self.batch.transitions.len() as u64;
         }
     }
@@ -65,21 +65,21 @@ impl Lookahead {
     }
 
     #[inline]
-    pub fn sight_of(&self, state: u32) -> Option<u64> {
-        let sight = *self.batch.sights.get(self.cursor)?;
-        (self.states[self.cursor] == state && sight != Batch::UNKNOWN_SIGHT).then_some(sight)
+    pub fn key_of(&self, state: u32) -> Option<u64> {
+        let key = *self.batch.keys.get(self.cursor)?;
+        (self.states[self.cursor] == state && key != Batch::UNKNOWN_KEY).then_some(key)
     }
 }
 
-/// A number that depends only on a state's sight.
+/// A memo table for a number that depends only on a state's observation key.
 #[derive(Default)]
-pub(crate) struct BySight(FxHashMap<u64, u32>);
+pub(crate) struct ByKey(FxHashMap<u64, u32>);
 
-impl BySight {
+impl ByKey {
     #[inline]
-    pub fn get<E>(&mut self, sight: Option<u64>, find: impl FnOnce() -> Result<u32, E>) -> Result<u32, E> {
-        let Some(sight) = sight else { return find() };
-        let known = self.0.entry(sight).or_insert(NONE);
+    pub fn get<E>(&mut self, key: Option<u64>, find: impl FnOnce() -> Result<u32, E>) -> Result<u32, E> {
+        let Some(key) = key else { return find() };
+        let known = self.0.entry(key).or_insert(NONE);
         if *known == NONE {
             *known = find()?;
         }

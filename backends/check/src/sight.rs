@@ -16,11 +16,11 @@ use crate::probes::Reader;
 pub struct Sight {
     program: Program,
     frame_size: u32,
-    probes: Vec<Watcher>,
+    probes: Vec<Matcher>,
     equivalence: Equivalence,
 }
 
-struct Watcher {
+struct Matcher {
     reader: Reader,
     found: (VarId, u32),
     binds: bool,
@@ -63,7 +63,7 @@ impl Sight {
         for probe in all.into_iter().flat_map(|step| &step.probes) {
             let reader = Reader::new(probe, &mut frame)?;
             let binds = !probe.shape.variables().is_empty();
-            probes.push(Watcher {
+            probes.push(Matcher {
                 reader,
                 found: (probe.found, frame.slot(probe.found)),
                 binds,
@@ -85,7 +85,7 @@ impl Sight {
     fn read(&self, label: &Label) -> Evaluated<Vec<bool>> {
         let mut machine = Machine::new(&self.program);
         machine.extend_to(self.frame_size);
-        let found = |probe: &Watcher| {
+        let found = |probe: &Matcher| {
             probe.reader.read(label, &mut machine).map(|()| machine.get(probe.found.1) == Value::TRUE)
         };
         self.probes.iter().map(found).collect()
@@ -94,7 +94,7 @@ impl Sight {
     /// Whether the formula may tell the label from the internal action.
     pub fn sees(&self, label: &Label) -> bool {
         let differs =
-            |(probe, found): (&Watcher, bool)| found != probe.finds_internal || found && probe.binds;
+            |(probe, found): (&Matcher, bool)| found != probe.finds_internal || found && probe.binds;
         self.read(label).map_or(true, |found| self.probes.iter().zip(found).any(differs))
     }
 
@@ -107,7 +107,7 @@ impl Sight {
 /// Decides whether a formula is blind to inert internal steps. It is if each step that it takes either is
 /// repeated and may be internal, or is visible and has *slack*: any number of internal steps may precede it.
 struct Stuttering<'a> {
-    probes: &'a [Watcher],
+    probes: &'a [Matcher],
     sees_divergence: bool,
 }
 
@@ -119,8 +119,8 @@ fn truth(formula: &Formula) -> Option<bool> {
     }
 }
 
-/// `<true> true`
-fn is_liveness(formula: &Formula) -> bool {
+/// Whether it is `<true> true`, which says that the state has a step.
+fn is_any_step(formula: &Formula) -> bool {
     matches!(formula, Formula::Possibly(Path::Step(step), then) if step.condition.is_true() && truth(then) == Some(true))
 }
 
@@ -178,7 +178,7 @@ impl Stuttering<'_> {
 
     fn possibly(&mut self, path: &Path, then: &Formula, slack: bool) -> bool {
         match (self.path(path, slack), negated(then)) {
-            (Some(true), Some(operand)) if is_liveness(operand) => {
+            (Some(true), Some(operand)) if is_any_step(operand) => {
                 self.sees_divergence = true;
                 true
             }
@@ -214,7 +214,7 @@ impl Stuttering<'_> {
         is_endless
             || others.into_iter().all(|part| match negated(part) {
                 Some(Formula::Possibly(path, then)) => self.possibly(path, then, true),
-                _ => is_liveness(part) || self.formula(part),
+                _ => is_any_step(part) || self.formula(part),
             })
     }
 

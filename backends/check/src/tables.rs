@@ -3,10 +3,9 @@
 use std::hash::Hash;
 use std::sync::Arc;
 
+use pahub_base::graph::NONE;
+use pahub_base::memory::make_room;
 use rustc_hash::FxHashMap;
-
-/// No entry.
-pub(crate) const NONE: u32 = u32::MAX;
 
 /// The entry of a table that grows to hold whatever index it is asked for.
 #[inline]
@@ -15,14 +14,6 @@ pub(crate) fn entry<T: Clone>(table: &mut Vec<T>, index: u32, fill: T) -> &mut T
         table.resize(index as usize + 1 + (index as usize / 8).min(1024), fill);
     }
     &mut table[index as usize]
-}
-
-/// Lets a list that is full grow, on huge pages once it is large.
-#[inline]
-pub(crate) fn make_room<T>(list: &mut Vec<T>) {
-    if list.len() == list.capacity() {
-        pahub_base::memory::reserve_large(list, 2 * list.len() + 16);
-    }
 }
 
 /// A list of numbers that are mostly small, or `NONE`, each in the bytes that the largest needs.
@@ -90,7 +81,7 @@ struct Row {
 }
 
 impl Pairs {
-    /// `NONE` until it is set.
+    /// The number for a pair, which is `NONE` until it is set.
     #[inline]
     pub fn entry(&mut self, row: u32, column: u32) -> &mut u32 {
         if self.0.len() <= row as usize {

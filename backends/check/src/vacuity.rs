@@ -15,7 +15,7 @@ use crate::sight::steps;
 /// The patterns of a property.
 #[derive(Clone, Default)]
 pub struct Patterns {
-    /// Each with the constants to which the property compares its variables.
+    /// Each pattern comes with the constants to which the property compares its variables.
     written: Vec<(Probe, Vec<(VarId, Expr)>)>,
     sees_labels: bool,
 }
@@ -76,7 +76,7 @@ impl Patterns {
         self.sees_labels
     }
 
-    /// Those that match none of the labels. One place may stand for several, and then one match will do.
+    /// The patterns that match none of the labels. One place may stand for several, and then one match will do.
     pub fn unmatched(&self, model: &Model, labels: &[Label]) -> Vec<Miss> {
         let mut compiler = Compiler::new(Arc::new(model.clone()));
         let mut frame = Frame::default();

@@ -45,7 +45,7 @@ pub(crate) struct Entry {
 pub(crate) struct Log {
     pub file: BufWriter<File>,
     pub path: PathBuf,
-    /// Those that it has.
+    /// So many labels have been recorded.
     pub labels: usize,
 }
 
@@ -61,7 +61,7 @@ impl Log {
     }
 }
 
-/// None at the end, and where a record is cut off or damaged.
+/// The next record. There is none at the end, and where a record is cut off or damaged.
 fn record(file: &mut impl Read) -> Option<Vec<u8>> {
     let mut length = [0; 8];
     let mut checksum = [0; 4];

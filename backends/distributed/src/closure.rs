@@ -29,7 +29,7 @@ impl Inert {
             states.clone().flat_map(move |state| {
                 let inert =
                     partition.internal_moves(state).filter(move |&found| partition.is_inert(state, found));
-                inert.map(move |(edge, _)| (locate(edge.target), state * workers + me))
+                inert.map(move |found| (locate(found.edge.target), state * workers + me))
             })
         };
         let mut starts = vec![0u32; states.len() + 1];
@@ -96,7 +96,7 @@ impl Inert {
         self.close(mesh, &mut words).map(|()| words)
     }
 
-    /// Of the exact signatures.
+    /// A fingerprint of each state's exact signature.
     pub fn fingerprints(self, mesh: &mut Mesh, partition: &Partition) -> Done<Vec<u64>> {
         let mut fingerprints = vec![0; partition.blocks.len()];
         for slice in partition.slices(mesh)? {
@@ -135,8 +135,8 @@ impl Inert {
         while mesh.sum(open.len())? > 0 {
             let questions = open.iter().flat_map(|&(state, _)| {
                 let moves = partition.moves(state).filter(move |&found| !partition.is_inert(state, found));
-                moves.map(move |(edge, target)| {
-                    (state, locate(block_of(state)).0, [block_of(state), edge.label, target])
+                moves.map(move |found| {
+                    (state, locate(block_of(state)).0, [block_of(state), found.edge.label, found.block])
                 })
             });
             mesh.look_up(

@@ -1,6 +1,6 @@
 //! The addresses of the processes, in the order of their numbers.
 
-/// As timely programs have it.
+/// It is the port that programs built on timely use by default.
 const FIRST_PORT: usize = 2101;
 const MOST_PROCESSES: usize = 1 << 12;
 
@@ -43,7 +43,7 @@ pub fn hosts_of_text(text: &str) -> Result<Vec<String>, (usize, String)> {
     }
 }
 
-/// From a list of nodes such as `n[01-03,7],big` and their numbers of tasks, such as `2(x4),1`.
+/// Reads a list of nodes such as `n[01-03,7],big` and their numbers of tasks, such as `2(x4),1`.
 pub fn hosts_of_slurm(nodes: &str, tasks: &str) -> Option<Vec<String>> {
     let mut depth = 0;
     let is_separator = |letter| {

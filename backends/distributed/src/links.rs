@@ -27,13 +27,13 @@ const UNPOISONED: &str = "no thread panics with the lock";
 
 /// The processes of a run, as one of them knows them before they meet.
 pub struct Cluster {
-    /// At this process's own address, with the secret that all must prove. A process that is alone needs neither.
+    /// The listener at this process's own address, and the secret that all must prove. A process that is alone needs neither.
     pub door: Option<(TcpListener, Secret)>,
     pub addresses: Vec<String>,
     pub process: usize,
     /// The most workers that this process wants to run. All run as many as the most modest.
     pub threads: usize,
-    /// Of the model and the question.
+    /// A hash of the model and the question, on which all processes must agree.
     pub fingerprint: u64,
 }
 
@@ -57,7 +57,7 @@ pub(crate) fn version() -> [u8; 32] {
 }
 
 impl Greeting {
-    /// None unless the other proves the secret.
+    /// Exchanges greetings. It gives none unless the other process proves the secret.
     fn trade(
         &self,
         stream: &mut TcpStream,
@@ -185,7 +185,7 @@ impl Stream for Link {
 }
 
 pub(crate) struct Meeting {
-    /// By process.
+    /// The connection to each process but this one.
     pub links: Vec<Option<Link>>,
     pub threads: usize,
     pub watch: Arc<Watch>,

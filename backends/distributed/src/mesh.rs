@@ -27,13 +27,13 @@ const STACK_BYTES: usize = 64 << 20;
 /// A worker that waits looks at its limits this often.
 const NAP: Duration = Duration::from_millis(50);
 
-/// To whom, from whom, and what.
+/// The worker that it is for, the one that has sent it, and its bytes or else the sender's trouble.
 type Parcel = (u32, u32, Done<ByteBuf>);
 type Outbox = Handle<u64, CapacityContainerBuilder<Vec<Parcel>>>;
 
 #[derive(Default)]
 struct Inbox {
-    /// By sender, in the order in which they were sent.
+    /// The parcels of each sender, in the order in which they were sent.
     parcels: Vec<VecDeque<Vec<u8>>>,
     trouble: Option<(usize, Trouble)>,
 }
@@ -42,7 +42,7 @@ struct Inbox {
 pub struct Mesh<'a> {
     pub me: usize,
     pub workers: usize,
-    /// The workers of each process.
+    /// Each process has so many workers.
     pub threads: usize,
     pub budget: &'a Budget,
     pub(crate) fingerprint: u64,
@@ -53,7 +53,7 @@ pub struct Mesh<'a> {
 }
 
 impl Mesh<'_> {
-    /// It leaves with the next [`Self::flush`].
+    /// Sends a parcel, which leaves with the next [`Self::flush`].
     pub(crate) fn post(&mut self, to: usize, bytes: Vec<u8>) {
         match to == self.me {
             true => self.inbox.borrow_mut().parcels[to].push_back(bytes),
@@ -152,7 +152,9 @@ impl Cluster {
         let serve = |builder: TcpBuilder| {
             let mut worker =
                 Worker::new(Default::default(), Allocator::Tcp(builder.build()), Some(Instant::now()));
-            let ((input, inbox), me, workers) = (dataflow(&mut worker), worker.index(), worker.peers());
+            let (input, inbox) = dataflow(&mut worker);
+            let me = worker.index();
+            let workers = worker.peers();
             let mut mesh =
                 Mesh { me, workers, threads, budget, fingerprint, worker, input, inbox, watch: &watch };
             let result = catch_unwind(AssertUnwindSafe(|| work(&mut mesh)));

@@ -32,7 +32,7 @@ impl Partition {
     pub fn add_rows(&self, mesh: &mut Mesh, slice: &Slice, keeps_inert: bool, rows: &mut Shard) -> Done {
         let moves = self.members(mesh, slice).flat_map(|state| {
             let kept = self.moves(state).filter(move |&found| keeps_inert || !self.is_inert(state, found));
-            kept.map(move |(edge, target)| [self.blocks[state as usize], edge.label, target])
+            kept.map(move |found| [self.blocks[state as usize], found.edge.label, found.block])
         });
         let mut recent = vec![[u32::MAX; 3]; RECENT_MOVES];
         let locate = mesh.locator();

@@ -8,8 +8,8 @@
 use std::cell::Cell;
 
 use pahub_base::Limit;
-use pahub_explore::parts::{hash, owner};
 use pahub_lts::{Edge, INTERNAL};
+use pahub_search::packed::{hash, owner};
 
 use crate::closure::Inert;
 use crate::set::Set;
@@ -46,16 +46,24 @@ impl Targets {
     }
 }
 
+/// An edge, with the block of its target.
+#[derive(Clone, Copy)]
+pub(crate) struct Move {
+    pub edge: Edge,
+    pub block: u32,
+}
+
 /// Blocks are numbered as states are, and the initial state's is 0.
 pub(crate) struct Partition {
     pub graph: Shard,
     /// Whether internal steps within a block are inert.
     pub is_branching: bool,
-    /// Of this worker's states, and of their targets.
+    /// The block of each of this worker's states.
     pub blocks: Vec<u32>,
     targets: Targets,
+    /// The block of each target, by its rank.
     target_blocks: Vec<u32>,
-    /// The blocks that this worker has numbered, and that all have.
+    /// The count of the blocks that this worker has numbered, and the count of all blocks.
     pub owned: u32,
     count: u64,
     pub seed: u64,
@@ -70,33 +78,32 @@ pub(crate) fn mix(word: u64) -> u64 {
 }
 
 impl Partition {
-    /// Each edge of a state, with the block of its target.
     #[inline]
-    pub fn moves(&self, state: u32) -> impl Iterator<Item = (Edge, u32)> {
+    pub fn moves(&self, state: u32) -> impl Iterator<Item = Move> {
         self.graph.row(state).iter().map(|&edge| self.with_block(edge))
     }
 
     #[inline]
-    pub fn internal_moves(&self, state: u32) -> impl Iterator<Item = (Edge, u32)> {
+    pub fn internal_moves(&self, state: u32) -> impl Iterator<Item = Move> {
         self.graph.row(state).iter().filter(|edge| edge.label == INTERNAL).map(|&edge| self.with_block(edge))
     }
 
     #[inline]
-    fn with_block(&self, edge: Edge) -> (Edge, u32) {
-        (edge, self.target_blocks[self.targets.rank(edge.target)])
+    fn with_block(&self, edge: Edge) -> Move {
+        Move { edge, block: self.target_blocks[self.targets.rank(edge.target)] }
     }
 
     #[inline]
-    pub fn is_inert(&self, state: u32, (edge, block): (Edge, u32)) -> bool {
+    pub fn is_inert(&self, state: u32, Move { edge, block }: Move) -> bool {
         self.is_branching && edge.label == INTERNAL && block == self.blocks[state as usize]
     }
 
     #[inline]
-    pub fn hash(&self, (edge, block): (Edge, u32)) -> u64 {
+    pub fn hash(&self, Move { edge, block }: Move) -> u64 {
         mix((u64::from(edge.label) << 32 | u64::from(block)) ^ self.seed)
     }
 
-    /// Of the state's own moves, without those that it reaches by inert steps.
+    /// A hash of the state's own moves, without those that it reaches by inert steps.
     pub fn fingerprint(&self, state: u32, hashes: &mut Vec<u64>) -> u64 {
         hashes.clear();
         hashes.extend(self.moves(state).map(|found| self.hash(found)));
@@ -123,11 +130,12 @@ impl Partition {
         if mesh.me == 0 {
             keys.add(bytemuck::bytes_of(&first), budget, drop)?;
         }
-        // Without it, all the states of a large block would ask one worker.
+        // Without this cache, all the states of a large block would ask one worker.
         let recent = vec![Cell::new((first, 0)); RECENT_KEYS];
         let workers = mesh.workers;
         let questions = self.graph.states().filter_map(|state| {
-            let (key, hash) = (key(state), hash_of(key(state)));
+            let key = key(state);
+            let hash = hash_of(key);
             let place = &recent[(hash >> 32) as usize % RECENT_KEYS];
             let to = owner(hash ^ origin, workers);
             if place.get().0 == key {
@@ -146,7 +154,8 @@ impl Partition {
                 blocks[state as usize].set(place.get().1);
             },
         )?;
-        (self.owned, self.seed) = (keys.count(), mix(self.seed));
+        self.owned = keys.count();
+        self.seed = mix(self.seed);
         drop((keys, fingerprints));
         if (self.owned as usize + 1) * workers >= u32::MAX as usize {
             return Err(Trouble::Limit(Limit::Size, None));

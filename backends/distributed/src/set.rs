@@ -21,8 +21,13 @@ pub(crate) struct Set {
 
 impl Set {
     pub fn new(bytes: usize) -> Set {
-        let (table, words, hashes, new) = Default::default();
-        Set { rows: Rows::new(Stride::of(bytes)), table, words, hashes, new }
+        Set {
+            rows: Rows::new(Stride::of(bytes)),
+            table: Table::default(),
+            words: Vec::new(),
+            hashes: Vec::new(),
+            new: Vec::new(),
+        }
     }
 
     pub fn count(&self) -> u32 {
@@ -117,7 +122,8 @@ impl Set {
                     next - 1
                 }));
             }
-            (due, near) = (near, far);
+            due = near;
+            near = far;
         }
         rows.append(new);
     }

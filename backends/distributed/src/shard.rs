@@ -16,7 +16,7 @@ const WRITTEN_AT_ONCE: usize = 1 << 12;
 pub struct Shard {
     /// It is 0, unless the graph comes from a file.
     pub(crate) initial: u32,
-    /// The same on all workers. Only the first is internal.
+    /// They are the same on all workers. Only the first is internal.
     pub(crate) labels: Vec<Label>,
     pub(crate) offsets: Vec<u32>,
     pub(crate) edges: Vec<Edge>,
@@ -81,8 +81,11 @@ impl Shard {
         relabelling: &Relabelling,
         scan: impl FnOnce(&mut dyn FnMut(u32, &Lts) -> Result<(), Stop>) -> Done<u32>,
     ) -> Done<Shard> {
-        let (mut shard, mut numbers) = (Shard::default(), FxHashMap::<Label, u32>::default());
-        let (mut fingerprint, (me, locate)) = (crc32fast::Hasher::new(), (mesh.me, mesh.locator()));
+        let mut shard = Shard::default();
+        let mut numbers = FxHashMap::<Label, u32>::default();
+        let mut fingerprint = crc32fast::Hasher::new();
+        let me = mesh.me;
+        let locate = mesh.locator();
         shard.initial = scan(&mut |first, rows| {
             let mut number = |label: Label| {
                 *numbers.entry(label).or_insert_with_key(|label| {

@@ -165,7 +165,7 @@ impl<'n> Expander<'n> {
             chunk.reduced += u32::from(self.stepper.reduce(state, preserved, passes).map_err(halt)?);
         }
         if round.task.listed.is_some() {
-            chunk.sights.push(self.stepper.sight(state).unwrap_or(Batch::UNKNOWN_SIGHT));
+            chunk.sights.push(self.stepper.sight(state).unwrap_or(Batch::UNKNOWN_KEY));
         }
         self.patches.keep_valid(self.stepper.epoch(), packing);
         let steps = self.stepper.step_numbers();

@@ -265,7 +265,7 @@ impl<'n> ModelGraph<'n> {
         for chunk in rounds.chunks() {
             batch.ends.extend(chunk.ends.iter().map(|end| batch.transitions.len() as u32 + end));
             batch.transitions.extend(chunk.labels.iter().map(|&label| (label, 0)));
-            batch.sights.extend(&chunk.sights);
+            batch.keys.extend(&chunk.sights);
         }
         self.visited.for_each_answer(rounds.chunks(), first_new, |position, number| {
             batch.transitions[position].1 = number;

@@ -54,29 +54,29 @@ pub struct PrivateName {
 /// The private names of a transition, as they are before any label is hidden or renamed.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Naming {
-    /// Those that show for the first time.
+    /// The names that show for the first time.
     pub new: Vec<PrivateName>,
-    /// The others that it shows. If any is new: all that the source state holds and that have shown before.
+    /// The other names that it shows. If any name is new, these are all that the source holds and that have shown before.
     pub old: Vec<PrivateName>,
 }
 
 /// What a graph tells of several states, by their positions in a list.
 #[derive(Default)]
 pub struct Batch {
-    /// Where the transitions of each end.
+    /// For each state, where its transitions end.
     pub ends: Vec<u32>,
     pub transitions: Vec<(u32, u32)>,
-    /// States with the same sight have the same marks and observed values.
-    pub sights: Vec<u64>,
+    /// The *observation key* of each state. States with the same key have the same marks and observed values.
+    pub keys: Vec<u64>,
 }
 
 impl Batch {
-    pub const UNKNOWN_SIGHT: u64 = u64::MAX;
+    pub const UNKNOWN_KEY: u64 = u64::MAX;
 
     pub fn clear(&mut self) {
         self.ends.clear();
         self.transitions.clear();
-        self.sights.clear();
+        self.keys.clear();
     }
 
     #[inline]

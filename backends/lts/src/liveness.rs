@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::Lts;
 use crate::structure::Components;
 
-/// Of an LTS whose states are all reachable.
+/// What can still happen from each state of an LTS, whose states must all be reachable.
 pub struct Liveness {
     /// The states without transitions.
     pub dead_states: Vec<u32>,

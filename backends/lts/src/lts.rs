@@ -25,7 +25,7 @@ impl Edge {
     }
 }
 
-/// (source, label, target).
+/// A transition as its source, its label and its target.
 pub type Transition = (u32, u32, u32);
 
 /// A set of transitions in compressed sparse rows: 8 bytes a transition and 4 a state.

@@ -13,7 +13,7 @@ pub enum Mode {
     /// The whole label, or failing that a whole gate.
     #[default]
     TotalOrGate,
-    /// The whole label.
+    /// The pattern must match the whole label.
     Total,
     /// A whole gate. Each action of a multi-action is treated by itself.
     Gate,
@@ -206,7 +206,7 @@ pub enum Operation {
     Cut(Selection),
     Rename(Renaming),
     Respell(Spelling),
-    /// Changes no label.
+    /// It is shown each label, and changes none.
     Observe(Arc<dyn Observer>),
 }
 

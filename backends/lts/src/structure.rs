@@ -1,12 +1,11 @@
 //! Walks over a stored LTS, and the renumberings that follow from them.
 
+use pahub_base::graph::ComponentSearch;
+pub(crate) use pahub_base::graph::NONE;
 use pahub_base::memory::zeroed;
 
 use crate::lts::{DROPPED, accumulate};
 use crate::{Edge, INTERNAL, Lts};
-
-/// No state, block or other number.
-pub(crate) const NONE: u32 = u32::MAX;
 
 impl Lts {
     /// The part that the initial state reaches. If that is everything, the numbers stay as they are.
@@ -102,7 +101,7 @@ impl Lts {
 
 /// The strongly connected components of some of the transitions.
 pub(crate) struct Components {
-    /// Each state's component. Those transitions never lead to a higher one.
+    /// The component of each state. The transitions that count never lead to a component with a higher number.
     pub of: Vec<u32>,
     pub count: usize,
 }
@@ -112,39 +111,20 @@ impl Lts {
         self.components(|label| label == INTERNAL)
     }
 
-    /// Tarjan's algorithm, with one number a state as in Pearce's variant and an explicit stack. The labels that
-    /// count must come first in each row.
+    /// The labels that count must come first in each row.
     pub(crate) fn components(&self, counts: impl Fn(u32) -> bool) -> Components {
+        let edges = |state: u32| {
+            let first = self.offsets[state as usize];
+            first..first + self.outgoing(state).iter().take_while(|edge| counts(edge.label)).count() as u32
+        };
+        let mut search =
+            ComponentSearch::new(self.state_count() as u32, edges, |edge| self.edges[edge as usize].target);
         let mut components = Components { of: vec![NONE; self.state_count()], count: 0 };
-        let mut low: Vec<u32> = zeroed(self.state_count());
-        let mut path = Vec::new();
-        let mut open = Vec::new();
         for root in self.states().rev() {
-            let mut entering = (low[root as usize] == 0).then_some(root);
-            loop {
-                if let Some(state) = entering.take() {
-                    open.push(state);
-                    low[state as usize] = open.len() as u32;
-                    path.push((state as usize, open.len() as u32, self.offsets[state as usize]));
-                }
-                let Some((state, height, next)) = path.last_mut() else { break };
-                if *next < self.offsets[*state + 1] && counts(self.edges[*next as usize].label) {
-                    let target = self.edges[*next as usize].target;
-                    match low[target as usize] {
-                        0 => entering = Some(target),
-                        reached => (low[*state], *next) = (low[*state].min(reached), *next + 1),
-                    }
-                    continue;
-                }
-                if low[*state] == *height {
-                    for member in open.drain(*height as usize - 1..) {
-                        components.of[member as usize] = components.count as u32;
-                        low[member as usize] = NONE;
-                    }
-                    components.count += 1;
-                }
-                path.pop();
-            }
+            search.visit(root, |members| {
+                members.iter().for_each(|&member| components.of[member as usize] = components.count as u32);
+                components.count += 1;
+            });
         }
         components
     }

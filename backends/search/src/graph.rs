@@ -244,7 +244,7 @@ impl<'s> ModelGraph<'s> {
             let labels = chunk.targets.labels.iter().map(|&label| self.alphabet.adopt(self.space, label));
             batch.ends.extend(chunk.ends.iter().map(|end| batch.transitions.len() as u32 + end));
             batch.transitions.extend(labels.map(|label| (label.0, 0)));
-            batch.sights.extend(&chunk.keys);
+            batch.keys.extend(&chunk.keys);
             self.lacks_labels |= note(&mut self.figures, &chunk.targets);
         }
         self.visited.for_each_answer(rounds.chunks(), first_new, |position, target| {

@@ -75,9 +75,16 @@ impl<'n> Markings<'n> {
         for shared in &model.shared {
             let name = shared.name.clone();
             let cells = first..first + shared.ty.cells_of_place()?;
-            let (initial, most, lower, upper) = Default::default();
             first = cells.end;
-            places.push(Place { name, initial, least: u64::MAX, most, lower, upper, cells });
+            places.push(Place {
+                name,
+                initial: 0,
+                least: u64::MAX,
+                most: 0,
+                lower: Multiset::new(),
+                upper: Multiset::new(),
+                cells,
+            });
         }
         let mut contents = vec![Contents::default(); first];
         for (number, state) in std::iter::once(network.initial().to_vec()).chain(states).enumerate() {
@@ -91,7 +98,8 @@ impl<'n> Markings<'n> {
                             contents.admit(code, multiset(stepper.cell_value(&state, cell)))
                         }))
                     });
-                (place.least, place.most) = (place.least.min(total), place.most.max(total));
+                place.least = place.least.min(total);
+                place.most = place.most.max(total);
                 if number == 0 {
                     place.initial = total;
                 }

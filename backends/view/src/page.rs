@@ -66,7 +66,7 @@ impl Page {
             _ = writeln!(html, "<section><h2>{}{verdict}</h2>", escaped(&section.heading));
             section.remarks.iter().for_each(|remark| _ = writeln!(html, "<p>{}</p>", escaped(remark)));
             if let Some(chart) = &section.chart {
-                trace(&mut html, chart, (index, focused == Some(index)), &lines);
+                trace(&mut html, chart, index, focused == Some(index), &lines);
             }
             match &section.lts {
                 Some(lts) if lts.state_count() <= MOST_DRAWN => {
@@ -89,12 +89,7 @@ impl Page {
     }
 }
 
-fn trace(
-    html: &mut String,
-    chart: &Chart,
-    (group, is_focused): (usize, bool),
-    sources: &[(&str, Vec<&str>)],
-) {
+fn trace(html: &mut String, chart: &Chart, group: usize, is_focused: bool, sources: &[(&str, Vec<&str>)]) {
     let (heads, rows) = chart.rows();
     let cycle = if chart.cycle_start.is_some() { " The steps with a red bar repeat for ever." } else { "" };
     let skipped = if chart.skipped > 0 {

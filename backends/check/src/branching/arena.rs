@@ -5,13 +5,14 @@
 
 use std::ops::Range;
 
+use pahub_base::graph::{NONE, Rows};
+use pahub_base::memory::make_room;
 use pahub_lts::Transition;
 use rayon::prelude::*;
 
 use super::Player;
 use super::positions::PositionId;
-use crate::rows::Rows;
-use crate::tables::{NONE, Narrow, make_room};
+use crate::tables::Narrow;
 
 pub(super) const ROOT: u32 = 0;
 /// A vertex with more edges is not looked through each time that one of them is decided.
@@ -21,15 +22,15 @@ const MAX_PARTS: usize = 8;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Status {
-    /// Found by one vertex.
+    /// It waits to be played, and one vertex has found it.
     Queued,
-    /// Found by several.
+    /// It waits to be played, and several vertices have found it.
     Awaited,
-    /// Not played, since nothing undecided depends on it.
+    /// It was not played, since nothing undecided depends on it.
     Dormant,
     /// Its evaluation failed.
     Failed,
-    /// Played and undecided, with its owner.
+    /// It has been played, is undecided, and belongs to this player.
     Open(Player),
     Won(Player),
 }
@@ -47,11 +48,11 @@ pub(super) struct Arena {
     pub vertices: Vec<Vertex>,
     pub statuses: Vec<Status>,
     pub targets: Vec<u32>,
-    /// By edge. `NONE` if it takes no transition.
+    /// The label of each edge, or `NONE` if it takes no transition.
     labels: Narrow,
 }
 
-/// An edge, after its source.
+/// A vertex, and one of its edges.
 pub(super) type Move = (u32, u32);
 
 impl Arena {
@@ -110,7 +111,7 @@ impl Arena {
         edges.clone().zip(self.targets[edges.start as usize..edges.end as usize].iter().copied())
     }
 
-    /// One that takes no transition, if there is one.
+    /// An edge from one vertex to another. One that takes no transition is preferred.
     pub fn edge_between(&self, source: u32, target: u32) -> u32 {
         let edges = self.outgoing(source).filter(|&(_, next)| next == target);
         edges.min_by_key(|&(edge, _)| self.is_step(edge)).map_or(NONE, |(edge, _)| edge)
@@ -123,7 +124,7 @@ impl Arena {
         taken.map(|(source, edge)| (state(source), self.labels.get(edge), state(self.target(edge)))).collect()
     }
 
-    /// Gives the vertex that found it.
+    /// Records who has won a vertex and by which edge, and gives the vertex that found it.
     #[inline]
     pub fn mark_won(&mut self, id: u32, player: Player, choice: u32) -> u32 {
         self.statuses[id as usize] = Status::Won(player);
@@ -147,7 +148,7 @@ impl Arena {
         }
     }
 
-    /// Those of the edges whose sources and targets have certain statuses.
+    /// Turns round the edges whose sources and targets have certain statuses.
     pub fn predecessors(
         &self,
         of_source: impl Fn(Status) -> bool + Sync,

@@ -4,6 +4,7 @@
 //! is won in the whole game (Laveaux, Wesselink and Willemse, 2022). In a block of the formula with one kind of
 //! fixed point, that is the whole region: only alternation needs a parity solver.
 
+use pahub_base::graph::{NONE, Rows};
 use pahub_base::{Budget, Stop};
 use rayon::prelude::*;
 
@@ -11,8 +12,6 @@ use super::Player;
 use super::arena::{Arena, Predecessors, ROOT, Status};
 use super::parity::Game;
 use super::positions::Positions;
-use crate::rows::Rows;
-use crate::tables::NONE;
 
 /// `has_chosen` tells, by player, whether some vertex has given that player a choice.
 pub(super) fn settle(
@@ -50,7 +49,7 @@ pub(super) fn settle(
                     };
                     region.par_iter().map(|&id| (id, choice(id))).collect()
                 }
-                _ => won_by_parity((arena, positions), &region, player, &mut places, budget)?,
+                _ => won_by_parity(arena, positions, &region, player, &mut places, budget)?,
             };
             region.into_iter().for_each(|id| places[id as usize] = NONE);
             won.iter().for_each(|&(id, choice)| _ = attractor.arena.mark_won(id, player, choice));
@@ -76,7 +75,7 @@ fn settle_reachability(arena: &mut Arena, player: Player) {
 struct Attractor<'a> {
     arena: &'a mut Arena,
     predecessors: Predecessors,
-    /// By open vertex: its edges to undecided ones.
+    /// For each open vertex, the count of its edges to undecided ones.
     undecided: Vec<u32>,
 }
 
@@ -88,7 +87,8 @@ impl<'a> Attractor<'a> {
         );
         let mut undecided = vec![0; arena.vertices.len()];
         let outcome = |(id, count): (usize, &mut u32)| {
-            let (id, owner) = (id as u32, arena.open_owner(id as u32)?);
+            let id = id as u32;
+            let owner = arena.open_owner(id)?;
             for (edge, target) in arena.outgoing(id) {
                 match arena.winner(target) {
                     Some(winner) if winner == owner => return Some((id, owner, edge)),
@@ -120,7 +120,7 @@ impl<'a> Attractor<'a> {
         }
     }
 
-    /// Afterwards, `exits` is `NONE` just outside the region.
+    /// The vertices of a block in which a player can keep the play. Afterwards, `exits` is `NONE` for all others.
     fn safe_region(&self, block: &[u32], player: Player, exits: &mut [u32]) -> Vec<u32> {
         let arena = &*self.arena;
         let mut region: Vec<u32> = block.iter().copied().filter(|&id| arena.winner(id).is_none()).collect();
@@ -164,7 +164,8 @@ fn edge_within(arena: &Arena, id: u32, places: &[u32]) -> u32 {
 }
 
 fn won_by_parity(
-    (arena, positions): (&Arena, &Positions),
+    arena: &Arena,
+    positions: &Positions,
     region: &[u32],
     player: Player,
     places: &mut [u32],

@@ -32,7 +32,7 @@ pub(super) struct Select {
     pub probes: Vec<Probe>,
     pub variables: Vec<VarId>,
     pub condition: Expr,
-    /// None until the condition has its last form.
+    /// It is made by [`Equations::provide_for_sequences`], once the condition has its last form.
     pub on_sequence: Option<Box<OnSequence>>,
     pub next: NodeId,
     pub pos: Pos,
@@ -131,7 +131,7 @@ impl Equations {
         Equations { root, ..builder.equations }
     }
 
-    /// To be called last. The model gains variables.
+    /// Gives each selection a condition for labels that are sequences. It is called last, and adds variables to the model.
     pub fn provide_for_sequences(&mut self, model: &mut Model) {
         for node in &mut self.nodes {
             if let Node::Select(select) = node {
@@ -179,7 +179,7 @@ struct Builder<'f> {
     fixpoints: Vec<(&'f Fixpoint, NodeId)>,
     /// The start of each enclosing loop, and what follows it.
     loops: Vec<(NodeId, NodeId)>,
-    /// That of the nearest fixed point. Inner ones have no lower priority.
+    /// The priority of the nearest fixed point. Inner ones have no lower priority.
     priority: u32,
     /// The operands of equivalences, which are needed twice.
     closed: FxHashMap<(*const Formula, Player), NodeId>,

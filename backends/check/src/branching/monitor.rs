@@ -14,7 +14,7 @@ use super::compiled::Compiled;
 use super::equations::{Equations, Motion, Node, Select, win};
 use super::observations::Observations;
 use super::positions::{Plan, Positions};
-use crate::lookahead::BySight;
+use crate::lookahead::ByKey;
 
 /// Whether the seeker is the verifier. It is None if the formula has fixed points of both kinds.
 pub(crate) fn seeks_witness(formula: &Formula) -> Option<bool> {
@@ -59,7 +59,7 @@ impl FinitePlays {
             plays: self,
             positions: Positions::new(operators, Machine::new(program)),
             observations: Observations::of(*observed),
-            observed: BySight::default(),
+            observed: ByKey::default(),
             choosing: Vec::new(),
             budget,
         })
@@ -71,7 +71,7 @@ struct Game<'p> {
     plays: &'p FinitePlays,
     positions: Positions<'p>,
     observations: Observations,
-    observed: BySight,
+    observed: ByKey,
     /// The opponent's positions whose options are being weighed. A play that comes back to one is the opponent's.
     choosing: Vec<Position>,
     budget: &'p Budget,

@@ -14,7 +14,7 @@ use super::equations::{Equations, Motion, win};
 use super::observations::{self, Observations};
 use super::positions::{Operators, Plan, PositionId, Positions};
 use super::{Player, names, quantifiers};
-use crate::lookahead::BySight;
+use crate::lookahead::ByKey;
 use crate::{Advance, Failure, Monitor, Scene};
 
 type Moves = Vec<(Option<usize>, PositionId)>;
@@ -49,7 +49,7 @@ struct Game<'p> {
     root: PositionId,
     seeker: Player,
     observations: Observations,
-    observed: BySight,
+    observed: ByKey,
     /// The opponent's positions whose options are being weighed. A play that comes back to one is his.
     choosing: Vec<PositionId>,
     budget: &'p Budget,

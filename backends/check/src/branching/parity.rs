@@ -1,12 +1,11 @@
 //! Parity games, by Zielonka's algorithm (1998) on one strongly connected component at a time. That takes
 //! linear time where only one player has choices and there are two priorities, as for `<R> @`.
 
+use pahub_base::graph::{NONE, Rows};
 use pahub_base::{Budget, Stop};
 use pahub_source::deeper;
 
 use super::Player;
-use crate::rows::Rows;
-use crate::tables::NONE;
 
 /// Every vertex has a successor. The least priority that recurs decides a play.
 #[derive(Default)]

@@ -6,6 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use pahub_base::graph::{NONE, Rows};
 use pahub_data::{
     Cause, Clause, Code, Compiler, Effort, Evaluated, Fault, Flow, Frame, Goal, Machine, Problem, Unknown,
     Value,
@@ -19,11 +20,10 @@ use super::Player;
 use super::equations::{Equations, FALSE, Motion, Node, NodeId, Select, TRUE, win};
 use super::names::{Names, unfollowed_name};
 use crate::probes::Reader;
-use crate::rows::Rows;
 use crate::sequences::RowReader;
-use crate::tables::{NONE, Pairs};
+use crate::tables::Pairs;
 
-/// The first two are the constants, with the numbers of their operators.
+/// Positions 0 and 1 are the constants true and false, which have the same numbers as operators.
 pub(super) type PositionId = u32;
 
 enum Operator {
@@ -143,12 +143,12 @@ impl Selector {
 /// What the owner of a position can do in any state. It takes in all the owner's choices up to the next fixed point.
 pub(super) struct Plan {
     pub owner: Player,
-    /// `NONE` unless it is a fixed point.
+    /// The priority of a fixed point, and `NONE` for any other position.
     pub priority: u32,
     pub block: u32,
-    /// Positions in the same state.
+    /// The positions that the owner can go to without leaving the state.
     pub here: Vec<PositionId>,
-    /// Positions that pick a label.
+    /// The positions from which the owner picks a label.
     pub selects: Vec<(PositionId, Motion)>,
 }
 
@@ -173,9 +173,16 @@ pub(super) struct Positions<'p> {
 
 impl<'p> Positions<'p> {
     pub fn new(operators: &'p Operators, machine: Machine<'p>) -> Positions<'p> {
-        let (meanings, numbers, plans, matched, targets, names) = Default::default();
-        let mut positions =
-            Positions { operators, machine, meanings, numbers, plans, matched, targets, names };
+        let mut positions = Positions {
+            operators,
+            machine,
+            meanings: Vec::new(),
+            numbers: FxHashMap::default(),
+            plans: Vec::new(),
+            matched: Pairs::default(),
+            targets: Rows::default(),
+            names: Names::default(),
+        };
         positions.intern(TRUE);
         positions.intern(FALSE);
         positions
@@ -284,7 +291,7 @@ impl<'p> Positions<'p> {
         }
     }
 
-    /// `None` where evaluation failed.
+    /// A position whose evaluation has failed has no plan.
     #[inline]
     pub fn plan(&mut self, position: PositionId) -> Option<Arc<Plan>> {
         if self.plans[position as usize].is_none() {
@@ -330,7 +337,8 @@ impl<'p> Positions<'p> {
             }
         }
         if plan.here.contains(&win(owner)) {
-            (plan.here, plan.selects) = (vec![win(owner)], Vec::new());
+            plan.here = vec![win(owner)];
+            plan.selects.clear();
         }
         Some(plan)
     }

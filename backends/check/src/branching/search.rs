@@ -2,6 +2,7 @@
 
 use std::collections::VecDeque;
 
+use pahub_base::graph::{NONE, shortest_path};
 use pahub_base::memory::prefetch;
 use pahub_base::{Budget, Limit, Stop};
 use pahub_lts::Graph;
@@ -12,15 +13,28 @@ use super::observations::Observations;
 use super::positions::{Plan, PositionId, Positions};
 use super::{Player, cycles};
 use crate::Failure;
-use crate::lookahead::{BySight, Lookahead};
-use crate::rows::shortest_path;
-use crate::tables::{Census, NONE, Pairs};
+use crate::lookahead::{ByKey, Lookahead};
+use crate::tables::{Census, Pairs};
 
 /// Cycles are sought when the game has this many edges, and then each time it has grown by the factor.
 const FIRST_PAUSE: usize = 64;
 const GROWTH: usize = 3;
 /// The top bit of a vertex's number is needed in the lists of predecessors.
 const MAX_VERTICES: usize = 1 << 31;
+
+/// A way to a vertex. The label is `NONE` if it takes no transition.
+#[derive(Clone, Copy)]
+struct Move {
+    label: u32,
+    state: u32,
+    position: PositionId,
+}
+
+impl Move {
+    fn within(state: u32, position: PositionId) -> Move {
+        Move { label: NONE, state, position }
+    }
+}
 
 struct Search<'a, 'p> {
     graph: &'a mut dyn Graph,
@@ -29,10 +43,10 @@ struct Search<'a, 'p> {
     observations: Observations,
     game: Game,
     lookahead: Lookahead,
-    observed: BySight,
-    /// The moves of the vertex being played: label, state and position.
-    moves: Vec<(u32, u32, PositionId)>,
-    /// By player: whether there has been a choice of moves.
+    observed: ByKey,
+    /// The moves of the vertex being played.
+    moves: Vec<Move>,
+    /// For each player, whether any vertex has offered a choice of moves.
     has_chosen: [bool; 2],
 }
 
@@ -54,10 +68,19 @@ pub(super) fn run(
     observations: Observations,
     budget: &Budget,
 ) -> Result<(Arena, u64), Failure> {
-    let (mut game, lookahead, observed, moves, has_chosen) = <(Game, _, _, _, _)>::default();
-    game.reach((NONE, graph.initial(), positions.root()), NONE);
-    let mut search =
-        Search { graph, positions, budget, observations, game, lookahead, observed, moves, has_chosen };
+    let mut game = Game::default();
+    game.reach(Move::within(graph.initial(), positions.root()), NONE);
+    let mut search = Search {
+        graph,
+        positions,
+        budget,
+        observations,
+        game,
+        lookahead: Lookahead::default(),
+        observed: ByKey::default(),
+        moves: Vec::new(),
+        has_chosen: [false; 2],
+    };
     let outcome = search.until_decided();
     search.game.numbers = Pairs::default();
     if matches!(outcome, Ok(()) | Err(Stop::Limit(Limit::States) | Stop::Fault { .. })) {
@@ -77,7 +100,7 @@ pub(super) fn run(
 impl Game {
     /// The vertex to which a move leads.
     #[inline]
-    fn reach(&mut self, (label, state, position): (u32, u32, PositionId), source: u32) -> u32 {
+    fn reach(&mut self, Move { label, state, position }: Move, source: u32) -> u32 {
         let arena = &mut self.arena;
         let number = self.numbers.entry(position, state);
         let id = *number as usize;
@@ -88,9 +111,13 @@ impl Game {
                 arena.add_vertex(state, position, source);
                 self.census.meet(state);
             }
-            Some(Status::Dormant) => (arena.statuses[id], arena.vertices[id].link) = (Status::Queued, source),
+            Some(Status::Dormant) => {
+                arena.statuses[id] = Status::Queued;
+                arena.vertices[id].link = source;
+            }
             Some(Status::Queued) if arena.vertices[id].link != source => {
-                (arena.statuses[id], is_queued) = (Status::Awaited, true);
+                arena.statuses[id] = Status::Awaited;
+                is_queued = true;
             }
             Some(Status::Queued | Status::Awaited) => is_queued = true,
             Some(_) => return *number,
@@ -105,8 +132,8 @@ impl Game {
 
     /// Lets the cache misses of some moves overlap.
     #[inline]
-    fn fetch(&self, moves: &[(u32, u32, PositionId)]) {
-        let numbers = moves.iter().filter_map(|&(_, state, position)| self.numbers.peek(position, state));
+    fn fetch(&self, moves: &[Move]) {
+        let numbers = moves.iter().filter_map(|next| self.numbers.peek(next.position, next.state));
         numbers.filter_map(|&id| self.arena.statuses.get(id as usize)).for_each(prefetch);
     }
 
@@ -167,25 +194,29 @@ impl Search<'_, '_> {
 
     fn find_moves(&mut self, state: u32, plan: &Plan) -> Result<(), Stop> {
         self.moves.clear();
-        self.moves.extend(plan.here.iter().map(|&position| (NONE, state, position)));
+        self.moves.extend(plan.here.iter().map(|&position| Move::within(state, position)));
         let constant = super::equations::win(plan.owner);
         for &(select, motion) in &plan.selects {
             if motion == Motion::Observe {
-                let sight = self.lookahead.sight_of(state);
+                let key = self.lookahead.key_of(state);
                 let label = self
                     .observed
-                    .get(sight, || self.observations.number(|index| self.graph.observe(state, index)))?;
+                    .get(key, || self.observations.number(|index| self.graph.observe(state, index)))?;
                 let targets = self
                     .positions
                     .targets(select, label, || (&self.observations.labels[label as usize], None));
-                self.moves.extend(targets.iter().map(|&position| (NONE, state, position)));
+                self.moves.extend(targets.iter().map(|&position| Move::within(state, position)));
                 continue;
             }
             let is_taken = motion == Motion::Step;
             for &(label, target) in self.lookahead.transitions_of(self.graph, state)? {
                 let shown = || (self.graph.label(label), self.graph.naming(label));
                 for &position in self.positions.targets(select, label, shown) {
-                    let found = if is_taken { (label, target, position) } else { (NONE, state, position) };
+                    let found = if is_taken {
+                        Move { label, state: target, position }
+                    } else {
+                        Move::within(state, position)
+                    };
                     if position == constant {
                         // Only a move that takes no transition can win sooner.
                         self.moves.truncate(plan.here.len());
@@ -221,7 +252,7 @@ impl Search<'_, '_> {
         let mut winning = None;
         for (edge, &found) in (first as u32..).zip(&self.moves) {
             let target = game.reach(found, id);
-            game.arena.add_edge(found.0, target);
+            game.arena.add_edge(found.label, target);
             match game.arena.winner(target) {
                 None => is_undecided = true,
                 Some(winner) if winner == plan.owner => winning = winning.or(Some(edge)),

@@ -2,14 +2,13 @@
 
 use std::collections::VecDeque;
 
+use pahub_base::graph::{NONE, shortest_path};
 use rustc_hash::FxHashSet;
 
 use super::Player;
 use super::arena::{Arena, Move, Predecessors, ROOT, Status};
 use super::positions::{Plan, Positions};
 use crate::Evidence;
-use crate::rows::shortest_path;
-use crate::tables::NONE;
 
 struct Strategy<'a, 'p> {
     arena: &'a Arena,

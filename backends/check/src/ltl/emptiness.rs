@@ -1,5 +1,7 @@
 //! Looks for an accepted run in the product of a graph and an automaton.
 
+use pahub_base::graph::{NONE, Rows, shortest_path};
+use pahub_base::memory::make_room;
 use pahub_base::{Budget, Limit, Stop};
 use pahub_lts::Transition;
 
@@ -8,9 +10,8 @@ use super::fairness::Neglect;
 use super::letters::NO_STEP;
 use super::moves::MoveTable;
 use super::{Fairness, Movers, Observed};
-use crate::lookahead::{BySight, Lookahead};
-use crate::rows::{Rows, shortest_path};
-use crate::tables::{Census, NONE, Narrow, Pairs, make_room};
+use crate::lookahead::{ByKey, Lookahead};
+use crate::tables::{Census, Narrow, Pairs};
 use crate::{Evidence, Failure, Verdict};
 
 /// Cycles are sought when the product has this many edges, and then each time it has grown by the factor.
@@ -22,20 +23,20 @@ struct Product<'a, 'p> {
     table: MoveTable<'p>,
     /// Whether a run that ends counts, as one that repeats its last state.
     stutters: bool,
-    /// None unless only fair runs count.
+    /// It is there if only fair runs count.
     neglect: Option<Neglect>,
     budget: &'a Budget,
     built: Built,
 }
 
-/// About 16 bytes a vertex and 6 an edge.
+/// The part of the product that has been built. It takes about 16 bytes a vertex and 6 an edge.
 #[derive(Default)]
 struct Built {
     /// A state of the graph and one of the automaton, in breadth-first order.
     vertices: Vec<(u32, u32)>,
     numbers: Pairs,
     targets: Rows,
-    /// By edge. `NONE` where a run that has ended repeats its state.
+    /// The label of each edge. It is `NONE` where a run that has ended repeats its state.
     labels: Narrow,
     promises: Narrow,
     census: Census,
@@ -59,7 +60,7 @@ impl Built {
 #[derive(Default)]
 struct Buffers {
     lookahead: Lookahead,
-    letters: BySight,
+    letters: ByKey,
     movers: Vec<Movers>,
 }
 
@@ -118,10 +119,9 @@ impl Product<'_, '_> {
     /// Gives a trace if every run that starts with it is accepted.
     fn expand(&mut self, id: u32, buffers: &mut Buffers) -> Result<Option<Evidence>, Failure> {
         let (state, own) = self.built.vertices[id as usize];
-        let sight = buffers.lookahead.sight_of(state);
-        let seen = buffers
-            .letters
-            .get(sight, || self.table.letters.of_state(|query| query.on(self.graph, state)))?;
+        let key = buffers.lookahead.key_of(state);
+        let seen =
+            buffers.letters.get(key, || self.table.letters.of_state(|query| query.on(self.graph, state)))?;
         if self.table.is_satisfied(own, seen)? {
             return Ok(Some(Evidence::Trace(self.transitions(&self.path_to(id)))));
         }
@@ -166,7 +166,7 @@ impl Product<'_, '_> {
         self.table.automaton.promises.list(self.built.promises.get(edge))
     }
 
-    /// Each edge with its source.
+    /// A shortest path from the initial vertex, as edges that each come after their source.
     fn path_to(&self, goal: u32) -> Vec<(u32, u32)> {
         let path = (goal != 0).then(|| shortest_path(0, |id| self.outgoing(id), |_, target| target == goal));
         path.flatten().unwrap_or_default()

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use pahub_base::Stop;
+use pahub_base::graph::NONE;
 use pahub_data::{Code, Compiler, Evaluated, Frame, Machine, Program};
 use pahub_ir::formula::Atom;
 use pahub_ir::label::Label;
@@ -11,7 +12,7 @@ use pahub_ir::{Mark, Model, Pos};
 use super::Observed;
 use crate::probes::Reader;
 use crate::sequences::{OnSequence, RowReader};
-use crate::tables::{NONE, Numbering, entry};
+use crate::tables::{Numbering, entry};
 
 /// What an atom asks about a state.
 #[derive(Clone, Copy)]
@@ -119,9 +120,17 @@ impl<'p> Letters<'p> {
     pub fn new(compiled: &'p Observers) -> Letters<'p> {
         let Observers { list: ref observers, ref program, frame_size } = *compiled;
         let machine = Machine::new(program);
-        let (of_states, step_numbers, by_label, values) = Default::default();
         let of_steps = vec![vec![None; observers.len()], vec![Some(false); observers.len()]];
-        Letters { observers, machine, frame_size, of_states, of_steps, step_numbers, by_label, values }
+        Letters {
+            observers,
+            machine,
+            frame_size,
+            of_states: Numbering::default(),
+            of_steps,
+            step_numbers: Numbering::default(),
+            by_label: Vec::new(),
+            values: Vec::new(),
+        }
     }
 
     pub fn value(&self, state: u32, step: u32, atom: usize) -> Option<bool> {

@@ -79,7 +79,7 @@ impl Runs {
         Runs { automaton: Automaton::of_never(never), stutters: true }
     }
 
-    /// Those that take only internal steps from some point on. The model gains a variable.
+    /// The runs that take only internal steps from some point on. The model gains a variable.
     pub fn livelocks(model: &mut Model) -> Runs {
         let found = model.new_variable("internal", Type::Bool);
         let probes = vec![Probe { found, shape: Shape::Internal, pos: Pos::default() }];
@@ -87,12 +87,12 @@ impl Runs {
         Runs::endless(internal.always().eventually())
     }
 
-    /// Those that pass accepting states for ever, or end in one.
+    /// The runs that pass accepting states for ever, or end in one.
     pub fn acceptance_cycles() -> Runs {
         Runs::violating(&Ltl::Atom(Atom::Marked(Mark::Accept)).eventually().always().negated())
     }
 
-    /// Those that go on for ever and pass no progress state from some point on.
+    /// The runs that go on for ever and pass no progress state from some point on.
     pub fn non_progress_cycles() -> Runs {
         Runs::endless(Ltl::Atom(Atom::Marked(Mark::Progress)).negated().always().eventually())
     }

@@ -10,7 +10,7 @@ use pahub_search::{Current, Event, Monitor, Move, Position};
 use super::automaton::Automaton;
 use super::letters::{Letters, NO_STEP, Observers, Query};
 use super::moves::MoveTable;
-use crate::lookahead::BySight;
+use crate::lookahead::ByKey;
 
 /// What the monitors of one formula share.
 pub(crate) struct BadPrefixes {
@@ -25,13 +25,13 @@ impl BadPrefixes {
 
     pub fn monitor<'p>(&'p self, budget: &'p Budget) -> Box<dyn Monitor + 'p> {
         let table = MoveTable::new(self.automaton.clone(), Letters::new(&self.observers), budget);
-        Box::new(Obligations { table, seen: BySight::default() })
+        Box::new(Obligations { table, seen: ByKey::default() })
     }
 }
 
 struct Obligations<'p> {
     table: MoveTable<'p>,
-    seen: BySight,
+    seen: ByKey,
 }
 
 impl Monitor for Obligations<'_> {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 use super::Runs;
 use super::automaton::{Automaton, SATISFIED};
 use super::letters::{ANY_STEP, Letters, NO_STEP, Observers};
-use crate::lookahead::BySight;
+use crate::lookahead::ByKey;
 use crate::{Advance, Failure, Monitor, Scene};
 
 pub(crate) fn watch<T>(
@@ -27,7 +27,7 @@ pub(crate) fn watch<T>(
 struct Prefixes<'p> {
     automaton: Automaton,
     letters: Letters<'p>,
-    seen: BySight,
+    seen: ByKey,
     /// By the automaton's state and the two parts of a letter.
     targets: FxHashMap<[u32; 3], Rc<[u32]>>,
     budget: &'p Budget,

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{Formula, Node, Step};
 use crate::{Edge, Equivalence, INTERNAL, Lts};
 
-/// In a signature, the ability to stay in the block for ever.
+/// In a signature, this edge says that the state can stay in its block for ever.
 const DIVERGENCE: Edge = Edge { label: u32::MAX, target: 0 };
 
 /// A block that existed at some time, with the moves that all its states had when it was split off.
@@ -93,9 +93,10 @@ impl History<'_> {
         Ok(())
     }
 
-    /// Holds throughout one block and fails throughout another, disjoint one.
+    /// Makes a formula that holds throughout one block and fails throughout another, disjoint one.
     fn separate(&mut self, mut yes: u32, mut no: u32) -> usize {
-        while let (a, b) = (&self.blocks[yes as usize], &self.blocks[no as usize])
+        while let a = &self.blocks[yes as usize]
+            && let b = &self.blocks[no as usize]
             && a.parent != b.parent
         {
             if a.depth >= b.depth { yes = a.parent } else { no = b.parent }

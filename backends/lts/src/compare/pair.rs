@@ -96,7 +96,8 @@ impl<'a> Pair<'a> {
 
     /// The right side's states after any number of internal steps, sorted.
     pub(super) fn closure(&mut self, mut states: Vec<u32>) -> Result<Vec<u32>, Stop> {
-        let (mut seen, mut next): (FxHashSet<u32>, _) = (states.iter().copied().collect(), 0);
+        let mut seen: FxHashSet<u32> = states.iter().copied().collect();
+        let mut next = 0;
         while let Some(&state) = states.get(next) {
             let row = self.row(Side::Right, state)?;
             states

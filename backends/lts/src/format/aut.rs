@@ -182,7 +182,7 @@ impl Chunk {
     }
 }
 
-/// The fields of a line as tools write it, with each number read from one machine word.
+/// The fields of a line as tools write it, with each number read from one 64-bit word.
 #[inline]
 fn usual_line(line: &[u8]) -> Option<(u64, &[u8], u64)> {
     const ZEROES: u64 = 0x3030_3030_3030_3030;
@@ -279,7 +279,8 @@ fn rows(
     }
     budget.reserve(size_of_val(edges.as_slice()) as u64)?;
     // Each state's runs, as a linked list; 0 ends it.
-    let (mut last, mut earlier): (Vec<u32>, Vec<u32>) = (zeroed(states), zeroed(count + 1));
+    let mut last: Vec<u32> = zeroed(states);
+    let mut earlier: Vec<u32> = zeroed(count + 1);
     for (link, run) in (1..).zip(&runs[..count]) {
         earlier[link as usize] = std::mem::replace(&mut last[run.source as usize], link);
     }

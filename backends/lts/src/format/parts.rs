@@ -10,10 +10,11 @@ use super::plts::{self, END, PART, damaged};
 use super::{FileError, write_whole};
 use crate::Lts;
 
+/// One worker's share of a `.plts` file.
 pub struct Part {
-    /// Of a file in the folder of the index.
+    /// The name of its file, which lies in the folder of the index.
     pub name: String,
-    /// Of the checksums of its blocks.
+    /// The checksum of the checksums of its blocks.
     pub checksum: u32,
 }
 

@@ -178,7 +178,9 @@ fn records(bytes: &[u8]) -> Result<(Vec<Block<'_>>, u32, usize), FileError> {
 fn label_tables(blocks: &[Block]) -> Option<(Vec<Label>, Vec<Vec<u32>>)> {
     let mut decompressor = zstd::bulk::Decompressor::default();
     let mut table = Vec::new();
-    let (mut labels, mut known, mut tables) = (Vec::new(), FxHashMap::<Vec<u8>, u32>::default(), Vec::new());
+    let mut labels = Vec::new();
+    let mut known = FxHashMap::<Vec<u8>, u32>::default();
+    let mut tables = Vec::new();
     for block in blocks {
         block.table.expand(&mut decompressor, &mut table)?;
         let mut bytes = table.as_slice();
@@ -221,7 +223,8 @@ fn decode(blocks: &[Block], bound: u32, budget: &Budget) -> Result<Lts, FileErro
     budget.reserve(8 * u64::from(transitions) + 4 * states as u64)?;
     let (labels, tables) = label_tables(blocks).ok_or_else(|| damaged("a table of labels is malformed"))?;
     let (labels, ids) = canonical_labels(labels.into_iter().map(Some).collect());
-    let (mut offsets, mut edges): (Vec<u32>, Vec<Edge>) = (zeroed(states + 1), zeroed(transitions as usize));
+    let mut offsets: Vec<u32> = zeroed(states + 1);
+    let mut edges: Vec<Edge> = zeroed(transitions as usize);
     let mut free_ends = &mut offsets[1..];
     let mut free_edges = edges.as_mut_slice();
     let mut base = 0;

@@ -12,7 +12,7 @@ use tempfile::NamedTempFile;
 /// The files beside their targets, some of which may be gone.
 static UNFINISHED: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
 const UNPOISONED: &str = "no thread panics with the lock";
-/// As many as Linux follows.
+/// A chain of symbolic links is followed as far as Linux would follow it.
 const MOST_LINKS: usize = 40;
 
 /// Where the bytes go.
@@ -147,7 +147,7 @@ pub fn remove_output(path: &Path) -> io::Result<bool> {
     }
 }
 
-/// For a process that is about to end without dropping its writers. No file can be begun afterwards.
+/// Removes the half-written files, when a process is about to end without dropping its writers. No file can be begun afterwards.
 pub fn remove_unfinished() {
     let unfinished = UNFINISHED.lock().expect(UNPOISONED);
     unfinished.iter().for_each(|path| _ = std::fs::remove_file(path));

@@ -117,7 +117,7 @@ pub struct Writer {
     spool: Option<File>,
     pending: Pending,
     transitions: u64,
-    /// Those of the blocks so far.
+    /// It sums up the checksums of the blocks so far.
     checksums: crc32fast::Hasher,
 }
 

@@ -24,8 +24,8 @@ pub(super) fn mix(word: u64) -> u64 {
 /// Colours the states, for as long as whole rounds find enough new colours to pay for themselves.
 pub(super) fn colours(problem: Problem, budget: &Budget) -> Result<Vec<u32>, Stop> {
     let lts = problem.lts;
-    let (mut colour, mut filter): (Vec<u32>, Vec<u64>) =
-        (zeroed(lts.state_count()), zeroed(lts.state_count()));
+    let mut colour: Vec<u32> = zeroed(lts.state_count());
+    let mut filter: Vec<u64> = zeroed(lts.state_count());
     let silent = silent_steps(problem);
     let mut known = 0;
     for round in 1..=MAX_ROUNDS {

@@ -19,7 +19,8 @@ pub(crate) enum Closure {
 
 /// Adds to distinct states all that they reach by internal steps, and sorts them.
 fn close(lts: &Lts, states: &mut Vec<u32>) {
-    let (mut seen, mut next): (FxHashSet<u32>, _) = (states.iter().copied().collect(), 0);
+    let mut seen: FxHashSet<u32> = states.iter().copied().collect();
+    let mut next = 0;
     while let Some(&state) = states.get(next) {
         states.extend(lts.internal_successors(state).filter(|&target| seen.insert(target)));
         next += 1;

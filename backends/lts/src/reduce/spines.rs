@@ -13,7 +13,7 @@ use super::colours::mix;
 
 const PRIME: u64 = (1 << 61) - 1;
 const BASE: u64 = 0x0b1e_55ed_c0ff_ee25;
-/// Neither is a fingerprint.
+/// These two marks lie above the prime, so no fingerprint equals them.
 const UNSEEN: u64 = u64::MAX;
 const ON_PATH: u64 = u64::MAX - 1;
 

@@ -50,7 +50,7 @@ impl Chunk {
             expander.expand(&store.packing, source, target, order.task, &mut self.targets)?;
             self.ends.push(self.targets.labels.len() as u32);
             if order.listed.is_some() {
-                self.keys.push(expander.key().unwrap_or(Batch::UNKNOWN_SIGHT));
+                self.keys.push(expander.key().unwrap_or(Batch::UNKNOWN_KEY));
             }
         }
         Ok(())

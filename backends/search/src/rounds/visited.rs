@@ -23,8 +23,13 @@ impl Visited {
     /// It has a table for each thread of the present pool.
     pub fn new(initial: &[u32]) -> Visited {
         let owners = (0..rayon::current_num_threads()).map(|_| Owner::default()).collect();
-        let (pool, numbering) = Default::default();
-        Visited { store: Store::new(initial), pool, owners, numbering, hashes_changed: true }
+        Visited {
+            store: Store::new(initial),
+            pool: Pool::default(),
+            owners,
+            numbering: Numbering::default(),
+            hashes_changed: true,
+        }
     }
 
     pub fn owners(&self) -> usize {

@@ -124,8 +124,14 @@ impl<'m, S: Space> Product<'m, S> {
         new_monitor: &'m (dyn Fn() -> Box<dyn Monitor + 'm> + Sync),
         need: LabelNeed,
     ) -> Self {
-        let (codes, spellings, has_choice) = Default::default();
-        Product { inner, new_monitor, need, codes, spellings, has_choice }
+        Product {
+            inner,
+            new_monitor,
+            need,
+            codes: Mutex::default(),
+            spellings: boxcar::Vec::new(),
+            has_choice: AtomicBool::new(false),
+        }
     }
 
     /// Whether any state so far has had more than one step. If not, the product is a single run.

@@ -38,7 +38,7 @@ pub(super) struct Slot {
 
 pub(super) struct Automaton {
     lts: Lts,
-    /// By label of the LTS.
+    /// The letter of each label of the LTS.
     letters: Vec<Letter>,
     /// The first is the internal action.
     pub shapes: Vec<Label>,

@@ -12,17 +12,18 @@ use super::automaton::Automaton;
 use super::moves::{Action, Configuration, Known, Move, Pair, renumber};
 use crate::compare::Side;
 
+/// How one side may answer an action of the other.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Answering {
-    /// By the same action.
+    /// It takes the same action.
     Strong,
-    /// By internal steps before it, through states that match the challenger's source.
+    /// It may take internal steps before the action, through states that match the challenger's source.
     Branching { sees_divergence: bool },
-    /// By internal steps before and after it.
+    /// It may take internal steps before and after the action.
     Weak,
-    /// By internal steps before it. An internal challenge needs no answer.
+    /// It may take internal steps before the action. An internal challenge needs no answer.
     Delayed,
-    /// By internal steps before it, which the challenger may take too. No challenge is internal.
+    /// Both sides may take internal steps before the action. No challenge is internal.
     TauStarA,
 }
 
@@ -35,12 +36,12 @@ pub(super) struct Rules {
 
 pub(super) struct Challenge {
     pub side: Side,
-    /// None to take internal steps for ever.
+    /// It is None if the challenge is to take internal steps for ever.
     pub action: Option<Action>,
     pub answers: Vec<Answer>,
 }
 
-/// It stands if both its pairs are won.
+/// An answer stands if the defender wins both its pairs.
 pub(super) struct Answer {
     /// The challenger's source, with the state from which the answer takes the action.
     pub before: Option<Pair>,
@@ -83,8 +84,15 @@ pub(super) struct Game<'a> {
 
 impl<'a> Game<'a> {
     pub fn new(automaton: &'a Automaton, rules: Rules) -> Game<'a> {
-        let (numbers, positions, duties, queue) = Default::default();
-        Game { automaton, rules, numbers, positions, duties, queue, defeats: 0 }
+        Game {
+            automaton,
+            rules,
+            numbers: FxHashMap::default(),
+            positions: Vec::new(),
+            duties: Vec::new(),
+            queue: VecDeque::new(),
+            defeats: 0,
+        }
     }
 
     pub fn size(&self) -> usize {

@@ -225,7 +225,7 @@ impl Spellings {
         Label::parse(&text)
     }
 
-    /// Takes what [`renumber`] gave.
+    /// Follows a renumbering of the names, as [`renumber`] has given it.
     pub fn renumbered(&self, old: &[Name]) -> Spellings {
         Spellings { ages: old.iter().map(|&name| self.ages[name as usize]).collect(), met: self.met }
     }

@@ -39,8 +39,15 @@ pub(super) struct TraceSearch<'a> {
 
 impl<'a> TraceSearch<'a> {
     pub fn new(automaton: &'a Automaton, observation: Observation, most_names: usize) -> TraceSearch<'a> {
-        let (visits, rivals) = Default::default();
-        TraceSearch { automaton, observation, most_names, visits, rivals, is_whole: true, steps: 0 }
+        TraceSearch {
+            automaton,
+            observation,
+            most_names,
+            visits: Vec::new(),
+            rivals: FxHashMap::default(),
+            is_whole: true,
+            steps: 0,
+        }
     }
 
     /// Looks for a behaviour of the left side alone, for at most `effort` steps.

@@ -18,7 +18,7 @@ use pahub_base::{Budget, Stop};
 use rayon::prelude::*;
 
 use self::classes::Classes;
-use self::race::{Links, Race, State};
+use self::race::{Links, Race, Splittable, State};
 use super::bisimulation::Problem;
 use crate::structure::NONE;
 
@@ -174,7 +174,8 @@ impl<'a> Refiner<'a> {
             let first = first_group[block as usize];
             let seeds = groups.members(first).iter().copied();
             let rest = next_group[first as usize];
-            let reaches = race.run((links, states, block), seeds, from_group(rest), |_| false, side);
+            let reaches =
+                race.run(Splittable { links, states, block }, seeds, from_group(rest), |_| false, side);
             next_group[first as usize] = NONE;
             (block, reaches, [first, rest])
         } else if let Some(&slice) = lacking.last() {
@@ -183,7 +184,11 @@ impl<'a> Refiner<'a> {
             let seeds = slices.members(slice).iter().map(source);
             let all = first_group[block as usize];
             let is_seed = |state| links.outgoing(state).any(|step| slices.of(step) == slice);
-            (block, race.run((links, states, block), seeds, from_group(all), is_seed, side), [NONE, all])
+            (
+                block,
+                race.run(Splittable { links, states, block }, seeds, from_group(all), is_seed, side),
+                [NONE, all],
+            )
         } else {
             return false;
         };
@@ -266,8 +271,8 @@ impl<'a> Refiner<'a> {
 
     /// The silent steps from the side that reaches the seeds to the other are inert no longer, and form a slice.
     fn cut_inert_steps(&mut self, moved: &[u32], old_block: u32, has_reaching_moved: bool) {
-        let (mut steps, Refiner { problem, links, states, .. }) =
-            (std::mem::take(&mut self.scratch), &mut *self);
+        let mut steps = std::mem::take(&mut self.scratch);
+        let Refiner { problem, links, states, .. } = &mut *self;
         let has_stayed = |state: u32| states[state as usize].block == old_block;
         steps.clear();
         for &state in moved {

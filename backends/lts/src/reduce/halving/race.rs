@@ -37,7 +37,8 @@ impl<'a> Links<'a> {
         let mut incoming: Vec<u32> = zeroed(starts[2 * lts.state_count()] as usize);
         steps().for_each(|(source, step, entry)| {
             starts[entry] -= 1;
-            (incoming[starts[entry] as usize], sources[step as usize]) = (step, source);
+            incoming[starts[entry] as usize] = step;
+            sources[step as usize] = source;
         });
         Links { offsets: &lts.offsets, sources, starts, incoming }
     }
@@ -102,6 +103,13 @@ impl Search {
     }
 }
 
+/// A block that is to be split, in its graph.
+pub(super) struct Splittable<'a> {
+    pub links: &'a Links<'a>,
+    pub states: &'a mut [State],
+    pub block: u32,
+}
+
 #[derive(Default)]
 pub(super) struct Race {
     reaching: Search,
@@ -114,7 +122,7 @@ impl Race {
     /// the bottom states that are no seeds, and `is_seed` must know the seeds among the states above those.
     pub(super) fn run(
         &mut self,
-        (links, states, block): (&Links, &mut [State], u32),
+        Splittable { links, states, block }: Splittable,
         mut seeds: impl Iterator<Item = u32>,
         mut others: impl Iterator<Item = u32>,
         is_seed: impl Fn(u32) -> bool,
@@ -164,7 +172,8 @@ impl Race {
         }
         for search in [reaching, avoiding] {
             search.states.clear();
-            (search.next, search.weight) = (0, 0);
+            search.next = 0;
+            search.weight = 0;
         }
         has_reaching_won
     }

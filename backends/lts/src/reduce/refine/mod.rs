@@ -480,13 +480,15 @@ impl Refiner<'_> {
                 partition.blocks.push(new);
             }
             // From here on the entry is the part's next free position.
-            (*size, part_end) = (new.start, new.start);
+            *size = new.start;
+            part_end = new.start;
         }
         parts.states.clear();
         parts.states.extend_from_slice(&partition.members[start as usize..dirty_end as usize]);
         for (&state, &part) in parts.states.iter().zip(&parts.of) {
             let free = &mut parts.sizes[part as usize];
-            (partition.members[*free as usize], partition.places[state as usize].position) = (state, *free);
+            partition.members[*free as usize] = state;
+            partition.places[state as usize].position = *free;
             *free += 1;
         }
         parts.states.clear();
