@@ -2,7 +2,7 @@
 //!
 //!     cargo run --example conformance
 
-use pahub::{Model, System};
+use pahub::{Model, Options, Preorder, Relation, System};
 
 /// A counter of free slots, which forgets to refuse a release when all are free.
 struct Pool {
@@ -29,12 +29,12 @@ proc Pool(taken: Nat) = (taken < 2) -> acquire . Pool(taken + 1) + (taken > 0) -
 init Pool(0);";
 
 fn main() -> Result<(), pahub::Error> {
-    let implementation = Model::from_system(&Pool { slots: 2 }, 1_000)?;
-    match implementation.excess_over(&Model::from_text(SPECIFICATION, "mcrl2")?, "trace")? {
-        None => println!("the specification allows all that the pool does"),
-        Some(difference) => {
-            println!("the specification does not allow {:?}", difference.trace.unwrap_or_default())
-        }
-    }
+    let implementation = Model::of_system(Pool { slots: 2 });
+    let specification = Model::from_text(SPECIFICATION, "mcrl2")?;
+    let relation = Relation::Preorder(Preorder::Trace);
+    let difference = implementation.compare(&specification, relation, &Options::default())?;
+    let trace = difference.and_then(|difference| difference.trace).expect("the pool has a fault");
+    println!("the specification does not allow {trace:?}");
+    assert_eq!(trace, ["release"]);
     Ok(())
 }

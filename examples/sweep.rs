@@ -2,7 +2,9 @@
 //!
 //!     cargo run --example sweep
 
-use pahub::{Model, Question, Settings};
+use std::time::Duration;
+
+use pahub::{Conclusion, Model, Options, Question, Settings};
 
 /// A lock that is tested and then set, in two steps.
 const LOCK: &str = "
@@ -13,13 +15,26 @@ active [N] proctype worker() {
 
 fn main() -> Result<(), pahub::Error> {
     for workers in 1..=4 {
-        let settings = Settings::default().define("N", &workers.to_string()).max_states(1_000_000);
-        let verdict = Model::from_text_with(LOCK, "promela", settings)?.ask(Question::Assertions)?;
-        println!("N = {workers}: {}", if verdict.holds { "holds" } else { "violated" });
-        if !verdict.holds {
-            verdict.steps.iter().for_each(|step| println!("  {}: {}", step.processes.join(", "), step.label));
-            break;
+        let settings = Settings::default()
+            .define("N", &workers.to_string())
+            .timeout(Duration::from_secs(60))
+            .on_warning(|warning| eprintln!("warning: {}", warning.message))
+            .on_progress(|size| eprintln!("{} states so far", size.states));
+        let model = Model::from_text_with(LOCK, "promela", settings)?;
+        let answer = pahub::ask(&model, Question::Assertions, &Options::default())?;
+        match answer.conclusion {
+            Conclusion::Holds => println!("N = {workers}: holds"),
+            Conclusion::Inconclusive(omission) => println!("N = {workers}: {omission}"),
+            Conclusion::Violated => {
+                println!("N = {workers}: violated");
+                let evidence = answer.evidence.expect("a failed assertion has a trace");
+                for step in &evidence.steps {
+                    let state = &evidence.states[step.target as usize];
+                    println!("  worker {} leaves {:?}", step.actors[0].position, state.shared);
+                }
+                return Ok(());
+            }
         }
     }
-    Ok(())
+    panic!("two workers can both pass the test");
 }

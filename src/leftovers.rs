@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System};
 
-/// A child has so long to remove its own files before it is killed.
+/// A child has this long to remove its own files before it is killed.
 const GRACE: Duration = Duration::from_millis(1500);
 const POLL: Duration = Duration::from_millis(10);
 const UNPOISONED: &str = "no thread panics with the lock";
@@ -53,7 +53,7 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
         Children::None => {
             let inherited = System::new().map(|mut system| descendants(&mut system, &HashSet::new()));
             *children = Children::Started { inherited: inherited.unwrap_or_default() };
-            crate::signals::adopt_orphans();
+            crate::os::adopt_orphans();
         }
         Children::Started { .. } => {}
         Children::Ended => return Err(io::ErrorKind::Interrupted.into()),

@@ -1,7 +1,26 @@
 //! A translation hub and model checker for concurrent systems.
 //!
 //! A [`Model`] comes from a file or a text in any language that the `pahub` command reads, or from a [`System`]
-//! written in Rust. [`Settings`] say how it is read and what limits hold, and a [`Question`] gets a [`Verdict`].
+//! written in Rust. [`Settings`] say how it is read and what limits hold. [`ask`] puts a [`Question`] to it under some
+//! [`Options`], and gives an [`Answer`]: a [`Conclusion`] with its [`Evidence`]. The commands run on the same code, so they
+//! give the same answers.
+//!
+//! ```
+//! use pahub::{Conclusion, Limit, Model, Omission, Options, Question, Settings};
+//!
+//! let text = "byte n; active proctype up() { do :: n < 200 -> n++ od }";
+//! let model = Model::from_text(text, "promela")?;
+//! let answer = pahub::ask(&model, Question::Ltl("[] (n < 100)"), &Options::default())?;
+//! assert_eq!(answer.conclusion, Conclusion::Violated);
+//! assert_eq!(answer.evidence.unwrap().states.last().unwrap().shared, [("n".into(), "100".into())]);
+//!
+//! let limited = model.with_settings(Settings::default().max_states(50));
+//! let answer = pahub::ask(&limited, Question::Deadlocks, &Options::default())?;
+//! assert_eq!(answer.conclusion, Conclusion::Inconclusive(Omission::Limit(Limit::States)));
+//! # Ok::<(), pahub::Error>(())
+//! ```
+//!
+//! The usual calls have short forms, which take names as the commands spell them and treat a limit as an error.
 //!
 //! ```
 //! use pahub::Model;
@@ -25,29 +44,17 @@
 //! # Ok::<(), pahub::Error>(())
 //! ```
 
-mod cluster;
 mod commands;
-mod comparison;
-mod compose;
-mod evidence;
-mod language;
+mod console;
 mod leftovers;
-mod library;
-mod load;
-mod net_report;
-mod output;
-mod pictures;
-mod property;
-mod replay;
-mod safety;
-mod session;
+mod os;
 mod signals;
-mod simulation;
-mod slips;
-mod translation;
-mod unmatched;
 mod watch;
 
 #[doc(hidden)]
 pub use commands::main as run_command;
-pub use library::{Difference, Error, Model, Question, Settings, Size, Step, System, Verdict, Warning};
+pub use pahub_library::{
+    Actor, Answer, Conclusion, Count, Difference, Equivalence, Error, Evidence, Language, Limit, Logic,
+    Method, Mode, Model, Omission, Options, Preorder, Question, Relabel, Relation, Settings, Shape, Size,
+    Spelling, State, Step, Style, Summary, System, Target, Verdict, Warning, ask, info,
+};

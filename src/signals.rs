@@ -1,7 +1,4 @@
-//! This process as the system sees it: its signals, its orphans and its user.
-//!
 //! Ctrl-C, SIGTERM and SIGHUP each ask for a tidy end, and none leaves a file or a process behind.
-#![allow(unsafe_code)]
 
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -18,6 +15,7 @@ pub fn listen(interrupt: Arc<AtomicBool>) {
     use signal_hook::consts::SIGHUP;
 
     use crate::leftovers;
+    use crate::os::is_ignored;
 
     /// A command that has not ended by then is waiting for its user, or for a reader of its output.
     const GRACE: Duration = Duration::from_secs(3);
@@ -41,35 +39,10 @@ pub fn listen(interrupt: Arc<AtomicBool>) {
     });
 }
 
-#[cfg(unix)]
-fn is_ignored(signal: i32) -> bool {
-    // SAFETY: zeros are a valid `sigaction`, and without a new action the call only reads the present one.
-    unsafe {
-        let mut present: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &mut present) == 0 && present.sa_sigaction == libc::SIG_IGN
-    }
-}
-
 #[cfg(not(unix))]
 pub fn listen(interrupt: Arc<AtomicBool>) {
     for signal in [SIGINT, SIGTERM] {
         _ = signal_hook::flag::register_conditional_default(signal, interrupt.clone());
         _ = signal_hook::flag::register(signal, interrupt.clone());
     }
-}
-
-/// Makes this process the parent of its descendants when their own parents end, so that it can still find them.
-pub fn adopt_orphans() {
-    #[cfg(target_os = "linux")]
-    // SAFETY: it only sets a flag of this process.
-    unsafe {
-        libc::prctl(libc::PR_SET_CHILD_SUBREAPER, 1 as libc::c_ulong)
-    };
-}
-
-/// The user with whose rights this process runs.
-#[cfg(unix)]
-pub fn effective_user() -> u32 {
-    // SAFETY: it has no arguments, and cannot fail.
-    unsafe { libc::geteuid() }
 }

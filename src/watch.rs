@@ -9,11 +9,11 @@ use indicatif::{HumanBytes, HumanCount, ProgressBar};
 use pahub_base::{Activity, Budget, Limit, Progress, resident_memory};
 
 const TICK: Duration = Duration::from_millis(100);
-/// So many ticks after any output, the progress is shown again.
+/// The progress is shown again this many ticks after any output.
 const TICKS_OF_QUIET: u32 = 3;
-/// So many ticks are left to the command to end by itself, which lets it say more.
+/// A command that is past a limit has this many ticks to end by itself, which lets it say more.
 const TICKS_OF_GRACE: u32 = 10;
-/// A rate is the mean over so many ticks.
+/// A rate is the mean over this many ticks.
 const TICKS_OF_RATE: usize = 30;
 
 #[derive(Default)]
@@ -23,6 +23,8 @@ pub struct Screen {
     /// What gave the last result. Until other work begins, the command is only tidying up, or waiting for its user.
     finished: Option<Activity>,
     is_over: bool,
+    /// The budget that is watched, which knows the activity.
+    budget: Option<Budget>,
 }
 
 #[derive(Default)]
@@ -35,6 +37,7 @@ fn lock(screen: &Mutex<Screen>) -> MutexGuard<'_, Screen> {
 impl Watch {
     /// `end` tells the user of a limit, and gives the exit status.
     pub fn start(&self, budget: Budget, is_shown: bool, end: Option<impl Fn(Limit) -> u8 + Send + 'static>) {
+        lock(&self.0).budget = Some(budget.clone());
         let screen = self.0.clone();
         let mut rate = Rate::default();
         let mut overdue = 0;
@@ -74,9 +77,10 @@ impl Watch {
         screen
     }
 
-    pub fn pause_for_result(&self, budget: &Budget) -> MutexGuard<'_, Screen> {
+    /// Like [`Self::pause`]. The progress also stays away afterwards, until other work begins.
+    pub fn pause_for_result(&self) -> MutexGuard<'_, Screen> {
         let mut screen = self.pause();
-        screen.finished = budget.activity();
+        screen.finished = screen.budget.as_ref().and_then(Budget::activity);
         screen
     }
 

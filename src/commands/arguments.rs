@@ -3,16 +3,17 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
-use clap::{Args, ValueEnum};
-use pahub_engine::Options;
-use pahub_logic::Logic;
-use pahub_lts::{Equivalence, Format};
+use clap::Args;
+use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use pahub_library::input::Input;
+use pahub_library::languages::{self, FRONT_ENDS};
+use pahub_library::outcome::Outcome;
+use pahub_library::output::Destination;
+use pahub_library::session::Session;
+use pahub_library::{Count, Equivalence, Language, Logic, Mode, Spelling, load};
+use pahub_lts::{Format, WriteOptions};
 
-use super::relabel::Relabel;
-use crate::language::Language;
-use crate::load::{self, Subject};
-use crate::session::{Outcome, Session};
+use crate::console::{Console, Ending, Status};
 
 #[derive(Args)]
 #[command(next_help_heading = "Limits")]
@@ -51,33 +52,24 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
         .ok_or("expected a time such as 30, 2.5s, 10m or 1h")
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Extrusion {
-    On,
-    Off,
-}
-
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Reading the model")]
 pub struct Reading {
     /// The language, if the extension does not tell it
-    #[arg(long, value_name = "LANGUAGE")]
+    #[arg(long, value_name = "LANGUAGE", value_parser = language())]
     pub from: Option<Language>,
     /// The process to start with; for LNT and LOTOS, an instantiation such as 'P [G] (1)'; for PNML, one of several nets
     #[arg(long, value_name = "NAME")]
     pub root: Option<String>,
     /// π-calculus: whether the environment may use a private name sent to it [default: off for .pic, on for MWB]
-    #[arg(long)]
-    pub extrusion: Option<Extrusion>,
+    #[arg(long, value_parser = one_of(&[("on", true), ("off", false)]))]
+    pub extrusion: Option<bool>,
     /// LNT: give all infix operators one precedence, as CADP did in 2020
     #[arg(long)]
     pub old_precedence: bool,
     /// The internal action of an .aut file [default: tau if it occurs, else i]
     #[arg(long, value_name = "LABEL")]
     pub internal: Option<String>,
-    /// Whether the model is to be written in another language, so that a plain form matters more than a fast one.
-    #[arg(skip)]
-    pub for_people: bool,
     #[command(flatten)]
     pub preprocessor: Preprocessor,
 }
@@ -92,12 +84,57 @@ pub struct Preprocessor {
     pub folders: Vec<PathBuf>,
 }
 
-impl Preprocessor {
-    pub fn options(&self) -> pahub_promela::Options {
-        pahub_promela::Options {
-            definitions: self.definitions.clone(),
-            folders: self.folders.clone(),
-            formula: None,
+impl Reading {
+    pub fn options(&self) -> languages::Reading {
+        let Reading { from, root, extrusion, old_precedence, internal, preprocessor } = self.clone();
+        let Preprocessor { definitions, folders } = preprocessor;
+        let for_people = false;
+        languages::Reading {
+            language: from,
+            root,
+            extrusion,
+            old_precedence,
+            internal,
+            definitions,
+            folders,
+            for_people,
+        }
+    }
+}
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Changing labels (in this order; each flag may be repeated)")]
+pub struct Relabel {
+    /// Remove the transitions whose label or gate matches; or a .cut file
+    #[arg(long, value_name = "PATTERN")]
+    cut: Vec<String>,
+    /// Make the labels that match internal; or a .hide or .hid file
+    #[arg(long, value_name = "PATTERN")]
+    hide: Vec<String>,
+    /// Make all other labels internal
+    #[arg(long, value_name = "PATTERN")]
+    hide_all_but: Vec<String>,
+    /// 'PATTERN -> TEXT', of which the first that matches applies; or a .rename or .ren file
+    #[arg(long, value_name = "RULE")]
+    rename: Vec<String>,
+    /// What a pattern must match [default: the whole label, or a whole gate]
+    #[arg(long = "match", value_name = "PART", value_parser = mode())]
+    mode: Option<Mode>,
+    /// Spell labels as this toolset does
+    #[arg(long, value_parser = one_of(&[("cadp", Spelling::Cadp), ("mcrl2", Spelling::Mcrl2)]))]
+    labels: Option<Spelling>,
+}
+
+impl Relabel {
+    pub fn changes(&self) -> pahub_library::Relabel {
+        let Relabel { cut, hide, hide_all_but, rename, mode, labels } = self.clone();
+        pahub_library::Relabel {
+            cut,
+            hide,
+            hide_all_but,
+            rename,
+            mode: mode.unwrap_or_default(),
+            spelling: labels,
         }
     }
 }
@@ -113,12 +150,11 @@ pub struct ModelInput {
 }
 
 impl ModelInput {
-    pub fn load(&self, session: &mut Session, options: &Options) -> Outcome<Subject> {
-        let relabelling = self.relabel.relabelling(session)?;
-        let input = load::read(session, &self.model, &self.reading)?;
-        let subject = Subject::new(session, input, relabelling, options)?;
-        crate::unmatched::review(session, &[&subject])?;
-        Ok(subject)
+    pub fn read(&self, session: &mut Session) -> Outcome<Input> {
+        let relabelling = self.relabel.changes().read(session, "")?;
+        let mut input = load::read(session, &self.model, &self.reading.options())?;
+        input.relabelling = relabelling;
+        Ok(input)
     }
 }
 
@@ -136,12 +172,54 @@ pub struct LtsOutput {
     pub write_internal: Option<String>,
 }
 
+impl LtsOutput {
+    /// Tries the file, and prints the size of the LTS that the work has made unless standard output carries the LTS itself.
+    pub fn deliver(
+        &self,
+        session: &mut Session,
+        console: &Console,
+        work: impl FnOnce(&mut Session, Option<&Destination>) -> Outcome<Count>,
+    ) -> Ending {
+        let options = WriteOptions { internal: self.write_internal.clone() };
+        let planned =
+            self.output.as_deref().map(|name| Destination::plan(session, name, self.format)).transpose()?;
+        let destination = planned.map(|planned| Destination { options, ..planned });
+        let count = work(session, destination.as_ref())?;
+        if session.is_helper() || destination.is_some_and(|destination| destination.file().is_none()) {
+            return Ok(Status::Success);
+        }
+        let bound = if count.lacks_labels { "at least " } else { "" };
+        let text = format!("{} states, {bound}{} transitions\n", count.size.states, count.size.transitions);
+        console.answer(Status::Success, &text, &count)
+    }
+}
+
 /// A parser for one of a few names.
 pub fn named<T: Clone + Send + Sync + 'static>(
-    names: impl IntoIterator<Item = &'static str>,
-    value: fn(&str) -> Option<T>,
+    names: impl IntoIterator<Item: Into<PossibleValue>>,
+    value: impl Fn(&str) -> Option<T> + Clone + Send + Sync + 'static,
 ) -> impl TypedValueParser<Value = T> {
     PossibleValuesParser::new(names).map(move |name| value(&name).expect("each name has its value"))
+}
+
+fn one_of<T: Copy + Send + Sync>(table: &'static [(&'static str, T)]) -> impl TypedValueParser<Value = T> {
+    named(table.iter().map(|row| row.0), |name| table.iter().find(|row| row.0 == name).map(|row| row.1))
+}
+
+/// A value with its name and then its aliases, and perhaps an explanation.
+pub fn possible_value(names: &'static [&'static str], about: Option<&'static str>) -> PossibleValue {
+    about.into_iter().fold(PossibleValue::new(names[0]).aliases(&names[1..]), PossibleValue::help)
+}
+
+pub fn language() -> impl TypedValueParser<Value = Language> {
+    named(FRONT_ENDS.iter().map(|row| possible_value(row.names, row.about)), Language::named)
+}
+
+fn mode() -> impl TypedValueParser<Value = Mode> {
+    let names = [&["total"][..], &["gate"], &["partial", "single"], &["multiple"]];
+    let modes = [Mode::Total, Mode::Gate, Mode::Partial, Mode::Multiple];
+    let value = move |name: &str| Some(modes[names.iter().position(|known| known.contains(&name))?]);
+    named(names.map(|names| possible_value(names, None)), value)
 }
 
 pub fn logic() -> impl TypedValueParser<Value = Logic> {

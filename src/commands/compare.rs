@@ -2,21 +2,21 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use clap::Args;
-use pahub_lts::{Difference, Equivalence, Preorder, Relabelling, Relation, SequencePattern, Side};
+use pahub_library::input::Input;
+use pahub_library::outcome::Outcome;
+use pahub_library::session::Session;
+use pahub_library::{Difference, Equivalence, Language, Mode, Options, Preorder, Relation};
+use pahub_library::{comparison, load, output};
 use pahub_view::Section;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::arguments::{Reading, equivalence, named};
-use super::relabel::Relabel;
-use crate::comparison::Comparison;
-use crate::evidence::Evidence;
-use crate::language::Language;
-use crate::load;
-use crate::pictures;
-use crate::session::{Outcome, Session, Verdict};
+use super::arguments::{Reading, Relabel, equivalence, language, named};
+use super::pictures;
+use crate::console::{Console, Ending, Status};
 
+/// Declares the flags that change the labels of one side.
 macro_rules! one_side {
-    ($name:ident, $side:literal, $heading:literal, $cut:ident, $hide:ident, $hide_all_but:ident, $rename:ident) => {
+    ($name:ident, $heading:literal, $cut:ident, $hide:ident, $hide_all_but:ident, $rename:ident) => {
         #[derive(Args)]
         #[command(next_help_heading = $heading)]
         struct $name {
@@ -31,19 +31,15 @@ macro_rules! one_side {
         }
 
         impl $name {
-            fn relabelling(&self, both: &Relabel, session: &mut Session) -> Outcome<Relabelling> {
-                let own = Relabel {
+            fn changes(&self, mode: Mode) -> pahub_library::Relabel {
+                pahub_library::Relabel {
                     cut: self.$cut.clone(),
                     hide: self.$hide.clone(),
                     hide_all_but: self.$hide_all_but.clone(),
                     rename: self.$rename.clone(),
-                    mode: both.mode,
-                    labels: None,
-                    side: $side,
-                };
-                let operations =
-                    [own.relabelling(session)?.operations, both.relabelling(session)?.operations];
-                Ok(Relabelling { operations: operations.concat() })
+                    mode,
+                    spelling: None,
+                }
             }
         }
     };
@@ -51,7 +47,6 @@ macro_rules! one_side {
 
 one_side!(
     LeftLabels,
-    "left-",
     "Changing the labels of LEFT alone, first",
     left_cut,
     left_hide,
@@ -60,7 +55,6 @@ one_side!(
 );
 one_side!(
     RightLabels,
-    "right-",
     "Changing the labels of RIGHT alone, first",
     right_cut,
     right_hide,
@@ -84,7 +78,7 @@ pub struct Arguments {
     #[arg(long, value_name = "NAME")]
     right_root: Option<String>,
     /// The language of RIGHT; --from is for LEFT, and for a RIGHT whose extension names none
-    #[arg(long, value_name = "LANGUAGE")]
+    #[arg(long, value_name = "LANGUAGE", value_parser = language())]
     right_from: Option<Language>,
     /// Also write the verdict and the difference as a page, or as a picture if the name ends in .svg
     #[arg(long, value_name = "FILE")]
@@ -99,73 +93,117 @@ pub struct Arguments {
     right_labels: RightLabels,
 }
 
-pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
-    arguments.html.iter().try_for_each(|path| crate::output::plan(session, path))?;
-    let from = arguments.right_from.or(Language::of_path(&arguments.right)).or(arguments.reading.from);
-    let right_reading = Reading { root: arguments.right_root.clone(), from, ..arguments.reading.clone() };
-    let left_labels = arguments.left_labels.relabelling(&arguments.both, session)?;
-    let right_labels = arguments.right_labels.relabelling(&arguments.both, session)?;
-    let left = load::read(session, &arguments.left, &arguments.reading)?;
-    // The warnings about one file are given once.
-    let is_quiet = session.quiet;
-    session.quiet |= arguments.left == arguments.right;
-    let right = load::read(session, &arguments.right, &right_reading);
-    session.quiet = is_quiet;
-    let comparison = Comparison::new(session, [(left, left_labels), (right?, right_labels)])?;
-    crate::unmatched::review(session, &comparison.0.each_ref())?;
-    let (relation, verdicts) = match arguments.preorder {
-        Some(preorder) => (Relation::Preorder(preorder), ["included", "not included"]),
-        None => (Relation::Equivalence(arguments.equivalence), ["equivalent", "different"]),
-    };
-    let (difference, page) = match &arguments.html {
-        Some(path) => (comparison.difference(session, relation)?, Some((path, comparison))),
-        None => (comparison.into_difference(session, relation)?, None),
-    };
-    let relation = relation.name();
-    let verdict = verdicts[usize::from(difference.is_some())];
-    let mut text = format!("{verdict} ({relation})\n");
-    let mut object = json!({ "verdict": verdict, "relation": relation });
-    if let Some(difference) = &difference {
-        object["difference"] = explain(
-            difference,
-            [&arguments.left, &arguments.right].map(|path| path.display().to_string()),
-            &mut text,
-        );
-    }
-    if let Some((path, Comparison(sides))) = page {
-        let verdict = Some((verdict.to_owned(), difference.is_none()));
-        let mut section = Section { heading: relation.to_owned(), verdict, ..Section::default() };
-        if let Some(Difference::Trace { only, labels, weak, .. }) = &difference {
-            let mut view = sides[*only as usize].view(&session.budget);
-            let pattern = SequencePattern::of_trace(labels, *weak);
-            let initial = view.graph().initial();
-            let trace = pattern.find(view.graph(), initial, &session.budget)?;
-            section.chart = trace.map(|trace| pictures::chart(&Evidence::trace(trace).tell(&mut view)));
-        }
-        let shown = if section.chart.is_some() { 1 } else { usize::MAX };
-        section.remarks = text.lines().skip(1).take(shown).map(str::to_owned).collect();
-        let title = format!("{} and {}", arguments.left.display(), arguments.right.display());
-        pictures::save(session, path, title, vec![section])?;
-    }
-    session.answer(&text, object)?;
-    Ok(if difference.is_some() { Verdict::Violated } else { Verdict::Holds })
+/// The result of a comparison, as JSON shows it.
+#[derive(Serialize)]
+pub struct Comparison<'a> {
+    verdict: &'static str,
+    relation: &'static str,
+    /// It is absent if there is no difference, and null if there is no explanation of it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    difference: Option<Option<Explanation<'a>>>,
 }
 
-/// `names` are those of the left and the right side.
-pub fn explain(difference: &Difference, names: [String; 2], text: &mut String) -> Value {
-    let Some((only, formula)) = difference.formula() else {
-        text.push_str("no explanation of a printable size was found within the limits\n");
-        return Value::Null;
-    };
-    let (side, path) = if only == Side::Left { ("left", &names[0]) } else { ("right", &names[1]) };
-    let mut object = json!({ "only": side, "formula": formula.to_string() });
-    let only = format!("the {side} side ({path})");
-    if let Difference::Trace { labels, weak, .. } = difference {
-        _ = writeln!(text, "only {only} has this trace{}:", if *weak { " of visible actions" } else { "" });
-        labels.iter().enumerate().for_each(|(index, label)| _ = writeln!(text, "{:>4}. {label}", index + 1));
-        object["trace"] = labels.iter().map(|label| label.text()).collect();
-    } else {
-        _ = writeln!(text, "this formula holds only on {only}:\n  {formula}");
+#[derive(Serialize)]
+struct Explanation<'a> {
+    only: &'static str,
+    formula: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    trace: Option<&'a [String]>,
+    #[serde(skip)]
+    is_weak: bool,
+    /// The name of the side that has the trace and satisfies the formula.
+    #[serde(skip)]
+    name: &'a str,
+}
+
+impl<'a> Comparison<'a> {
+    /// `names` are those of the left and the right side.
+    pub fn new(
+        relation: Relation,
+        difference: Option<&'a Difference>,
+        names: [&'a str; 2],
+    ) -> Comparison<'a> {
+        let verdicts = match relation {
+            Relation::Equivalence(_) => ["equivalent", "different"],
+            Relation::Preorder(_) => ["included", "not included"],
+        };
+        let explained = |difference: &'a Difference| {
+            let side = usize::from(!difference.is_of_first);
+            Some(Explanation {
+                only: ["left", "right"][side],
+                formula: difference.formula.as_deref()?,
+                trace: difference.trace.as_deref(),
+                is_weak: difference.is_weak,
+                name: names[side],
+            })
+        };
+        let verdict = verdicts[usize::from(difference.is_some())];
+        Comparison { verdict, relation: relation.name(), difference: difference.map(explained) }
     }
-    object
+
+    pub fn text(&self) -> String {
+        let mut text = format!("{} ({})\n", self.verdict, self.relation);
+        match &self.difference {
+            None => {}
+            Some(None) => text += "no explanation of a printable size was found within the limits\n",
+            Some(Some(Explanation { only, name, trace: Some(trace), is_weak, .. })) => {
+                let kind = if *is_weak { " of visible actions" } else { "" };
+                _ = writeln!(text, "only the {only} side ({name}) has this trace{kind}:");
+                (1..).zip(*trace).for_each(|(number, label)| _ = writeln!(text, "{number:>4}. {label}"));
+            }
+            Some(Some(Explanation { only, name, formula, .. })) => {
+                _ = writeln!(text, "this formula holds only on the {only} side ({name}):\n  {formula}");
+            }
+        }
+        text
+    }
+}
+
+fn read_sides(session: &mut Session, arguments: &Arguments) -> Outcome<[Input; 2]> {
+    let both = arguments.both.changes();
+    let mut left_labels = arguments.left_labels.changes(both.mode).read(session, "left-")?;
+    let mut right_labels = arguments.right_labels.changes(both.mode).read(session, "right-")?;
+    let shared = both.read(session, "")?.operations;
+    left_labels.operations.extend(shared.clone());
+    right_labels.operations.extend(shared);
+
+    let mut reading = arguments.reading.options();
+    let mut left = load::read(session, &arguments.left, &reading)?;
+    reading.language = arguments.right_from.or(Language::of_path(&arguments.right)).or(reading.language);
+    reading.root = arguments.right_root.clone();
+    // A process that one root leaves unused may well be the other root, so one file gets one round of warnings.
+    let was_quiet = session.is_quiet;
+    session.is_quiet |= arguments.left == arguments.right;
+    let mut right = load::read(session, &arguments.right, &reading)?;
+    session.is_quiet = was_quiet;
+    left.relabelling = left_labels;
+    right.relabelling = right_labels;
+    Ok([left, right])
+}
+
+pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> Ending {
+    arguments.html.iter().try_for_each(|path| output::plan(session, path))?;
+    let sides = read_sides(session, arguments)?;
+    let relation =
+        arguments.preorder.map_or(Relation::Equivalence(arguments.equivalence), Relation::Preorder);
+    let options = Options { full_evidence: arguments.html.is_some(), ..Options::default() };
+    let difference = comparison::compare(session, sides, relation, &options)?;
+    let [left, right] = [&arguments.left, &arguments.right].map(|path| path.display().to_string());
+    let result = Comparison::new(relation, difference.as_ref(), [&left, &right]);
+    let text = result.text();
+    if let Some(path) = &arguments.html {
+        let chart =
+            difference.as_ref().and_then(|difference| difference.evidence.as_ref()).map(pictures::chart);
+        // A chart takes the place of the lines of the trace.
+        let remarks = text.lines().skip(1).take(if chart.is_some() { 1 } else { usize::MAX });
+        let section = Section {
+            heading: result.relation.to_owned(),
+            verdict: Some((result.verdict.to_owned(), difference.is_none())),
+            remarks: remarks.map(str::to_owned).collect(),
+            chart,
+            ..Section::default()
+        };
+        pictures::save(session, path, format!("{left} and {right}"), vec![section])?;
+    }
+    console.answer(Status::of(difference.is_none()), &text, &result)
 }

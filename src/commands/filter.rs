@@ -4,13 +4,14 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
+use pahub_library::outcome::Failure;
+use pahub_library::session::Session;
+use pahub_library::{Language, Target};
 use pahub_source::Diagnostic;
 
 use super::arguments::{LtsOutput, ModelInput, Reading};
-use super::translate::Target;
 use super::{explore, translate};
-use crate::language::Language;
-use crate::session::{Failure, Outcome, Session, Verdict};
+use crate::console::{Console, Ending, Status};
 
 /// Each filter's input, and its target or else `.aut`.
 const FILTERS: &[(&str, Language, Option<Target>)] = &[
@@ -50,9 +51,9 @@ struct Filter {
     reading: Reading,
 }
 
-pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
+pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> Ending {
     let Some(&(name, language, target)) = FILTERS.iter().find(|filter| filter.0 == arguments.name) else {
-        return pic2lnt(session, &arguments.arguments);
+        return pic2lnt(session, console, &arguments.arguments);
     };
     let matches = Filter::command()
         .name(name)
@@ -66,7 +67,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         Language::of_path(&model).filter(|&named| (language, named) == (Language::Pic, Language::Mwb));
     reading.from = reading.from.or(dialect).or(Some(language));
     match target {
-        Some(to) => translate::run(session, &translate::Arguments::new(model, to, output, reading)),
+        Some(to) => translate::run(session, console, &translate::Arguments::new(model, to, output, reading)),
         None => {
             let output = LtsOutput {
                 output: Some(output),
@@ -76,6 +77,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
             let input = ModelInput { model, reading, relabel: Default::default() };
             explore::run(
                 session,
+                console,
                 &explore::Arguments { exact: false, input, output, machines: Default::default() },
             )
         }
@@ -83,7 +85,7 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
 }
 
 /// The original takes long flags with one dash, which clap does not.
-fn pic2lnt(session: &mut Session, arguments: &[OsString]) -> Outcome {
+fn pic2lnt(session: &mut Session, console: &Console, arguments: &[OsString]) -> Ending {
     const USAGE: &str = "usage: pic2lnt [-pidlist] [-root NAME] [-silent | -verbose] [-version] file[.pic]";
     let misused = |cause: String| Failure::Error(Diagnostic::error(cause).with_note(USAGE));
     let mut file = None::<PathBuf>;
@@ -99,14 +101,15 @@ fn pic2lnt(session: &mut Session, arguments: &[OsString]) -> Outcome {
                 root = Some(arguments.next().ok_or_else(|| misused("-root needs a name".into()))?)
             }
             Some(flag @ ("silent" | "verbose")) => {
-                (verbose, session.quiet) = (flag == "verbose", flag == "silent")
+                verbose = flag == "verbose";
+                session.is_quiet = !verbose;
             }
             Some("version") => {
-                return session
+                return console
                     .print(concat!("pic2lnt ", env!("CARGO_PKG_VERSION"), "\n"))
-                    .map(|()| Verdict::Holds);
+                    .map(|()| Status::Success);
             }
-            Some("help" | "h") => return session.print(&format!("{USAGE}\n")).map(|()| Verdict::Holds),
+            Some("help" | "h") => return console.print(&format!("{USAGE}\n")).map(|()| Status::Success),
             None if file.is_none() => file = Some(argument.into()),
             _ => return Err(misused(format!("unexpected argument `{text}`"))),
         }
@@ -118,17 +121,17 @@ fn pic2lnt(session: &mut Session, arguments: &[OsString]) -> Outcome {
     if lists {
         let file = session.read(&model)?;
         let specification = pahub_pic::parse(&session.sources, file, pahub_pic::Dialect::Pic)?;
-        return session
+        return console
             .print(&specification.possible_roots().map(|root| format!("{root}\n")).collect::<String>())
-            .map(|()| Verdict::Holds);
+            .map(|()| Status::Success);
     }
     let output = model.with_extension("lnt");
     if verbose {
-        session.tell(&format!("pic2lnt: translating {} to {}\n", model.display(), output.display()));
+        console.tell(&format!("pic2lnt: translating {} to {}\n", model.display(), output.display()));
     }
     let reading =
         Reading { root: root.map(|root| root.to_string_lossy().into_owned()), ..Reading::default() };
     let mut arguments = translate::Arguments::new(model, Target::Lnt, output, reading);
     arguments.is_unnamed = true;
-    translate::run(session, &arguments)
+    translate::run(session, console, &arguments)
 }

@@ -1,14 +1,15 @@
 use std::fmt::Write;
 
 use clap::Args;
-use pahub_engine::Options;
-use pahub_lts::Info;
-use serde_json::json;
+use pahub_library::Options;
+use pahub_library::info::{self, NetInfo, Tokens};
+use pahub_library::session::Session;
 
 use super::arguments::ModelInput;
-use crate::load::Subject;
-use crate::net_report;
-use crate::session::{Outcome, Session, Verdict};
+use crate::console::{Console, Ending, Status};
+
+/// At most this many colours of a multiset are written out.
+const MOST_COLOURS: usize = 12;
 
 #[derive(Args)]
 pub struct Arguments {
@@ -19,16 +20,9 @@ pub struct Arguments {
     input: ModelInput,
 }
 
-pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
-    let options = Options { exact: arguments.exact, ..Options::default() };
-    let (lts, net) = match arguments.input.load(session, &options)? {
-        Subject::Model(network, relabelling) if network.model().is_net() => {
-            net_report::explore(session, &network, &relabelling).map(|(lts, report)| (lts, Some(report)))?
-        }
-        subject => (subject.into_lts(session)?, None),
-    };
-    let info = Info::of(&lts);
-    let mean = info.transitions as f64 / info.states as f64;
+pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> Ending {
+    let input = arguments.input.read(session)?;
+    let info = info::of(session, input, &Options { exact: arguments.exact, ..Options::default() })?;
     let determinism = match info.nondeterministic_states {
         0 => "yes".to_owned(),
         count => format!("no, in {count} states"),
@@ -40,27 +34,68 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         ("deadlocks", info.deadlocks.to_string()),
         ("livelocks", info.livelocks.to_string()),
         ("deterministic", determinism),
-        ("branching degree", format!("{} to {}, mean {mean:.2}", info.min_degree, info.max_degree)),
+        (
+            "branching degree",
+            format!("{} to {}, mean {:.2}", info.degree.min, info.degree.max, info.degree.mean),
+        ),
         ("depth", info.depth.to_string()),
         ("labels", info.labels.len().to_string()),
     ] {
         _ = writeln!(text, "{:18}{value}", format!("{name}:"));
     }
-    match &net {
-        Some(report) => text += &report.text,
-        None => info.labels.iter().for_each(|(label, count)| _ = writeln!(text, "{count:>12}  {label}")),
+    match &info.net {
+        Some(net) => text += &net_text(net, info.states),
+        None => info.labels.iter().for_each(|it| _ = writeln!(text, "{:>12}  {}", it.count, it.label)),
     }
-    let labels = info.labels.iter().map(
-        |(label, count)| json!({ "label": label.text(), "internal": label.is_internal(), "count": count }),
+    console.answer(Status::Success, &text, &info)
+}
+
+/// Writes tokens as CPN Tools does.
+fn spell(tokens: &Tokens) -> String {
+    let colours = match tokens {
+        Tokens::Plain(count) => return count.to_string(),
+        Tokens::Coloured(colours) if colours.is_empty() => return "empty".to_owned(),
+        Tokens::Coloured(colours) => colours,
+    };
+    let mut terms: Vec<_> =
+        colours.iter().take(MOST_COLOURS).map(|(colour, count)| format!("{count}`{colour}")).collect();
+    terms.extend(
+        (colours.len() > MOST_COLOURS).then(|| format!("{} more colours", colours.len() - MOST_COLOURS)),
     );
-    let mut object = json!({
-        "states": info.states, "transitions": info.transitions, "unreachable_states": info.unreachable_states,
-        "internal_transitions": info.internal_transitions, "deadlocks": info.deadlocks, "livelocks": info.livelocks,
-        "deterministic": info.nondeterministic_states == 0, "nondeterministic_states": info.nondeterministic_states,
-        "degree": { "min": info.min_degree, "mean": mean, "max": info.max_degree }, "depth": info.depth,
-        "labels": labels.collect::<Vec<_>>(),
-    });
-    net.into_iter().for_each(|report| object["net"] = report.object);
-    session.answer(&text, object)?;
-    Ok(Verdict::Holds)
+    terms.join(" ++ ")
+}
+
+fn net_text(net: &NetInfo, states: usize) -> String {
+    let mut text = "\nbounds (least, most, place, multisets):\n".to_owned();
+    for place in &net.places {
+        _ = writeln!(text, "{:>6} {:>5}  {}", place.least, place.most, place.name);
+        if let Some((lower, upper)) = place.lower.as_ref().zip(place.upper.as_ref()) {
+            _ = writeln!(text, "{0:16}lower: {1}\n{0:16}upper: {2}", "", spell(lower), spell(upper));
+        }
+    }
+    for (kind, set) in [("dead", &net.dead_markings), ("home", &net.home_markings)] {
+        let remark = match set.examples.first() {
+            None if set.count == states => " (all)",
+            Some(first) if first.state == 0 => " (the initial one among them)",
+            _ => "",
+        };
+        _ = writeln!(text, "{:18}{}{remark}", format!("{kind} markings:"), set.count);
+        for example in &set.examples {
+            let places: Vec<_> =
+                example.marking.iter().map(|(name, tokens)| format!("{name}: {}", spell(tokens))).collect();
+            let marking = if places.is_empty() { "no tokens".to_owned() } else { places.join("; ") };
+            _ = writeln!(text, "{:>12}  {marking}", example.state);
+        }
+    }
+    for (kind, names) in [("dead", &net.dead_transitions), ("live", &net.live_transitions)] {
+        let list = match names.len() {
+            0 => "none".to_owned(),
+            count if count == net.dead_transitions.len() + net.occurrences.len() => "all".to_owned(),
+            _ => names.join(", "),
+        };
+        _ = writeln!(text, "{:18}{list}", format!("{kind} transitions:"));
+    }
+    text += "occurrences:\n";
+    net.occurrences.iter().for_each(|(name, count)| _ = writeln!(text, "{count:>12}  {name}"));
+    text
 }

@@ -4,9 +4,11 @@ use std::path::PathBuf;
 
 use clap::{Args, Command};
 use clap_complete::Shell;
+use pahub_library::outcome::Failure;
+use pahub_library::output::{plan_unnamed, write_text};
+use pahub_library::session::Session;
 
-use crate::output::{plan_unnamed, write_text};
-use crate::session::{Failure, Outcome, Session, Verdict};
+use crate::console::{Console, Ending, Status};
 
 #[derive(Args)]
 pub struct Completions {
@@ -19,13 +21,13 @@ pub struct Pages {
     folder: PathBuf,
 }
 
-pub fn completions(session: &Session, arguments: &Completions, mut command: Command) -> Outcome {
+pub fn completions(console: &Console, arguments: &Completions, mut command: Command) -> Ending {
     let mut script = Vec::new();
     clap_complete::generate(arguments.shell, &mut command, "pahub", &mut script);
-    session.print(&String::from_utf8_lossy(&script)).map(|()| Verdict::Holds)
+    console.print(&String::from_utf8_lossy(&script)).map(|()| Status::Success)
 }
 
-pub fn pages(session: &Session, Pages { folder }: &Pages, command: Command) -> Outcome {
+pub fn pages(session: &Session, Pages { folder }: &Pages, command: Command) -> Ending {
     std::fs::create_dir_all(folder).map_err(|error| Failure::of_file(folder, error))?;
     let mut command = command.disable_help_subcommand(true);
     command.build();
@@ -39,5 +41,5 @@ pub fn pages(session: &Session, Pages { folder }: &Pages, command: Command) -> O
         plan_unnamed(session, &path, is_ours)?;
         write_text(session, Some(&path), &String::from_utf8_lossy(&text))?;
     }
-    Ok(Verdict::Holds)
+    Ok(Status::Success)
 }

@@ -1,31 +1,32 @@
-//! The commands, one to a module.
+//! The commands, one to a module. Each turns its arguments into a call of the library, and renders what comes back.
 
-pub mod arguments;
+mod arguments;
 mod check;
-mod check_in_parts;
 mod compare;
 mod crosscheck;
 mod explore;
 mod filter;
 mod info;
+mod machines;
 mod manuals;
 mod parse;
+mod pictures;
 mod reduce;
 mod regress;
-mod relabel;
 mod run;
+mod secret;
 mod simulate;
-pub mod translate;
+mod translate;
 mod view;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use clap::{CommandFactory, Parser, Subcommand};
+use pahub_library::session::{Limits, Session};
 
-use crate::session::{Failure, Outcome, Session};
-
-/// Trees as deep as the parsers allow are compared and dropped by recursion.
-const STACK_BYTES: usize = 64 << 20;
+use crate::console::{Console, Ending, Status};
+use crate::{leftovers, signals};
 
 /// A translation hub and model checker for concurrent systems
 ///
@@ -113,49 +114,44 @@ enum Command {
     Filter(filter::Arguments),
 }
 
-/// With 0 threads, it has one for each core.
-pub fn thread_pool(threads: usize) -> Result<rayon::ThreadPool, rayon::ThreadPoolBuildError> {
-    rayon::ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()
-}
-
 pub fn main() -> ExitCode {
     pahub_base::memory::tune_allocator();
     let cli = Cli::parse();
-    let mut session = Session::new(&cli.limits, cli.json, cli.quiet);
-    session.json_diagnostics = cli.json_diagnostics;
+    let arguments::Limits { threads, max_states, max_memory, timeout } = cli.limits;
+    let limits = Limits { threads: threads.map(usize::from), max_states, max_memory, timeout };
+    let console = Arc::new(Console::new(cli.json, cli.json_diagnostics));
+    let mut session = Session::new(limits, console.clone());
+    session.is_quiet = cli.quiet;
     session.is_inexact = cli.inexact;
     session.tells_unmatched = cli.warn_unmatched;
-    let is_batch = !matches!(cli.command, Command::Simulate(_) | Command::Regress(_));
-    session.start_watching(is_batch);
-    let outcome = match thread_pool(session.threads.unwrap_or(0)) {
-        Ok(pool) => pool.install(|| run(&mut session, cli.command)),
-        Err(error) => Err(Failure::error(format!("cannot start the threads: {error}"))),
-    };
-    let outcome = outcome.and_then(|verdict| crate::unmatched::conclude(&session).map(|()| verdict));
-    let status = session.exit_status(outcome);
-    if status > 1 {
-        crate::leftovers::end_children();
+    session.ends_process = true;
+    signals::listen(session.budget.interrupt.clone());
+    console.start_watching(&session, !matches!(cli.command, Command::Simulate(_) | Command::Regress(_)));
+    let ending = session.run(|session| run(session, &console, cli.command));
+    let status = console.status(&session, ending);
+    if status >= Status::Error {
+        leftovers::end_children();
     }
-    ExitCode::from(status)
+    ExitCode::from(status as u8)
 }
 
-fn run(session: &mut Session, command: Command) -> Outcome {
+fn run(session: &mut Session, console: &Console, command: Command) -> Ending {
     match command {
-        Command::Parse(arguments) => parse::run(session, &arguments),
-        Command::Translate(arguments) => translate::run(session, &arguments),
-        Command::Explore(arguments) => explore::run(session, &arguments),
-        Command::Check(arguments) => check::run(session, &arguments),
-        Command::Reduce(arguments) => reduce::run(session, &arguments),
-        Command::Compare(arguments) => compare::run(session, &arguments),
-        Command::Crosscheck(arguments) => crosscheck::run(session, &arguments),
-        Command::Run(arguments) => run::run(session, &arguments),
-        Command::Step(arguments) => run::step(session, &arguments),
-        Command::Info(arguments) => info::run(session, &arguments),
-        Command::Regress(arguments) => regress::run(session, &arguments),
-        Command::Simulate(arguments) => simulate::run(session, &arguments),
-        Command::View(arguments) => view::run(session, &arguments),
-        Command::Completions(arguments) => manuals::completions(session, &arguments, Cli::command()),
+        Command::Parse(arguments) => parse::run(session, console, &arguments),
+        Command::Translate(arguments) => translate::run(session, console, &arguments),
+        Command::Explore(arguments) => explore::run(session, console, &arguments),
+        Command::Check(arguments) => check::run(session, console, &arguments),
+        Command::Reduce(arguments) => reduce::run(session, console, &arguments),
+        Command::Compare(arguments) => compare::run(session, console, &arguments),
+        Command::Crosscheck(arguments) => crosscheck::run(session, console, &arguments),
+        Command::Run(arguments) => run::run(session, console, &arguments),
+        Command::Step(arguments) => run::step(session, console, &arguments),
+        Command::Info(arguments) => info::run(session, console, &arguments),
+        Command::Regress(arguments) => regress::run(session, console, &arguments),
+        Command::Simulate(arguments) => simulate::run(session, console, &arguments),
+        Command::View(arguments) => view::run(session, console, &arguments),
+        Command::Completions(arguments) => manuals::completions(console, &arguments, Cli::command()),
         Command::Manual(arguments) => manuals::pages(session, &arguments, Cli::command()),
-        Command::Filter(arguments) => filter::run(session, &arguments),
+        Command::Filter(arguments) => filter::run(session, console, &arguments),
     }
 }

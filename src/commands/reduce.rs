@@ -1,14 +1,10 @@
 use clap::Args;
-use pahub_engine::{Options, Preserved};
-use pahub_lts::{Equivalence, reduce};
+use pahub_library::session::Session;
+use pahub_library::{Equivalence, Options, generation};
 
 use super::arguments::{LtsOutput, ModelInput, equivalence};
-use crate::cluster::{Machines, Run};
-use crate::compose::reduce_in_parts;
-use crate::load::{self, Subject};
-use crate::output::{Destination, deliver};
-use crate::session::{Outcome, Session, Verdict};
-use crate::slips;
+use super::machines::Machines;
+use crate::console::{Console, Ending};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -29,43 +25,12 @@ pub struct Arguments {
     machines: Machines,
 }
 
-pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
-    let cluster = Run::of(session, &arguments.machines, &arguments.input.model)?;
-    let destination = Destination::of(session, &arguments.output)?;
-    let is_weak = !matches!(arguments.equivalence, Equivalence::Strong | Equivalence::Trace);
-    let preserved = (is_weak && !arguments.no_confluence).then_some(Preserved::Branching);
-    if let Some(cluster) = cluster {
-        cluster.refuse(&[(arguments.compositional, "--compositional")])?;
-        return cluster.reduce(
-            session,
-            &arguments.input,
-            (arguments.equivalence, preserved),
-            destination.as_ref(),
-        );
-    }
-    let lts = match arguments.input.load(session, &Options::default())? {
-        Subject::Model(network, relabelling)
-            if arguments.compositional
-                && let Some(lts) = reduce_in_parts(
-                    session,
-                    network.model(),
-                    &|label| relabelling.apply(label),
-                    arguments.equivalence,
-                )? =>
-        {
-            return deliver(session, destination.as_ref(), &lts).map(|()| Verdict::Holds);
-        }
-        Subject::Model(network, relabelling) if preserved.is_some() => {
-            let (lts, has_reduced) = load::search(session, &network, &relabelling, |search| {
-                Ok((search.reduce(preserved).collect()?, search.has_reduced()))
-            })?;
-            if has_reduced {
-                slips::note_confluence(session);
-            }
-            lts
-        }
-        subject => subject.into_lts(session)?,
-    };
-    deliver(session, destination.as_ref(), &reduce(lts, arguments.equivalence, &session.budget)?)?;
-    Ok(Verdict::Holds)
+pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> Ending {
+    arguments.machines.join(session, &arguments.input.model)?;
+    let Arguments { equivalence, no_confluence, compositional, .. } = *arguments;
+    let options = Options { all_interleavings: no_confluence, compositional, ..Options::default() };
+    arguments.output.deliver(session, console, |session, to| {
+        let input = arguments.input.read(session)?;
+        generation::reduce(session, input, equivalence, &options, to)
+    })
 }

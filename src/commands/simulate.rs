@@ -3,14 +3,14 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 use clap::Args;
-use pahub_engine::Options;
+use pahub_library::evidence;
+use pahub_library::outcome::{Failure, Outcome};
+use pahub_library::session::{Session, is_standard};
+use pahub_library::simulation::{Simulation, simulate};
 use rustyline::error::ReadlineError;
 
 use super::arguments::ModelInput;
-use crate::evidence::{Evidence, Story};
-use crate::replay;
-use crate::session::{Failure, Outcome, Session, Verdict, is_standard};
-use crate::simulation::Simulation;
+use crate::console::{Console, Ending, Status};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -30,44 +30,39 @@ pub struct Arguments {
     input: ModelInput,
 }
 
-pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
-    arguments.output.iter().try_for_each(|path| Story::plan(session, path))?;
+pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> Ending {
+    arguments.output.iter().try_for_each(|path| evidence::plan(session, path))?;
     if is_standard(&arguments.input.model) && arguments.random.is_none() {
         return Err(Failure::error("standard input carries the commands, so the model must be a file"));
     }
-    let subject = arguments.input.load(session, &Options { exact: true, ..Options::default() })?;
-    let session = &*session;
-    let mut simulation = Simulation::new(session, subject.view_of_paths(&session.budget), arguments.seed);
-    if let Some(path) = &arguments.load {
-        simulation.trace = replay::load(session, &mut simulation.view, path)?.transitions;
-    }
-    let tell =
-        |simulation: &mut Simulation| Evidence::trace(simulation.trace.clone()).tell(&mut simulation.view);
-    let show = |text: &str| if session.json { Ok(()) } else { session.print(text) };
-    simulation.wander(arguments.random.unwrap_or(0), None)?;
-    if arguments.random.is_some() || arguments.load.is_some() {
-        show(&tell(&mut simulation).text())?;
-    }
-    if arguments.random.is_none() {
-        show(&simulation.menu()?)?;
-        match stdin().is_terminal() {
-            true => converse(session, &mut simulation)?,
-            false => simulation.follow_script(stdin().lock(), show)?,
+    let input = arguments.input.read(session)?;
+    let trace = simulate(session, input, true, |simulation| {
+        simulation.seed(arguments.seed);
+        arguments.load.as_deref().map(|path| simulation.load(path)).transpose()?;
+        simulation.wander(arguments.random.unwrap_or(0), None)?;
+        if arguments.random.is_some() || arguments.load.is_some() {
+            console.say(&simulation.trace().to_string())?;
         }
+        if arguments.random.is_none() {
+            console.say(&simulation.menu()?)?;
+            match stdin().is_terminal() {
+                true => converse(session, console, simulation)?,
+                false => simulation.follow_script(stdin().lock(), |text| console.say(text))?,
+            }
+        }
+        Ok((console.json || arguments.output.is_some()).then(|| simulation.trace()))
+    })?;
+    if let Some((trace, path)) = trace.as_ref().zip(arguments.output.as_ref()) {
+        evidence::save(session, trace, path)?;
     }
-    if session.json || arguments.output.is_some() {
-        let story = tell(&mut simulation);
-        arguments.output.as_ref().map_or(Ok(()), |path| story.save(session, path))?;
-        session.answer("", story.json())?;
-    }
-    Ok(Verdict::Holds)
+    console.answer(Status::Success, "", &trace)
 }
 
 /// At a terminal, a mistake or a Ctrl-C ends only the command in hand.
-fn converse(session: &Session, simulation: &mut Simulation) -> Outcome<()> {
+fn converse(session: &Session, console: &Console, simulation: &mut Simulation) -> Outcome {
     let failed = |error: ReadlineError| Failure::error(format!("cannot read from the terminal: {error}"));
     let mut editor = rustyline::DefaultEditor::new().map_err(failed)?;
-    session.tell("type the number of a step, or `help`\n");
+    console.tell("type the number of a step, or `help`\n");
     loop {
         let line = match editor.readline("> ") {
             Err(ReadlineError::Interrupted) => continue,
@@ -76,9 +71,9 @@ fn converse(session: &Session, simulation: &mut Simulation) -> Outcome<()> {
         };
         editor.add_history_entry(&line).map_err(failed)?;
         match simulation.execute(&line) {
-            Ok(Some(text)) => session.print(&text)?,
+            Ok(Some(text)) => console.print(&text)?,
             Ok(None) => return Ok(()),
-            Err(failure) => _ = session.exit_status(Err(failure)),
+            Err(failure) => _ = console.status(session, Err(failure)),
         }
         session.budget.interrupt.store(false, Ordering::Relaxed);
     }

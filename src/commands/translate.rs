@@ -1,28 +1,19 @@
 use std::path::{Path, PathBuf};
 
-use clap::{Args, ValueEnum};
-use pahub_emit_lnt::DEFAULT_BITS;
-use pahub_ir::Model;
-use pahub_logic::Logic;
-use pahub_lts::Equivalence;
-use serde_json::json;
+use clap::Args;
+use clap::builder::TypedValueParser;
+use pahub_library::outcome::Failure;
+use pahub_library::output::{is_standard_output, plan, write_text, write_unnamed_module};
+use pahub_library::session::Session;
+use pahub_library::translation::{self, TARGETS, Translation};
+use pahub_library::{Equivalence, Relation, Style, Target, load};
 
-use super::arguments::{Reading, equivalence};
-use super::compare::explain;
-use crate::load::{self, Input};
-use crate::output::{confirm_plans, is_standard_output, plan, seal_for, write_text, write_unnamed_module};
-use crate::property::{self, logic_of};
-use crate::session::{Failure, Outcome, Session, Verdict};
-use crate::translation::{Translation, refused};
+use super::arguments::{Reading, equivalence, named, possible_value};
+use super::compare::Comparison;
+use crate::console::{Console, Ending, Status};
 
-#[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
-pub enum Target {
-    #[value(alias = "pir")]
-    Ir,
-    Lnt,
-    Mcrl2,
-    /// A script that reduces the model part by part, and beside it the LNT module that it uses
-    Svl,
+fn target() -> impl TypedValueParser<Value = Target> {
+    named(TARGETS.iter().map(|&(_, names, about)| possible_value(names, about)), Target::named)
 }
 
 #[derive(Args)]
@@ -30,7 +21,7 @@ pub struct Arguments {
     /// A file in any language that pahub reads; `-` is standard input
     model: PathBuf,
     /// The language to write [default: the one that the output's extension names]
-    #[arg(long, value_name = "LANGUAGE", required_unless_present = "output")]
+    #[arg(long, value_name = "LANGUAGE", required_unless_present = "output", value_parser = target())]
     to: Option<Target>,
     /// Where to write [default: standard output]
     #[arg(long, short, value_name = "FILE")]
@@ -42,7 +33,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE", conflicts_with = "verify")]
     property: Option<PathBuf>,
     /// In LNT, the width of numbers that the model leaves unbounded
-    #[arg(long, value_name = "N", default_value_t = DEFAULT_BITS, value_parser = clap::value_parser!(u32).range(8..=64))]
+    #[arg(long, value_name = "N", default_value_t = Style::default().bits, value_parser = clap::value_parser!(u32).range(8..=64))]
     bits: u32,
     /// In SVL, what the script reduces by
     #[arg(long, short, default_value = "branching", value_parser = equivalence())]
@@ -62,7 +53,7 @@ impl Arguments {
             output: Some(output),
             verify: false,
             property: None,
-            bits: DEFAULT_BITS,
+            bits: Style::default().bits,
             equivalence: Equivalence::Branching,
             reading,
             is_unnamed: false,
@@ -70,98 +61,49 @@ impl Arguments {
     }
 }
 
-pub fn reading_for(target: Target, reading: &Reading) -> Reading {
-    Reading { for_people: target != Target::Ir, ..reading.clone() }
-}
-
-pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
-    let named = || Target::from_str(arguments.output.as_ref()?.extension()?.to_str()?, true).ok();
-    let to = arguments.to.or_else(named).ok_or_else(|| {
+pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> Ending {
+    let named = || Target::named(arguments.output.as_ref()?.extension()?.to_str()?);
+    let target = arguments.to.or_else(named).ok_or_else(|| {
         Failure::error("the output ends in none of .pir, .lnt, .mcrl2 and .svl; give the language with --to")
     })?;
-    arguments.output.iter().try_for_each(|path| plan(session, path))?;
-    let reading = reading_for(to, &arguments.reading);
-    let (Input::Model(model), context) = load::read_with_context(session, &arguments.model, &reading)? else {
-        return Err(Failure::error("an LTS is converted by `pahub explore FILE -o FILE`"));
-    };
-    confirm_plans(session)?;
-    // LNT wants a module to be named after its file.
-    let output = arguments.output.as_deref().filter(|path| !is_standard_output(path));
-    let module = output.and_then(Path::file_stem).map(|stem| stem.to_string_lossy().into_owned());
-    if to == Target::Svl {
-        return script(session, &model, module.as_ref().unwrap_or(&model.name), output, arguments);
-    }
-    let options = pahub_emit_lnt::Options { module, bits: arguments.bits };
-    let translation = Translation::of(session, &model, to, &options)?;
-    let Some(path) = &arguments.property else {
-        match output.filter(|_| arguments.is_unnamed) {
-            Some(path) => write_unnamed_module(session, path, &translation.text)?,
-            None => write_text(session, output, &translation.text)?,
-        }
-        return if arguments.verify {
-            verify(session, &translation, *model, output.is_some())
-        } else {
-            Ok(Verdict::Holds)
-        };
-    };
-    let logic = logic_of(path).filter(|&logic| logic != Logic::Ltl);
-    let logic = logic.ok_or_else(|| {
-        Failure::error(format!("{}: a property to translate ends in .mcl or .mcf", path.display()))
-    })?;
-    let file = session.read(path)?;
-    let mut diagnostics = Vec::new();
-    let property =
-        property::translate(session, (file, logic), (&model, &context), &reading, &mut diagnostics);
-    let property = session.accept(property, &diagnostics)?;
-    let text = translation.property(session, &model, (property, file, logic), &options)?;
-    write_text(session, output, &text).map(|()| Verdict::Holds)
-}
-
-/// The verdict goes to standard error if the translation took standard output.
-fn verify(session: &mut Session, translation: &Translation, model: Model, is_saved: bool) -> Outcome {
-    let difference = translation.difference(session, model)?;
-    let verdict = if difference.is_some() { "different" } else { "equivalent" };
-    let mut text = format!("{verdict} (strong)\n");
-    let mut object = json!({ "verdict": verdict, "relation": "strong" });
-    if let Some(difference) = &difference {
-        object["difference"] =
-            explain(difference, ["the source", "the translation"].map(str::to_owned), &mut text);
-    }
-    if is_saved {
-        session.answer(&text, object)?
-    } else {
-        session.tell(&text)
-    }
-    Ok(if difference.is_some() { Verdict::Violated } else { Verdict::Holds })
-}
-
-/// The module goes beside the script or, if that is no file, into it.
-fn script(
-    session: &Session,
-    model: &Model,
-    name: &str,
-    output: Option<&Path>,
-    arguments: &Arguments,
-) -> Outcome {
-    if arguments.verify || arguments.property.is_some() {
+    if target == Target::Svl && (arguments.verify || arguments.property.is_some()) {
         return Err(Failure::error(
             "--verify and --property do not apply to a script; use them with --to lnt",
         ));
     }
-    let relation = pahub_svl_to_plan::relation_name(arguments.equivalence.name());
-    let emitted = pahub_emit_svl::emit(model, name, relation, arguments.bits, session.is_inexact);
-    let emitted = emitted.map_err(|refusal| refused(session, model, "LNT", refusal))?;
-    session.accept(Some(()), &emitted.diagnostics)?;
-    let script = match output.filter(|path| path.is_file() || !path.exists()) {
-        Some(path) => {
-            let module = path.with_file_name(&emitted.file);
-            write_unnamed_module(session, &module, &emitted.text)?;
-            emitted.script
-        }
-        None => {
-            let seal = seal_for(Path::new(&emitted.file));
-            emitted.self_contained(&seal)
-        }
-    };
-    write_text(session, output, &pahub_svl::print(&script)).map(|()| Verdict::Holds)
+    arguments.output.iter().try_for_each(|path| plan(session, path))?;
+    let input = load::read(
+        session,
+        &arguments.model,
+        &translation::reading_for(target, &arguments.reading.options()),
+    )?;
+    let output = arguments.output.as_deref().filter(|path| !is_standard_output(path));
+    let module = output.and_then(Path::file_stem).map(|stem| stem.to_string_lossy().into_owned());
+    let style = Style { module, bits: arguments.bits, equivalence: arguments.equivalence };
+    if target == Target::Svl {
+        return translation::write_script(session, &input, &style, output).map(|()| Status::Success);
+    }
+    let translation = Translation::of(session, &input, target, &style)?;
+    if let Some(path) = &arguments.property {
+        let formula = translation::read_property(session, path)?;
+        let text = translation.property(session, formula)?;
+        write_text(session, output, &text)?;
+    } else if let Some(path) = output.filter(|_| arguments.is_unnamed) {
+        write_unnamed_module(session, path, &translation.text)?;
+    } else {
+        write_text(session, output, &translation.text)?;
+    }
+    if !arguments.verify {
+        return Ok(Status::Success);
+    }
+    let difference = translation.difference(session)?;
+    let status = Status::of(difference.is_none());
+    let strong = Relation::Equivalence(Equivalence::Strong);
+    let result = Comparison::new(strong, difference.as_ref(), ["the source", "the translation"]);
+    // The verdict goes to standard error if the translation took standard output.
+    if output.is_none() {
+        console.tell(&result.text());
+        return Ok(status);
+    }
+    console.answer(status, &result.text(), &result)
 }

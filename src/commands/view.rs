@@ -1,15 +1,16 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use pahub_engine::Options;
-use pahub_lts::{Equivalence, reduce};
+use pahub_library::output::{is_standard_output, plan, plan_unnamed, write_text};
+use pahub_library::session::{Session, is_standard};
+use pahub_library::simulation::simulate;
+use pahub_library::{Equivalence, Options, generation};
 use pahub_view::{MOST_DRAWN, Page, Section, graph_svg, overview_svg};
-use serde_json::json;
+use serde::Serialize;
 
 use super::arguments::{ModelInput, equivalence};
-use crate::output::{is_standard_output, plan, plan_unnamed, write_text};
-use crate::session::{Outcome, Session, Verdict, is_standard};
-use crate::{pictures, replay};
+use super::pictures;
+use crate::console::{Console, Ending, Status};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -26,7 +27,12 @@ pub struct Arguments {
     input: ModelInput,
 }
 
-pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
+#[derive(Serialize)]
+struct Written {
+    file: String,
+}
+
+pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> Ending {
     let model = &arguments.input.model;
     let named = || {
         model
@@ -39,18 +45,21 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         true => plan(session, &output)?,
         false => plan_unnamed(session, &output, |bytes| Page::recognises(&String::from_utf8_lossy(bytes)))?,
     }
-    let subject = arguments.input.load(session, &Options::default())?;
+    let input = arguments.input.read(session)?;
     let mut section = Section::default();
     if let Some(path) = &arguments.trace {
-        let mut view = subject.view_of_paths(&session.budget);
-        let story = replay::load(session, &mut view, path)?.tell(&mut view);
-        (section.heading, section.chart) = (path.display().to_string(), Some(pictures::chart(&story)));
+        let trace = simulate(session, input, false, |simulation| simulation.load(path))?;
+        section.heading = path.display().to_string();
+        section.chart = Some(pictures::chart(&trace));
     } else {
-        let mut lts = subject.into_lts(session)?;
-        if let Some(equivalence) = arguments.equivalence {
-            lts = reduce(lts, equivalence, &session.budget)?;
-            section.remarks.push(format!("Minimised modulo {} equivalence.", equivalence.name()));
-        }
+        let lts = match arguments.equivalence {
+            None => generation::lts(session, input)?,
+            Some(equivalence) => {
+                section.remarks.push(format!("Minimised modulo {} equivalence.", equivalence.name()));
+                let options = Options { all_interleavings: true, ..Options::default() };
+                generation::quotient(session, input, equivalence, &options)?
+            }
+        };
         section.heading = format!("{} states, {} transitions", lts.state_count(), lts.transition_count());
         section.lts = Some(lts);
     }
@@ -61,9 +70,9 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
         }
         _ => pictures::save(session, &output, model.display().to_string(), vec![section])?,
     }
-    if !is_standard_output(&output) {
-        session
-            .answer(&format!("wrote {}\n", output.display()), json!({ "file": output.to_string_lossy() }))?;
+    if is_standard_output(&output) {
+        return Ok(Status::Success);
     }
-    Ok(Verdict::Holds)
+    let file = output.display().to_string();
+    console.answer(Status::Success, &format!("wrote {file}\n"), &Written { file })
 }

@@ -2,16 +2,16 @@
 
 use std::path::Path;
 use std::process::Command;
+use std::sync::Arc;
 
-use pahub_engine::Options;
-use pahub_explore::Wanted;
+use pahub_library::input::Formula;
+use pahub_library::outcome::{Failure, Outcome};
+use pahub_library::session::Session;
+use pahub_library::{Options, Question, generation};
 
+use super::case::Case;
 use super::table::Table;
-use super::tools::{Answer, Tools, complaint};
-use super::{Case, Property, holds, is_free_of};
-use crate::load::{self, Subject};
-use crate::property::Check;
-use crate::session::{Failure, Outcome, Session};
+use super::tools::{Reply, Tools, complaint};
 
 const ADVICE: &str = "crosscheck needs Spin and a C compiler, such as Debian's packages `spin` and `gcc`";
 
@@ -23,31 +23,36 @@ const DEPTHS: [u64; 4] = [100_000, 2_000_000, 40_000_000, 400_000_000];
 /// The verifier's test of an assertion, and one that heeds only those of the claim, which is process 0.
 const ASSERTION_TESTS: [&str; 2] = ["if (!a && !noasserts)", "if (!a && ii == 0)"];
 
-pub fn table(session: &Session, case: &Case, properties: &[Property]) -> Outcome<Table> {
-    let spin = Spin { tools: Tools::new(session, ADVICE)?, session, case };
+pub fn table(session: &mut Session, case: &Case, properties: &[(&Path, Formula)]) -> Outcome<Table> {
+    let tools = Tools::new(&session.budget, ADVICE)?;
+    let spin =
+        Spin { tools, case, text: session.sources.text(case.file), max_memory: session.budget.max_memory };
     let plain = spin.verifier("plain", "", false)?;
     let mut table = Table::new("Spin");
-    if let Subject::Model(network, relabelling) =
-        case.subject(session, &Options { exact: true, ..Options::default() })?
-    {
-        let counts = load::search(session, &network, &relabelling, |search| search.explore(None))?;
-        let theirs = spin.search(&plain, &["-c0", "-E", "-A"])?.and_then(|found| match found.states {
-            _ if found.breaks_trace => Err(BROKEN_TRACE.to_owned()),
-            100_000_000.. => Err(format!("Spin rounds its count, to {}", found.states)),
-            states => Ok(states),
-        });
-        table.count("states", counts.states, theirs);
-    }
-    let subject = case.subject(session, &Options::default())?;
-    for (question, deadlocks, other_off) in [("deadlock freedom", true, "-A"), ("assertions", false, "-E")] {
-        let ours = is_free_of(session, &subject, Wanted { deadlocks, failures: !deadlocks })?;
-        table.verdict(question, ours, spin.verdict(&plain, &[other_off])?);
-    }
-    let acceptance = Check::of_acceptance(case.model.clone());
+    let ours = generation::explore(
+        session,
+        case.input.clone(),
+        &Options { exact: true, ..Options::default() },
+        None,
+    )?;
+    let theirs = spin.search(&plain, &["-c0", "-E", "-A"])?.and_then(|found| match found.states {
+        _ if found.breaks_trace => Err(BROKEN_TRACE.to_owned()),
+        100_000_000.. => Err(format!("Spin rounds its count, to {}", found.states)),
+        states => Ok(states),
+    });
+    table.count("states", ours.size.states, theirs);
+
+    let claims: Vec<_> =
+        properties.iter().map(|&(path, formula)| (path, session.sources.text(formula.file))).collect();
+    let mut compare = |question: Question, theirs: Reply<bool>| {
+        case.ask(session, question).map(|ours| table.verdict(&ours.name, ours.holds(), theirs))
+    };
+    compare(Question::Deadlocks, spin.verdict(&plain, &["-A"])?)?;
+    compare(Question::Assertions, spin.verdict(&plain, &["-E"])?)?;
     let accepts_nothing = spin.verdict(&plain, &["-a", "-E", "-A"])?;
-    table.verdict(&acceptance.name, holds(session, &subject, &acceptance)?, accepts_nothing.clone());
+    compare(Question::AcceptanceCycles, accepts_nothing.clone())?;
     // Under a claim, Spin also reports the cycles through the model's own `accept` labels.
-    let of_claim = |verifier: &Answer<String>, name: &str| -> Outcome<Answer<bool>> {
+    let of_claim = |verifier: &Reply<String>, name: &str| -> Outcome<Reply<bool>> {
         Ok(spin.verdict(verifier, &["-a", "-N", name])?.and_then(|holds| match accepts_nothing {
             Ok(false) if !holds => {
                 Err("Spin does not tell the claim from the model's `accept` labels".to_owned())
@@ -55,21 +60,20 @@ pub fn table(session: &Session, case: &Case, properties: &[Property]) -> Outcome
             _ => Ok(holds),
         }))
     };
-    let (traces, claims): (Vec<_>, Vec<_>) = case.model.claims.iter().partition(|it| is_block(&it.name));
-    let claimed = if claims.is_empty() { plain.clone() } else { spin.verifier("claimed", "", true)? };
-    for claim in claims {
-        let check = Check::of_claim(&case.model, claim);
-        table.verdict(&check.name, holds(session, &subject, &check)?, of_claim(&claimed, &claim.name)?);
+    let (blocks, own): (Vec<_>, Vec<_>) = case.input.claims().into_iter().partition(|name| is_block(name));
+    let claimed = if own.is_empty() { plain.clone() } else { spin.verifier("claimed", "", true)? };
+    for name in &own {
+        compare(Question::Claim(name), of_claim(&claimed, name)?)?;
     }
-    for claim in traces {
-        let check = Check::of_claim(&case.model, claim);
-        let theirs = spin.search(&plain, &["-c0", "-E", "-A"])?.map(|found| !found.breaks_trace);
-        table.verdict(&check.name, holds(session, &subject, &check)?, theirs);
+    for name in &blocks {
+        compare(
+            Question::Claim(name),
+            spin.search(&plain, &["-c0", "-E", "-A"])?.map(|found| !found.breaks_trace),
+        )?;
     }
-    for property in properties {
-        let claim = format!("ltl crosschecked {{ {}\n}}\n", session.sources.text(property.file));
-        let theirs = of_claim(&spin.verifier("claimed", &claim, true)?, "crosschecked")?;
-        table.verdict(&property.name, holds(session, &subject, &property.check())?, theirs);
+    for (path, text) in claims {
+        let verifier = spin.verifier("claimed", &format!("ltl crosschecked {{ {text}\n}}\n"), true)?;
+        compare(Question::File(path, None), of_claim(&verifier, "crosschecked")?)?;
     }
     Ok(table)
 }
@@ -80,9 +84,11 @@ fn is_block(name: &str) -> bool {
 }
 
 struct Spin<'s> {
-    tools: Tools<'s>,
-    session: &'s Session,
+    tools: Tools,
     case: &'s Case<'s>,
+    /// The text of the model.
+    text: Arc<str>,
+    max_memory: Option<u64>,
 }
 
 struct Search {
@@ -93,18 +99,19 @@ struct Search {
 
 impl Spin<'_> {
     /// Compiles a verifier for the model with a text at its end, and gives its name.
-    fn verifier(&self, name: &str, appended: &str, has_claim: bool) -> Outcome<Answer<String>> {
-        let arguments = self.case.arguments;
-        let options = arguments.reading.preprocessor.options();
-        let definitions: String = (options.definitions.iter())
+    fn verifier(&self, name: &str, appended: &str, has_claim: bool) -> Outcome<Reply<String>> {
+        let Case { path, reading, .. } = self.case;
+        let definitions: String = (reading.definitions.iter())
             .map(|definition| definition.split_once('=').unwrap_or((definition, "1")))
             .map(|(name, text)| format!("#define {name} {text}\n"))
             .collect();
-        let text = self.session.sources.text(self.case.file);
+        let text = &self.text;
         self.tools.write("crosschecked.pml", format!("{definitions}#line 1\n{text}\n{appended}"))?;
-        let own_folder = arguments.model.parent().unwrap_or(Path::new("")).join(".");
-        let folders =
-            [own_folder].into_iter().chain(options.folders).filter_map(|it| std::path::absolute(it).ok());
+        let own_folder = path.parent().unwrap_or(Path::new("")).join(".");
+        let folders = [own_folder]
+            .into_iter()
+            .chain(reading.folders.clone())
+            .filter_map(|it| std::path::absolute(it).ok());
         let folders = std::env::join_paths(folders).map_err(|error| Failure::error(error.to_string()))?;
         let mut spin = Command::new("spin");
         spin.args(["-o1", "-o2", "-o3", "-a", "crosschecked.pml"]).env("CPATH", folders);
@@ -120,21 +127,21 @@ impl Spin<'_> {
             }
             self.tools.write("pan.c", source.replace(ASSERTION_TESTS[0], ASSERTION_TESTS[1]))?;
         }
-        let megabytes = self.session.budget.max_memory.map(|bytes| format!("-DMEMLIM={}", bytes >> 20));
+        let megabytes = self.max_memory.map(|bytes| format!("-DMEMLIM={}", bytes >> 20));
         let mut flags = vec!["-w", "-O1", "-DNOREDUCE", "-DVECTORSZ=32768", "-o", name, "pan.c"];
         flags.extend(megabytes.as_deref().into_iter().chain((!has_claim).then_some("-DNOCLAIM")));
         let compiler = std::env::var_os("CC").unwrap_or("cc".into());
         Ok(self.tools.run(compiler, &flags)?.map(|_| name.to_owned()))
     }
 
-    fn verdict(&self, verifier: &Answer<String>, flags: &[&str]) -> Outcome<Answer<bool>> {
+    fn verdict(&self, verifier: &Reply<String>, flags: &[&str]) -> Outcome<Reply<bool>> {
         Ok(self.search(verifier, flags)?.and_then(|found| match found.breaks_trace {
             true => Err(BROKEN_TRACE.to_owned()),
             false => Ok(found.errors == 0),
         }))
     }
 
-    fn search(&self, verifier: &Answer<String>, flags: &[&str]) -> Outcome<Answer<Search>> {
+    fn search(&self, verifier: &Reply<String>, flags: &[&str]) -> Outcome<Reply<Search>> {
         let verifier = match verifier {
             Ok(name) => self.tools.path(name),
             Err(reason) => return Ok(Err(reason.clone())),
@@ -150,7 +157,7 @@ impl Spin<'_> {
 }
 
 impl Search {
-    fn of(printed: &str) -> Answer<Search> {
+    fn of(printed: &str) -> Reply<Search> {
         let cut_short = ["too small", "out of memory", "MEMLIM bound"];
         if let Some(line) = printed.lines().find(|line| cut_short.iter().any(|words| line.contains(words))) {
             return Err(line.trim().to_owned());

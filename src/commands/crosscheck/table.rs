@@ -1,19 +1,47 @@
 //! The answers of pahub and of a peer, side by side.
 
-use serde_json::{Value, json};
+use std::fmt;
 
-use super::tools::Answer;
-use crate::session::{Failure, Outcome, Session, Verdict};
+use serde::Serialize;
+
+use super::tools::Reply;
+use crate::console::{Console, Ending, Status};
 
 pub struct Table {
     peer: &'static str,
     rows: Vec<Row>,
 }
 
+#[derive(Clone, Copy, PartialEq, Serialize)]
+#[serde(untagged)]
+enum Cell {
+    Count(u64),
+    Verdict(&'static str),
+}
+
+impl fmt::Display for Cell {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Cell::Count(count) => count.fmt(formatter),
+            Cell::Verdict(word) => word.fmt(formatter),
+        }
+    }
+}
+
+#[derive(Serialize)]
 struct Row {
     question: String,
-    ours: Value,
-    theirs: Answer<Value>,
+    pahub: Cell,
+    peer: &'static str,
+    /// The peer's answer, or else the reason why it has none.
+    answer: Option<Cell>,
+    reason: Option<String>,
+}
+
+#[derive(Serialize)]
+struct TablesJson<'a> {
+    verdict: &'static str,
+    answers: Vec<&'a Row>,
 }
 
 impl Table {
@@ -21,30 +49,33 @@ impl Table {
         Table { peer, rows: Vec::new() }
     }
 
-    pub fn count(&mut self, question: &str, ours: u64, theirs: Answer<u64>) {
+    fn add(&mut self, question: &str, pahub: Cell, theirs: Reply<Cell>) {
+        let answer = theirs.as_ref().ok().copied();
         self.rows.push(Row {
             question: question.to_owned(),
-            ours: ours.into(),
-            theirs: theirs.map(Value::from),
+            pahub,
+            peer: self.peer,
+            answer,
+            reason: theirs.err(),
         });
     }
 
-    pub fn verdict(&mut self, question: &str, ours: bool, theirs: Answer<bool>) {
-        let word = |holds| Value::from(if holds { "holds" } else { "violated" });
-        self.rows.push(Row { question: question.to_owned(), ours: word(ours), theirs: theirs.map(word) });
+    pub fn count(&mut self, question: &str, ours: u64, theirs: Reply<u64>) {
+        self.add(question, Cell::Count(ours), theirs.map(Cell::Count));
+    }
+
+    pub fn verdict(&mut self, question: &str, ours: bool, theirs: Reply<bool>) {
+        let word = |holds| Cell::Verdict(Status::of(holds).word());
+        self.add(question, word(ours), theirs.map(word));
     }
 
     fn text(&self) -> String {
-        let shown = |value: &Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
         let mut lines = vec![[String::new(), "pahub".to_owned(), self.peer.to_owned(), String::new()]];
         for row in &self.rows {
-            let (theirs, remark) = match &row.theirs {
-                Ok(theirs) => {
-                    (shown(theirs), if row.differs() { "DIFFERENT".to_owned() } else { String::new() })
-                }
-                Err(reason) => ("no answer".to_owned(), reason.clone()),
-            };
-            lines.push([row.question.clone(), shown(&row.ours), theirs, remark]);
+            let theirs = row.answer.map_or("no answer".to_owned(), |answer| answer.to_string());
+            let remark =
+                if row.differs() { "DIFFERENT".to_owned() } else { row.reason.clone().unwrap_or_default() };
+            lines.push([row.question.clone(), row.pahub.to_string(), theirs, remark]);
         }
         let width = |column: usize| lines.iter().map(|line| line[column].chars().count()).max().unwrap_or(0);
         let [first, second, third] = [0, 1, 2].map(width);
@@ -54,35 +85,24 @@ impl Table {
         };
         lines.iter().map(line).collect()
     }
-
-    fn json(&self) -> impl Iterator<Item = Value> {
-        self.rows.iter().map(|row| {
-            json!({
-                "question": row.question, "pahub": row.ours, "peer": self.peer,
-                "answer": row.theirs.as_ref().ok(), "reason": row.theirs.as_ref().err(),
-            })
-        })
-    }
 }
 
 impl Row {
     fn differs(&self) -> bool {
-        self.theirs.as_ref().is_ok_and(|theirs| *theirs != self.ours)
+        self.answer.is_some_and(|theirs| theirs != self.pahub)
     }
 }
 
 /// They agree only if the peer has answered every question.
-pub fn conclude(session: &Session, tables: &[Table]) -> Outcome {
-    let rows = || tables.iter().flat_map(|table| &table.rows);
-    let (verdict, last_line, outcome) = if rows().any(Row::differs) {
-        ("different", "the answers differ", Ok(Verdict::Violated))
-    } else if rows().any(|row| row.theirs.is_err()) {
-        ("inconclusive", "inconclusive: the peer has not answered every question", Err(Failure::Exit(3)))
+pub fn conclude(console: &Console, tables: &[Table]) -> Ending {
+    let answers: Vec<&Row> = tables.iter().flat_map(|table| &table.rows).collect();
+    let (verdict, last_line, status) = if answers.iter().any(|row| row.differs()) {
+        ("different", "the answers differ", Status::Violation)
+    } else if answers.iter().any(|row| row.answer.is_none()) {
+        ("inconclusive", "inconclusive: the peer has not answered every question", Status::Inconclusive)
     } else {
-        ("agree", "the answers agree", Ok(Verdict::Holds))
+        ("agree", "the answers agree", Status::Success)
     };
     let text: String = tables.iter().map(|table| table.text() + "\n").collect();
-    let answers: Vec<Value> = tables.iter().flat_map(Table::json).collect();
-    session.answer(&format!("{text}{last_line}\n"), json!({ "verdict": verdict, "answers": answers }))?;
-    outcome
+    console.answer(status, &format!("{text}{last_line}\n"), &TablesJson { verdict, answers })
 }

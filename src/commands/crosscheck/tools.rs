@@ -7,34 +7,35 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
+use pahub_base::Budget;
+use pahub_library::outcome::{Failure, Outcome};
 use pahub_source::Diagnostic;
 
 use crate::leftovers::{self, Scratch};
-use crate::session::{Failure, Outcome, Session};
 
 const POLL: Duration = Duration::from_millis(5);
 
 /// What a peer says, or why it says nothing.
-pub type Answer<T> = Result<T, String>;
+pub type Reply<T> = Result<T, String>;
 
-pub struct Tools<'s> {
-    session: &'s Session,
+pub struct Tools {
+    budget: Budget,
     folder: Scratch,
     /// How to get the programs.
     advice: &'static str,
 }
 
-impl<'s> Tools<'s> {
-    pub fn new(session: &'s Session, advice: &'static str) -> Outcome<Tools<'s>> {
+impl Tools {
+    pub fn new(budget: &Budget, advice: &'static str) -> Outcome<Tools> {
         let folder = Scratch::new().map_err(|error| Failure::of_file(&std::env::temp_dir(), error))?;
-        Ok(Tools { session, folder, advice })
+        Ok(Tools { budget: budget.clone(), folder, advice })
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
-    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Outcome<()> {
+    pub fn write(&self, name: &str, contents: impl AsRef<[u8]>) -> Outcome {
         std::fs::write(self.path(name), contents).map_err(|error| Failure::of_file(&self.path(name), error))
     }
 
@@ -45,12 +46,12 @@ impl<'s> Tools<'s> {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
-    pub fn run(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Outcome<Answer<String>> {
+    pub fn run(&self, program: impl AsRef<OsStr>, arguments: &[&str]) -> Outcome<Reply<String>> {
         self.run_command(Command::new(program).args(arguments))
     }
 
-    /// Gives all that the program has printed. The limits of the session hold for it too.
-    pub fn run_command(&self, command: &mut Command) -> Outcome<Answer<String>> {
+    /// Gives all that the program has printed. The limits of the command hold for it too.
+    pub fn run_command(&self, command: &mut Command) -> Outcome<Reply<String>> {
         let program = PathBuf::from(command.get_program());
         let name = program.file_name().unwrap_or_default().display();
         let failed = |error: std::io::Error| match error.kind() {
@@ -62,11 +63,11 @@ impl<'s> Tools<'s> {
         let output = File::create(self.path("output")).map_err(failed)?;
         command.current_dir(self.folder.path()).stdin(Stdio::null());
         command.stderr(output.try_clone().map_err(failed)?).stdout(output);
-        self.session.budget.begin("waiting for the peer");
+        self.budget.begin("waiting for the peer");
         let mut child = leftovers::spawn(command).map_err(failed)?;
         let status = loop {
             let status = child.try_wait().map_err(failed)?;
-            self.session.budget.check().inspect_err(|_| leftovers::end_children())?;
+            self.budget.check().inspect_err(|_| leftovers::end_children())?;
             match status {
                 Some(status) => break status,
                 None => std::thread::sleep(POLL),

@@ -2,31 +2,23 @@
 
 use std::fmt;
 
-use serde_json::Value;
+use pahub_library::Size;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+use crate::console::Status;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Answer {
-    /// An expectation may leave the transitions open.
+    /// The states and the transitions, which an expectation may leave open.
     Size(u64, Option<u64>),
-    Holds,
-    Violated,
-    Error,
-    Inconclusive,
+    Status(Status),
     /// No exit status of ours. It cannot be expected.
     Crash,
 }
 
-const WORDS: [(Answer, &str); 4] = [
-    (Answer::Holds, "holds"),
-    (Answer::Violated, "violated"),
-    (Answer::Error, "error"),
-    (Answer::Inconclusive, "inconclusive"),
-];
-
 impl Answer {
     pub fn parse(text: &str) -> Option<Answer> {
         match text.split_whitespace().collect::<Vec<_>>()[..] {
-            [word] => WORDS.iter().find(|(_, known)| *known == word).map(|&(answer, _)| answer),
+            [word] => Status::ALL.into_iter().find(|status| status.word() == word).map(Answer::Status),
             [states, "states"] => Some(Answer::Size(states.parse().ok()?, None)),
             [states, "states,", transitions, "transitions"] => {
                 Some(Answer::Size(states.parse().ok()?, Some(transitions.parse().ok()?)))
@@ -35,17 +27,12 @@ impl Answer {
         }
     }
 
-    /// From the exit status of a command, and its JSON.
-    pub fn of(command: &str, status: Option<i32>, output: &[u8]) -> Answer {
-        match (status, command) {
-            (Some(0), "explore" | "reduce") => {
-                let object: Value = serde_json::from_slice(output).unwrap_or_default();
-                object["states"]
-                    .as_u64()
-                    .map_or(Answer::Crash, |states| Answer::Size(states, object["transitions"].as_u64()))
-            }
-            (Some(status @ 0..=3), _) => WORDS[status as usize].0,
-            _ => Answer::Crash,
+    /// Reads the exit status of a command, and its JSON.
+    pub fn of(command: &str, code: Option<i32>, output: &[u8]) -> Answer {
+        match (code.and_then(Status::from_code), command) {
+            (Some(Status::Success), "explore" | "reduce") => serde_json::from_slice(output)
+                .map_or(Answer::Crash, |size: Size| Answer::Size(size.states, Some(size.transitions))),
+            (status, _) => status.map_or(Answer::Crash, Answer::Status),
         }
     }
 
@@ -62,9 +49,8 @@ impl fmt::Display for Answer {
             Answer::Size(states, Some(transitions)) => {
                 write!(f, "{states} states, {transitions} transitions")
             }
-            _ => {
-                f.write_str(WORDS.iter().find(|(known, _)| known == self).map_or("a crash", |(_, word)| word))
-            }
+            Answer::Status(status) => f.write_str(status.word()),
+            Answer::Crash => f.write_str("a crash"),
         }
     }
 }

@@ -3,20 +3,21 @@
 use std::fmt::Write;
 
 use pahub_source::text::printable;
-use serde_json::{Value, json};
+use serde::Serialize;
 
-use super::{Run, Status, path_of};
+use super::run::{Run, Standing, path_of};
+use crate::console::{ChecksJson, Status};
 
 /// From the best to the worst.
-const STATUSES: [(Status, &str); 5] = [
-    (Status::Same, "ok"),
-    (Status::Blessed, "blessed"),
-    (Status::New, "new"),
-    (Status::Inconclusive, "inconclusive"),
-    (Status::Changed, "changed"),
+const STANDINGS: [(Standing, &str); 5] = [
+    (Standing::Same, "ok"),
+    (Standing::Blessed, "blessed"),
+    (Standing::New, "new"),
+    (Standing::Inconclusive, "inconclusive"),
+    (Standing::Changed, "changed"),
 ];
 const COLUMNS: [&str; 4] = ["direct", "ir", "lnt", "mcrl2"];
-/// Of the messages of a command.
+/// At most this many lines of the messages of a command are shown.
 const SHOWN_LINES: usize = 12;
 
 impl Run<'_> {
@@ -41,9 +42,9 @@ impl Run<'_> {
 }
 
 fn worst<'r>(runs: impl Iterator<Item = &'r Run<'r>> + Clone) -> &'static str {
-    STATUSES
+    STANDINGS
         .iter()
-        .rfind(|(status, _)| runs.clone().any(|run| run.status == *status))
+        .rfind(|(standing, _)| runs.clone().any(|run| run.standing == *standing))
         .map_or("-", |(_, word)| word)
 }
 
@@ -51,8 +52,8 @@ fn by_model<'r>(runs: &'r [Run<'r>]) -> impl Iterator<Item = &'r [Run<'r>]> {
     runs.chunk_by(|left, right| std::ptr::eq(left.model, right.model))
 }
 
-fn count(runs: &[Run], status: Status) -> usize {
-    runs.iter().filter(|run| run.status == status).count()
+fn count(runs: &[Run], standing: Standing) -> usize {
+    runs.iter().filter(|run| run.standing == standing).count()
 }
 
 pub(super) fn text(runs: &[Run]) -> String {
@@ -68,7 +69,7 @@ pub(super) fn text(runs: &[Run]) -> String {
             COLUMNS.map(|column| worst(own.iter().filter(move |run| run.column() == column))),
         );
     }
-    for run in runs.iter().filter(|run| run.status != Status::Same) {
+    for run in runs.iter().filter(|run| run.standing != Standing::Same) {
         _ = writeln!(
             text,
             "\n{}: {}: {}\n  {}",
@@ -77,35 +78,46 @@ pub(super) fn text(runs: &[Run]) -> String {
             run.case.text,
             run.change()
         );
-        if matches!(run.status, Status::Changed | Status::Inconclusive) {
+        if matches!(run.standing, Standing::Changed | Standing::Inconclusive) {
             run.messages.lines().take(SHOWN_LINES).for_each(|line| _ = writeln!(text, "    {line}"));
         }
     }
-    for run in runs.iter().filter(|run| !run.warnings.is_empty() && run.status != Status::Changed) {
+    for run in runs.iter().filter(|run| !run.warnings.is_empty() && run.standing != Standing::Changed) {
         _ = writeln!(text, "\n{}: {}", run.path(), run.case.text);
         run.warnings.lines().for_each(|line| _ = writeln!(text, "    {line}"));
     }
-    let counts = STATUSES.iter().filter(|(status, _)| count(runs, *status) > 0);
+    let counts = STANDINGS.iter().filter(|(standing, _)| count(runs, *standing) > 0);
     let counts: Vec<String> =
-        counts.map(|(status, word)| format!("{} {word}", count(runs, *status))).collect();
+        counts.map(|(standing, word)| format!("{} {word}", count(runs, *standing))).collect();
     let models = by_model(runs).count();
     let noun = if models == 1 { "model" } else { "models" };
     _ = writeln!(text, "\n{models} {noun}, {} checks: {}", runs.len(), counts.join(", "));
-    if count(runs, Status::New) > 0 {
+    if count(runs, Standing::New) > 0 {
         text += "`--bless` records the new results\n";
     }
     text
 }
 
-pub(super) fn json(runs: &[Run]) -> Value {
-    let checks = runs.iter().map(|run| {
-        json!({
-            "model": run.path(), "command": run.case.text, "status": worst([run].into_iter()),
-            "expected": run.case.expected.map(|expected| expected.to_string()), "found": run.answer.to_string(),
-            "warnings": run.warnings,
-        })
+#[derive(Serialize)]
+pub(super) struct RunJson<'r> {
+    model: String,
+    command: &'r str,
+    status: &'static str,
+    expected: Option<String>,
+    found: String,
+    warnings: &'r str,
+}
+
+pub(super) fn json<'r>(status: Status, runs: &'r [Run]) -> ChecksJson<RunJson<'r>> {
+    let checks = runs.iter().map(|run| RunJson {
+        model: run.path(),
+        command: &run.case.text,
+        status: worst([run].into_iter()),
+        expected: run.case.expected.map(|expected| expected.to_string()),
+        found: run.answer.to_string(),
+        warnings: &run.warnings,
     });
-    json!({ "verdict": if count(runs, Status::Changed) == 0 { "holds" } else { "violated" }, "checks": checks.collect::<Vec<_>>() })
+    ChecksJson { verdict: status.word(), checks: checks.collect() }
 }
 
 /// XML has no way to write most control characters.
@@ -116,7 +128,7 @@ fn escaped(text: &str) -> String {
 pub(super) fn junit(runs: &[Run]) -> String {
     let totals = |runs: &[Run]| {
         let [failures, errors, skipped] =
-            [Status::Changed, Status::Inconclusive, Status::New].map(|it| count(runs, it));
+            [Standing::Changed, Standing::Inconclusive, Standing::New].map(|it| count(runs, it));
         format!(r#"tests="{}" failures="{failures}" errors="{errors}" skipped="{skipped}""#, runs.len())
     };
     let mut xml = format!(
@@ -132,12 +144,12 @@ pub(super) fn junit(runs: &[Run]) -> String {
             let remark = |tag| {
                 format!(r#"<{tag} message="{}">{}</{tag}>"#, escaped(&run.change()), escaped(&run.messages))
             };
-            let remark = match run.status {
-                Status::Changed => remark("failure"),
-                Status::Inconclusive => remark("error"),
-                Status::New => remark("skipped"),
+            let remark = match run.standing {
+                Standing::Changed => remark("failure"),
+                Standing::Inconclusive => remark("error"),
+                Standing::New => remark("skipped"),
                 _ if run.warnings.is_empty() => String::new(),
-                Status::Same | Status::Blessed => {
+                Standing::Same | Standing::Blessed => {
                     format!("<system-err>{}</system-err>", escaped(&run.warnings))
                 }
             };

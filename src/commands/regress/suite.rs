@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use pahub_library::Language;
+use pahub_library::outcome::{Failure, Outcome};
 use pahub_source::Sources;
 
 use super::answer::Answer;
-use crate::language::Language;
-use crate::session::{Failure, Outcome};
+use crate::console::Status;
 
 pub const FILE_NAME: &str = "expected.txt";
 const HEADER: &str = "pahub regress 1";
@@ -19,14 +20,14 @@ const FIRST_QUESTIONS: [&str; 2] = ["reduce -e strong", "check --deadlock"];
 
 pub struct Suite {
     pub folder: PathBuf,
-    /// Of its file, so that blessing keeps the comments and the order.
+    /// The lines of its file, so that blessing keeps the comments and the order.
     lines: Vec<String>,
     pub models: Vec<Model>,
 }
 
 pub struct Model {
     pub file: String,
-    /// For every command, such as `--root`.
+    /// The flags for every command, such as `--root`.
     pub flags: Vec<String>,
     /// The last line about it, if the file lists it.
     last_line: Option<usize>,
@@ -57,7 +58,7 @@ impl Case {
 
     /// A crash, or a translation that differs from its source, is never right.
     pub fn can_expect(&self, answer: Answer) -> bool {
-        answer != Answer::Crash && !(self.is_translation() && answer == Answer::Violated)
+        answer != Answer::Crash && !(self.is_translation() && answer == Answer::Status(Status::Violation))
     }
 
     fn parse(line: &str, number: usize) -> Result<Case, String> {
@@ -99,7 +100,7 @@ fn is_model(path: &Path) -> bool {
 }
 
 impl Suite {
-    /// Those of a folder and of all the folders in it, in order.
+    /// The suites of a folder and of all the folders in it, in order.
     pub fn all_in(folder: &Path) -> Outcome<Vec<Suite>> {
         let listing = std::fs::read_dir(folder).and_then(Iterator::collect::<Result<Vec<_>, _>>);
         let mut entries = listing.map_err(|error| Failure::of_file(folder, error))?;
@@ -163,7 +164,10 @@ impl Suite {
                         && case.words.iter().any(|word| word.trim_start_matches("--to=") == target)
                 };
                 if !model.cases.iter().any(is_stated) {
-                    model.cases.push(Case::implied(&format!("translate --to {target}"), Some(Answer::Holds)));
+                    model.cases.push(Case::implied(
+                        &format!("translate --to {target}"),
+                        Some(Answer::Status(Status::Success)),
+                    ));
                 }
             }
         }

@@ -1,7 +1,6 @@
 //! Runs an SVL script. One with shell lines is handed to `sh`, which calls `pahub step` for each other statement.
 
 mod notebook;
-mod questions;
 mod shell;
 mod steps;
 
@@ -10,14 +9,16 @@ use std::time::{Duration, SystemTime};
 
 use clap::Args;
 use pahub_compose::Cache;
+use pahub_library::outcome::{Failure, Outcome};
+use pahub_library::session::Session;
 use pahub_source::Diagnostic;
 use pahub_svl::ast::{Property, Statement, StatementKind};
 use pahub_svl_to_plan::Variables;
 
-use crate::session::{Failure, Outcome, Session};
+use crate::console::{Console, Ending, Status};
 use notebook::Notebook;
 pub use shell::{StepArguments, step};
-use steps::Phase;
+use steps::{Performer, Phase, find};
 
 /// Some file systems keep times only so exactly.
 const CLOCK_GRAIN: Duration = Duration::from_secs(2);
@@ -37,7 +38,7 @@ pub struct Arguments {
     no_cache: bool,
 }
 
-pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
+pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> Ending {
     let file = session.read(&arguments.script)?;
     let started = SystemTime::now();
     let script = pahub_svl::parse(&session.sources, file)?;
@@ -52,37 +53,34 @@ pub fn run(session: &mut Session, arguments: &Arguments) -> Outcome {
     let notebook =
         Notebook::create(cache.clone()).map_err(|error| Failure::of_file(&std::env::temp_dir(), error))?;
     if shell_line.is_some() {
-        shell::drive(session, file, &script, &arguments.values, &notebook)?;
+        let status = shell::drive(session, console, file, &script, &arguments.values, &notebook)?;
+        if status != Status::Success {
+            return Ok(status);
+        }
     } else {
         let values =
             (1..).zip(&arguments.values).map(|(position, value)| (format!("{position}"), value.clone()));
-        let mut runner =
-            Runner { notebook: &notebook, variables: Variables(values.collect()), properties: Vec::new() };
-        runner.statements(session, &script)?;
+        let performer =
+            Performer { session, console, notebook: &notebook, variables: Variables(values.collect()) };
+        Runner { performer, properties: Vec::new() }.statements(&script)?;
     }
     cache.iter().for_each(|cache| cache.sweep(started - CLOCK_GRAIN));
-    notebook.conclude(session)
-}
-
-fn find(script: &[Statement], wanted: impl Fn(&Statement) -> bool) -> Option<&Statement> {
-    let mut all = Vec::new();
-    script.iter().for_each(|statement| statement.walk(&mut |part| all.push(part)));
-    all.into_iter().find(|statement| wanted(statement))
+    notebook.conclude(session, console)
 }
 
 /// Does the shell's part for a script that needs no shell.
 struct Runner<'a> {
-    notebook: &'a Notebook,
-    variables: Variables,
+    performer: Performer<'a>,
+    /// The properties with parameters that have been defined so far.
     properties: Vec<(&'a Statement, &'a Property)>,
 }
 
 impl<'a> Runner<'a> {
-    fn statements(&mut self, session: &mut Session, statements: &'a [Statement]) -> Outcome<()> {
+    fn statements(&mut self, statements: &'a [Statement]) -> Outcome {
         for statement in statements {
             match &statement.kind {
                 StatementKind::Property(property) if property.parameters.is_empty() => {
-                    self.property(session, statement, property)?
+                    self.property(statement, property)?
                 }
                 StatementKind::Property(property) => self.properties.push((statement, property)),
                 StatementKind::Check(name, values) => {
@@ -93,17 +91,20 @@ impl<'a> Runner<'a> {
                             Diagnostic::error(format!("the definition of `{}` has not been run", name.text));
                         return Err(error.at(name.span, "checked here").into());
                     };
-                    let values: Vec<_> =
-                        values.iter().map(|value| self.variables.expanded(value.ident()).text).collect();
-                    self.variables
+                    let values: Vec<_> = values
+                        .iter()
+                        .map(|value| self.performer.variables.expanded(value.ident()).text)
+                        .collect();
+                    self.performer
+                        .variables
                         .0
                         .extend(property.parameters.iter().map(|name| name.text.clone()).zip(values));
-                    self.property(session, definition, property)?;
+                    self.property(definition, property)?;
                 }
                 _ => {
-                    let result =
-                        steps::perform(session, self.notebook, statement, Phase::Run, &self.variables)?;
-                    self.variables
+                    let result = self.performer.perform(statement, Phase::Run)?;
+                    self.performer
+                        .variables
                         .0
                         .extend(statement.result.iter().map(|name| (name.text.clone(), result.clone())));
                 }
@@ -112,14 +113,9 @@ impl<'a> Runner<'a> {
         Ok(())
     }
 
-    fn property(
-        &mut self,
-        session: &mut Session,
-        definition: &Statement,
-        property: &'a Property,
-    ) -> Outcome<()> {
-        steps::perform(session, self.notebook, definition, Phase::Begin, &self.variables)?;
-        self.statements(session, &property.body)?;
-        steps::perform(session, self.notebook, definition, Phase::End, &self.variables).map(drop)
+    fn property(&mut self, definition: &Statement, property: &'a Property) -> Outcome {
+        self.performer.perform(definition, Phase::Begin)?;
+        self.statements(&property.body)?;
+        self.performer.perform(definition, Phase::End).map(drop)
     }
 }

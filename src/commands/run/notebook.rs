@@ -4,12 +4,58 @@ use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use pahub_compose::{Cache, Size};
-use pahub_source::Diagnostic;
-use serde_json::{Value, json};
+use pahub_compose::Cache;
+use pahub_library::outcome::{Failure, Outcome};
+use pahub_library::script::invalid_interface;
+use pahub_library::session::Session;
+use serde::{Deserialize, Serialize};
 
+use crate::console::{ChecksJson, Console, Ending, Status};
 use crate::leftovers::Scratch;
-use crate::session::{Failure, Outcome, Session, Verdict};
+
+/// One line of the notebook.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub enum Note {
+    /// The process of the statement at this offset in the script has started.
+    Started(u32),
+    /// Such a process has ended well, and the script has come to this offset.
+    Finished(u32),
+    Read(String),
+    Wrote(String),
+    PropertyBegins,
+    PropertyEnds,
+    Check(Check),
+    /// The largest LTS of one statement.
+    Largest(Largest),
+    /// A file has steps that a guessed interface removed. A later statement must validate or replace it.
+    Doubtful {
+        file: String,
+        steps: String,
+    },
+    /// A statement has read or replaced a file, which settles any doubt about it.
+    Used(String),
+}
+
+/// The result of a statement, and whether it is the expected one if there is any.
+#[derive(PartialEq, Serialize, Deserialize)]
+pub struct Check {
+    pub line: u32,
+    pub result: String,
+    pub passed: Option<bool>,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Largest {
+    pub states: u64,
+    pub transitions: u64,
+}
+
+#[derive(Serialize)]
+struct RunJson {
+    #[serde(flatten)]
+    checks: ChecksJson<Check>,
+    largest: Largest,
+}
 
 pub struct Notebook {
     pub folder: PathBuf,
@@ -29,52 +75,42 @@ impl Notebook {
         Notebook { folder: folder.to_owned(), cache, _owner: None }
     }
 
-    /// Adds one line, which is an object with one field.
-    pub fn note(&self, kind: &str, value: Value) -> Outcome<()> {
+    pub fn note(&self, note: &Note) -> Outcome {
         let path = self.folder.join("notes");
-        let line = format!("{}\n", json!({ kind: value }));
+        let line = serde_json::to_string(note).expect("its keys are texts") + "\n";
         let written =
             File::options().append(true).open(&path).and_then(|mut file| file.write_all(line.as_bytes()));
         written.map_err(|error| Failure::of_file(&path, error))
     }
 
-    fn notes(&self) -> Outcome<Vec<Value>> {
+    pub fn notes(&self) -> Outcome<Vec<Note>> {
         let path = self.folder.join("notes");
         let text = std::fs::read_to_string(&path).map_err(|error| Failure::of_file(&path, error))?;
         Ok(text.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
     }
 
-    /// The values of the notes of one kind.
-    pub fn all(&self, kind: &str) -> Outcome<Vec<Value>> {
-        Ok(self.notes()?.iter().filter_map(|note| note.get(kind).cloned()).collect())
-    }
-
     /// Tells the process of one statement which files those before it have read and written.
-    pub fn recall_files(&self, session: &Session) -> Outcome<()> {
-        let paths =
-            |kind| Outcome::Ok(self.all(kind)?.iter().filter_map(Value::as_str).map(PathBuf::from).collect());
-        let mut record = session.files.record();
-        record.read = paths("read")?;
-        record.written = paths("wrote")?;
-        record.script_start = self.folder.join("script").metadata().and_then(|file| file.modified()).ok();
+    pub fn recall_files(&self, session: &Session) -> Outcome {
+        let mut files = session.files();
+        files.script_start = self.folder.join("script").metadata().and_then(|file| file.modified()).ok();
+        for note in self.notes()? {
+            match note {
+                Note::Read(path) => files.read.push(path.into()),
+                Note::Wrote(path) => files.written.push(path.into()),
+                _ => {}
+            }
+        }
         Ok(())
     }
 
     /// Notes the files that are new among those that this process has read and written. The shell may change its folder.
-    pub fn keep_files(&self, session: &Session) -> Outcome<()> {
-        let record = session.files.record();
-        for (kind, paths) in
-            [("read", &*record.read), ("read", session.sources.paths()), ("wrote", &record.written)]
-        {
-            let known = self.all(kind)?;
-            for path in paths.iter().filter_map(|path| std::path::absolute(path).ok()) {
-                let path = json!(path.to_string_lossy());
-                if !known.contains(&path) {
-                    self.note(kind, path)?;
-                }
-            }
-        }
-        Ok(())
+    pub fn keep_files(&self, session: &Session) -> Outcome {
+        let files = session.files();
+        let absolute = |path| Some(std::path::absolute(path).ok()?.to_string_lossy().into_owned());
+        let read = files.read.iter().chain(session.sources.paths()).filter_map(absolute).map(Note::Read);
+        let written = files.written.iter().filter_map(absolute).map(Note::Wrote);
+        let known = self.notes()?;
+        read.chain(written).filter(|note| !known.contains(note)).try_for_each(|note| self.note(&note))
     }
 
     /// Whether each expectation was met, since the innermost property that has not ended began.
@@ -82,33 +118,43 @@ impl Notebook {
         let mut depth = 0;
         let mut met = Vec::new();
         for note in self.notes()?.iter().rev() {
-            depth += i32::from(note.get("end").is_some()) - i32::from(note.get("begin").is_some());
-            if depth < 0 {
-                break;
+            match note {
+                Note::PropertyBegins if depth == 0 => break,
+                Note::PropertyBegins => depth -= 1,
+                Note::PropertyEnds => depth += 1,
+                Note::Check(check) => met.extend(check.passed),
+                _ => {}
             }
-            met.extend(note["check"]["passed"].as_bool());
         }
         Ok(met)
     }
 
-    /// The files with steps that a guessed interface removed, which no later statement has read.
+    /// The doubtful files that no later statement has used, each with the steps that were removed.
     pub fn doubtful_files(&self) -> Outcome<Vec<(String, String)>> {
         let mut files: Vec<(String, String)> = Vec::new();
         for note in self.notes()? {
-            files.retain(|(file, _)| note["used"] != **file);
-            files.extend(serde_json::from_value::<(String, String)>(note["doubtful"].clone()));
+            match note {
+                Note::Doubtful { file, steps } => files.push((file, steps)),
+                Note::Used(used) => files.retain(|(file, _)| *file != used),
+                _ => {}
+            }
         }
         Ok(files)
     }
 
-    pub fn conclude(&self, session: &Session) -> Outcome {
-        let notes = self.notes()?;
-        let sizes = notes
-            .iter()
-            .filter_map(|note| serde_json::from_value::<(u64, u64)>(note["largest"].clone()).ok());
-        let (states, transitions) = sizes.max().unwrap_or_default();
-        if states > 0 {
-            session.log(&format!("largest LTS: {}", Size { states, transitions }));
+    pub fn conclude(&self, session: &Session, console: &Console) -> Ending {
+        let mut largest = Largest::default();
+        let mut checks = Vec::new();
+        for note in self.notes()? {
+            match note {
+                Note::Largest(size) => largest = largest.max(size),
+                Note::Check(check) => checks.push(check),
+                _ => {}
+            }
+        }
+        if largest.states > 0 {
+            session
+                .log(&format!("largest LTS: {} states, {} transitions", largest.states, largest.transitions));
         }
         if let Some((file, steps)) = self.doubtful_files()?.pop() {
             return Err(invalid_interface(&file, &steps).into());
@@ -116,15 +162,11 @@ impl Notebook {
         if self.folder.join("absent").exists() {
             return Err(Failure::error("the script called a program of CADP that is not installed"));
         }
-        let checks: Vec<&Value> = notes.iter().filter_map(|note| note.get("check")).collect();
-        let holds = checks.iter().all(|check| check["passed"] != false);
-        let largest = json!({ "states": states, "transitions": transitions });
-        session.answer("", json!({ "verdict": if holds { "holds" } else { "violated" }, "checks": checks, "largest": largest }))?;
-        Ok(if holds { Verdict::Holds } else { Verdict::Violated })
+        let status = Status::of(checks.iter().all(|check| check.passed != Some(false)));
+        console.answer(
+            status,
+            "",
+            &RunJson { checks: ChecksJson { verdict: status.word(), checks }, largest },
+        )
     }
-}
-
-pub fn invalid_interface(system: &str, steps: &str) -> Diagnostic {
-    Diagnostic::error(format!("a user interface is not valid: {system} can take a step that it removed"))
-        .with_note(format!("the steps, as they would show there: {steps}"))
 }

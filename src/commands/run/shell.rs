@@ -5,18 +5,18 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, ExitStatus};
 use std::time::{Duration, Instant, SystemTime, UNIX_EPOCH};
 
+use super::notebook::{Note, Notebook};
+use super::steps::{Performer, Phase, find};
+use crate::console::{Console, Ending, Status};
+use crate::leftovers;
 use clap::Args;
 use pahub_base::Limit;
 use pahub_compose::Cache;
+use pahub_library::outcome::Failure;
+use pahub_library::session::Session;
 use pahub_source::{Diagnostic, FileId};
 use pahub_svl::ast::{Statement, StatementKind};
 use pahub_svl_to_plan::{Variables, shell};
-use serde_json::json;
-
-use super::notebook::Notebook;
-use super::steps::{self, Phase};
-use crate::leftovers;
-use crate::session::{Failure, Outcome, Session, Verdict};
 
 const POLL: Duration = Duration::from_millis(5);
 /// The times of files advance in steps no longer than this.
@@ -62,7 +62,7 @@ pub struct StepArguments {
     variables: Vec<String>,
 }
 
-pub fn step(session: &mut Session, arguments: &StepArguments) -> Outcome {
+pub fn step(session: &mut Session, console: &Console, arguments: &StepArguments) -> Ending {
     let remaining = |until| (UNIX_EPOCH + Duration::from_millis(until)).duration_since(SystemTime::now());
     session.budget.deadline =
         arguments.until.map(|until| Instant::now() + remaining(until).unwrap_or_default());
@@ -71,23 +71,24 @@ pub fn step(session: &mut Session, arguments: &StepArguments) -> Outcome {
     let text = std::fs::read_to_string(&path).map_err(|error| Failure::of_file(&path, error))?;
     let file = session.sources.add(&arguments.name, &text);
     let script = pahub_svl::parse(&session.sources, file)?;
-    let statement = super::find(&script, |statement| statement.span.start == arguments.offset);
+    let statement = find(&script, |statement| statement.span.start == arguments.offset);
     let statement = statement.ok_or_else(|| Failure::error("no statement starts there"))?;
     let values = arguments.variables.iter().filter_map(|pair| pair.split_once('='));
     let variables = Variables(values.map(|(name, value)| (name.to_owned(), value.to_owned())).collect());
     let notebook = Notebook::open(&arguments.folder, arguments.cache.clone().map(Cache));
-    notebook.note("started", json!(arguments.offset))?;
+    notebook.note(&Note::Started(arguments.offset))?;
     notebook.recall_files(session)?;
-    let value = steps::perform(session, &notebook, statement, arguments.phase, &variables)?;
+    let value =
+        Performer { session, console, notebook: &notebook, variables }.perform(statement, arguments.phase)?;
     std::fs::write(&result, value).map_err(|error| Failure::of_file(&result, error))?;
     notebook.keep_files(session)?;
     let position = if arguments.phase == Phase::End { statement.span.end } else { statement.span.start };
-    notebook.note("finished", json!(position))?;
-    Ok(Verdict::Holds)
+    notebook.note(&Note::Finished(position))?;
+    Ok(Status::Success)
 }
 
 /// The start of the command line of every step.
-fn step_command(session: &Session, name: &str, notebook: &Notebook) -> io::Result<String> {
+fn step_command(session: &Session, console: &Console, name: &str, notebook: &Notebook) -> io::Result<String> {
     let budget = &session.budget;
     let until = budget
         .deadline
@@ -108,7 +109,7 @@ fn step_command(session: &Session, name: &str, notebook: &Notebook) -> io::Resul
     let mut words = vec![std::env::current_exe()?.display().to_string(), "step".to_owned()];
     words.extend(options.into_iter().filter_map(|(option, value)| Some(format!("--{option}={}", value?))));
     words.extend(
-        [(session.quiet, "--quiet"), (session.json, "--json"), (session.is_inexact, "--inexact")]
+        [(session.is_quiet, "--quiet"), (console.json, "--json"), (session.is_inexact, "--inexact")]
             .iter()
             .filter(|flag| flag.0)
             .map(|flag| flag.1.into()),
@@ -143,6 +144,7 @@ fn write_stand_ins(folder: &Path, marker: &Path) -> io::Result<()> {
 
 fn start(
     session: &Session,
+    console: &Console,
     file: FileId,
     code: &str,
     values: &[String],
@@ -160,9 +162,9 @@ fn start(
     let stopped = path(STOPPED);
     let failed = path(FAILED);
     let chosen = path(CHOSEN);
-    let step = step_command(session, name, notebook)?;
+    let step = step_command(session, console, name, notebook)?;
     // In JSON a step prints only why it failed, and the run must have one answer.
-    let answer = if session.json { format!(" > {}", path(ANSWER)) } else { String::new() };
+    let answer = if console.json { format!(" > {}", path(ANSWER)) } else { String::new() };
     // A step may run in a subshell, whose end does not end the script, so its failure is left in a file.
     let prelude = [
         format!("PATH=\"$PATH\":{}:{}", shell::quoted(&own.display().to_string()), path("programs")),
@@ -195,26 +197,29 @@ const CHOSEN: &str = "chosen";
 const STOPPED: &str = "stopped";
 const ANSWER: &str = "answer";
 
+/// Has `sh` run the script. It is a success if the script comes to its end, whatever the results of its statements.
 pub fn drive(
     session: &Session,
+    console: &Console,
     file: FileId,
     script: &[Statement],
     values: &[String],
     notebook: &Notebook,
-) -> Outcome<()> {
+) -> Ending {
     let failed = |error| Failure::error(format!("the script's shell lines need `sh`: {error}"));
     notebook.keep_files(session)?;
     let mut shell =
-        start(session, file, &shell::program(&session.sources, script)?, values, notebook).map_err(failed)?;
+        start(session, console, file, &shell::program(&session.sources, script)?, values, notebook)
+            .map_err(failed)?;
     let ending = loop {
         let status = shell.try_wait().map_err(failed)?;
         match (status, session.budget.check()) {
-            (Some(status), Ok(())) => break judge(session, status, script, notebook),
+            (Some(status), Ok(())) => break judge(console, status, script, notebook),
             (None, Ok(())) => std::thread::sleep(POLL),
             (_, Err(stop)) => break Err(stop.into()),
         }
     };
-    if ending.is_err() {
+    if !matches!(ending, Ok(Status::Success)) {
         leftovers::end_children();
         _ = shell.kill().and_then(|()| shell.wait());
     }
@@ -222,42 +227,46 @@ pub fn drive(
 }
 
 /// A run ends well only if the shell does, and so has every step that it started.
-fn judge(session: &Session, status: ExitStatus, script: &[Statement], notebook: &Notebook) -> Outcome<()> {
+fn judge(console: &Console, status: ExitStatus, script: &[Statement], notebook: &Notebook) -> Ending {
     let left_in = |name: &str| {
         let text = std::fs::read_to_string(notebook.folder.join(name)).ok()?;
         Some(text.lines().next().and_then(|line| line.parse::<i32>().ok()).unwrap_or(-1))
     };
-    let started = notebook.all("started")?;
-    let finished = notebook.all("finished")?;
+    let mut started = Vec::new();
+    let mut finished = Vec::new();
+    for note in notebook.notes()? {
+        match note {
+            Note::Started(offset) => started.push(offset),
+            Note::Finished(offset) => finished.push(offset),
+            _ => {}
+        }
+    }
     let at = |message: String, statement: Option<&Statement>, caption: &str| {
         let error = Diagnostic::error(message);
         Err(statement.into_iter().fold(error, |error, it| error.at(it.span, caption)).into())
     };
     let unfinished = started.last().filter(|_| started.len() > finished.len());
-    let unfinished = unfinished.and_then(|offset| super::find(script, |it| *offset == it.span.start));
+    let unfinished = unfinished.and_then(|offset| find(script, |it| *offset == it.span.start));
     match (left_in(FAILED), left_in(STOPPED).or(status.code())) {
         (Some(code @ (2 | 3)), _) => {
-            _ = session.print(&std::fs::read_to_string(notebook.folder.join(ANSWER)).unwrap_or_default());
-            Err(Failure::Exit(code as u8))
+            _ = console.print(&std::fs::read_to_string(notebook.folder.join(ANSWER)).unwrap_or_default());
+            Ok(if code == 2 { Status::Error } else { Status::Inconclusive })
         }
         (Some(code), _) => {
             at(format!("a statement was killed, or crashed: status {code}"), unfinished, "this one")
         }
         (None, None) => Err(of_signal(status)),
-        (None, Some(0)) if unfinished.is_none() => Ok(()),
+        (None, Some(0)) if unfinished.is_none() => Ok(Status::Success),
         (None, Some(0)) => at("the shell ended before a statement did".to_owned(), unfinished, "this one"),
-        (None, Some(code)) if left_in(CHOSEN) == Some(code) => match code {
-            1..=3 => Err(Failure::Exit(code as u8)),
-            _ => Err(Failure::error(format!("the script ended with status {code}"))),
-        },
+        (None, Some(code)) if left_in(CHOSEN) == Some(code) => Status::from_code(code)
+            .ok_or_else(|| Failure::error(format!("the script ended with status {code}"))),
         (None, Some(code)) => {
-            let reached = finished.last().and_then(|position| position.as_u64());
-            let is_next = |it: &Statement| {
-                matches!(it.kind, StatementKind::Shell(_)) && Some(u64::from(it.span.start)) > reached
-            };
+            let reached = finished.last().copied();
+            let is_next =
+                |it: &Statement| matches!(it.kind, StatementKind::Shell(_)) && Some(it.span.start) > reached;
             let error = Diagnostic::error(format!("a shell line failed with status {code}"));
             let error = error.with_note("`|| true` after a command lets it fail");
-            let next = super::find(script, is_next);
+            let next = find(script, is_next);
             Err(next
                 .into_iter()
                 .fold(error, |error, it| error.at(it.span, "this line, or one after it"))
@@ -271,7 +280,7 @@ fn of_signal(status: ExitStatus) -> Failure {
     match std::os::unix::process::ExitStatusExt::signal(&status) {
         Some(libc::SIGPIPE) => return Failure::ClosedPipe,
         Some(libc::SIGINT | libc::SIGTERM | libc::SIGHUP) => {
-            return Failure::Inconclusive(Limit::Interrupt, None);
+            return Limit::Interrupt.into();
         }
         _ => {}
     }

@@ -1,0 +1,90 @@
+//! Compositional checking: each task has the model reduced, part by part, as far as its verdict allows.
+
+use std::sync::Arc;
+
+use pahub_base::Limit;
+use pahub_check::Sight;
+use pahub_ir::label::Label;
+use pahub_ir::{Mark, Model};
+use pahub_lts::Equivalence;
+
+use super::decision;
+use super::task::{Goal, Task};
+use crate::outcome::{Failure, Omission, Outcome};
+use crate::parts;
+use crate::question::{Answer, Method, Options};
+use crate::session::Session;
+use crate::subject::Subject;
+
+/// A violation is sought again among this many states of the model itself, since that tells who does what.
+const EVIDENCE_STATES: u64 = 200_000;
+
+/// The labels that a task can tell from the internal one.
+enum Visible {
+    None,
+    Some(Sight),
+    All,
+}
+
+/// What may be hidden from a task, and an equivalence that then keeps its verdict. An LTS has no marks, variables,
+/// assertions or processes, so there is none for a task that looks at those.
+fn abstraction(model: &Model, task: &Task, options: &Options) -> Option<(Visible, Equivalence)> {
+    let has_marks = [Mark::End, Mark::Accept, Mark::Progress].into_iter().any(|mark| model.has_mark(mark));
+    match &task.goal {
+        Goal::Safety(wanted) if !wanted.failures && !has_marks => {
+            Some((Visible::None, Equivalence::DivBranching))
+        }
+        Goal::Property(check) if let Some(sight) = check.sight() => {
+            let equivalence = sight.equivalence();
+            Some((Visible::Some(sight), equivalence))
+        }
+        Goal::Property(check) if !options.fair && !has_marks => Some((Visible::All, check.preserved_by()?)),
+        _ => None,
+    }
+}
+
+pub fn answer(
+    session: &mut Session,
+    subject: &Subject,
+    task: &Task,
+    options: &Options,
+) -> Outcome<Vec<Answer>> {
+    let Some(engine) = subject.engine().filter(|_| !matches!(task.goal, Goal::Trace(_))) else {
+        return decision::answer(session, subject, task, options);
+    };
+    let model = engine.inner.model();
+    let Some((visible, equivalence)) = abstraction(model, task, options) else {
+        session.log("the model is not split: the check looks at its states or its processes");
+        return decision::answer(session, subject, task, options);
+    };
+    let shown = |label: Label| match &visible {
+        Visible::All => label,
+        Visible::Some(sight) if sight.sees(&label) => label,
+        _ => Label::internal(label.spelling()),
+    };
+    let relabel = |label: &Label| engine.relabelling.apply(label).map(shown);
+    let Some(quotient) = parts::reduce(session, model, &relabel, equivalence)? else {
+        return decision::answer(session, subject, task, options);
+    };
+    let mut answer = decision::answer(session, &Subject::Lts(Arc::new(quotient)), task, options)?.remove(0);
+    answer.method = Method::Compositional;
+    if answer.holds() {
+        return Ok(vec![Answer { evidence: None, ..answer }]);
+    }
+    let limit = session.budget.max_states;
+    session.budget.max_states = Some(limit.unwrap_or(u64::MAX).min(EVIDENCE_STATES));
+    let direct = decision::answer(session, subject, task, options);
+    session.budget.max_states = limit;
+    match direct {
+        Err(Failure::Inconclusive(Omission::Limit(limit), _)) if limit != Limit::Interrupt => {
+            session.log(
+                "the evidence is that of the reduced model: it leaves out steps that the check cannot see",
+            );
+            answer.evidence = answer.evidence.filter(|evidence| !evidence.steps.is_empty() || evidence.ends);
+            Ok(vec![answer])
+        }
+        direct => {
+            direct.inspect(|direct| debug_assert!(!direct[0].holds(), "the reduction changed a verdict"))
+        }
+    }
+}

@@ -1,0 +1,104 @@
+//! Answers questions about one model. This is the only way to a verdict, whoever asks and wherever the search runs.
+//!
+//! A question becomes one or more [`Task`]s. Each is decided by a search under a driver, and what the search has found
+//! is then put into words as an [`Answer`].
+
+mod decision;
+mod in_parts;
+mod on_machines;
+mod task;
+
+use pahub_base::Limit;
+use pahub_source::Diagnostic;
+
+use crate::input::Input;
+use crate::outcome::{Failure, Omission, Outcome};
+use crate::question::{Answer, Conclusion, Options, Question};
+use crate::session::Session;
+use crate::{generation, slips};
+pub(crate) use task::{Goal, Task};
+
+const SKIPPED: Outcome<Vec<Answer>> = Err(Failure::Inconclusive(Omission::Skipped, None));
+
+/// Adds an answer for each part of each question, in their order. Those given before a failure stand.
+///
+/// A search for deadlocks and failed assertions stops at the first of either, and then answers only that part.
+pub fn ask(
+    session: &mut Session,
+    input: Input,
+    questions: &[Question],
+    options: &Options,
+    answers: &mut Vec<Answer>,
+) -> Outcome {
+    let tasks = task::tasks(session, &input, questions, options)?;
+    perform(session, input, &tasks, options, answers)?;
+    // A verdict that leaves assertions out should not be taken to cover them.
+    let asks_of_assertions =
+        tasks.iter().any(|task| matches!(task.goal, Goal::Safety(wanted) if wanted.failures));
+    if !asks_of_assertions && answers.iter().any(|answer| answer.has_met_failed_assertion) {
+        let warning = Diagnostic::warning("the search met an assertion that fails");
+        session.report(&warning.with_note("that was not asked about; `--assertions` gives its trail"));
+    }
+    Ok(())
+}
+
+/// Asks a question that must have a verdict, and gives the decisive answer.
+pub fn settle(session: &mut Session, input: Input, question: Question, options: &Options) -> Outcome<Answer> {
+    let tasks = task::tasks(session, &input, &[question], options)?;
+    settle_tasks(session, input, &tasks, options)
+}
+
+pub(crate) fn settle_tasks(
+    session: &mut Session,
+    input: Input,
+    tasks: &[Task],
+    options: &Options,
+) -> Outcome<Answer> {
+    let mut answers = Vec::new();
+    perform(session, input, tasks, options, &mut answers)?;
+    let answer = Answer::decisive(&answers).expect("each task has an answer");
+    match answer.omission() {
+        Some(omission) => Err(Failure::Inconclusive(omission, answer.size)),
+        None => Ok(answer.clone()),
+    }
+}
+
+fn perform(
+    session: &mut Session,
+    input: Input,
+    tasks: &[Task],
+    options: &Options,
+    answers: &mut Vec<Answer>,
+) -> Outcome {
+    let subject = generation::prepare(session, input, false)?;
+    slips::of_partners(session, &subject);
+    let shared =
+        session.machines.as_ref().map(|it| on_machines::answer(session, it, &subject, tasks, options));
+    let mut shared = shared.transpose()?.map(Vec::into_iter);
+    let mut has_stopped = false;
+    for task in tasks {
+        let outcome = match &mut shared {
+            _ if has_stopped => SKIPPED,
+            Some(outcomes) => outcomes.next().unwrap_or(SKIPPED),
+            None if options.compositional => in_parts::answer(session, &subject, task, options),
+            None => decision::answer(session, &subject, task, options),
+        };
+        match outcome {
+            Ok(parts) => answers.extend(parts),
+            Err(Failure::Inconclusive(omission, size)) => {
+                // Labels that cannot be made concern one task alone, so a later one may still find a violation.
+                has_stopped = omission != Omission::Limit(Limit::Labels);
+                let method = decision::method(task, options, false);
+                let answer =
+                    |name| Answer { size, method, ..Answer::new(name, Conclusion::Inconclusive(omission)) };
+                answers.extend(task.names().into_iter().map(answer));
+            }
+            Err(failure) => return Err(failure),
+        }
+    }
+    // A search that was cut short has seen too little to blame a pattern.
+    if Answer::decisive(answers).is_some_and(|answer| answer.omission().is_some()) {
+        return Ok(());
+    }
+    session.judge_patterns()
+}

@@ -1,0 +1,112 @@
+//! A model as it was read, and the formulas that are read against it.
+
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+use std::sync::Arc;
+
+use pahub_ir::Model;
+use pahub_ir::label::Spelling;
+use pahub_logic::Logic;
+use pahub_logic_to_ir::Translated;
+use pahub_lts::{Lts, Operation, ReadOptions, Relabelling};
+use pahub_source::{Diagnostic, FileId};
+
+use crate::languages::{Declarations, Symbols};
+use crate::outcome::{Failure, Outcome};
+use crate::session::{Session, is_standard};
+use crate::system::AnySystem;
+
+#[derive(Clone)]
+pub(crate) enum Contents {
+    Ir(Arc<Model>),
+    Lts(Arc<Lts>),
+    System(Arc<dyn AnySystem>),
+    /// A `.plts` file that is left unread, so that each of several processes can keep only its share.
+    LtsFile(PathBuf),
+}
+
+/// What a question is asked of. A copy costs little.
+#[derive(Clone)]
+pub struct Input {
+    pub(crate) contents: Contents,
+    pub(crate) symbols: Rc<dyn Symbols>,
+    pub relabelling: Relabelling,
+}
+
+impl Input {
+    pub(crate) fn new(contents: Contents) -> Input {
+        Input { contents, symbols: Rc::new(Declarations::default()), relabelling: Relabelling::default() }
+    }
+
+    pub(crate) fn of_ir(model: impl Into<Arc<Model>>) -> Input {
+        Input::new(Contents::Ir(model.into()))
+    }
+
+    pub(crate) fn of_lts(lts: Lts) -> Input {
+        Input::new(Contents::Lts(Arc::new(lts)))
+    }
+
+    /// Its IR, unless it is a bare transition system.
+    pub fn ir(&self) -> Option<&Arc<Model>> {
+        if let Contents::Ir(model) = &self.contents { Some(model) } else { None }
+    }
+
+    /// The tables against which properties are translated. Those of a bare transition system are empty.
+    pub(crate) fn declarations(&self) -> Arc<Model> {
+        self.ir().cloned().unwrap_or_else(|| Arc::new(no_declarations()))
+    }
+
+    /// The names of the model's own claims, in its order.
+    pub fn claims(&self) -> Vec<String> {
+        self.declarations().claims.iter().map(|claim| claim.name.clone()).collect()
+    }
+}
+
+fn no_declarations() -> Model {
+    Model::new("", Spelling::default())
+}
+
+/// `internal` is the text of the internal action, if the file's own convention is not to be trusted.
+pub fn read_lts(session: &Session, path: &Path, internal: Option<String>) -> Outcome<Lts> {
+    let file = Some(path).filter(|path| !is_standard(path));
+    session.note_read(path);
+    Lts::read(file, &ReadOptions { internal }, &session.budget).map_err(|error| Failure::of_file(path, error))
+}
+
+/// The text of a property.
+#[derive(Clone, Copy)]
+pub struct Formula {
+    pub file: FileId,
+    pub logic: Logic,
+}
+
+impl Formula {
+    pub fn translate(self, session: &mut Session, input: &Input) -> Outcome<Translated> {
+        let mut diagnostics = Vec::new();
+        let translated = self.try_to_translate(session, input, &mut diagnostics);
+        session.accept(translated, diagnostics)
+    }
+
+    pub(crate) fn try_to_translate(
+        self,
+        session: &mut Session,
+        input: &Input,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Option<Translated> {
+        let Formula { file, logic } = self;
+        let sources = &mut session.sources;
+        // A formula of mCRL2 is typed by the model's actions, but after a renaming those no longer tell which actions
+        // there are. So it is then read as for an LTS, unless it needs the model's declarations.
+        let is_renamed = input.relabelling.operations.iter().any(|it| matches!(it, Operation::Rename(_)));
+        if is_renamed && logic == Logic::Mcf {
+            let mut found = Vec::new();
+            let translated =
+                Declarations::default().translate(sources, file, logic, &no_declarations(), &mut found);
+            if translated.is_some() {
+                diagnostics.append(&mut found);
+                return translated;
+            }
+        }
+        input.symbols.translate(sources, file, logic, &input.declarations(), diagnostics)
+    }
+}

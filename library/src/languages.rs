@@ -1,0 +1,302 @@
+//! The table of the languages. A new language is a variant of [`Language`] and a row of [`FRONT_ENDS`].
+
+use std::io;
+use std::path::{Path, PathBuf};
+use std::rc::Rc;
+
+use pahub_ir::Model;
+use pahub_lnt::Precedence;
+use pahub_logic::Logic;
+use pahub_logic_to_ir::Translated;
+use pahub_pic::Dialect;
+use pahub_source::{Diagnostic, FileId, Sources};
+
+/// A language in which a model can be written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Language {
+    /// The pi-calculus, as PIC2LNT reads it.
+    Pic,
+    /// The pi-calculus, as the Mobility Workbench reads it.
+    Mwb,
+    Lnt,
+    Lotos,
+    Mcrl2,
+    Promela,
+    /// PNML, or a file of CPN Tools.
+    Petri,
+    /// A network of LTS files.
+    Exp,
+    Ir,
+    /// An `.aut` or `.plts` file.
+    Lts,
+}
+
+/// How a model is read. Each language heeds the fields that concern it.
+#[derive(Clone, Default)]
+pub struct Reading {
+    /// Without it, the extension tells the language.
+    pub language: Option<Language>,
+    /// The process to start with.
+    pub root: Option<String>,
+    /// Whether the environment may use a private name of the pi-calculus that is sent to it.
+    pub extrusion: Option<bool>,
+    /// Whether all infix operators of LNT have one precedence.
+    pub old_precedence: bool,
+    /// The internal action of an `.aut` file.
+    pub internal: Option<String>,
+    /// The macros of Promela, each `NAME` or `NAME=TEXT`.
+    pub definitions: Vec<String>,
+    /// The folders for Promela's `#include`.
+    pub folders: Vec<PathBuf>,
+    /// Whether the model is to be written in another language, so that a plain form matters more than a fast one.
+    pub for_people: bool,
+}
+
+/// The names by which a formula may speak of a model.
+pub trait Symbols {
+    /// Translates a formula against the model that these symbols came with.
+    fn translate(
+        &self,
+        sources: &mut Sources,
+        file: FileId,
+        logic: Logic,
+        model: &Model,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Option<Translated>;
+}
+
+/// The symbols of the IR's own tables, with those of an mCRL2 specification if the model is one.
+#[derive(Default)]
+pub(crate) struct Declarations(Option<pahub_mcrl2_to_ir::Symbols>);
+
+impl Symbols for Declarations {
+    fn translate(
+        &self,
+        sources: &mut Sources,
+        file: FileId,
+        logic: Logic,
+        model: &Model,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Option<Translated> {
+        pahub_logic_to_ir::translate(sources, file, logic, model, self.0.as_ref(), diagnostics)
+    }
+}
+
+/// A Promela model is translated again with each formula of LTL, since remote references change what its states hold.
+struct PromelaSource {
+    file: FileId,
+    options: pahub_promela::Options,
+}
+
+impl Symbols for PromelaSource {
+    /// LTL is first read with Promela's expressions as its atoms, and then with patterns of actions.
+    fn translate(
+        &self,
+        sources: &mut Sources,
+        file: FileId,
+        logic: Logic,
+        model: &Model,
+        diagnostics: &mut Vec<Diagnostic>,
+    ) -> Option<Translated> {
+        let mut as_promela = Vec::new();
+        if logic == Logic::Ltl {
+            let options = pahub_promela::Options { formula: Some(file), ..self.options.clone() };
+            if let Some(mut model) =
+                pahub_promela_to_ir::translate(sources, self.file, &options, &mut as_promela)
+            {
+                return model.claims.pop().map(|claim| Translated { model, property: claim.property });
+            }
+            as_promela.retain(Diagnostic::is_error);
+        }
+        let mut as_actions = Vec::new();
+        let translated = Declarations(None).translate(sources, file, logic, model, &mut as_actions);
+        let has_actions = sources.text(file).contains(['{', '"', '\'']);
+        let is_promela = translated.is_none() && !has_actions && !as_promela.is_empty();
+        diagnostics.extend(if is_promela { as_promela } else { as_actions });
+        translated
+    }
+}
+
+type Parse = fn(&mut Sources, FileId, &Reading) -> Result<(), Diagnostic>;
+type Translation = Option<(Model, Rc<dyn Symbols>)>;
+type Translate = fn(&mut Sources, FileId, &Reading, &mut Vec<Diagnostic>) -> Translation;
+
+/// All that the library knows of a language.
+pub struct FrontEnd {
+    pub language: Language,
+    /// Its name, and then any others that it goes by.
+    pub names: &'static [&'static str],
+    /// An explanation, if its name needs one.
+    pub about: Option<&'static str>,
+    extensions: &'static [&'static str],
+    /// Whether a file may hold several processes to start with.
+    pub(crate) has_roots: bool,
+    pub(crate) decode: fn(&[u8]) -> io::Result<String>,
+    /// Checks the syntax alone.
+    pub(crate) parse: Parse,
+    /// An LTS and a network of them have none, since they are no texts of processes.
+    pub(crate) translate: Option<Translate>,
+}
+
+const DEFAULTS: FrontEnd = FrontEnd {
+    language: Language::Lts,
+    names: &[],
+    about: None,
+    extensions: &[],
+    has_roots: true,
+    decode: |bytes| Ok(pahub_source::text::decode(bytes)),
+    parse: |_, _, _| Ok(()),
+    translate: None,
+};
+
+pub const FRONT_ENDS: &[FrontEnd] = &[
+    FrontEnd {
+        language: Language::Pic,
+        names: &["pic"],
+        extensions: &["pic"],
+        parse: |sources, file, _| pahub_pic::parse(sources, file, Dialect::Pic).map(drop),
+        translate: Some(|sources, file, reading, diagnostics| {
+            plain(pahub_pic_to_ir::translate(sources, file, &reading.pi(Dialect::Pic), diagnostics))
+        }),
+        ..DEFAULTS
+    },
+    FrontEnd {
+        language: Language::Mwb,
+        names: &["mwb"],
+        extensions: &["mwb", "ag"],
+        parse: |sources, file, _| pahub_pic::parse(sources, file, Dialect::Mwb).map(drop),
+        translate: Some(|sources, file, reading, diagnostics| {
+            plain(pahub_pic_to_ir::translate(sources, file, &reading.pi(Dialect::Mwb), diagnostics))
+        }),
+        ..DEFAULTS
+    },
+    FrontEnd {
+        language: Language::Lnt,
+        names: &["lnt"],
+        extensions: &["lnt"],
+        parse: |sources, file, _| pahub_lnt::parse(sources, file).map(drop),
+        translate: Some(|sources, file, reading, diagnostics| {
+            let precedence = if reading.old_precedence { Precedence::Old } else { Precedence::New };
+            let options = pahub_lnt_to_ir::Options { root: reading.root.clone(), precedence };
+            plain(pahub_lnt_to_ir::translate(sources, file, &options, diagnostics))
+        }),
+        ..DEFAULTS
+    },
+    FrontEnd {
+        language: Language::Lotos,
+        names: &["lotos"],
+        extensions: &["lotos", "lot"],
+        parse: |sources, file, _| pahub_lotos::parse(sources, file).map(drop),
+        translate: Some(|sources, file, reading, diagnostics| {
+            let options = pahub_lotos_to_ir::Options { root: reading.root.clone() };
+            plain(pahub_lotos_to_ir::translate(sources, file, &options, diagnostics))
+        }),
+        ..DEFAULTS
+    },
+    FrontEnd {
+        language: Language::Mcrl2,
+        names: &["mcrl2"],
+        extensions: &["mcrl2"],
+        has_roots: false,
+        parse: |sources, file, _| pahub_mcrl2::parse(sources, file).map(drop),
+        translate: Some(|sources, file, _, diagnostics| {
+            let (model, symbols) = pahub_mcrl2_to_ir::translate_with_symbols(sources, file, diagnostics)?;
+            Some((model, Rc::new(Declarations(Some(symbols)))))
+        }),
+        ..DEFAULTS
+    },
+    FrontEnd {
+        language: Language::Promela,
+        names: &["promela", "pml"],
+        extensions: &["pml", "pm", "prm", "prom", "promela", "spin"],
+        has_roots: false,
+        parse: |sources, file, reading| pahub_promela::parse(sources, file, &reading.promela()).map(drop),
+        translate: Some(|sources, file, reading, diagnostics| {
+            let options = reading.promela();
+            let model = pahub_promela_to_ir::translate(sources, file, &options, diagnostics)?;
+            Some((model, Rc::new(PromelaSource { file, options })))
+        }),
+        ..DEFAULTS
+    },
+    FrontEnd {
+        language: Language::Petri,
+        names: &["petri", "pnml", "cpn"],
+        about: Some("PNML, or a file of CPN Tools"),
+        extensions: &["pnml", "xml", "cpn"],
+        decode: pahub_petri::decode,
+        parse: |sources, file, _| pahub_petri::parse(sources, file).map(drop),
+        translate: Some(|sources, file, reading, diagnostics| {
+            let options =
+                pahub_petri_to_ir::Options { root: reading.root.clone(), whole_places: reading.for_people };
+            plain(pahub_petri_to_ir::translate(sources, file, options, diagnostics))
+        }),
+        ..DEFAULTS
+    },
+    FrontEnd {
+        language: Language::Exp,
+        names: &["exp"],
+        about: Some("A network of LTS files"),
+        extensions: &["exp"],
+        has_roots: false,
+        parse: |sources, file, _| pahub_svl::parse_network(sources, file).map(drop),
+        ..DEFAULTS
+    },
+    FrontEnd {
+        language: Language::Ir,
+        names: &["ir", "pir"],
+        extensions: &["pir"],
+        has_roots: false,
+        parse: |sources, file, _| pahub_ir::text::parse(sources, file).map(drop),
+        translate: Some(|sources, file, _, diagnostics| {
+            plain(pahub_ir::text::parse(sources, file).map_err(|error| diagnostics.push(error)).ok())
+        }),
+        ..DEFAULTS
+    },
+    FrontEnd {
+        language: Language::Lts,
+        names: &["lts", "aut", "plts"],
+        about: Some("An .aut or .plts file"),
+        extensions: &["aut", "plts", "bcg"],
+        ..DEFAULTS
+    },
+];
+
+/// For a language whose symbols are all in the IR.
+fn plain(model: Option<Model>) -> Translation {
+    Some((model?, Rc::new(Declarations(None))))
+}
+
+impl Reading {
+    fn pi(&self, dialect: Dialect) -> pahub_pic_to_ir::Options {
+        pahub_pic_to_ir::Options { dialect, root: self.root.clone(), extrusion: self.extrusion }
+    }
+
+    fn promela(&self) -> pahub_promela::Options {
+        let Reading { definitions, folders, .. } = self.clone();
+        pahub_promela::Options { definitions, folders, formula: None }
+    }
+}
+
+impl Language {
+    /// The language that `--from` knows by this name, in any letter case.
+    pub fn named(name: &str) -> Option<Language> {
+        let name = name.to_ascii_lowercase();
+        FRONT_ENDS.iter().find(|row| row.names.contains(&&*name)).map(|row| row.language)
+    }
+
+    /// The language that the extension of a file names.
+    pub fn of_path(path: &Path) -> Option<Language> {
+        let extension = path.extension()?.to_str()?.to_ascii_lowercase();
+        FRONT_ENDS.iter().find(|row| row.extensions.contains(&&*extension)).map(|row| row.language)
+    }
+
+    pub(crate) fn front_end(self) -> &'static FrontEnd {
+        FRONT_ENDS.iter().find(|row| row.language == self).expect("each language has a row")
+    }
+}
+
+/// The logic that the extension of a file names.
+pub fn logic_of(path: &Path) -> Option<Logic> {
+    Logic::named(path.extension()?.to_str()?)
+}

@@ -1,0 +1,118 @@
+//! Tells what happens in a step and what a state holds. A search knows both only as vectors of codes.
+
+use pahub_engine::Network;
+use pahub_ir::label::{Datum, Label, Spelling};
+use pahub_search::{Relabelled, Space};
+
+use crate::evidence::{Actor, State, Step};
+
+/// A model that has been compiled for a search, with the changes to its labels.
+pub type Engine = Relabelled<Network>;
+
+/// A state space that can also be told in the words of its user.
+pub trait Described: Space + Send {
+    fn narrator(&self) -> Box<dyn Narrator + '_>;
+
+    /// Only a model that came from an IR has one.
+    fn engine(&self) -> Option<&Engine> {
+        None
+    }
+}
+
+pub trait Narrator {
+    fn state(&mut self, codes: &[u32]) -> State;
+
+    /// Adds who does what to a step that has its label.
+    fn add_actors(&mut self, _step: &mut Step, _source: &[u32], _target: &[u32]) {}
+
+    /// Fills in all that is known of a step between these states.
+    fn complete(&mut self, step: &mut Step, source: &[u32], target: &[u32]) {
+        let values = self.state(source).shared.into_iter().zip(self.state(target).shared);
+        step.changes = values.filter(|(old, new)| old != new).map(|(_, new)| new).collect();
+        self.add_actors(step, source, target);
+        step.processes = step.actors.iter().map(|actor| actor.process.clone()).collect();
+    }
+}
+
+/// A step of which only the label is known.
+pub fn bare_step(source: u32, label: Label, target: u32) -> Step {
+    Step {
+        source,
+        label: label.to_string(),
+        is_internal: label.is_internal(),
+        target,
+        hidden: Vec::new(),
+        processes: Vec::new(),
+        actors: Vec::new(),
+        changes: Vec::new(),
+        holders: Vec::new(),
+        actions: label,
+    }
+}
+
+struct ModelNarrator<'e> {
+    model: &'e pahub_ir::Model,
+    accounts: pahub_search::Narrator<'e>,
+}
+
+impl Described for Engine {
+    fn narrator(&self) -> Box<dyn Narrator + '_> {
+        Box::new(ModelNarrator { model: self.inner.model(), accounts: pahub_search::Narrator::new(self) })
+    }
+
+    fn engine(&self) -> Option<&Engine> {
+        Some(self)
+    }
+}
+
+fn spelled(variables: Vec<(String, Datum)>) -> Vec<(String, String)> {
+    variables.into_iter().map(|(name, value)| (name, value.spell(Spelling::Mcrl2))).collect()
+}
+
+impl Narrator for ModelNarrator<'_> {
+    /// The components of a net are its transitions, which hold nothing.
+    fn state(&mut self, codes: &[u32]) -> State {
+        let stepper = &mut self.accounts.stepper;
+        let components = if self.model.is_net() { Vec::new() } else { stepper.components(codes) };
+        let named = components.into_iter().filter(|(name, _)| !name.is_empty());
+        State {
+            shared: spelled(stepper.shared_values(codes)),
+            processes: named.map(|(name, variables)| (name, spelled(variables))).collect(),
+            ..State::default()
+        }
+    }
+
+    fn add_actors(&mut self, step: &mut Step, source: &[u32], target: &[u32]) {
+        let model = self.model;
+        let Some((account, own_label)) = self.accounts.account(source, &step.actions, target) else { return };
+        let hidden_by_user = own_label.actions().iter().filter(|_| step.is_internal);
+        let hidden = account.hidden.iter().chain(hidden_by_user);
+        step.hidden =
+            hidden.map(|action| Label::new(vec![action.clone()], model.spelling).to_string()).collect();
+
+        let running = self.accounts.stepper.components(source);
+        let participants = &account.participants;
+        for participant in participants {
+            let has_place = participant.pos.line > 0;
+            // A move without a place in the source adds nothing about a process that has one in this transition.
+            let is_placed_elsewhere = || {
+                participants.iter().any(|other| other.position == participant.position && other.pos.line > 0)
+            };
+            if has_place || !is_placed_elsewhere() {
+                let file = model.files.get(participant.pos.file as usize).filter(|_| has_place);
+                step.actors.push(Actor {
+                    process: participant.process.clone(),
+                    position: participant.position,
+                    file: file.cloned(),
+                    line: file.map(|_| participant.pos.line),
+                    remark: participant.remark.clone(),
+                    has_twin: running.iter().filter(|(process, _)| *process == participant.process).count()
+                        > 1,
+                });
+            }
+        }
+        if !model.families.is_empty() || !model.public_names.is_empty() {
+            step.holders = self.accounts.stepper.holders(target);
+        }
+    }
+}

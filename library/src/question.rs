@@ -1,0 +1,146 @@
+//! Questions, the options that say how they are answered, and their answers.
+
+use std::path::Path;
+
+use pahub_logic::Logic;
+use pahub_search::Summary;
+
+use crate::evidence::Evidence;
+use crate::outcome::{Omission, Size};
+
+/// What `pahub check` can be asked. It holds if the model is free of what is named, or satisfies it.
+///
+/// ```
+/// # use pahub_library as pahub;
+/// use pahub::{Model, Question};
+///
+/// let text = "bit done; active proctype idle() { do :: skip od } active proctype work() { done = 1 }
+///     ltl finishes { <> done }";
+/// let model = Model::from_text(text, "promela")?;
+/// assert!(model.ask(Question::Claim("finishes"))?.cycle_start.is_some());
+/// assert!(model.ask_fairly(Question::Claim("finishes"))?.holds);
+/// # Ok::<(), pahub::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Question<'a> {
+    /// What `pahub check` asks by default: deadlocks, assertions, accepting states and the model's own claims.
+    All,
+    Deadlocks,
+    /// Failed assertions, and the violated invariants of a [`System`](crate::System).
+    Assertions,
+    /// Deadlocks and failed assertions, in one search.
+    Safety,
+    Livelocks,
+    AcceptanceCycles,
+    NonProgressCycles,
+    /// The model's own claim of this name.
+    Claim(&'a str),
+    Mcl(&'a str),
+    /// A modal formula of mCRL2.
+    Mcf(&'a str),
+    Ltl(&'a str),
+    /// The formula in a file, and its logic in case the extension names none.
+    File(&'a Path, Option<Logic>),
+    /// Whether some trace matches a SEQ pattern, as for `--find`. The text is the pattern, or the name of its file.
+    Trace(&'a str),
+}
+
+impl<'a> Question<'a> {
+    /// Whether the model satisfies a formula of this logic.
+    pub fn formula(logic: Logic, text: &'a str) -> Question<'a> {
+        match logic {
+            Logic::Mcl => Question::Mcl(text),
+            Logic::Mcf => Question::Mcf(text),
+            Logic::Ltl => Question::Ltl(text),
+        }
+    }
+}
+
+/// How one piece of work is done. Each heeds the fields that concern it. Write it with `..Options::default()`.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Options {
+    /// In LTL and in cycles, ignore the runs in which a process can always move and never does. A modal formula is refused.
+    pub fair: bool,
+    /// Search every interleaving: without partial-order reduction in a check, and without confluence in a reduction.
+    pub all_interleavings: bool,
+    /// Give a shortest trace, even if that takes a search without reduction.
+    pub shortest: bool,
+    /// Keep only a summary of each state. That can find a violation, but cannot show that there is none.
+    pub lossy: Option<Summary>,
+    /// Reduce the model part by part first.
+    pub compositional: bool,
+    /// Also give the evidence that costs more: a subgraph for a modal formula, and the steps of a comparison's trace.
+    pub full_evidence: bool,
+    /// When exploring, keep the source language's own notion of a state, and merge none that are equivalent.
+    pub exact: bool,
+}
+
+/// What is known in the end. Work that has left something out can find a violation, but can never say [`Holds`](Self::Holds).
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Conclusion {
+    Holds,
+    Violated,
+    Inconclusive(Omission),
+}
+
+/// How an answer was reached.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Method {
+    /// A search of every interleaving.
+    Full,
+    /// A search that left out interleavings which cannot change the conclusion.
+    PartialOrder,
+    /// A search that kept only a summary of each state.
+    Lossy,
+    /// A search of the model after it was reduced part by part.
+    Compositional,
+}
+
+/// The answer to one question, or to one part of it.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Answer {
+    /// What was asked, such as `deadlock freedom` or `claim safe`.
+    pub name: String,
+    pub conclusion: Conclusion,
+    pub evidence: Option<Evidence>,
+    pub method: Method,
+    /// The states and transitions that the search met, if it counted them.
+    pub size: Option<Size>,
+    /// Whether the search came across an assertion that fails, whatever it was looking for.
+    pub has_met_failed_assertion: bool,
+}
+
+impl Answer {
+    pub(crate) fn new(name: &str, conclusion: Conclusion) -> Answer {
+        Answer {
+            name: name.to_owned(),
+            conclusion,
+            evidence: None,
+            method: Method::Full,
+            size: None,
+            has_met_failed_assertion: false,
+        }
+    }
+
+    pub fn holds(&self) -> bool {
+        self.conclusion == Conclusion::Holds
+    }
+
+    pub fn is_violated(&self) -> bool {
+        self.conclusion == Conclusion::Violated
+    }
+
+    /// What was left out, if the answer is inconclusive.
+    pub fn omission(&self) -> Option<Omission> {
+        if let Conclusion::Inconclusive(omission) = self.conclusion { Some(omission) } else { None }
+    }
+
+    /// The one that speaks for several: the first violation, or else the first inconclusive one, or else the last.
+    pub fn decisive(answers: &[Answer]) -> Option<&Answer> {
+        let first = |is_sought: fn(&Answer) -> bool| answers.iter().find(|answer| is_sought(answer));
+        first(Answer::is_violated).or(first(|answer| !answer.holds())).or(answers.last())
+    }
+}

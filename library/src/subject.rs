@@ -1,0 +1,200 @@
+//! An input that is ready to be searched, and what becomes of a search of it that has no result.
+
+use std::cmp::Reverse;
+use std::sync::Arc;
+
+use pahub_base::Limit;
+use pahub_engine::{Fault, Network};
+use pahub_ir::Model;
+use pahub_ir::label::Label;
+use pahub_lts::Lts;
+use pahub_search::{Event, Figures, Markings, Relabelled, Report, Threads};
+use pahub_source::Diagnostic;
+
+use crate::evidence::{Evidence, Shape};
+use crate::input::{Contents, Input, read_lts};
+use crate::narration::{Described, Engine, bare_step};
+use crate::outcome::{Failure, Omission, Outcome};
+use crate::output::confirm_plans;
+use crate::session::Session;
+
+/// A copy costs little.
+#[derive(Clone)]
+pub enum Subject {
+    /// Its states are made when a search asks for them.
+    Space(Arc<dyn Described>),
+    Lts(Arc<Lts>),
+}
+
+impl Subject {
+    pub fn new(session: &Session, input: Input, options: &pahub_engine::Options) -> Outcome<Subject> {
+        confirm_plans(session)?;
+        let Input { contents, relabelling, .. } = input;
+        let lts = match contents {
+            Contents::Ir(model) => {
+                session.budget.begin("preparing the search");
+                let network = Network::new(model.clone(), options);
+                let network = network.map_err(|fault| run_time_error(session, &model, &fault))?;
+                return Ok(Subject::Space(Arc::new(Relabelled::new(network, relabelling))));
+            }
+            Contents::System(system) => return Ok(Subject::Space(system.space(relabelling))),
+            Contents::Lts(lts) if relabelling.is_empty() => return Ok(Subject::Lts(lts)),
+            Contents::Lts(lts) => Arc::unwrap_or_clone(lts),
+            Contents::LtsFile(path) => read_lts(session, &path, None)?,
+        };
+        Ok(Subject::Lts(Arc::new(lts.relabelled(&relabelling))))
+    }
+
+    pub fn engine(&self) -> Option<&Engine> {
+        if let Subject::Space(space) = self { space.engine() } else { None }
+    }
+
+    /// The labels that the searches so far have made.
+    pub fn labels(&self) -> Vec<Label> {
+        match self {
+            Subject::Space(space) => space.labels_from(0),
+            Subject::Lts(lts) => lts.labels().to_vec(),
+        }
+    }
+
+    /// Its IR, once a search has met a run-time error in it.
+    pub fn faulty_model(&self) -> &Model {
+        self.engine().expect("only an IR has run-time errors").inner.model()
+    }
+
+    /// All its reachable behaviour, stored. An LTS is copied only if something else still holds it.
+    pub fn into_lts(self, session: &Session) -> Outcome<Lts> {
+        match self {
+            Subject::Lts(lts) => Ok(Arc::unwrap_or_clone(lts)),
+            Subject::Space(ref space) => {
+                Ok(self.collect(session, &mut Threads::new(&**space, &session.budget))?.0)
+            }
+        }
+    }
+
+    /// Stores all that a search of it meets.
+    pub fn collect(&self, session: &Session, search: &mut Threads) -> Outcome<(Lts, Figures)> {
+        let collected = search.collect();
+        self.note_leaks(session);
+        collected.map_err(|report| self.failure(session, *report))
+    }
+
+    /// Tells of the private names that the searches so far have seen to reach an environment that cannot use them.
+    pub fn note_leaks(&self, session: &Session) {
+        let leaked = self.engine().map(|engine| engine.inner.take_leaked_binders()).unwrap_or_default();
+        if !leaked.is_empty() {
+            let names = leaked.join(", ");
+            let message =
+                format!("private names are sent to the environment, which cannot use them: {names}");
+            session.report(&Diagnostic::note(message).with_note("`--extrusion on` lets it use them"));
+        }
+    }
+
+    /// Puts what a search has found into the words of the user's model.
+    pub fn describe(&self, session: &Session, found: pahub_search::Evidence) -> Evidence {
+        let (shape, cycle_start) = match found.shape {
+            pahub_search::Shape::Trace | pahub_search::Shape::EndedRun => (Shape::Trace, None),
+            pahub_search::Shape::Lasso(start) => (Shape::Lasso, Some(start)),
+            pahub_search::Shape::Subgraph => (Shape::Subgraph, None),
+        };
+        let ends = found.shape == pahub_search::Shape::EndedRun;
+        let steps = found.steps.into_iter().map(|step| bare_step(step.source.0, step.label, step.target.0));
+        let mut evidence = Evidence { shape, steps: steps.collect(), cycle_start, ends, states: Vec::new() };
+        if let Subject::Space(space) = self {
+            let mut narrator = space.narrator();
+            for step in &mut evidence.steps {
+                let [source, target] = [step.source, step.target].map(|state| &found.states[state as usize]);
+                narrator.complete(step, source, target);
+            }
+            if session.keeps_states {
+                evidence.states = found.states.iter().map(|codes| narrator.state(codes)).collect();
+            }
+        }
+        evidence
+    }
+
+    /// Why a search has no result: it left something out, or it met a run-time error.
+    pub fn failure(&self, session: &Session, report: Report) -> Failure {
+        match report.outcome {
+            pahub_search::Outcome::Incomplete(omission) => {
+                self.inconclusive(session, omission, &report.figures)
+            }
+            pahub_search::Outcome::Found(Event::ModelFault(fault), trace) => {
+                self.fault(session, self.faulty_model(), &fault, Some(trace))
+            }
+            _ => unreachable!("a search that has ended well is no failure"),
+        }
+    }
+
+    pub fn inconclusive(
+        &self,
+        session: &Session,
+        omission: pahub_search::Omission,
+        figures: &Figures,
+    ) -> Failure {
+        let omission = match omission {
+            pahub_search::Omission::Limit(limit) => Omission::Limit(limit),
+            pahub_search::Omission::Labels => Omission::Limit(Limit::Labels),
+            pahub_search::Omission::Lossy { coverage, table_bytes, is_full } => {
+                Omission::MissedStates { coverage, table_bytes, ran_out_of_memory: is_full }
+            }
+        };
+        if let Some(markings) = self.engine().and_then(|it| Markings::of(&it.inner, figures.sample.states()))
+        {
+            tell_growth(session, markings);
+        }
+        Failure::Inconclusive(omission, Some(figures.counts))
+    }
+
+    /// Reports a run-time error with the trace that leads to it. `model` has the tables of the code that failed.
+    pub fn fault(
+        &self,
+        session: &Session,
+        model: &Model,
+        fault: &Fault,
+        trace: Option<pahub_search::Evidence>,
+    ) -> Failure {
+        session.report(&run_time_error(session, model, fault));
+        match trace.filter(|_| !session.is_helper()).map(|trace| self.describe(session, trace)) {
+            Some(trace) if trace.steps.is_empty() => {
+                session.listener.detail("it happens in the initial state\n")
+            }
+            Some(trace) => session.listener.detail(&format!("it happens after this {trace}")),
+            None => {}
+        }
+        Failure::Reported
+    }
+}
+
+fn run_time_error(session: &Session, model: &Model, fault: &Fault) -> Diagnostic {
+    let span = model.span(&session.sources, fault.pos);
+    let error = Diagnostic::error(&fault.message);
+    match model.files.get(fault.pos.file as usize) {
+        _ if span.file.is_some() => error.at(span, "the run-time error is here"),
+        Some(file) if fault.pos.line > 0 => {
+            error.with_note(format!("at {file}:{}:{}", fault.pos.line, fault.pos.column))
+        }
+        _ => error,
+    }
+}
+
+/// Names the places of a net that a search has seen grow before it met a limit. That proves nothing about their bounds.
+fn tell_growth(session: &Session, Markings { mut places, .. }: Markings) {
+    const MOST_NAMED: usize = 3;
+    const MANY_COLOURS: usize = 12;
+    let tell = |title: &str, names: Vec<String>| {
+        if !names.is_empty() {
+            session.listener.detail(&format!("the places that {title}: {}\n", names.join(", ")));
+        }
+    };
+    places.sort_by_key(|place| Reverse(place.most.saturating_sub(place.initial)));
+    let grown = places.iter().take(MOST_NAMED).filter(|place| place.most > place.initial);
+    let grown =
+        grown.map(|place| format!("{} (from {} to {} tokens)", place.name, place.initial, place.most));
+    tell("grew most", grown.collect());
+
+    places.sort_by_key(|place| Reverse(place.upper.len()));
+    let varied = places.iter().take(MOST_NAMED).filter(|place| place.upper.len() > MANY_COLOURS);
+    let varied = varied.map(|place| format!("{} (at least {})", place.name, place.upper.len()));
+    tell("held the most colours", varied.collect());
+}

@@ -1,0 +1,254 @@
+//! A model in a target language, the proof that it means the same, and properties for it.
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::Arc;
+
+use pahub_emit_lnt::{DEFAULT_BITS, Refusal};
+use pahub_flatten::{LabelMap, Side};
+use pahub_ir::Model;
+use pahub_ir::formula::Property;
+use pahub_ir::label::Label;
+use pahub_logic::{Logic, Tree};
+use pahub_logic_to_ir::Translated;
+use pahub_lts::{Equivalence, Lts, Relation};
+use pahub_source::Diagnostic;
+
+use crate::checking::{self, Task};
+use crate::comparison::{self, Difference};
+use crate::input::{Formula, Input};
+use crate::languages::{Language, Reading, logic_of};
+use crate::outcome::{Failure, Outcome};
+use crate::question::Options;
+use crate::session::Session;
+use crate::{generation, load, output};
+
+/// A language that pahub writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    Ir,
+    Lnt,
+    Mcrl2,
+    /// A script that reduces the model part by part, with the module that it uses.
+    Svl,
+}
+
+/// Each target with its name, any others that it goes by, and an explanation if it needs one.
+pub const TARGETS: &[(Target, &[&str], Option<&str>)] = &[
+    (Target::Ir, &["ir", "pir"], None),
+    (Target::Lnt, &["lnt"], None),
+    (Target::Mcrl2, &["mcrl2"], None),
+    (
+        Target::Svl,
+        &["svl"],
+        Some("A script that reduces the model part by part, and beside it the LNT module that it uses"),
+    ),
+];
+
+impl Target {
+    /// The target that `--to` knows by this name, in any letter case.
+    pub fn named(name: &str) -> Option<Target> {
+        let name = name.to_ascii_lowercase();
+        TARGETS.iter().find(|(_, names, _)| names.contains(&&*name)).map(|&(target, ..)| target)
+    }
+}
+
+/// How a model is read that is to be written in this language.
+pub fn reading_for(target: Target, reading: &Reading) -> Reading {
+    Reading { for_people: target != Target::Ir, ..reading.clone() }
+}
+
+/// How a translation is written. Write it with `..Style::default()`.
+#[derive(Clone, Debug)]
+pub struct Style {
+    /// The name of an LNT module, which should be that of its file. By default it is the model's.
+    pub module: Option<String>,
+    /// In LNT, the width of the numbers that the model leaves unbounded: from 8 to 64.
+    pub bits: u32,
+    /// In SVL, what the script reduces by.
+    pub equivalence: Equivalence,
+}
+
+impl Default for Style {
+    fn default() -> Style {
+        Style { module: None, bits: DEFAULT_BITS, equivalence: Equivalence::Branching }
+    }
+}
+
+pub struct Translation {
+    pub text: String,
+    source: Input,
+    target: Target,
+    style: Style,
+    /// There is none if labels stay as they are.
+    map: Option<LabelMap>,
+}
+
+fn refused(session: &Session, model: &Model, language: &str, refusal: Refusal) -> Failure {
+    let error = Diagnostic::error(format!("{language} cannot express {}", refusal.construct));
+    Failure::Error(error.at(model.span(&session.sources, refusal.pos), "used here"))
+}
+
+fn translatable<'i>(session: &Session, input: &'i Input, style: &Style) -> Outcome<&'i Arc<Model>> {
+    output::confirm_plans(session)?;
+    if !input.relabelling.is_empty() {
+        return Err(Failure::error("a model is translated before its labels are changed"));
+    } else if !(8..=64).contains(&style.bits) {
+        return Err(Failure::error("a number has from 8 to 64 bits"));
+    }
+    input.ir().ok_or_else(|| Failure::error("an LTS is converted by `pahub explore FILE -o FILE`"))
+}
+
+/// Writes a script. Its module goes beside it or, if the script goes to no regular file, into it.
+pub fn write_script(session: &Session, input: &Input, style: &Style, path: Option<&Path>) -> Outcome {
+    let Some(path) = path.filter(|path| path.is_file() || !path.exists()) else {
+        return output::write_text(session, path, &Translation::of(session, input, Target::Svl, style)?.text);
+    };
+    let emitted = script(session, translatable(session, input, style)?, style)?;
+    output::write_unnamed_module(session, &path.with_file_name(&emitted.file), &emitted.text)?;
+    output::write_text(session, Some(path), &pahub_svl::print(&emitted.script))
+}
+
+fn script(session: &Session, model: &Model, style: &Style) -> Outcome<pahub_emit_svl::Emitted> {
+    let name = style.module.as_ref().unwrap_or(&model.name);
+    let relation = pahub_svl_to_plan::relation_name(style.equivalence.name());
+    let emitted = pahub_emit_svl::emit(model, name, relation, style.bits, session.is_inexact);
+    let mut emitted = emitted.map_err(|refusal| refused(session, model, "LNT", refusal))?;
+    let diagnostics = std::mem::take(&mut emitted.diagnostics);
+    session.accept(Some(emitted), diagnostics)
+}
+
+/// The text of a model in a target language, with its map of labels. There is none if there are errors to report.
+fn emit(
+    session: &Session,
+    model: &Model,
+    target: Target,
+    style: &Style,
+    diagnostics: &mut Vec<Diagnostic>,
+) -> Outcome<Option<(String, Option<LabelMap>)>> {
+    Ok(match target {
+        Target::Ir => Some((pahub_ir::text::print(model), None)),
+        Target::Lnt => {
+            let options = pahub_emit_lnt::Options { module: style.module.clone(), bits: style.bits };
+            let emitted = pahub_emit_lnt::translation(model, &options);
+            let (module, map) = emitted.map_err(|refusal| refused(session, model, "LNT", refusal))?;
+            Some((pahub_lnt::print(&module), Some(map)))
+        }
+        Target::Mcrl2 => pahub_emit_mcrl2::translation(model, &session.sources, diagnostics)
+            .map(|(specification, map)| (pahub_mcrl2::print(&specification), Some(map))),
+        Target::Svl => {
+            let emitted = script(session, model, style)?;
+            let seal = output::seal_for(Path::new(&emitted.file));
+            Some((pahub_svl::print(&emitted.self_contained(&seal)), None))
+        }
+    })
+}
+
+/// Reads a property that is to be translated along with its model.
+pub fn read_property(session: &mut Session, path: &Path) -> Outcome<Formula> {
+    let Some(logic) = logic_of(path).filter(|&logic| logic != Logic::Ltl) else {
+        return Err(Failure::error(format!(
+            "{}: a property to translate ends in .mcl or .mcf",
+            path.display()
+        )));
+    };
+    Ok(Formula { file: session.read(path)?, logic })
+}
+
+impl Translation {
+    pub fn of(session: &Session, input: &Input, target: Target, style: &Style) -> Outcome<Translation> {
+        let mut diagnostics = Vec::new();
+        let emitted = emit(session, translatable(session, input, style)?, target, style, &mut diagnostics)?;
+        let (text, map) = session.accept(emitted, diagnostics)?;
+        Ok(Translation { text, source: input.clone(), target, style: style.clone(), map })
+    }
+
+    /// Reads the text back, and compares it with its source modulo strong bisimulation.
+    pub fn difference(&self, session: &mut Session) -> Outcome<Option<Difference>> {
+        let language = match self.target {
+            Target::Ir => Language::Ir,
+            Target::Lnt => Language::Lnt,
+            Target::Mcrl2 => Language::Mcrl2,
+            _ => return Err(Failure::error("only a translation to ir, lnt or mcrl2 can be read back")),
+        };
+        let file = session.sources.add("the translation", &self.text);
+        // The warnings about a generated text would not help its user.
+        let was_quiet = std::mem::replace(&mut session.is_quiet, true);
+        let was_inexact = std::mem::replace(&mut session.is_inexact, true);
+        let target = load::translate(session, file, language, &Reading::default());
+        session.is_quiet = was_quiet;
+        session.is_inexact = was_inexact;
+        let target = target?;
+        let source = generation::lts(session, self.source.clone())?;
+        let mut target = generation::lts(session, target)?;
+        self.map.iter().for_each(|map| respell(&mut target, &source, map));
+        let strong = Relation::Equivalence(Equivalence::Strong);
+        comparison::compare(session, [source, target].map(Input::of_lts), strong, &Options::default())
+    }
+
+    /// The text of a property of the source, in the logic and with the labels of this translation.
+    pub fn property(&self, session: &mut Session, formula: Formula) -> Outcome<String> {
+        let translated = formula.translate(session, &self.source)?;
+        let (Some(map), Property::Branching(modal)) = (&self.map, &translated.property) else {
+            return Err(Failure::error("a property is translated for --to lnt or --to mcrl2"));
+        };
+        require_plain_names(session, &self.source, translated.clone())?;
+        if formula.logic == Logic::Mcl && map.is_identity() && self.target == Target::Lnt {
+            return Ok(session.sources.text(formula.file).to_string());
+        }
+        // The property's declarations must be written under the same names as the model's. MCL sees only the labels,
+        // whereas a formula of mCRL2 sees all declarations.
+        let model = Model { undefined: self.source.declarations().undefined, ..translated.model };
+        let gates = |map: &LabelMap| map.gates.values().cloned().collect::<BTreeSet<_>>();
+        let map = match emit(session, &model, self.target, &self.style, &mut Vec::new())? {
+            Some((_, Some(again))) if self.target == Target::Lnt && gates(&again) == gates(map) => again,
+            Some((text, Some(again))) if text == self.text => again,
+            _ => {
+                let message =
+                    "the property declares a name that the translation of the model needs: choose another";
+                return Err(Failure::error(message));
+            }
+        };
+        let tree = if self.target == Target::Lnt {
+            let written = pahub_emit_lnt::formula(&model, &map, modal);
+            Tree::Mcl(written.map_err(|refusal| refused(session, &model, "MCL on the translation", refusal))?)
+        } else {
+            let mut diagnostics = Vec::new();
+            let written = pahub_emit_mcrl2::formula(&model, &map, modal, &session.sources, &mut diagnostics);
+            Tree::Mcf(Box::new(session.accept(written, diagnostics)?))
+        };
+        Ok(pahub_logic::print(&tree))
+    }
+}
+
+/// A translation shows a private name of the pi-calculus as its spelling, which a later name may have too. A property
+/// that follows names travels only if that does not change its verdict. Such a model has finitely many states.
+fn require_plain_names(session: &mut Session, source: &Input, translated: Translated) -> Outcome {
+    let tasks = [Task::of_formula("", translated)];
+    if !tasks[0].check().is_some_and(|check| check.follows_names_of(&source.declarations())) {
+        return Ok(());
+    }
+    let spelled = Input::of_lts(generation::lts(session, source.clone())?);
+    let mut holds =
+        |input| checking::settle_tasks(session, input, &tasks, &Options::default()).map(|it| it.holds());
+    if holds(source.clone())? == holds(spelled)? {
+        return Ok(());
+    }
+    let error = Diagnostic::error("the property tells private names apart that a translation spells alike");
+    Err(error.with_note("`pahub check` decides it on the model itself").into())
+}
+
+/// Gives each label of the target the text of the one that it stands for. Where the map cannot tell some of the
+/// source's labels apart, only an equal text will do.
+fn respell(target: &mut Lts, source: &Lts, map: &LabelMap) {
+    let mut by_key = HashMap::<String, Vec<&Label>>::new();
+    for label in source.labels() {
+        by_key.entry(map.key(label, Side::Source)).or_default().push(label);
+    }
+    let respelled = |label: &Label| match by_key.get(&map.key(label, Side::Target)).map(Vec::as_slice) {
+        Some([only]) => Some(Label::clone(only)),
+        _ => Some(label.clone()),
+    };
+    target.set_labels(target.labels().iter().map(respelled).collect());
+}
