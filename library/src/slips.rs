@@ -2,8 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pahub_check::Miss;
-use pahub_check::question::Check;
+use pahub_check::{Check, Miss};
 use pahub_engine::Usage;
 use pahub_ir::{GateId, Model, Pos};
 use pahub_source::Diagnostic;

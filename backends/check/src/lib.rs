@@ -1,65 +1,56 @@
-//! Model checkers for the modal mu-calculus and for LTL, on the fly.
+//! Model checkers for the modal mu-calculus and for LTL.
 //!
-//! Both search the product of a [`pahub_lts::Graph`] and a property breadth first, and look for cycles each time
-//! the product has grown by a constant factor. So they take linear time, and answer on an infinite graph whenever a
-//! finite part of it settles the question.
+//! - A [`Check`] is a property with the model whose tables it uses. It chooses its own method, and gives an [`Answer`].
+//! - A *safety property* is one that a finite run can violate. It runs as a *monitor*: an automaton beside the search,
+//!   so that no graph is kept and any driver will do.
+//! - Any other property is checked on a *graph* whose states are made on demand. A modal formula is then a *game*
+//!   between a *verifier* and a *refuter*, whose *positions* are operators with the values of their variables. An LTL
+//!   formula is an automaton that accepts the bad [`Runs`]. Both search their product with the graph breadth first, and
+//!   look for cycles each time it has grown by a constant factor. So they answer on an infinite graph whenever a finite
+//!   part of it settles the question.
+//! - A formula's [`Visibility`] says which labels it can tell from the internal one, and so what may be reduced.
+//! - A formula is *vacuous* as far as its [`Patterns`] match no label.
+//!
+//! ```
+//! use pahub_check::{Check, Options, Verdict};
+//! use pahub_ir::label::{Label, Spelling};
+//! use pahub_logic::Logic;
+//! use pahub_lts::Lts;
+//!
+//! // 0 --SEND--> 1 --SEND--> 2
+//! let mut lts = Lts::from_chunks(0, 3, vec![Label::parse("SEND")], vec![vec![(0, 0, 1), (1, 0, 2)]]).unwrap();
+//!
+//! let mut sources = pahub_source::Sources::default();
+//! let file = sources.add("formula", "[true* . SEND . SEND] false");
+//! let model = pahub_ir::Model::new("", Spelling::Cadp);
+//! let formula = pahub_logic_to_ir::translate(&mut sources, file, Logic::Mcl, &model, None, &mut Vec::new()).unwrap();
+//!
+//! let check = Check::of_property(formula.model, formula.property);
+//! let answer = check.on_graph(&mut lts, &Options::default(), &Default::default());
+//! assert_eq!(answer.verdict, Verdict::Violated);
+//! assert_eq!(answer.evidence.unwrap().steps.len(), 2);
+//! ```
 //!
 //! Internal to pahub: any release may change this interface.
 
+mod answer;
 mod branching;
-mod evidence;
+mod decision;
 mod lookahead;
 mod ltl;
-mod old_monitor;
+mod method;
 mod probes;
-pub mod question;
+mod question;
 mod sequences;
-mod sight;
 mod tables;
 mod vacuity;
+mod visibility;
 
-use pahub_base::{Limit, Stop};
-use pahub_data::Fault;
-use pahub_lts::Transition;
-
-pub use branching::{Witness, carries_names, check_formula, observed_by};
-pub use evidence::Evidence;
-pub use ltl::{Fairness, Movers, Observed, Runs, Unobserved, check_runs};
-pub use old_monitor::{Advance, Monitor, Safety, Scene};
-pub use sight::Sight;
+pub use answer::{Answer, Method, Verdict};
+pub use branching::{Witness, check_formula};
+pub use decision::{Decision, Explanation, Failure};
+pub use ltl::{Fairness, Runs, check_runs};
+pub use method::Options;
+pub use question::Check;
 pub use vacuity::{Miss, Patterns};
-
-#[derive(Clone, Debug)]
-pub struct Verdict {
-    pub holds: bool,
-    pub evidence: Option<Evidence>,
-    /// How many of the graph's states were met.
-    pub states: u64,
-}
-
-/// Why there is no verdict.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Failure {
-    /// A limit, or a run-time error of the model.
-    Stop(Stop),
-    /// A run-time error of the property, and a trace to the state where it matters if it needs one.
-    Property(Box<Fault>, Vec<Transition>),
-}
-
-impl From<Stop> for Failure {
-    fn from(stop: Stop) -> Failure {
-        Failure::Stop(stop)
-    }
-}
-
-impl From<Limit> for Failure {
-    fn from(limit: Limit) -> Failure {
-        Failure::Stop(limit.into())
-    }
-}
-
-impl From<Box<Fault>> for Failure {
-    fn from(fault: Box<Fault>) -> Failure {
-        Failure::Property(fault, Vec::new())
-    }
-}
+pub use visibility::Visibility;

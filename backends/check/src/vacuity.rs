@@ -10,7 +10,7 @@ use pahub_ir::{Expr, ExprKind, Model, Op, Pos, VarId};
 use pahub_source::did_you_mean;
 
 use crate::probes::Reader;
-use crate::sight::steps;
+use crate::visibility::steps;
 
 /// The patterns of a property.
 #[derive(Clone, Default)]

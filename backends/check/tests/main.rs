@@ -11,9 +11,7 @@ mod runs;
 
 use fastrand::Rng;
 use pahub_base::Budget;
-use pahub_check::{
-    Evidence, Failure, Fairness, Runs, Unobserved, Verdict, Witness, check_formula, check_runs,
-};
+use pahub_check::{Decision, Explanation, Failure, Fairness, Runs, Witness, check_formula, check_runs};
 use pahub_ir::Model;
 use pahub_ir::formula::Property;
 use pahub_ir::label::{Label, Spelling};
@@ -73,20 +71,20 @@ fn translated(logic: Logic, text: &str) -> (Option<Translated>, String) {
     (property, diagnostics.iter().map(|diagnostic| diagnostic.render(&sources, false)).collect())
 }
 
-fn attempt(graph: &mut dyn Graph, logic: Logic, text: &str, budget: &Budget) -> Result<Verdict, Failure> {
+fn attempt(graph: &mut dyn Graph, logic: Logic, text: &str, budget: &Budget) -> Result<Decision, Failure> {
     let (property, messages) = translated(logic, text);
     match property.unwrap_or_else(|| panic!("{messages}")) {
         Translated { model, property: Property::Branching(formula) } => {
             check_formula(graph, model, &formula, Witness::Any, budget)
         }
         Translated { model, property: Property::Linear(formula) } => {
-            check_runs(&mut Unobserved(graph), model, Runs::violating(&formula), Fairness::None, budget)
+            check_runs(graph, model, Runs::violating(&formula), Fairness::None, budget)
         }
         other => panic!("no text translates to {other:?}"),
     }
 }
 
-fn check(mut lts: &Lts, logic: Logic, text: &str) -> Verdict {
+fn check(mut lts: &Lts, logic: Logic, text: &str) -> Decision {
     let verdict = attempt(&mut lts, logic, text, &Budget::default())
         .unwrap_or_else(|failure| panic!("{text}: {failure:?}"));
     monitors::assert_agreement(lts, logic, text);
@@ -94,17 +92,17 @@ fn check(mut lts: &Lts, logic: Logic, text: &str) -> Verdict {
     verdict
 }
 
-fn assert_replays(lts: &Lts, evidence: &Evidence) {
+fn assert_replays(lts: &Lts, evidence: &Explanation) {
     let mut reached = vec![lts.initial()];
     for (source, label, target) in evidence.transitions() {
         assert!(lts.outgoing(source).iter().any(|edge| (edge.label, edge.target) == (label, target)));
         match evidence {
-            Evidence::Subgraph(_) => assert!(reached.contains(&source)),
+            Explanation::Subgraph(_) => assert!(reached.contains(&source)),
             _ => assert_eq!(reached.last(), Some(&source)),
         }
         reached.push(target);
     }
-    if let Evidence::Lasso { stem, .. } = evidence {
+    if let Explanation::Lasso { stem, .. } = evidence {
         assert_eq!(reached.last(), reached.get(stem.len()));
     }
 }

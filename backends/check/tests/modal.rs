@@ -1,7 +1,7 @@
 //! The on-the-fly checker against fixed-point iteration.
 
 use fastrand::Rng;
-use pahub_check::Evidence;
+use pahub_check::Explanation;
 use pahub_logic::Logic;
 
 use crate::naive::{Action, Formula, LABELS, Meaning, Path, Printer, Scope, Value};
@@ -84,15 +84,15 @@ fn a_trace_is_a_shortest_one() {
 fn evidence_has_the_shape_of_the_reason() {
     let graph = lts("0 A 1; 1 B 2; 2 C 1; 1 D 3");
     let evidence = |text| check(&graph, Logic::Mcl, text).evidence.unwrap();
-    assert!(matches!(evidence("[true*] <true> true"), Evidence::Trace(steps) if steps.len() == 2));
+    assert!(matches!(evidence("[true*] <true> true"), Explanation::Trace(steps) if steps.len() == 2));
     assert!(
-        matches!(evidence("mu X . [not D] X"), Evidence::Lasso { stem, cycle } if (stem.len(), cycle.len()) == (1, 2))
+        matches!(evidence("mu X . [not D] X"), Explanation::Lasso { stem, cycle } if (stem.len(), cycle.len()) == (1, 2))
     );
     assert!(
-        matches!(evidence("<true* . C> @"), Evidence::Lasso { stem, cycle } if (stem.len(), cycle.len()) == (1, 2))
+        matches!(evidence("<true* . C> @"), Explanation::Lasso { stem, cycle } if (stem.len(), cycle.len()) == (1, 2))
     );
     assert!(
-        matches!(evidence("[A] ([B] false or [D] false)"), Evidence::Subgraph(steps) if steps.len() == 3)
+        matches!(evidence("[A] ([B] false or [D] false)"), Explanation::Subgraph(steps) if steps.len() == 3)
     );
 }
 

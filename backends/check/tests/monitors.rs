@@ -2,7 +2,7 @@
 
 use fastrand::Rng;
 use pahub_base::Budget;
-use pahub_check::question::{Answer, Check, Method, Options, Verdict};
+use pahub_check::{Answer, Check, Method, Options, Verdict};
 use pahub_ir::label::Label;
 use pahub_logic::Logic;
 use pahub_lts::{Edge, Lts};

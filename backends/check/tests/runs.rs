@@ -2,12 +2,12 @@
 
 use fastrand::Rng;
 use pahub_base::{Budget, Stop};
-use pahub_check::{Evidence, Fairness, Observed, Runs, Unobserved, check_runs};
+use pahub_check::{Explanation, Fairness, Runs, check_runs};
 use pahub_ir::formula::{Atom, Ltl, Never, NeverState};
-use pahub_ir::label::{Label, Spelling};
+use pahub_ir::label::{Datum, Label, Spelling};
 use pahub_ir::{Expr, Mark, Model};
 use pahub_logic::Logic;
-use pahub_lts::{Graph, Lts};
+use pahub_lts::{Graph, Lts, Movers};
 
 use crate::naive::limit;
 use crate::{assert_replays, check, label, lts, of_transitions, random_lts};
@@ -96,10 +96,10 @@ fn evidence_violates_the_formula_and_no_run_violates_one_that_holds() {
         let lts = random_lts(&mut random, &LABELS, 6);
         let (text, _) = evaluate(seed, &random_word(&mut random, &lts, &[]));
         let verdict = check(&lts, Logic::Ltl, &text);
-        let steps: Vec<_> = verdict.evidence.iter().flat_map(Evidence::transitions).collect();
+        let steps: Vec<_> = verdict.evidence.iter().flat_map(Explanation::transitions).collect();
         for _ in 0..8 {
             let word = match &verdict.evidence {
-                Some(Evidence::Lasso { stem, cycle }) if !cycle.is_empty() => Word {
+                Some(Explanation::Lasso { stem, cycle }) if !cycle.is_empty() => Word {
                     letters: steps.iter().map(|step| lts.labels()[step.1 as usize].to_string()).collect(),
                     back: stem.len(),
                 },
@@ -115,7 +115,7 @@ fn a_livelock_is_a_cycle_of_internal_steps() {
     let is_free = |text| {
         let mut model = Model::new("", Spelling::Cadp);
         let runs = Runs::livelocks(&mut model);
-        check_runs(&mut Unobserved(lts(text)), model, runs, Fairness::None, &Budget::default()).unwrap().holds
+        check_runs(&mut lts(text), model, runs, Fairness::None, &Budget::default()).unwrap().holds
     };
     assert!(is_free("0 i 1; 1 A 0; 1 i 2"));
     assert!(!is_free("0 A 1; 1 i 2; 2 i 1; 2 B 0"));
@@ -140,25 +140,22 @@ impl Graph for Processes {
     fn label_count(&self) -> usize {
         self.0.label_count()
     }
-}
 
-impl Observed for Processes {
-    fn satisfies(&mut self, state: u32, _: usize) -> Result<bool, Stop> {
+    fn observe(&mut self, state: u32, _: usize) -> Result<Datum, Stop> {
+        Ok(Datum::Bool(state == 1))
+    }
+
+    fn has_mark(&mut self, state: u32, _: Mark) -> Result<bool, Stop> {
         Ok(state == 1)
     }
 
-    fn is_marked(&mut self, state: u32, _: Mark) -> Result<bool, Stop> {
-        Ok(state == 1)
-    }
-
-    fn movers(&mut self, state: u32, out: &mut Vec<pahub_check::Movers>) -> Result<(), Stop> {
-        let alone = |process| pahub_check::Movers { active: vec![process], ..Default::default() };
-        *out = self.0.outgoing(state).iter().map(|edge| alone(edge.label)).collect();
-        Ok(())
+    fn movers(&mut self, state: u32) -> Result<Vec<Movers>, Stop> {
+        let alone = |process| Movers { active: vec![process], ..Default::default() };
+        Ok(self.0.outgoing(state).iter().map(|edge| alone(edge.label)).collect())
     }
 }
 
-fn bad_run(text: &str, runs: Runs, fairness: Fairness) -> Option<Evidence> {
+fn bad_run(text: &str, runs: Runs, fairness: Fairness) -> Option<Explanation> {
     let mut graph = Processes(lts(text));
     let verdict =
         check_runs(&mut graph, Model::new("", Spelling::Cadp), runs, fairness, &Budget::default()).unwrap();
@@ -194,12 +191,12 @@ fn a_never_claim_ends_accepts_or_blocks() {
         |accepting, moves| Runs::accepted_by(&Never { states: vec![NeverState { accepting, moves }] });
     let ends = || claim(false, vec![(predicate().negated(), Some(0)), (predicate(), None)]);
     assert!(
-        matches!(bad_run("0 P 2; 2 P 1; 1 P 1", ends(), Fairness::None), Some(Evidence::Trace(steps)) if steps.len() == 2)
+        matches!(bad_run("0 P 2; 2 P 1; 1 P 1", ends(), Fairness::None), Some(Explanation::Trace(steps)) if steps.len() == 2)
     );
     assert_eq!(bad_run("0 P 2; 2 P 0", ends(), Fairness::None), None);
     let avoids = || claim(true, vec![(predicate().negated(), Some(0))]);
     assert!(
-        matches!(bad_run("0 P 2", avoids(), Fairness::None), Some(Evidence::Lasso { cycle, .. }) if cycle.is_empty())
+        matches!(bad_run("0 P 2", avoids(), Fairness::None), Some(Explanation::Lasso { cycle, .. }) if cycle.is_empty())
     );
     assert_eq!(bad_run("0 P 1; 1 P 0", avoids(), Fairness::None), None);
 }

@@ -15,8 +15,11 @@ use crate::collective::{decoded, encoded};
 use crate::links::version;
 use crate::{Done, Mesh, Trouble};
 
-/// A folder, and which of a command's searches this is.
-pub struct Checkpoint<'a>(pub &'a Path, pub usize);
+pub(crate) struct Checkpoint<'a> {
+    pub folder: &'a Path,
+    /// So many searches of the command have come before this one.
+    pub search: usize,
+}
 
 /// What one worker has counted and noticed so far.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
@@ -115,7 +118,7 @@ impl Checkpoint<'_> {
     /// Replays the rounds of the levels that all workers have finished, and drops the others.
     pub(crate) fn open(&self, mesh: &mut Mesh, mut replay: impl FnMut(Entry, &Budget) -> Done) -> Done<Log> {
         mesh.budget.begin("reading the checkpoint");
-        let path = self.0.join(name(self.1, mesh.me));
+        let path = self.folder.join(name(self.search, mesh.me));
         let header =
             [&version()[..], &mesh.fingerprint.to_le_bytes(), &(mesh.workers as u64).to_le_bytes()].concat();
         let own = self.finished_levels(mesh, &path, &header)?;
@@ -131,7 +134,7 @@ impl Checkpoint<'_> {
         mesh.share(&())?;
         let mut levels = all.into_iter().min().flatten().unwrap_or(0);
         let failed = |error| Trouble::of_file(&path, error);
-        fs::create_dir_all(self.0).map_err(failed)?;
+        fs::create_dir_all(self.folder).map_err(failed)?;
         let file = File::options().read(true).append(true).create(true).open(&path).map_err(failed)?;
         let mut reader = BufReader::new(&file);
         let header_read = (levels > 0).then(|| record(&mut reader));
@@ -152,7 +155,7 @@ impl Checkpoint<'_> {
     /// Removes the files of all searches before this one, once every worker has come this far.
     pub fn remove(&self, mesh: &mut Mesh) -> Done {
         mesh.share(&())?;
-        (0..self.1).for_each(|search| _ = fs::remove_file(self.0.join(name(search, mesh.me))));
+        (0..self.search).for_each(|search| _ = fs::remove_file(self.folder.join(name(search, mesh.me))));
         Ok(())
     }
 }

@@ -44,13 +44,13 @@ impl<'w, 'm> Worker<'w, 'm> {
 
     /// Removes the checkpoint, once all workers have come this far.
     pub fn finish(self) -> Done {
-        self.folder.map_or(Ok(()), |folder| Checkpoint(folder, self.searches).remove(self.mesh))
+        self.folder.map_or(Ok(()), |folder| Checkpoint { folder, search: self.searches }.remove(self.mesh))
     }
 
     fn begin<'s>(&mut self, space: &'s dyn Space, goal: Goal, keeps_graph: bool) -> Done<Levels<'s>> {
         let mut levels = Levels::new(self.mesh, space, goal, keeps_graph)?;
         if let Some(folder) = self.folder {
-            let finished = levels.resume(self.mesh, &Checkpoint(folder, self.searches))?;
+            let finished = levels.resume(self.mesh, &Checkpoint { folder, search: self.searches })?;
             if finished > 0 && self.mesh.me == 0 {
                 (self.on_resume)(finished);
             }

@@ -1,6 +1,7 @@
 //! Transition systems that are explored on the fly.
 
 use pahub_base::{Budget, Stop};
+use pahub_ir::Mark;
 use pahub_ir::label::{Datum, Label};
 
 use crate::{Edge, Lts};
@@ -39,6 +40,26 @@ pub trait Graph {
     fn observe(&mut self, state: u32, _index: usize) -> Result<Datum, Stop> {
         Err(Stop::Fault { state, message: "the states of an LTS have no variables".to_owned() })
     }
+
+    fn has_mark(&mut self, _state: u32, _: Mark) -> Result<bool, Stop> {
+        Ok(false)
+    }
+
+    /// The processes of each transition, in the order of `successors`. It is empty if the graph knows no processes.
+    fn movers(&mut self, _state: u32) -> Result<Vec<Movers>, Stop> {
+        Ok(Vec::new())
+    }
+}
+
+/// The processes that take part in a step, by their positions in its source.
+#[derive(Clone, Debug, Default)]
+pub struct Movers {
+    /// Those that count as able to move because of it.
+    pub active: Vec<u32>,
+    /// Those that only answer an active one.
+    pub passive: Vec<u32>,
+    /// The processes whose position in the target is another, or who have none there.
+    pub shifts: Vec<(u32, Option<u32>)>,
 }
 
 /// A name of the pi-calculus that is not public. Once no state holds it, its spelling may serve another.
@@ -83,40 +104,6 @@ impl Batch {
     pub fn transitions_of(&self, index: usize) -> Option<&[(u32, u32)]> {
         let end = *self.ends.get(index)? as usize;
         Some(&self.transitions[index.checked_sub(1).map_or(0, |before| self.ends[before] as usize)..end])
-    }
-}
-
-impl<G: Graph + ?Sized> Graph for &mut G {
-    fn expand_batch(&mut self, states: &[u32], batch: &mut Batch) {
-        (**self).expand_batch(states, batch);
-    }
-
-    fn initial(&self) -> u32 {
-        (**self).initial()
-    }
-
-    fn successors(&mut self, state: u32, out: &mut Vec<(u32, u32)>) -> Result<(), Stop> {
-        (**self).successors(state, out)
-    }
-
-    fn label(&self, id: u32) -> &Label {
-        (**self).label(id)
-    }
-
-    fn label_count(&self) -> usize {
-        (**self).label_count()
-    }
-
-    fn naming(&self, id: u32) -> Option<&Naming> {
-        (**self).naming(id)
-    }
-
-    fn codes(&self, state: u32) -> Vec<u32> {
-        (**self).codes(state)
-    }
-
-    fn observe(&mut self, state: u32, index: usize) -> Result<Datum, Stop> {
-        (**self).observe(state, index)
     }
 }
 

@@ -41,7 +41,7 @@ pub use format::{
     FileError, Format, Part, ReadOptions, WriteOptions, Writer, Written, parts_of, remove_output,
     remove_unfinished, scan, try_remove_unfinished, try_writing, write_index, write_whole,
 };
-pub use graph::{Batch, Graph, Naming, PrivateName, has_met_names};
+pub use graph::{Batch, Graph, Movers, Naming, PrivateName, has_met_names};
 pub use info::Info;
 pub use liveness::Liveness;
 pub use lts::{Edge, INTERNAL, Lts, Transition};

@@ -3,9 +3,9 @@
 use pahub_engine::{Account, Evaluated, Network, Preserved, Stepper, Steps};
 use pahub_ir::label::{Datum, Label};
 use pahub_ir::{FamilyId, Mark, Model, Process, Sync};
-use pahub_lts::{Naming, PrivateName};
+use pahub_lts::{Movers, Naming, PrivateName};
 
-use crate::space::{Event, Expansion, Gap, LabelId, Movers, NextState, Observer, Space, Step, StepId};
+use crate::space::{Event, Expansion, Gap, LabelId, NextState, Observer, Space, Step, StepId};
 use crate::wrappers::relabelled::Relabelled;
 
 impl Space for Network {

@@ -4,7 +4,7 @@ use pahub_base::{Budget, Progress, Stop};
 use pahub_engine::Fault;
 use pahub_ir::Mark;
 use pahub_ir::label::{Datum, Label};
-use pahub_lts::{Batch, Graph, Naming, Transition};
+use pahub_lts::{Batch, Graph, Movers, Naming, Transition};
 use rustc_hash::FxHashMap;
 
 use crate::alphabet::Alphabet;
@@ -12,7 +12,7 @@ use crate::evidence::{Evidence, Shape};
 use crate::expander::{Expander, Targets, Task, Wanted};
 use crate::report::{Figures, Omission, Outcome, Report};
 use crate::rounds::{Order, Rounds, Visited};
-use crate::space::{Event, Gap, LabelId, Movers, Space, StepId};
+use crate::space::{Event, Gap, LabelId, Space, StepId};
 
 pub struct ModelGraph<'s> {
     space: &'s dyn Space,
@@ -132,17 +132,6 @@ impl<'s> ModelGraph<'s> {
     /// Whether a state is a valid end.
     pub fn is_end(&mut self, state: u32) -> bool {
         self.take_in_hand(state).is_ok() && self.expander.stepper.expansion().is_end
-    }
-
-    pub fn has_mark(&mut self, state: u32, mark: Mark) -> Result<bool, Stop> {
-        self.take_in_hand(state).map(|()| self.expander.stepper.observer().has_mark(mark))
-    }
-
-    /// The processes of each transition of a state, in the order of `successors`.
-    pub fn movers(&mut self, state: u32) -> Result<Vec<Movers>, Stop> {
-        self.take_in_hand(state)?;
-        let steps = self.expander.stepper.expansion().steps.to_vec();
-        Ok(self.expander.stepper.observer().movers(&self.visited.store.state(state), &steps))
     }
 
     /// The transitions by which a state was first reached.
@@ -311,6 +300,16 @@ impl Graph for ModelGraph<'_> {
     fn observe(&mut self, state: u32, index: usize) -> Result<Datum, Stop> {
         let value = self.expander.stepper.observer().value(&self.visited.store.state(state), index);
         value.map_err(|fault| self.stopped(state, Event::ModelFault(fault)))
+    }
+
+    fn has_mark(&mut self, state: u32, mark: Mark) -> Result<bool, Stop> {
+        self.take_in_hand(state).map(|()| self.expander.stepper.observer().has_mark(mark))
+    }
+
+    fn movers(&mut self, state: u32) -> Result<Vec<Movers>, Stop> {
+        self.take_in_hand(state)?;
+        let steps = self.expander.stepper.expansion().steps.to_vec();
+        Ok(self.expander.stepper.observer().movers(&self.visited.store.state(state), &steps))
     }
 
     fn codes(&self, state: u32) -> Vec<u32> {

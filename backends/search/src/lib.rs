@@ -87,7 +87,7 @@ pub use expander::{Expander, Targets, Task, Wanted};
 pub use graph::ModelGraph;
 pub use markings::{Markings, Multiset};
 pub use report::{Driver, Figures, Goal, Omission, Outcome, Report, Trouble};
-pub use space::{Event, Expansion, Gap, LabelId, Movers, NextState, Observer, Space, StateId, Step, StepId};
+pub use space::{Event, Expansion, Gap, LabelId, NextState, Observer, Space, StateId, Step, StepId};
 pub use strategy::{Attempt, Strategy};
 pub use wrappers::product::{Current, LabelNeed, Monitor, Move, Position, Product};
 pub use wrappers::reduced::Reduced;

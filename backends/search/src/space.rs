@@ -6,7 +6,7 @@ use pahub_base::{Limit, Stop};
 use pahub_engine::{Evaluated, FIRST_PASSING_STEP, Fault, Preserved};
 use pahub_ir::label::{Datum, Label};
 use pahub_ir::{Mark, Pos};
-use pahub_lts::Naming;
+use pahub_lts::{Movers, Naming};
 
 /// The number of a state. The initial state is 0, and the others follow in the order in which they are met.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -208,14 +208,3 @@ pub trait Observer {
 struct Opaque;
 
 impl Observer for Opaque {}
-
-/// The processes that take part in a step, by their positions in its source.
-#[derive(Clone, Debug, Default)]
-pub struct Movers {
-    /// Those that count as able to move because of it.
-    pub active: Vec<u32>,
-    /// Those that only answer an active one.
-    pub passive: Vec<u32>,
-    /// The processes whose position in the target is another, or who have none there.
-    pub shifts: Vec<(u32, Option<u32>)>,
-}

@@ -1,7 +1,6 @@
 //! One task, from its search to its answers.
 
-use pahub_check::question::{self, Verdict};
-use pahub_check::{Fairness, Witness};
+use pahub_check::{Fairness, Verdict, Witness};
 use pahub_search::{Driver, Event, Evidence, Figures, Local, Report, Shape, Space, Strategy, Trouble};
 use pahub_source::Diagnostic;
 
@@ -26,8 +25,10 @@ pub struct Finding {
     part: Option<&'static str>,
 }
 
-impl From<question::Answer> for Finding {
-    fn from(question::Answer { verdict, evidence, figures, has_seen_all, .. }: question::Answer) -> Finding {
+impl From<pahub_check::Answer> for Finding {
+    fn from(
+        pahub_check::Answer { verdict, evidence, figures, has_seen_all, .. }: pahub_check::Answer,
+    ) -> Finding {
         Finding { verdict, evidence, figures, has_seen_all, part: None }
     }
 }
@@ -81,11 +82,11 @@ pub fn observing(session: &Session, subject: &Subject, task: &Task) -> Outcome<S
 }
 
 /// Of the claims that a model states, those that need the whole graph are checked without a lossy table.
-fn check_options(task: &Task, options: &Options) -> question::Options {
+fn check_options(task: &Task, options: &Options) -> pahub_check::Options {
     let lossy = options.lossy.filter(|_| task.check().is_none_or(|check| check.is_monitored()));
-    question::Options {
+    pahub_check::Options {
         fairness: if options.fair { Fairness::Weak } else { Fairness::None },
-        witness: if options.full_evidence { Witness::Any } else { Witness::Linear },
+        witness: if options.full_evidence { Witness::Any } else { Witness::Path },
         strategy: Strategy { partial_order: !options.all_interleavings, shortest: options.shortest, lossy },
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pahub_base::Limit;
-use pahub_check::Sight;
+use pahub_check::Visibility;
 use pahub_ir::label::Label;
 use pahub_ir::{Mark, Model};
 use pahub_lts::Equivalence;
@@ -22,7 +22,7 @@ const EVIDENCE_STATES: u64 = 200_000;
 /// The labels that a task can tell from the internal one.
 enum Visible {
     None,
-    Some(Sight),
+    Some(Visibility),
     All,
 }
 
@@ -34,9 +34,9 @@ fn abstraction(model: &Model, task: &Task, options: &Options) -> Option<(Visible
         Goal::Safety(wanted) if !wanted.failures && !has_marks => {
             Some((Visible::None, Equivalence::DivBranching))
         }
-        Goal::Property(check) if let Some(sight) = check.sight() => {
-            let equivalence = sight.equivalence();
-            Some((Visible::Some(sight), equivalence))
+        Goal::Property(check) if let Some(visibility) = check.visibility() => {
+            let equivalence = visibility.equivalence();
+            Some((Visible::Some(visibility), equivalence))
         }
         Goal::Property(check) if !options.fair && !has_marks => Some((Visible::All, check.preserved_by()?)),
         _ => None,
@@ -59,7 +59,7 @@ pub fn answer(
     };
     let shown = |label: Label| match &visible {
         Visible::All => label,
-        Visible::Some(sight) if sight.sees(&label) => label,
+        Visible::Some(visibility) if visibility.sees(&label) => label,
         _ => Label::internal(label.spelling()),
     };
     let relabel = |label: &Label| engine.relabelling.apply(label).map(shown);

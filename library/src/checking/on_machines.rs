@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use pahub_check::question::Verdict;
+use pahub_check::Verdict;
 use pahub_search::Summary;
 
 use super::decision;

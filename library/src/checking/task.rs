@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pahub_check::question::Check;
+use pahub_check::Check;
 use pahub_ir::formula::Claim;
 use pahub_ir::{GateRole, Mark, Model};
 use pahub_logic::Logic;

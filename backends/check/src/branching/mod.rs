@@ -11,7 +11,6 @@ mod equations;
 mod monitor;
 mod names;
 mod observations;
-mod old_monitor;
 mod parity;
 mod positions;
 mod quantifiers;
@@ -25,15 +24,14 @@ use pahub_ir::Model;
 use pahub_ir::formula::Formula;
 use pahub_lts::Graph;
 
-use crate::{Failure, Verdict};
+use crate::decision::{Decision, Failure};
 use equations::Equations;
 
 use compiled::Compiled;
 pub(crate) use monitor::{FinitePlays, seeks_witness};
-pub use names::carries_names;
+pub(crate) use names::carries_names;
 use observations::Observations;
-pub use observations::observed_by;
-pub(crate) use old_monitor::watch;
+pub(crate) use observations::observed_by;
 use positions::Positions;
 use representatives::Pools;
 
@@ -41,7 +39,7 @@ use representatives::Pools;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Witness {
     /// A trace or a lasso, if that is all it takes.
-    Linear,
+    Path,
     /// A subgraph too, which may be the whole graph.
     Any,
 }
@@ -70,7 +68,7 @@ pub fn check_formula(
     formula: &Formula,
     witness: Witness,
     budget: &Budget,
-) -> Result<Verdict, Failure> {
+) -> Result<Decision, Failure> {
     let mut pooled = model.clone();
     let failure = match play(graph, model, Equations::of(formula), &Pools::default(), witness, budget) {
         Err(Failure::Property(fault, trace)) if fault.message.contains("too many values") => {
@@ -94,7 +92,7 @@ fn play(
     pools: &Pools,
     witness: Witness,
     budget: &Budget,
-) -> Result<Verdict, Failure> {
+) -> Result<Decision, Failure> {
     let Compiled { mut operators, program, observed } = Compiled::new(model, equations)?;
     let slots = pools.slots(&mut operators.frame);
     let mut machine = Machine::new(&program);
@@ -109,5 +107,5 @@ fn play(
     };
     let holds = arena.winner(arena::ROOT) == Some(Player::Verifier);
     let evidence = strategy::evidence(&arena, &positions, !holds || witness == Witness::Any);
-    Ok(Verdict { holds, evidence, states })
+    Ok(Decision { holds, evidence, states })
 }

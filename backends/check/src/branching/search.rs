@@ -12,7 +12,7 @@ use super::equations::{FALSE, Motion};
 use super::observations::Observations;
 use super::positions::{Plan, PositionId, Positions};
 use super::{Player, cycles};
-use crate::Failure;
+use crate::decision::Failure;
 use crate::lookahead::{ByKey, Lookahead};
 use crate::tables::{Census, Pairs};
 

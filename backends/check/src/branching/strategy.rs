@@ -8,7 +8,7 @@ use rustc_hash::FxHashSet;
 use super::Player;
 use super::arena::{Arena, Move, Predecessors, ROOT, Status};
 use super::positions::{Plan, Positions};
-use crate::Evidence;
+use crate::decision::Explanation;
 
 struct Strategy<'a, 'p> {
     arena: &'a Arena,
@@ -19,7 +19,7 @@ struct Strategy<'a, 'p> {
 }
 
 /// `None` if it would be a subgraph, and none is wanted.
-pub(super) fn evidence(arena: &Arena, positions: &Positions, may_branch: bool) -> Option<Evidence> {
+pub(super) fn evidence(arena: &Arena, positions: &Positions, may_branch: bool) -> Option<Explanation> {
     let mut strategy = Strategy { arena, positions, winner: arena.winner(ROOT)?, choices: Vec::new() };
     if !may_branch && strategy.branches_early() {
         return None;
@@ -34,7 +34,7 @@ pub(super) fn evidence(arena: &Arena, positions: &Positions, may_branch: bool) -
         let mut transitions = arena.transitions(may_branch.then_some(&reached)?.iter().flat_map(moves));
         let mut seen = FxHashSet::default();
         transitions.retain(|&transition| seen.insert(transition));
-        Some(Evidence::Subgraph(transitions))
+        Some(Explanation::Subgraph(transitions))
     })
 }
 
@@ -136,7 +136,7 @@ impl Strategy<'_, '_> {
     }
 
     /// The trace or lasso, if the loser never has two ways to go on to a transition.
-    fn single_play(&self, moving: &[bool]) -> Option<Evidence> {
+    fn single_play(&self, moving: &[bool]) -> Option<Explanation> {
         let mut edges = Vec::new();
         let mut id = ROOT;
         let mut places = vec![NONE; self.choices.len()];
@@ -144,7 +144,7 @@ impl Strategy<'_, '_> {
             places[id as usize] = edges.len() as u32;
             let goes_on = |&(edge, target): &(u32, u32)| self.arena.is_step(edge) || moving[target as usize];
             match self.moves(id).filter(goes_on).take(2).collect::<Vec<_>>()[..] {
-                [] => return Some(Evidence::Trace(self.arena.transitions(edges))),
+                [] => return Some(Explanation::Trace(self.arena.transitions(edges))),
                 [(edge, target)] => {
                     edges.push((id, edge));
                     id = target;
@@ -154,7 +154,7 @@ impl Strategy<'_, '_> {
         }
         let cycle = edges.split_off(places[id as usize] as usize);
         let (stem, cycle) = self.shortened(&cycle).unwrap_or((edges, cycle));
-        Some(Evidence::lasso(self.arena.transitions(stem), self.arena.transitions(cycle)))
+        Some(Explanation::lasso(self.arena.transitions(stem), self.arena.transitions(cycle)))
     }
 
     /// A shortest lasso through the vertex that decides a cycle, on which the loser has no choice.

@@ -3,23 +3,23 @@
 use pahub_base::graph::{NONE, Rows, shortest_path};
 use pahub_base::memory::make_room;
 use pahub_base::{Budget, Limit, Stop};
-use pahub_lts::Transition;
+use pahub_lts::{Graph, Transition};
 
+use super::Fairness;
 use super::automaton::Move;
 use super::fairness::Neglect;
 use super::letters::NO_STEP;
 use super::moves::MoveTable;
-use super::{Fairness, Movers, Observed};
+use crate::decision::{Decision, Explanation, Failure};
 use crate::lookahead::{ByKey, Lookahead};
 use crate::tables::{Census, Narrow, Pairs};
-use crate::{Evidence, Failure, Verdict};
 
 /// Cycles are sought when the product has this many edges, and then each time it has grown by the factor.
 const FIRST_PAUSE: usize = 64;
 const GROWTH: usize = 3;
 
 struct Product<'a, 'p> {
-    graph: &'a mut dyn Observed,
+    graph: &'a mut dyn Graph,
     table: MoveTable<'p>,
     /// Whether a run that ends counts, as one that repeats its last state.
     stutters: bool,
@@ -61,16 +61,15 @@ impl Built {
 struct Buffers {
     lookahead: Lookahead,
     letters: ByKey,
-    movers: Vec<Movers>,
 }
 
 pub(super) fn search(
-    graph: &mut dyn Observed,
+    graph: &mut dyn Graph,
     table: MoveTable,
     stutters: bool,
     fairness: Fairness,
     budget: &Budget,
-) -> Result<Verdict, Failure> {
+) -> Result<Decision, Failure> {
     let mut built = Built::default();
     built.reach(graph.initial(), table.automaton.initial);
     let neglect = (fairness == Fairness::Weak).then(Neglect::default);
@@ -82,11 +81,11 @@ pub(super) fn search(
         }
         Err(failure) => return Err(failure),
     };
-    Ok(Verdict { holds: evidence.is_none(), evidence, states: product.built.census.count })
+    Ok(Decision { holds: evidence.is_none(), evidence, states: product.built.census.count })
 }
 
 impl Product<'_, '_> {
-    fn explore(&mut self) -> Result<Option<Evidence>, Failure> {
+    fn explore(&mut self) -> Result<Option<Explanation>, Failure> {
         let mut pause = FIRST_PAUSE;
         let mut buffers = Buffers::default();
         loop {
@@ -117,22 +116,20 @@ impl Product<'_, '_> {
     }
 
     /// Gives a trace if every run that starts with it is accepted.
-    fn expand(&mut self, id: u32, buffers: &mut Buffers) -> Result<Option<Evidence>, Failure> {
+    fn expand(&mut self, id: u32, buffers: &mut Buffers) -> Result<Option<Explanation>, Failure> {
         let (state, own) = self.built.vertices[id as usize];
         let key = buffers.lookahead.key_of(state);
         let seen =
             buffers.letters.get(key, || self.table.letters.of_state(|query| query.on(self.graph, state)))?;
         if self.table.is_satisfied(own, seen)? {
-            return Ok(Some(Evidence::Trace(self.transitions(&self.path_to(id)))));
+            return Ok(Some(Explanation::Trace(self.transitions(&self.path_to(id)))));
         }
         let repeated = [(NONE, state)];
         let transitions = match buffers.lookahead.transitions_of(self.graph, state)? {
             [] if self.stutters => &repeated,
             transitions => transitions,
         };
-        if self.neglect.is_some() {
-            self.graph.movers(state, &mut buffers.movers)?;
-        }
+        let movers = if self.neglect.is_some() { self.graph.movers(state)? } else { Vec::new() };
         for (place, &(label, next)) in transitions.iter().enumerate() {
             let step = if label == NONE {
                 NO_STEP
@@ -141,7 +138,7 @@ impl Product<'_, '_> {
             };
             let moves = self.table.moves(own, seen, step)?;
             if let Some(neglect) = &mut self.neglect {
-                let neglected = neglect.number(&buffers.movers, place);
+                let neglected = neglect.number(&movers, place);
                 moves.clone().for_each(|_| neglect.push_edge(neglected));
             }
             for &Move { target, promises } in &self.table.list[moves] {
@@ -202,7 +199,7 @@ impl Product<'_, '_> {
     }
 
     /// A lasso into the nearest component that has a fair cycle, and in which no promise is made on every edge.
-    fn accepted_lasso(&self) -> Option<Evidence> {
+    fn accepted_lasso(&self) -> Option<Explanation> {
         let may_accept = self.accepting_states();
         may_accept.contains(&true).then_some(())?;
         let is_candidate =
@@ -229,7 +226,7 @@ impl Product<'_, '_> {
         let mut starts: Vec<u32> = candidates.filter_map(|members| members.iter().copied().min()).collect();
         starts.sort_unstable();
         let (start, cycle) = starts.into_iter().find_map(|start| Some((start, self.cycle(start, inner)?)))?;
-        Some(Evidence::lasso(self.transitions(&self.path_to(start)), self.transitions(&cycle)))
+        Some(Explanation::lasso(self.transitions(&self.path_to(start)), self.transitions(&cycle)))
     }
 
     /// A cycle of inner edges on which no promise is always made, and no process always neglected.

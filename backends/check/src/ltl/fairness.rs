@@ -4,7 +4,8 @@
 //! so that process is followed from edge to edge, as in the threaded graphs of Emerson and Sistla ("Utilizing symmetry
 //! when model-checking under fairness assumptions", 1997).
 
-use super::Movers;
+use pahub_lts::Movers;
+
 use crate::tables::{Narrow, Numbering};
 
 /// What each edge of a product neglects.

@@ -6,10 +6,10 @@ use pahub_base::Stop;
 use pahub_base::graph::NONE;
 use pahub_data::{Code, Compiler, Evaluated, Frame, Machine, Program};
 use pahub_ir::formula::Atom;
-use pahub_ir::label::Label;
+use pahub_ir::label::{Datum, Label};
 use pahub_ir::{Mark, Model, Pos};
+use pahub_lts::Graph;
 
-use super::Observed;
 use crate::probes::Reader;
 use crate::sequences::{OnSequence, RowReader};
 use crate::tables::{Numbering, entry};
@@ -23,10 +23,10 @@ pub(super) enum Query {
 }
 
 impl Query {
-    pub fn on(self, graph: &mut dyn Observed, state: u32) -> Result<bool, Stop> {
+    pub fn on(self, graph: &mut dyn Graph, state: u32) -> Result<bool, Stop> {
         match self {
-            Query::Predicate(index) => graph.satisfies(state, index),
-            Query::Marked(mark) => graph.is_marked(state, mark),
+            Query::Predicate(index) => graph.observe(state, index).map(|value| value == Datum::Bool(true)),
+            Query::Marked(mark) => graph.has_mark(state, mark),
         }
     }
 }

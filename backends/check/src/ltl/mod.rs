@@ -8,52 +8,19 @@ mod fairness;
 mod letters;
 mod monitor;
 mod moves;
-mod old_monitor;
 
-use pahub_base::{Budget, Stop};
+use pahub_base::Budget;
 use pahub_data::Evaluated;
 use pahub_ir::formula::{Atom, Ltl, Never, Probe, Shape, Step};
-use pahub_ir::label::{Datum, Label};
 use pahub_ir::{Expr, Mark, Model, Pos, Type};
-use pahub_lts::{Batch, Graph};
-use pahub_search::ModelGraph;
+use pahub_lts::Graph;
 
-use crate::{Failure, Verdict};
+use crate::decision::{Decision, Failure};
 use automaton::Automaton;
 use letters::{Letters, Observers};
 use moves::MoveTable;
 
 pub(crate) use monitor::BadPrefixes;
-pub(crate) use old_monitor::watch;
-pub use pahub_search::Movers;
-
-/// A graph that tells more about a state than its transitions.
-pub trait Observed: Graph {
-    /// The value of one of [`Runs::predicates`], by its position there.
-    fn satisfies(&mut self, state: u32, predicate: usize) -> Result<bool, Stop>;
-
-    fn is_marked(&mut self, state: u32, mark: Mark) -> Result<bool, Stop>;
-
-    /// Replaces the contents of `out` by the processes of each transition, in the order of `successors`.
-    fn movers(&mut self, state: u32, out: &mut Vec<Movers>) -> Result<(), Stop>;
-}
-
-impl Observed for ModelGraph<'_> {
-    fn satisfies(&mut self, state: u32, predicate: usize) -> Result<bool, Stop> {
-        Ok(self.observe(state, predicate)? == Datum::Bool(true))
-    }
-
-    fn is_marked(&mut self, state: u32, mark: Mark) -> Result<bool, Stop> {
-        self.has_mark(state, mark)
-    }
-
-    fn movers(&mut self, state: u32, out: &mut Vec<Movers>) -> Result<(), Stop> {
-        ModelGraph::movers(self, state).map(|movers| *out = movers)
-    }
-}
-
-/// A graph of one process, whose states have no marks. It serves where [`Runs::predicates`] is empty.
-pub struct Unobserved<G>(pub G);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Fairness {
@@ -125,52 +92,13 @@ impl Runs {
 
 /// The verdict holds if the graph has none of the runs. `model` has the tables that their atoms use.
 pub fn check_runs(
-    graph: &mut dyn Observed,
+    graph: &mut dyn Graph,
     model: Model,
     runs: Runs,
     fairness: Fairness,
     budget: &Budget,
-) -> Result<Verdict, Failure> {
+) -> Result<Decision, Failure> {
     let observers = Observers::compile(&runs.automaton.atoms, model)?;
     let table = MoveTable::new(runs.automaton, Letters::new(&observers), budget);
     emptiness::search(graph, table, runs.stutters, fairness, budget)
-}
-
-impl<G: Graph> Graph for Unobserved<G> {
-    fn initial(&self) -> u32 {
-        self.0.initial()
-    }
-
-    fn successors(&mut self, state: u32, out: &mut Vec<(u32, u32)>) -> Result<(), Stop> {
-        self.0.successors(state, out)
-    }
-
-    fn expand_batch(&mut self, states: &[u32], batch: &mut Batch) {
-        self.0.expand_batch(states, batch);
-    }
-
-    fn label(&self, id: u32) -> &Label {
-        self.0.label(id)
-    }
-
-    fn label_count(&self) -> usize {
-        self.0.label_count()
-    }
-}
-
-impl<G: Graph> Observed for Unobserved<G> {
-    fn satisfies(&mut self, state: u32, _: usize) -> Result<bool, Stop> {
-        Err(Stop::Fault { state, message: "the states of this graph have no variables".to_owned() })
-    }
-
-    fn is_marked(&mut self, _: u32, _: Mark) -> Result<bool, Stop> {
-        Ok(false)
-    }
-
-    fn movers(&mut self, state: u32, out: &mut Vec<Movers>) -> Result<(), Stop> {
-        let mut transitions = Vec::new();
-        self.0.successors(state, &mut transitions)?;
-        *out = vec![Movers::default(); transitions.len()];
-        Ok(())
-    }
 }

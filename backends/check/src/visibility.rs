@@ -13,7 +13,7 @@ use pahub_source::deeper;
 
 use crate::probes::Reader;
 
-pub struct Sight {
+pub struct Visibility {
     program: Program,
     frame_size: u32,
     probes: Vec<Matcher>,
@@ -52,8 +52,8 @@ pub(crate) fn steps<'f>(formula: &'f Formula, out: &mut Vec<&'f Step>) {
     })
 }
 
-impl Sight {
-    pub fn of(model: &Model, formula: &Formula) -> Evaluated<Sight> {
+impl Visibility {
+    pub fn of(model: &Model, formula: &Formula) -> Evaluated<Visibility> {
         let data = Model { processes: Vec::new(), init: Process::Stop, ..model.clone() };
         let program = Compiler::new(Arc::new(data)).finish();
         let mut frame = Frame::default();
@@ -70,16 +70,17 @@ impl Sight {
                 finds_internal: false,
             });
         }
-        let mut sight = Sight { program, frame_size: frame.size(), probes, equivalence: Equivalence::Strong };
-        let found = sight.read(&Label::internal(model.spelling))?;
-        sight.probes.iter_mut().zip(found).for_each(|(probe, found)| probe.finds_internal = found);
-        let mut stuttering = Stuttering { probes: &sight.probes, sees_divergence: false };
-        sight.equivalence = match stuttering.formula(formula) {
+        let mut visibility =
+            Visibility { program, frame_size: frame.size(), probes, equivalence: Equivalence::Strong };
+        let found = visibility.read(&Label::internal(model.spelling))?;
+        visibility.probes.iter_mut().zip(found).for_each(|(probe, found)| probe.finds_internal = found);
+        let mut stuttering = Stuttering { probes: &visibility.probes, sees_divergence: false };
+        visibility.equivalence = match stuttering.formula(formula) {
             false => Equivalence::Strong,
             true if stuttering.sees_divergence => Equivalence::DivBranching,
             true => Equivalence::Branching,
         };
-        Ok(sight)
+        Ok(visibility)
     }
 
     fn read(&self, label: &Label) -> Evaluated<Vec<bool>> {

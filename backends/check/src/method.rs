@@ -1,0 +1,211 @@
+//! The choice of how to check a property. Every condition under which a reduction, a monitor or an incomplete set of
+//! labels still gives the right verdict is here.
+
+use pahub_base::{Budget, Limit, Stop};
+use pahub_data::Evaluated;
+use pahub_engine::Preserved;
+use pahub_ir::formula::{Atom, Ltl, Property};
+use pahub_lts::{Equivalence, Graph};
+use pahub_search::{
+    Driver, Evidence, Gap, Goal, LabelNeed, ModelGraph, Monitor, Omission, Product, Reduced, Space, Strategy,
+    Trouble, Wanted,
+};
+
+use crate::answer::{Answer, Method, Verdict};
+use crate::branching::{FinitePlays, Witness, check_formula, seeks_witness};
+use crate::decision::{Explanation, Failure};
+use crate::ltl::{BadPrefixes, Fairness, check_runs};
+use crate::question::{Check, Question};
+use crate::visibility::Visibility;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Options {
+    pub fairness: Fairness,
+    pub witness: Witness,
+    pub strategy: Strategy,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options { fairness: Fairness::None, witness: Witness::Path, strategy: Strategy::default() }
+    }
+}
+
+enum Monitors {
+    Formula(FinitePlays),
+    Runs(BadPrefixes),
+}
+
+impl Check {
+    /// Whether one finite run can settle it, so that it can be checked with no graph kept.
+    pub fn is_monitored(&self) -> bool {
+        self.seeks_witness().is_some()
+    }
+
+    /// Checks it on a space, which for a model is the one that [`Self::engine_input`] asks for.
+    pub fn on_space(
+        &self,
+        space: &dyn Space,
+        driver: &mut dyn Driver,
+        options: &Options,
+    ) -> Result<Answer, Trouble> {
+        let reduced = self.reduced(space, options);
+        if let Some(answer) = self.by_monitor(space, &reduced, driver, options)? {
+            return Ok(answer);
+        }
+        options.strategy.run(space, &reduced, |space, most_states| {
+            Ok(self.by_graph(space, options, &driver.budget().within(most_states)))
+        })
+    }
+
+    /// Checks it on a graph whose states have no variables, such as a stored LTS.
+    pub fn on_graph(&self, graph: &mut dyn Graph, options: &Options, budget: &Budget) -> Answer {
+        Answer { has_seen_all: true, ..self.decide(graph, options, budget).unwrap_or_else(Answer::of_stop) }
+    }
+
+    /// The space without the interleavings that cannot change the verdict.
+    fn reduced<'s>(&self, space: &'s dyn Space, options: &Options) -> Reduced<'static, &'s dyn Space> {
+        // A subgraph that is to be saved must have all the steps of its states.
+        let is_blind = |visibility: &Visibility| {
+            visibility.equivalence() != Equivalence::Strong && options.witness == Witness::Path
+        };
+        if let Some(visibility) = self.visibility().filter(is_blind) {
+            return Reduced::seeing(space, Some(Preserved::Branching), move |label| visibility.sees(label));
+        }
+        let stutters =
+            matches!(&self.property, Some(Property::Linear(formula)) if allows_stuttering(formula));
+        Reduced::new(space, (stutters && options.fairness == Fairness::None).then_some(Preserved::Runs))
+    }
+
+    /// A missing label could turn the verdict of a modal formula either way. A run that violates LTL stands.
+    fn label_need(&self) -> LabelNeed {
+        match &self.question {
+            Question::Formula(_) if self.patterns.sees_labels() => LabelNeed::All,
+            Question::Runs(runs, _) if runs.has_action_atoms() => LabelNeed::Some,
+            _ => LabelNeed::None,
+        }
+    }
+
+    /// Whether the finite run that settles it shows that it holds, and not that it is violated. It is None if only an
+    /// endless run can show the verdict, or if a monitor would have to follow private names.
+    fn seeks_witness(&self) -> Option<bool> {
+        match &self.question {
+            Question::Formula(formula) => {
+                seeks_witness(formula).filter(|_| !self.follows_names_of(&self.model))
+            }
+            Question::Runs(runs, _) => runs.have_bad_prefixes().then_some(false),
+        }
+    }
+
+    fn monitors(&self, seeks_witness: bool, explains_all: bool) -> Evaluated<Monitors> {
+        let model = self.model.clone();
+        Ok(match &self.question {
+            Question::Formula(formula) => {
+                Monitors::Formula(FinitePlays::new(model, formula, seeks_witness, explains_all)?)
+            }
+            Question::Runs(runs, _) => Monitors::Runs(runs.bad_prefixes(model)?),
+        })
+    }
+
+    /// It is None if a graph can be kept, and would give a better answer.
+    fn by_monitor(
+        &self,
+        space: &dyn Space,
+        reduced: &dyn Space,
+        driver: &mut dyn Driver,
+        options: &Options,
+    ) -> Result<Option<Answer>, Trouble> {
+        let can_keep_graph = driver.is_local() && options.strategy.lossy.is_none();
+        let without_search =
+            |verdict| Ok((!can_keep_graph).then(|| Answer::new(verdict, None, Method::Monitor)));
+        // If no witness is found, it takes the whole graph to explain why.
+        let Some(seeks_witness) = self.seeks_witness().filter(|&seeks| !(seeks && can_keep_graph)) else {
+            return without_search(Verdict::NeedsGraph);
+        };
+        let monitors = match self.monitors(seeks_witness, can_keep_graph) {
+            Ok(monitors) => monitors,
+            Err(fault) => return without_search(Verdict::PropertyFault(fault)),
+        };
+        let budget = driver.budget().clone();
+        let new_monitor = || -> Box<dyn Monitor> {
+            match &monitors {
+                Monitors::Formula(plays) => plays.monitor(&budget),
+                Monitors::Runs(prefixes) => prefixes.monitor(&budget),
+            }
+        };
+        let products = [space, reduced].map(|space| Product::new(space, &new_monitor, self.label_need()));
+        let goal = Goal {
+            needs_all_labels: self.patterns.sees_labels(),
+            always_reduces: true,
+            ..Goal::finding(Wanted::default())
+        };
+        let mut report = options.strategy.search(driver, &products[0], &products[1], goal)?;
+        products[0].project(&mut report);
+        let answer = Answer::of_report(report, seeks_witness, Method::Monitor);
+        let is_final = match answer.verdict {
+            // The graph has the witness, if one is wanted or if it is a single run.
+            Verdict::Holds if !self.is_about_runs() => {
+                options.witness == Witness::Path && products.iter().any(Product::has_choice)
+            }
+            // The user's limit is on the states of the model, of which the product may count each many times.
+            Verdict::Unknown(Omission::Limit(Limit::States)) => {
+                !products.iter().any(Product::has_several_positions)
+            }
+            // The graph checkers go on past an error if the verdict does not depend on it.
+            Verdict::NeedsGraph | Verdict::ModelFault(_) | Verdict::PropertyFault(_) => false,
+            _ => true,
+        };
+        Ok((is_final || !can_keep_graph).then_some(answer))
+    }
+
+    fn by_graph(&self, space: &dyn Space, options: &Options, budget: &Budget) -> Answer {
+        let tolerated = if self.label_need() == LabelNeed::All { Gap::None } else { Gap::Labels };
+        let mut graph = ModelGraph::new(space, budget).tolerating(tolerated);
+        let stop = match self.decide(&mut graph, options, budget) {
+            Ok(answer)
+                if answer.verdict == Verdict::Holds
+                    && self.patterns.sees_labels()
+                    && graph.lacks_labels() =>
+            {
+                Limit::Labels.into()
+            }
+            Ok(answer) => {
+                return Answer { figures: graph.figures(), has_seen_all: graph.is_complete(), ..answer };
+            }
+            Err(stop @ Stop::Fault { .. }) if graph.fault().is_none() => {
+                return Answer::of_stop(stop);
+            }
+            Err(stop) => stop,
+        };
+        Answer::of_report(graph.halt(stop), false, Method::Graph)
+    }
+
+    fn decide(&self, graph: &mut dyn Graph, options: &Options, budget: &Budget) -> Result<Answer, Stop> {
+        let model = self.model.clone();
+        let outcome = match &self.question {
+            Question::Formula(formula) => check_formula(graph, model, formula, options.witness, budget),
+            Question::Runs(runs, _) => check_runs(graph, model, (**runs).clone(), options.fairness, budget),
+        };
+        let (verdict, evidence) = match outcome {
+            Ok(found) => (if found.holds { Verdict::Holds } else { Verdict::Violated }, found.evidence),
+            Err(Failure::Property(fault, trace)) => {
+                (Verdict::PropertyFault(fault), (!trace.is_empty()).then_some(Explanation::Trace(trace)))
+            }
+            Err(Failure::Stop(stop)) => return Err(stop),
+        };
+        let evidence =
+            evidence.map(|found| Evidence::of(found.shape(), &Vec::from_iter(found.transitions()), graph));
+        Ok(Answer::new(verdict, evidence, Method::Graph))
+    }
+}
+
+/// Whether a formula looks only at the variables, and cannot count the steps that leave them alone.
+fn allows_stuttering(formula: &Ltl) -> bool {
+    pahub_source::deeper(|| match formula {
+        Ltl::Atom(atom) => matches!(atom, Atom::State(_)),
+        Ltl::Next(_) => false,
+        Ltl::Not(operand) => allows_stuttering(operand),
+        Ltl::And(operands) | Ltl::Or(operands) => operands.iter().all(allows_stuttering),
+        Ltl::Equivalent(pair) | Ltl::Until(pair) | Ltl::WeakUntil(pair) => pair.iter().all(allows_stuttering),
+    })
+}
