@@ -7,8 +7,8 @@ use pahub_engine::Preserved;
 use pahub_ir::formula::{Atom, Ltl, Property};
 use pahub_lts::{Equivalence, Graph};
 use pahub_search::{
-    Driver, Evidence, Gap, Goal, LabelNeed, ModelGraph, Monitor, Omission, Product, Reduced, Space, Strategy,
-    Trouble, Wanted,
+    Driver, Evidence, Gap, Goal, ModelGraph, Monitor, Omission, Product, Reduced, Space, Strategy, Trouble,
+    Wanted,
 };
 
 use crate::answer::{Answer, Method, Verdict};
@@ -77,15 +77,6 @@ impl Check {
         Reduced::new(space, (stutters && options.fairness == Fairness::None).then_some(Preserved::Runs))
     }
 
-    /// A missing label could turn the verdict of a modal formula either way. A run that violates LTL stands.
-    fn label_need(&self) -> LabelNeed {
-        match &self.question {
-            Question::Formula(_) if self.patterns.sees_labels() => LabelNeed::All,
-            Question::Runs(runs, _) if runs.has_action_atoms() => LabelNeed::Some,
-            _ => LabelNeed::None,
-        }
-    }
-
     /// Whether the finite run that settles it shows that it holds, and not that it is violated. It is None if only an
     /// endless run can show the verdict, or if a monitor would have to follow private names.
     fn seeks_witness(&self) -> Option<bool> {
@@ -133,7 +124,11 @@ impl Check {
                 Monitors::Runs(prefixes) => prefixes.monitor(&budget),
             }
         };
-        let products = [space, reduced].map(|space| Product::new(space, &new_monitor, self.label_need()));
+        let need = match &monitors {
+            Monitors::Formula(plays) => plays.label_need(),
+            Monitors::Runs(prefixes) => prefixes.label_need(),
+        };
+        let products = [space, reduced].map(|space| Product::new(space, &new_monitor, need));
         let goal = Goal {
             needs_all_labels: self.patterns.sees_labels(),
             always_reduces: true,
@@ -159,7 +154,9 @@ impl Check {
     }
 
     fn by_graph(&self, space: &dyn Space, options: &Options, budget: &Budget) -> Answer {
-        let tolerated = if self.label_need() == LabelNeed::All { Gap::None } else { Gap::Labels };
+        // A missing label could turn the verdict of a game either way. A run that violates LTL stands.
+        let tolerated =
+            if self.patterns.sees_labels() && !self.is_about_runs() { Gap::None } else { Gap::Labels };
         let mut graph = ModelGraph::new(space, budget).tolerating(tolerated);
         let stop = match self.decide(&mut graph, options, budget) {
             Ok(answer)

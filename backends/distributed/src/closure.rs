@@ -9,8 +9,8 @@ use std::cell::Cell;
 
 use pahub_lts::{Edge, INTERNAL};
 
+use crate::partition::{Partition, mix};
 use crate::quotient::Slice;
-use crate::refine::{Partition, mix};
 use crate::{Done, Mesh, Shard};
 
 /// The inert steps to this worker's states: for each, a row of their sources.

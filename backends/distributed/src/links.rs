@@ -37,13 +37,18 @@ pub struct Cluster {
     pub fingerprint: u64,
 }
 
-/// Its fields must stay as they are, so that any two versions can tell each other apart.
+/// Its fields must stay as they are, so that any two versions can tell each other apart. Its numbers have a fixed
+/// width, because both ends of the exchange expect a message as long as their own.
 #[derive(Clone, Copy, Serialize, Deserialize)]
 struct Greeting {
     version: [u8; 32],
+    #[serde(with = "postcard::fixint::le")]
     fingerprint: u64,
+    #[serde(with = "postcard::fixint::le")]
     process: u32,
+    #[serde(with = "postcard::fixint::le")]
     processes: u32,
+    #[serde(with = "postcard::fixint::le")]
     threads: u32,
     /// Which of the caller's two connections to one process this is.
     connection: u8,

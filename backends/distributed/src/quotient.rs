@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use pahub_lts::Edge;
 
-use crate::refine::{Partition, mix};
+use crate::partition::{Partition, mix};
 use crate::{Done, Mesh, Shard};
 
 /// The blocks are taken in so many slices, so that the graph and its quotient are never both whole.

@@ -10,7 +10,7 @@ use pahub_base::memory::make_room;
 use pahub_lts::Transition;
 use rayon::prelude::*;
 
-use super::Player;
+use super::equations::Player;
 use super::positions::PositionId;
 use crate::tables::Narrow;
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pahub_data::{Compiler, Evaluated, Program};
 use pahub_ir::Model;
 
-use super::equations::Equations;
+use super::equations::{Equations, Motion, Node, Player, Select};
 use super::positions::Operators;
 use super::{names, observations, quantifiers};
 
@@ -14,6 +14,8 @@ pub(super) struct Compiled {
     pub program: Program,
     /// The count of the expressions that it observes in a state.
     pub observed: usize,
+    /// The players who ever pick a step by its label.
+    pub label_readers: Vec<Player>,
 }
 
 impl Compiled {
@@ -22,9 +24,16 @@ impl Compiled {
         let observed = observations::separate(&mut equations, &mut model).len();
         let live = quantifiers::postpone(&mut equations);
         equations.provide_for_sequences(&mut model);
+        let reader = |node: &Node| match node {
+            Node::Select(Select { player, motion: Motion::Step | Motion::Look, probes, .. }) => {
+                (!probes.is_empty()).then_some(*player)
+            }
+            _ => None,
+        };
+        let label_readers = equations.nodes.iter().filter_map(reader).collect();
         let name_holders = names::holders(&equations, &model);
         let mut compiler = Compiler::new(Arc::new(model));
         let operators = Operators::compile(&equations, &live, &name_holders, &mut compiler)?;
-        Ok(Compiled { operators, program: compiler.finish(), observed })
+        Ok(Compiled { operators, program: compiler.finish(), observed, label_readers })
     }
 }

@@ -8,8 +8,8 @@ use pahub_base::graph::{NONE, Rows};
 use pahub_base::{Budget, Stop};
 use rayon::prelude::*;
 
-use super::Player;
 use super::arena::{Arena, Predecessors, ROOT, Status};
+use super::equations::Player;
 use super::parity::Game;
 use super::positions::Positions;
 

@@ -7,8 +7,24 @@ use pahub_ir::{Expr, Model, Op, Pos, VarId};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
-use super::Player;
 use crate::sequences::OnSequence;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Player {
+    Verifier,
+    Refuter,
+}
+
+impl Player {
+    pub fn opponent(self) -> Player {
+        if self == Player::Verifier { Player::Refuter } else { Player::Verifier }
+    }
+
+    /// The winner of a play in which this is the least priority that recurs.
+    pub fn of(priority: u32) -> Player {
+        if priority.is_multiple_of(2) { Player::Verifier } else { Player::Refuter }
+    }
+}
 
 pub(super) type NodeId = u32;
 /// A player who has no move loses.

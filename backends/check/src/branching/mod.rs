@@ -25,7 +25,7 @@ use pahub_ir::formula::Formula;
 use pahub_lts::Graph;
 
 use crate::decision::{Decision, Failure};
-use equations::Equations;
+use equations::{Equations, Player};
 
 use compiled::Compiled;
 pub(crate) use monitor::{FinitePlays, seeks_witness};
@@ -42,23 +42,6 @@ pub enum Witness {
     Path,
     /// A subgraph too, which may be the whole graph.
     Any,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-enum Player {
-    Verifier,
-    Refuter,
-}
-
-impl Player {
-    fn opponent(self) -> Player {
-        if self == Player::Verifier { Player::Refuter } else { Player::Verifier }
-    }
-
-    /// The winner of a play in which this is the least priority that recurs.
-    fn of(priority: u32) -> Player {
-        if priority.is_multiple_of(2) { Player::Verifier } else { Player::Refuter }
-    }
 }
 
 /// Decides a formula in the initial state. `model` has the tables that the formula's expressions use.
@@ -93,7 +76,7 @@ fn play(
     witness: Witness,
     budget: &Budget,
 ) -> Result<Decision, Failure> {
-    let Compiled { mut operators, program, observed } = Compiled::new(model, equations)?;
+    let Compiled { mut operators, program, observed, .. } = Compiled::new(model, equations)?;
     let slots = pools.slots(&mut operators.frame);
     let mut machine = Machine::new(&program);
     machine.extend_to(operators.frame.size());

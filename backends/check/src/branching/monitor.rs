@@ -5,13 +5,12 @@ use pahub_base::Budget;
 use pahub_data::{Evaluated, Machine};
 use pahub_ir::Model;
 use pahub_ir::formula::Formula;
-use pahub_search::{Current, Event, Monitor, Move, Position};
+use pahub_search::{Current, Event, LabelNeed, Monitor, Move, Position};
 use pahub_source::deeper;
 use rustc_hash::FxHashSet;
 
-use super::Player;
 use super::compiled::Compiled;
-use super::equations::{Equations, Motion, Node, Select, win};
+use super::equations::{Equations, Motion, Node, Player, Select, win};
 use super::observations::Observations;
 use super::positions::{Plan, Positions};
 use crate::lookahead::ByKey;
@@ -53,8 +52,17 @@ impl FinitePlays {
         Ok(FinitePlays { compiled: Compiled::new(model, Equations::of(formula))?, seeker, explains_all })
     }
 
+    /// A play that the seeker wins among some of the labels is real, unless the opponent may have lost for want of one.
+    pub fn label_need(&self) -> LabelNeed {
+        match &self.compiled.label_readers[..] {
+            [] => LabelNeed::None,
+            readers if readers.contains(&self.seeker.opponent()) => LabelNeed::All,
+            _ => LabelNeed::Some,
+        }
+    }
+
     pub fn monitor<'p>(&'p self, budget: &'p Budget) -> Box<dyn Monitor + 'p> {
-        let Compiled { operators, program, observed } = &self.compiled;
+        let Compiled { operators, program, observed, .. } = &self.compiled;
         Box::new(Game {
             plays: self,
             positions: Positions::new(operators, Machine::new(program)),

@@ -9,8 +9,7 @@ use pahub_ir::{Expr, ExprKind, Model, Pos, Type, VarId};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
-use super::Player;
-use super::equations::{Equations, Motion, Node, Select};
+use super::equations::{Equations, Motion, Node, Player, Select};
 
 /// The expressions whose values [`pahub_lts::Graph::observe`] must give when a formula is checked, in order.
 pub fn observed_by(formula: &Formula, model: &Model) -> Vec<Expr> {

@@ -5,7 +5,7 @@ use pahub_base::graph::{NONE, Rows};
 use pahub_base::{Budget, Stop};
 use pahub_source::deeper;
 
-use super::Player;
+use super::equations::Player;
 
 /// Every vertex has a successor. The least priority that recurs decides a play.
 #[derive(Default)]

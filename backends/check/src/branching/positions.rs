@@ -16,8 +16,7 @@ use pahub_ir::{Expr, Pos, VarId};
 use pahub_lts::Naming;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::Player;
-use super::equations::{Equations, FALSE, Motion, Node, NodeId, Select, TRUE, win};
+use super::equations::{Equations, FALSE, Motion, Node, NodeId, Player, Select, TRUE, win};
 use super::names::{Names, unfollowed_name};
 use crate::probes::Reader;
 use crate::sequences::RowReader;

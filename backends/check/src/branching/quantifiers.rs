@@ -9,8 +9,7 @@ use pahub_ir::{Binder, Expr, ExprKind, Op, Pos, VarId};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
-use super::Player;
-use super::equations::{Equations, Motion, Node, NodeId, Select, TRUE, win, wins_if};
+use super::equations::{Equations, Motion, Node, NodeId, Player, Select, TRUE, win, wins_if};
 
 type Variables = BTreeSet<VarId>;
 

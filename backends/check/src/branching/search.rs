@@ -8,10 +8,10 @@ use pahub_base::{Budget, Limit, Stop};
 use pahub_lts::Graph;
 
 use super::arena::{Arena, ROOT, Status};
-use super::equations::{FALSE, Motion};
+use super::cycles;
+use super::equations::{FALSE, Motion, Player};
 use super::observations::Observations;
 use super::positions::{Plan, PositionId, Positions};
-use super::{Player, cycles};
 use crate::decision::Failure;
 use crate::lookahead::{ByKey, Lookahead};
 use crate::tables::{Census, Pairs};

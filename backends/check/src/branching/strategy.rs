@@ -5,8 +5,8 @@ use std::collections::VecDeque;
 use pahub_base::graph::{NONE, shortest_path};
 use rustc_hash::FxHashSet;
 
-use super::Player;
 use super::arena::{Arena, Move, Predecessors, ROOT, Status};
+use super::equations::Player;
 use super::positions::{Plan, Positions};
 use crate::decision::Explanation;
 

@@ -5,9 +5,8 @@ use pahub_base::memory::make_room;
 use pahub_base::{Budget, Limit, Stop};
 use pahub_lts::{Graph, Transition};
 
-use super::Fairness;
 use super::automaton::Move;
-use super::fairness::Neglect;
+use super::fairness::{Fairness, Neglect};
 use super::letters::NO_STEP;
 use super::moves::MoveTable;
 use crate::decision::{Decision, Explanation, Failure};

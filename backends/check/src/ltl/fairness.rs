@@ -8,6 +8,13 @@ use pahub_lts::Movers;
 
 use crate::tables::{Narrow, Numbering};
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Fairness {
+    None,
+    /// A run does not count if some process can move in all its states from some point on, and never does.
+    Weak,
+}
+
 /// What each edge of a product neglects.
 #[derive(Default)]
 pub(super) struct Neglect {

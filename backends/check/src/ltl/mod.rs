@@ -17,17 +17,11 @@ use pahub_lts::Graph;
 
 use crate::decision::{Decision, Failure};
 use automaton::Automaton;
+pub use fairness::Fairness;
 use letters::{Letters, Observers};
 use moves::MoveTable;
 
 pub(crate) use monitor::BadPrefixes;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Fairness {
-    None,
-    /// A run does not count if some process can move in all its states from some point on, and never does.
-    Weak,
-}
 
 /// A set of bad runs.
 #[derive(Clone)]
@@ -76,10 +70,6 @@ impl Runs {
     /// `model` has the tables that the atoms use.
     pub(crate) fn bad_prefixes(&self, model: Model) -> Evaluated<BadPrefixes> {
         BadPrefixes::new(model, self.automaton.clone())
-    }
-
-    pub(crate) fn has_action_atoms(&self) -> bool {
-        self.automaton.atoms.iter().any(|atom| matches!(atom, Atom::Action(_)))
     }
 
     /// The conditions on shared variables that the graph will be asked about.

@@ -4,8 +4,9 @@
 use pahub_base::Budget;
 use pahub_data::Evaluated;
 use pahub_ir::Model;
+use pahub_ir::formula::Atom;
 use pahub_ir::label::Datum;
-use pahub_search::{Current, Event, Monitor, Move, Position};
+use pahub_search::{Current, Event, LabelNeed, Monitor, Move, Position};
 
 use super::automaton::Automaton;
 use super::letters::{Letters, NO_STEP, Observers, Query};
@@ -21,6 +22,12 @@ pub(crate) struct BadPrefixes {
 impl BadPrefixes {
     pub(super) fn new(model: Model, automaton: Automaton) -> Evaluated<BadPrefixes> {
         Ok(BadPrefixes { observers: Observers::compile(&automaton.atoms, model)?, automaton })
+    }
+
+    /// A run that violates the formula is real, whichever labels are missing.
+    pub fn label_need(&self) -> LabelNeed {
+        let has_actions = self.automaton.atoms.iter().any(|atom| matches!(atom, Atom::Action(_)));
+        if has_actions { LabelNeed::Some } else { LabelNeed::None }
     }
 
     pub fn monitor<'p>(&'p self, budget: &'p Budget) -> Box<dyn Monitor + 'p> {

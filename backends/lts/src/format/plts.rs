@@ -11,7 +11,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use super::FileError;
-use super::plts_block::{self, Scratch};
+use super::plts_block::{self, Scratch, Section};
 use crate::lts::{canonical_labels, offset};
 use crate::{Edge, Lts};
 
@@ -91,21 +91,6 @@ pub(super) fn record<'a>(bytes: &mut &'a [u8]) -> Result<(u32, &'a [u8]), FileEr
         return Err(damaged("a checksum is wrong"));
     }
     Ok((kind, payload))
-}
-
-/// Compressed bytes, and their length when expanded.
-#[derive(Clone, Copy)]
-pub(super) struct Section<'a> {
-    length: usize,
-    frame: &'a [u8],
-}
-
-impl Section<'_> {
-    pub(super) fn expand(self, decompressor: &mut zstd::bulk::Decompressor, out: &mut Vec<u8>) -> Option<()> {
-        out.clear();
-        out.try_reserve(self.length).ok()?;
-        (decompressor.decompress_to_buffer(self.frame, out).ok()? == self.length).then_some(())
-    }
 }
 
 struct Block<'a> {

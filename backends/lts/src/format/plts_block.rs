@@ -3,8 +3,22 @@
 //! In a state space that was numbered as it was explored, a transition usually leads next to where a
 //! recent one with the same label led. So a target is coded as one of those, plus a small difference.
 
-use super::plts::Section;
 use crate::Edge;
+
+/// Compressed bytes, and their length when expanded.
+#[derive(Clone, Copy)]
+pub(super) struct Section<'a> {
+    pub length: usize,
+    pub frame: &'a [u8],
+}
+
+impl Section<'_> {
+    pub(super) fn expand(self, decompressor: &mut zstd::bulk::Decompressor, out: &mut Vec<u8>) -> Option<()> {
+        out.clear();
+        out.try_reserve(self.length).ok()?;
+        (decompressor.decompress_to_buffer(self.frame, out).ok()? == self.length).then_some(())
+    }
+}
 
 /// How many recent targets each label remembers.
 const HISTORY: usize = 16;

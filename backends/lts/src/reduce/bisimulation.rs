@@ -3,6 +3,7 @@
 use pahub_base::{Budget, Stop};
 
 use super::colours::colours;
+use super::problem::Problem;
 use super::refine::refine;
 use crate::lts::DROPPED;
 use crate::structure::NONE;
@@ -15,21 +16,7 @@ pub(crate) enum Bisimulation {
     DivBranching,
 }
 
-/// An LTS to be partitioned. If `rank` is given, internal steps within a block are inert, and each
-/// leads to a lower rank, except that an internal loop marks divergence and is never inert.
-#[derive(Clone, Copy)]
-pub(super) struct Problem<'a> {
-    pub lts: &'a Lts,
-    pub rank: Option<&'a [u32]>,
-}
-
 impl Problem<'_> {
-    /// Whether the transition is inert provided that it stays within a block.
-    #[inline]
-    pub(super) fn is_silent(self, source: u32, edge: Edge) -> bool {
-        self.rank.is_some() && edge.label == INTERNAL && edge.target != source
-    }
-
     /// Each state's class and their number. Classes count from the initial state's, then by first member.
     fn solve(self, budget: &Budget) -> Result<(Vec<u32>, usize), Stop> {
         let mut class = refine(self, colours(self, budget)?, budget)?;

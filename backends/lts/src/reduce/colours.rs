@@ -9,17 +9,12 @@ use pahub_base::{Budget, Stop};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::bisimulation::Problem;
+use super::problem::{Problem, mix};
 use super::spines::split_by_spine;
 use crate::Edge;
 use crate::lts::STATES_PER_TASK;
 
 const MAX_ROUNDS: u64 = 40;
-
-pub(super) fn mix(word: u64) -> u64 {
-    let product = u128::from(word) * 0x9e37_79b9_7f4a_7c15;
-    (product as u64 ^ (product >> 64) as u64).wrapping_mul(0xd6e8_feb8_6659_fd93)
-}
 
 /// Colours the states, for as long as whole rounds find enough new colours to pay for themselves.
 pub(super) fn colours(problem: Problem, budget: &Budget) -> Result<Vec<u32>, Stop> {

@@ -8,8 +8,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::bisimulation::Problem;
-use super::colours::mix;
+use super::problem::{Problem, mix};
 
 const PRIME: u64 = (1 << 61) - 1;
 const BASE: u64 = 0x0b1e_55ed_c0ff_ee25;

@@ -19,7 +19,7 @@ use rayon::prelude::*;
 
 use self::classes::Classes;
 use self::race::{Links, Race, Splittable, State};
-use super::bisimulation::Problem;
+use super::problem::Problem;
 use crate::structure::NONE;
 
 /// About the most that the tables below take for a transition, and for a state.

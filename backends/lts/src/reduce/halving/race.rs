@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use pahub_base::memory::zeroed;
 
-use super::super::bisimulation::Problem;
+use super::super::problem::Problem;
 use crate::lts::accumulate;
 
 /// The transitions, by their index in the LTS, seen from both ends.

@@ -19,8 +19,8 @@ use pahub_base::{Budget, Stop};
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
-use super::bisimulation::Problem;
 use super::halving;
+use super::problem::Problem;
 use crate::lts::accumulate;
 use crate::{Edge, Lts};
 
