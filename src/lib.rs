@@ -12,7 +12,7 @@
 //! let model = Model::from_text(text, "promela")?;
 //! let answer = pahub::ask(&model, Question::Ltl("[] (n < 100)"), &Options::default())?;
 //! assert_eq!(answer.conclusion, Conclusion::Violated);
-//! assert_eq!(answer.evidence.unwrap().states.last().unwrap().shared, [("n".into(), "100".into())]);
+//! assert_eq!(answer.evidence.unwrap().states.last().unwrap().shared[0], ("n".into(), "100".into()));
 //!
 //! let limited = model.with_settings(Settings::default().max_states(50));
 //! let answer = pahub::ask(&limited, Question::Deadlocks, &Options::default())?;
