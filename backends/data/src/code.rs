@@ -2,9 +2,9 @@
 
 use std::sync::Arc;
 
-use pahub_ir::{FunctionId, Model, Op, Pos, Type};
+use pahub_ir::{Cell, FunctionId, Model, Op, Pos, Type};
 
-use crate::layout::{Address, Cell, Region};
+use crate::layout::Address;
 use crate::native::{Entry, Native};
 use crate::{Clause, Fault, Heap, Matcher, Tag, Unknown, Value};
 
@@ -132,7 +132,6 @@ pub struct Program {
     pub heap: Heap,
     /// The shared variables, cut into their scalar parts.
     pub cells: Vec<Cell>,
-    pub(crate) regions: Vec<Region>,
     pub(crate) routines: Vec<Routine>,
     pub(crate) heads: Vec<Head>,
     /// The routine of each of the model's equalities, with the type that it compares.

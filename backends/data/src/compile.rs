@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use pahub_ir::{Binder, Expr, ExprKind, FunctionId, Literal, Model, Op, Pos, Type, VarId};
+use pahub_ir::{Binder, CellLayout, Expr, ExprKind, FunctionId, Literal, Model, Op, Pos, Type, VarId};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
 use crate::code::{Comprehension, Head, Reads, Routine, Site, Unit};
-use crate::{Code, Heap, Name, Program, Tag, Value, layout};
+use crate::{Code, Heap, Name, Program, Tag, Value};
 
 /// A smaller expression is interpreted in the time that entering machine code takes.
 const MIN_UNIT_SIZE: u32 = 10;
@@ -65,6 +65,7 @@ impl Frame {
 pub struct Compiler {
     pub(crate) model: Arc<Model>,
     pub(crate) program: Program,
+    pub(crate) layout: CellLayout,
     heads: FxHashMap<Head, u32>,
     routine_of: FxHashMap<FunctionId, u32>,
     uncompiled: Vec<(FunctionId, u32)>,
@@ -74,12 +75,10 @@ pub struct Compiler {
 
 impl Compiler {
     pub fn new(model: Arc<Model>) -> Compiler {
-        let (regions, cells) = layout::lay_out(&model);
         let program = Program {
             model: model.clone(),
             heap: Heap::default(),
-            cells,
-            regions,
+            cells: model.cells(),
             routines: vec![],
             heads: vec![],
             equalities: vec![],
@@ -88,6 +87,7 @@ impl Compiler {
         let mut compiler = Compiler {
             model: model.clone(),
             program,
+            layout: CellLayout::of(&model),
             heads: FxHashMap::default(),
             routine_of: FxHashMap::default(),
             uncompiled: Vec::new(),

@@ -1,21 +1,8 @@
-//! Where shared variables live: arrays and tuples are cut into cells, so that a step reads and writes few.
+//! Reading and writing the cells of shared variables.
 
-use std::ops::Range;
-
-use pahub_ir::{Expr, ExprKind, Literal, Model, Op, Pos, SharedId, Type};
-use pahub_source::deeper;
+use pahub_ir::{Expr, ExprKind, Op, Pos, SharedId, Type};
 
 use crate::{Code, Compiler, Evaluated, Fault, Frame, Machine, Tag, Value};
-
-#[derive(Clone, Debug)]
-pub struct Cell {
-    /// As a user would write it, such as `flag[1]`.
-    pub name: String,
-    pub ty: Type,
-}
-
-/// The first cell of a shared variable.
-pub(crate) type Region = u32;
 
 /// A part of a shared variable: its first cell is `first` plus each index times its stride.
 #[derive(Debug)]
@@ -33,86 +20,10 @@ struct ArrayIndex {
     stride: u32,
 }
 
-fn width(ty: &Type) -> u32 {
-    match ty {
-        Type::Array(array) => array.length * width(&array.element),
-        Type::Tuple(parts) => parts.iter().map(width).sum(),
-        _ => 1,
-    }
-}
-
-pub(crate) fn lay_out(model: &Model) -> (Vec<Region>, Vec<Cell>) {
-    fn cut(name: String, ty: &Type, cells: &mut Vec<Cell>) {
-        match ty {
-            Type::Array(array) => {
-                (0..array.length).for_each(|index| cut(format!("{name}[{index}]"), &array.element, cells));
-            }
-            Type::Tuple(parts) => {
-                parts
-                    .iter()
-                    .enumerate()
-                    .for_each(|(index, part)| cut(format!("{name}.{index}"), part, cells));
-            }
-            _ => cells.push(Cell { name, ty: ty.clone() }),
-        }
-    }
-    let mut regions = Vec::new();
-    let mut cells = Vec::new();
-    for shared in &model.shared {
-        regions.push(cells.len() as u32);
-        cut(shared.name.clone(), &shared.ty, &mut cells);
-    }
-    (regions, cells)
-}
-
-fn constant_index(index: &Expr) -> Option<u32> {
-    match &index.kind {
-        ExprKind::Literal(Literal::Int(value)) => u32::try_from(value).ok(),
-        _ => None,
-    }
-}
-
-impl Address {
-    /// The cells that it may stand for.
-    pub fn cells(&self) -> Range<u32> {
-        let reach: u32 = self.indices.iter().map(|index| index.length.saturating_sub(1) * index.stride).sum();
-        self.first..self.first + reach + width(&self.ty)
-    }
-}
-
 impl Compiler {
-    pub fn cell_count(&self) -> usize {
-        self.program.cells.len()
-    }
-
-    /// Visits the cells that an expression may read.
-    pub fn cells_read_by(&self, expr: &Expr, visit: &mut impl FnMut(Range<u32>)) {
-        match self.fixed_part(expr) {
-            Some(address) => visit(address.cells()),
-            None => deeper(|| expr.for_each_operand(&mut |operand| self.cells_read_by(operand, visit))),
-        }
-    }
-
-    /// The part of a shared variable that an expression is, if its path has constant indices.
-    fn fixed_part(&self, expr: &Expr) -> Option<Address> {
-        let (first, ty) = match &expr.kind {
-            ExprKind::Shared(shared) => (self.program.regions[shared.index()], &self.model[*shared].ty),
-            ExprKind::Op(Op::Component(index), operands) => {
-                return Some(component(self.fixed_part(&operands[0])?, *index));
-            }
-            ExprKind::Op(Op::Index, operands) => {
-                let Type::Array(array) = &operands[0].ty else { return None };
-                let index = constant_index(&operands[1]).filter(|&index| index < array.length)?;
-                (self.fixed_part(&operands[0])?.first + index * width(&array.element), &array.element)
-            }
-            _ => return None,
-        };
-        Some(Address { first, indices: Vec::new(), ty: ty.clone(), pos: expr.pos })
-    }
-
     /// The address of a shared variable's part, by a path of indices.
     pub fn address(&mut self, frame: &mut Frame, shared: SharedId, path: &[Expr]) -> Address {
-        let first = self.program.regions[shared.index()];
+        let first = self.layout.cells_of(shared).start;
         let ty = self.model[shared].ty.clone();
         let whole = Address { first, indices: Vec::new(), ty, pos: Pos::default() };
         path.iter().fold(whole, |address, index| self.narrowed(frame, address, index, index.pos))
@@ -120,10 +31,10 @@ impl Compiler {
 
     fn narrowed(&mut self, frame: &mut Frame, mut address: Address, index: &Expr, pos: Pos) -> Address {
         let Type::Array(array) = address.ty.clone() else {
-            return component(address, constant_index(index).expect("a tuple's index is a literal"));
+            return component(address, index.constant_index().expect("a tuple's index is a literal"));
         };
-        let stride = width(&array.element);
-        match constant_index(index).filter(|&index| index < array.length) {
+        let stride = array.element.cell_count();
+        match index.constant_index().filter(|&index| index < array.length) {
             Some(index) => address.first += index * stride,
             None => address.indices.push(ArrayIndex {
                 code: self.expr(frame, index),
@@ -157,11 +68,8 @@ impl Compiler {
 }
 
 fn component(address: Address, index: u32) -> Address {
-    let Type::Tuple(parts) = &address.ty else {
-        unreachable!("the verifier allows components of tuples only")
-    };
-    let first = address.first + parts[..index as usize].iter().map(width).sum::<u32>();
-    Address { first, ty: parts[index as usize].clone(), ..address }
+    let (offset, ty) = address.ty.part(index).expect("the verifier allows components of tuples only");
+    Address { first: address.first + offset, ty: ty.clone(), ..address }
 }
 
 impl<'p> Machine<'p> {

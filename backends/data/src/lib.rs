@@ -33,7 +33,7 @@ pub use compile::{Compiler, Frame};
 pub use decision::Matcher;
 pub use domain::cardinality;
 pub use heap::{Heap, Node, Tag};
-pub use layout::{Address, Cell};
+pub use layout::Address;
 pub use machine::{Cause, Evaluated, Fault, Machine};
 pub use solve::{Effort, Flow, Goal, Problem};
 pub use unfold::unfolded;

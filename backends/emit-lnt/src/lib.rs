@@ -16,8 +16,8 @@ pub use handshakes::as_rendezvous;
 pub use pahub_flatten::Refusal;
 use pahub_flatten::rounds::with_full_calls;
 use pahub_flatten::{
-    Flat, Integers, LabelMap, Memory, comment_lines, flatten, flatten_system, is_system, join_multi_actions,
-    linearise, remove_catches, simplify_data,
+    Flat, Integers, LabelMap, Lowering, Memory, comment_lines, join_multi_actions, remove_catches,
+    simplify_data,
 };
 use pahub_ir::{FunctionId, GateId, Model, Pos, ProcessId};
 use pahub_lnt::Checker;
@@ -60,6 +60,8 @@ pub fn emit(model: &Model, options: &Options) -> Result<Module, Refusal> {
 pub fn translation(model: &Model, options: &Options) -> Result<(Module, LabelMap), Refusal> {
     pahub_flatten::check_terms(model)?;
     let model = &pahub_flatten::without_undefined_calls(model);
+    let lowering = Lowering::of(model)?;
+    let is_scheduled = lowering.needs_scheduling();
     let written = |lowered: &Model, is_widened| {
         let mut emitter = Emitter::new(lowered, Numbers::of(lowered, options.bits, is_widened));
         let module = checked(emitter.module(options)?)?;
@@ -67,7 +69,7 @@ pub fn translation(model: &Model, options: &Options) -> Result<(Module, LabelMap
     };
     let simplified = |lowered: &Model| {
         // The positions that a system's lowering adds are no reason to narrow its own numbers.
-        let declaring = if is_system(model) { model } else { lowered };
+        let declaring = if is_scheduled { model } else { lowered };
         let by = |integers| {
             let plain = simplify_data(lowered, declaring, integers)?;
             debug_assert_eq!(pahub_ir::verify(&with_full_calls(&plain)), Ok(()));
@@ -80,13 +82,13 @@ pub fn translation(model: &Model, options: &Options) -> Result<(Module, LabelMap
         (module, map)
     };
     let linear = |reason: &str, write: &dyn Fn(&Model) -> Emitted<(Module, LabelMap)>| {
-        let Flat { mut model, notes } = linearise(model, reason)?;
+        let Flat { mut model, notes } = lowering.product(reason)?;
         let joined = join_multi_actions(&mut model);
         let (module, map) = noted(write(&model)?, notes);
         Ok((module, map.with_joined(joined)))
     };
-    if is_system(model) {
-        let flat = flatten_system(model, Memory::State)?;
+    if is_scheduled {
+        let flat = lowering.scheduled(Memory::State)?;
         return Ok(noted(simplified(&flat.model)?, flat.notes));
     } else if !model.shared.is_empty() {
         return linear("its steps share variables", &simplified);
@@ -98,7 +100,7 @@ pub fn translation(model: &Model, options: &Options) -> Result<(Module, LabelMap
     };
     // Each way keeps less of the structure than the one before.
     attempt(handshakes::as_rendezvous(model).as_ref().unwrap_or(model)).or_else(|first| {
-        let network = flatten(model).and_then(|Flat { model, mut notes }| {
+        let network = lowering.network().and_then(|Flat { model, mut notes }| {
             if notes.is_empty() {
                 notes.push(format!(
                     "The processes are cut into tail calls, because LNT cannot express {}.",

@@ -15,8 +15,7 @@ mod sorts;
 
 use pahub_flatten::property::plain_formula;
 use pahub_flatten::{
-    Flat, LabelMap, Memory, Refusal, bound_choices, comment_lines, flatten, flatten_system, is_system,
-    remove_catches,
+    Flat, LabelMap, Lowering, Memory, Refusal, bound_choices, comment_lines, remove_catches,
 };
 use pahub_ir::formula::Formula;
 use pahub_ir::{FunctionId, Model, Pos, Type, VarId};
@@ -90,8 +89,12 @@ fn report(refusals: Vec<Refusal>, model: &Model, sources: &Sources, diagnostics:
 
 fn flat(source: &Model) -> Result<Flat, Refusal> {
     pahub_flatten::check_terms(source)?;
-    let Flat { mut model, notes } =
-        if is_system(source) { flatten_system(source, Memory::Transitions) } else { flatten(source) }?;
+    let lowering = Lowering::of(source)?;
+    let Flat { mut model, notes } = if lowering.needs_scheduling() {
+        lowering.scheduled(Memory::Transitions)
+    } else {
+        lowering.network()
+    }?;
     remove_catches(&mut model);
     bound_choices(&mut model);
     Ok(Flat { model: interleaving::to_multi_actions(model)?, notes })

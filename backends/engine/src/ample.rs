@@ -7,25 +7,19 @@
 //! is τ-confluent, and keeps branching bisimilarity (Gerth et al., "A partial order approach to branching time logic
 //! model checking", 1995).
 
-use pahub_data::{Evaluated, Name, Tag, Value};
+use pahub_data::{Evaluated, Name, Value};
 use pahub_ir::GateRole;
+use pahub_linear::{KindId, NodeId};
 use rustc_hash::FxHashMap;
 
-use crate::Stepper;
-use crate::cache::NONE;
 use crate::footprints::{Footprints, Touches, traits};
-use crate::form::term;
-use crate::plan::Plan;
+use crate::lists::NONE;
+use crate::moves::MoveTable;
+use crate::names::is_revealed;
+use crate::rule_table::RuleTable;
 use crate::slots::SHAPE_SLOT;
-
-/// What a reduced graph must still have.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Preserved {
-    /// Deadlocks, failed assertions, run-time errors, and the runs of the observed expressions up to stuttering.
-    Runs,
-    /// Divergence-sensitive branching bisimilarity.
-    Branching,
-}
+use crate::stepper::Stepper;
+use crate::steps::Preserved;
 
 /// Things that components contend for. A use by one conflicts with the same bit among the claims of another.
 #[derive(Clone, Copy, Default)]
@@ -96,9 +90,9 @@ struct Profile {
 }
 
 #[derive(Default)]
-pub(crate) struct Profiles {
-    list: Vec<Profile>,
-    /// By position and code: a shape, and the profile there.
+pub(crate) struct AmpleSets {
+    profiles: Vec<Profile>,
+    /// By position and code: a shape, and the number of the profile there.
     latest: Vec<Vec<(u32, u32)>>,
     /// By shape and position, and the nodes and names of a component.
     numbers: FxHashMap<(u32, u32, Vec<Value>), u32>,
@@ -106,49 +100,54 @@ pub(crate) struct Profiles {
     present: Vec<u32>,
 }
 
-impl Stepper<'_> {
-    /// Drops steps of the state last expanded, and says whether it did. Those that stay must have labels that pass
-    /// a test: they must be possible and, for [`Preserved::Branching`], internal.
+/// The state in hand, with what is known of its shape and of the model.
+#[derive(Clone, Copy)]
+struct Context<'a> {
+    state: &'a [u32],
+    table: &'a RuleTable,
+    footprints: &'a Footprints,
+}
+
+impl AmpleSets {
+    /// Keeps only the steps of the first one or two components that are found to be independent of the others.
     pub fn reduce(
         &mut self,
+        stepper: &mut Stepper,
         state: &[u32],
         preserved: Preserved,
         mut passes: impl FnMut(u32) -> bool,
     ) -> Evaluated<bool> {
-        if self.step_numbers().len() < 2 {
-            return Ok(false);
-        } else if let Some(net) = self.network.dependencies() {
-            return Ok(self.keep_stubborn_set(net, state, preserved, passes));
-        }
-        let plan = self.plan(state)?;
-        let footprints = self.network.footprints();
-        if plan.components.len() < 2 || plan.has_disruption || footprints.has_urgent_steps {
+        let network = stepper.runs.network;
+        let table = stepper.runs.rule_table(state)?;
+        let footprints = network.footprints();
+        let context = Context { state, table, footprints };
+        if table.components.len() < 2 || table.has_disruption || footprints.has_urgent_steps {
             return Ok(false);
         }
-        // What one, two and three components claim. The observer counts as three.
-        let mut claimed = [Resources { contents: self.network.observed_cells, ..Resources::default() }; 3];
-        self.profiles.present.clear();
-        for position in 0..plan.seats.len() as u32 {
-            let profile = self.profile_of(plan, footprints, state, position)?;
-            self.profiles.present.push(profile);
-            let own = self.profiles.list[profile as usize].claims;
+        // These are what at least one, two and three components claim. The observer counts as three.
+        let mut claimed = [Resources { contents: footprints.observed, ..Resources::default() }; 3];
+        self.present.clear();
+        for position in 0..table.positions.len() as u32 {
+            let profile = self.profile_of(stepper.moves(), context, position)?;
+            self.present.push(profile);
+            let own = self.profiles[profile as usize].claims;
             claimed =
                 [claimed[0].or(own), claimed[1].or(claimed[0].and(own)), claimed[2].or(claimed[1].and(own))];
         }
         for in_pairs in [false, true] {
             let mut tried = None;
-            for index in 0..self.step_numbers().len() {
-                let (step, writes) = self.step(self.step_numbers()[index]);
+            for index in 0..stepper.step_numbers().len() {
+                let (step, writes) = stepper.step(stepper.step_numbers()[index]);
                 let mut positions =
-                    writes.iter().filter_map(|(slot, _)| slot.checked_sub(self.first_component));
+                    writes.iter().filter_map(|(slot, _)| slot.checked_sub(network.compiled.first_component));
                 let partner =
                     if in_pairs { positions.find(|&other| other != step.leader) } else { Some(step.leader) };
                 let Some(group) = partner.map(|partner| [step.leader, partner]) else { continue };
                 if tried.replace(group) != Some(group)
                     && self.is_independent(group, claimed)
-                    && self.is_ample(state, footprints, group, preserved, &mut passes)
+                    && is_ample(stepper, context, group, preserved, &mut passes)
                 {
-                    self.retain_steps(|step| group.contains(&step.leader));
+                    stepper.retain_steps(|step| group.contains(&step.leader));
                     return Ok(true);
                 }
             }
@@ -159,7 +158,7 @@ impl Stepper<'_> {
     #[inline]
     fn is_independent(&self, group: [u32; 2], [once, twice, thrice]: [Resources; 3]) -> bool {
         let profile = |position: u32| {
-            self.profiles.present.get(position as usize).map(|&number| &self.profiles.list[number as usize])
+            self.present.get(position as usize).map(|&number| &self.profiles[number as usize])
         };
         let [Some(first), Some(second)] = group.map(profile) else { return false };
         let Some((uses, more)) = first.uses.zip(second.uses) else { return false };
@@ -173,227 +172,180 @@ impl Stepper<'_> {
         !first.is_atomic && !second.is_atomic && uses.or(more).and(by_others).is_empty()
     }
 
-    fn is_ample(
-        &mut self,
-        state: &[u32],
-        footprints: &Footprints,
-        group: [u32; 2],
-        preserved: Preserved,
-        passes: &mut impl FnMut(u32) -> bool,
-    ) -> bool {
-        let mut count = 0;
-        for index in 0..self.step_numbers().len() {
-            let number = self.step_numbers()[index];
-            let step = *self.step(number).0;
-            if group.contains(&step.leader) {
-                count += 1;
-                if step.priority != 0 || !passes(step.label) || !self.goes_forward(state, footprints, number)
-                {
-                    return false;
-                }
-            }
-        }
-        count < self.step_numbers().len() && (count == 1 || preserved == Preserved::Runs)
-    }
-
-    fn goes_forward(&mut self, state: &[u32], footprints: &Footprints, number: u32) -> bool {
-        let mut gain = 0;
-        for index in 0..self.step(number).1.len() {
-            let (slot, code) = self.step(number).1[index];
-            if slot == SHAPE_SLOT
-                || slot >= self.first_component && (code == 0 || slot as usize >= state.len())
-            {
-                return false;
-            } else if slot >= self.first_component {
-                let mut rank = |code| match self.runner.view(self.coder.decode(slot, code)).0 {
-                    Some(Tag::Control(node)) => {
-                        footprints.ranks.get(node as usize).map_or(0, |&rank| i64::from(rank))
-                    }
-                    _ => 0,
-                };
-                gain += rank(code) - rank(state[slot as usize]);
-            }
-        }
-        gain > 0
-    }
-
     #[inline]
-    fn profile_of(
-        &mut self,
-        plan: &Plan,
-        footprints: &Footprints,
-        state: &[u32],
-        position: u32,
-    ) -> Evaluated<u32> {
-        let code = state[(self.first_component + position) as usize] as usize;
-        match self.profiles.latest.get(position as usize).and_then(|codes| codes.get(code)) {
-            Some(&(shape, number)) if shape == state[SHAPE_SLOT as usize] => Ok(number),
-            _ => self.find_profile(plan, footprints, state, position),
+    fn profile_of(&mut self, moves: &mut MoveTable, context: Context, position: u32) -> Evaluated<u32> {
+        let code = context.state[(moves.compiled.first_component + position) as usize] as usize;
+        match self.latest.get(position as usize).and_then(|codes| codes.get(code)) {
+            Some(&(shape, number)) if shape == context.state[SHAPE_SLOT as usize] => Ok(number),
+            _ => self.find_profile(moves, context, position, code),
         }
     }
 
     #[inline(never)]
     fn find_profile(
         &mut self,
-        plan: &Plan,
-        footprints: &Footprints,
-        state: &[u32],
+        moves: &mut MoveTable,
+        context: Context,
         position: u32,
+        code: usize,
     ) -> Evaluated<u32> {
-        let slot = self.first_component + position;
-        let shape = state[SHAPE_SLOT as usize];
-        let component = self.coder.decode(slot, state[slot as usize]);
+        let shape = context.state[SHAPE_SLOT as usize];
+        let component = moves.interpreter.component(context.state, position);
         // Which channels a component uses next depends on all its variables.
-        let outline = if self.has_names {
-            vec![component]
-        } else {
-            self.nodes_of(component).map(Value::count).collect()
+        let outline = match moves.compiled.has_names {
+            true => vec![component],
+            false => moves.compiled.nodes_of(component).map(|node| Value::count(node.as_u32())).collect(),
         };
         let key = (shape, position, outline);
-        let number = match self.profiles.numbers.get(&key) {
+        let number = match self.numbers.get(&key) {
             Some(&number) => number,
             None => {
-                let profile = self.make_profile(plan, footprints, state, position)?;
-                self.profiles.list.push(profile);
-                *self.profiles.numbers.entry(key).or_insert(self.profiles.list.len() as u32 - 1)
+                self.profiles.push(make_profile(moves, context, position)?);
+                *self.numbers.entry(key).or_insert(self.profiles.len() as u32 - 1)
             }
         };
-        let latest = &mut self.profiles.latest;
-        let code = state[slot as usize] as usize;
-        latest.resize(latest.len().max(position as usize + 1), Vec::new());
-        let codes = &mut latest[position as usize];
+        self.latest.resize(self.latest.len().max(position as usize + 1), Vec::new());
+        let codes = &mut self.latest[position as usize];
         codes.resize(codes.len().max(code + 1), (NONE, 0));
         codes[code] = (shape, number);
         Ok(number)
     }
+}
 
-    /// The nodes of a component's frames, from the top.
-    pub(crate) fn nodes_of(&self, mut frame: Value) -> impl Iterator<Item = u32> {
-        std::iter::from_fn(move || match self.runner.view(frame) {
-            (Some(Tag::Control(node)), [below, ..]) if node != term::DONE => {
-                frame = *below;
-                Some(node)
-            }
-            _ => None,
-        })
-    }
-
-    fn make_profile(
-        &mut self,
-        plan: &Plan,
-        footprints: &Footprints,
-        state: &[u32],
-        position: u32,
-    ) -> Evaluated<Profile> {
-        let network = self.network;
-        let slot = self.first_component + position;
-        let seat = &plan.seats[position as usize];
-        let component = self.coder.decode(slot, state[slot as usize]);
-        let nodes: Vec<u32> = self.nodes_of(component).collect();
-        let ever = nodes.iter().fold(Touches::default(), |all, &node| all | footprints.ever[node as usize]);
-        let next = nodes.first().map(|&node| footprints.next[node as usize]).unwrap_or_default();
-        let has = |touches: Touches, kind: u32| touches.kinds >> (kind % 128) & 1 != 0;
-        let is_channel = |kind: u32| match network.form.kinds[kind as usize][..] {
-            [(gate, _)] if !footprints.has_multi_actions && network.program.cells.is_empty() => {
-                matches!(network.model()[gate].role, GateRole::Channel { .. })
-            }
-            _ => false,
-        };
-        let mut plays = 0;
-        let mut awaits = 0;
-        let mut awaits_next = 0;
-        for &(kind, route) in seat.routes.iter().filter(|(kind, _)| has(ever, *kind)) {
-            for &port in &plan.routes[route as usize].ports {
-                let partners =
-                    plan.ports[port as usize].partners.iter().fold(0, |all, &other| all | port_bit(other));
-                (plays, awaits) = (plays | port_bit(port), awaits | partners);
-                awaits_next |= if has(next, kind) && !is_channel(kind) { partners } else { 0 };
+/// Whether the steps of an independent group may stand for all.
+fn is_ample(
+    stepper: &mut Stepper,
+    context: Context,
+    group: [u32; 2],
+    preserved: Preserved,
+    passes: &mut impl FnMut(u32) -> bool,
+) -> bool {
+    let mut count = 0;
+    for index in 0..stepper.step_numbers().len() {
+        let number = stepper.step_numbers()[index];
+        let step = *stepper.step(number).0;
+        if group.contains(&step.leader) {
+            count += 1;
+            if step.priority != 0 || !passes(step.label) || !goes_forward(stepper, context, number) {
+                return false;
             }
         }
-        let is_bound = |kind: u32| footprints.has_multi_actions || !network.form.unconditional[kind as usize];
-        let kinds = |touches| (0..network.form.kinds.len() as u32).filter(move |&kind| has(touches, kind));
-        if kinds(next).any(|kind| is_bound(kind) && !is_channel(kind)) {
-            awaits_next |= NEWCOMER;
-        }
-        if seat.is_stack || ever.traits & traits::FORKS != 0 {
-            (plays, awaits) = (u128::MAX, if kinds(ever).any(is_bound) { u128::MAX } else { 0 });
-        } else if kinds(ever).any(is_bound) {
-            awaits |= NEWCOMER;
-        }
-        let fold = |ports: u128| ports as u64 | (ports >> 64) as u64;
-        let names = self.names_in(component);
-        let takes_names = seat.is_stack || ever.traits & traits::TAKES_NAMES != 0;
-        let claims = Resources {
-            contents: ever.reads | ever.writes,
-            constancy: ever.writes,
-            partners: plays,
-            absences: if ever.traits & (traits::ATOMIC | traits::PREFERS) == 0 { 0 } else { fold(awaits) },
-            channels: if takes_names {
-                u64::MAX
-            } else {
-                names.iter().fold(0, |all, &name| all | name_bit(name))
-            },
-        };
-        // The environment's names and their indices depend on who holds one.
-        let is_opaque = seat.is_stack
-            || nodes.is_empty()
-            || next.traits & (traits::FORKS | traits::RETURNS) != 0
-            || names.iter().any(|name| matches!(name.as_name(), Some(Name::Shown(..))))
-            || self.has_names && (next.traits & traits::ATOMIC != 0 || !network.program.cells.is_empty());
-        let channels = if is_opaque { None } else { self.channels_next(state, position, is_channel)? };
-        // One that has not been started may test for any partner.
-        let arrivals = fold(plays) | u64::from(kinds(ever).any(is_bound)) << 62;
-        // Once another shows a name, the next index depends on who still holds it.
-        let showable =
-            names.iter().filter(|&&name| self.is_revealed(name)).fold(0, |all, &name| all | name_bit(name));
-        let uses = channels.map(|channels| Resources {
-            contents: next.writes,
-            constancy: next.reads,
-            partners: awaits_next,
-            absences: arrivals,
-            channels: channels | showable,
-        });
-        Ok(Profile { uses, claims, is_atomic: next.traits & traits::ATOMIC != 0 })
     }
+    count < stepper.step_numbers().len() && (count == 1 || preserved == Preserved::Runs)
+}
 
-    /// The channels of a component's moves. None if it has a move that is not on a private channel or internal.
-    fn channels_next(
-        &mut self,
-        state: &[u32],
-        position: u32,
-        is_channel: impl Fn(u32) -> bool,
-    ) -> Evaluated<Option<u64>> {
-        if !self.has_names {
-            return Ok(Some(0));
+fn goes_forward(stepper: &mut Stepper, Context { state, footprints, .. }: Context, number: u32) -> bool {
+    let compiled = stepper.moves().compiled;
+    let mut gain = 0;
+    for index in 0..stepper.step(number).1.len() {
+        let (slot, code) = stepper.step(number).1[index];
+        if slot == SHAPE_SLOT
+            || slot >= compiled.first_component && (code == 0 || slot as usize >= state.len())
+        {
+            return false;
+        } else if slot >= compiled.first_component {
+            let mut rank = |code| {
+                let location = compiled.nodes_of(stepper.moves().interpreter.coder.decode(slot, code)).next();
+                location.map_or(0, |location| i64::from(footprints.ranks[location]))
+            };
+            gain += rank(code) - rank(state[slot as usize]);
         }
-        let trees = self.trees_of::<false>(state, position);
-        let leaf = self.leaf_of::<false>(state, position, trees, trees.first)?;
-        let mut moves = self.cache.leaves[leaf as usize].moves.of(&self.cache.moves).iter();
-        Ok(moves.try_fold(0, |all, found| match found.first_offer.as_name() {
-            Some(Name::Anonymous(..)) if is_channel(found.kind) => Some(all | name_bit(found.first_offer)),
-            _ => (self.network.form.kinds[found.kind as usize].is_empty() && !found.is_open).then_some(all),
-        }))
     }
+    gain > 0
+}
 
-    pub(crate) fn names_in(&self, component: Value) -> Vec<Value> {
-        let mut names = Vec::new();
-        let mut pending = vec![component].into_iter().filter(|_| self.has_names).collect::<Vec<_>>();
-        while let Some(value) = pending.pop() {
-            match self.runner.view(value) {
-                (
-                    Some(
-                        Tag::Control(_)
-                        | Tag::Sequence
-                        | Tag::Constructor(_)
-                        | Tag::Set
-                        | Tag::Bag
-                        | Tag::Closure(_),
-                    ),
-                    parts,
-                ) => pending.extend(parts),
-                _ => names.extend(value.as_name().map(|_| value)),
-            }
+fn make_profile(
+    moves: &mut MoveTable,
+    Context { state, table, footprints }: Context,
+    position: u32,
+) -> Evaluated<Profile> {
+    let compiled = moves.compiled;
+    let own = &table.positions[position as usize];
+    let component = moves.interpreter.component(state, position);
+    let nodes: Vec<NodeId> = compiled.nodes_of(component).collect();
+    let ever = nodes.iter().fold(Touches::default(), |all, &node| all | footprints.ever[node]);
+    let next = nodes.first().map(|&node| footprints.next[node]).unwrap_or_default();
+    let has = |touches: Touches, kind: KindId| touches.kinds >> (kind.as_u32() % 128) & 1 != 0;
+    let is_channel = |kind: KindId| match compiled.form.algebra[kind] {
+        [action] if !footprints.has_multi_actions && compiled.program.cells.is_empty() => {
+            matches!(compiled.model()[action.gate].role, GateRole::Channel { .. })
         }
-        names
+        _ => false,
+    };
+    let mut plays = 0;
+    let mut awaits = 0;
+    let mut awaits_next = 0;
+    for (kind, route) in own.routes.iter().filter(|(kind, _)| has(ever, *kind)) {
+        for &port in &route.ports {
+            let partners =
+                table.ports[port as usize].partners.iter().fold(0, |all, &other| all | port_bit(other));
+            plays |= port_bit(port);
+            awaits |= partners;
+            awaits_next |= if has(next, *kind) && !is_channel(*kind) { partners } else { 0 };
+        }
     }
+    let is_bound = |kind: KindId| footprints.has_multi_actions || !compiled.is_unconditional[kind];
+    let kinds = |touches| compiled.form.algebra.kinds().filter(move |&kind| has(touches, kind));
+    if kinds(next).any(|kind| is_bound(kind) && !is_channel(kind)) {
+        awaits_next |= NEWCOMER;
+    }
+    if own.is_stack || ever.traits & traits::FORKS != 0 {
+        plays = u128::MAX;
+        awaits = if kinds(ever).any(is_bound) { u128::MAX } else { 0 };
+    } else if kinds(ever).any(is_bound) {
+        awaits |= NEWCOMER;
+    }
+    let fold = |ports: u128| ports as u64 | (ports >> 64) as u64;
+    let names = compiled.names_in(component);
+    let takes_names = own.is_stack || ever.traits & traits::TAKES_NAMES != 0;
+    let claims = Resources {
+        contents: ever.reads | ever.writes,
+        constancy: ever.writes,
+        partners: plays,
+        absences: if ever.traits & (traits::ATOMIC | traits::PREFERS) == 0 { 0 } else { fold(awaits) },
+        channels: if takes_names {
+            u64::MAX
+        } else {
+            names.iter().fold(0, |all, &name| all | name_bit(name))
+        },
+    };
+    // The environment's names and their indices depend on who holds one.
+    let is_opaque = own.is_stack
+        || nodes.is_empty()
+        || next.traits & (traits::FORKS | traits::RETURNS) != 0
+        || names.iter().any(|name| matches!(name.as_name(), Some(Name::Shown(..))))
+        || compiled.has_names && (next.traits & traits::ATOMIC != 0 || !compiled.program.cells.is_empty());
+    let channels = if is_opaque { None } else { channels_next(moves, state, position, is_channel)? };
+    // One that has not been started may test for any partner.
+    let arrivals = fold(plays) | u64::from(kinds(ever).any(is_bound)) << 62;
+    // Once another shows a name, the next index depends on who still holds it.
+    let showable =
+        names.iter().filter(|&&name| is_revealed(compiled, name)).fold(0, |all, &name| all | name_bit(name));
+    let uses = channels.map(|channels| Resources {
+        contents: next.writes,
+        constancy: next.reads,
+        partners: awaits_next,
+        absences: arrivals,
+        channels: channels | showable,
+    });
+    Ok(Profile { uses, claims, is_atomic: next.traits & traits::ATOMIC != 0 })
+}
+
+/// The channels of a component's moves. None if it has a move that is not on a private channel or internal.
+fn channels_next(
+    moves: &mut MoveTable,
+    state: &[u32],
+    position: u32,
+    is_channel: impl Fn(KindId) -> bool,
+) -> Evaluated<Option<u64>> {
+    if !moves.compiled.has_names {
+        return Ok(Some(0));
+    }
+    let trees = moves.trees_of::<false>(state, position);
+    let set = moves.set_of::<false>(state, position, trees, trees.first)?;
+    let mut own = moves.sets[set as usize].moves.of(&moves.list).iter();
+    Ok(own.try_fold(0, |all, found| match found.first_offer.as_name() {
+        Some(Name::Anonymous(..)) if is_channel(found.kind) => Some(all | name_bit(found.first_offer)),
+        _ => (moves.compiled.form.algebra[found.kind].is_empty() && !found.is_open).then_some(all),
+    }))
 }

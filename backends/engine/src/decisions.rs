@@ -25,13 +25,13 @@ struct Entry {
 const BLANK: Entry = Entry { slot: UNKNOWN, row: 0, length: 0, children: 0, key: 0 };
 
 #[derive(Default)]
-pub(crate) struct Decisions {
+pub(crate) struct DecisionTrees {
     entries: Vec<Entry>,
     sparse: FxHashMap<(u32, u32), u32>,
     tests: u32,
 }
 
-impl Decisions {
+impl DecisionTrees {
     /// The first of so many new, empty trees.
     pub fn add_trees(&mut self, count: u32) -> u32 {
         self.entries.resize(self.entries.len() + count as usize, BLANK);

@@ -1,84 +1,13 @@
-//! What a thread has worked out from the remembered moves: who can meet whom, and with what effect.
+//! The memo table of joins: who can meet whom, and with what effect.
 //!
-//! All of it is numbered, so the usual state is expanded by copying a few ranges of numbers.
-
-use std::ops::Range;
+//! All of it is numbered, so the usual state is expanded by copying a few intervals of numbers.
 
 use pahub_data::Value;
 use rustc_hash::FxHashMap;
 
-use crate::cache::NONE;
-use crate::decisions::Decisions;
+use crate::decisions::DecisionTrees;
+use crate::lists::{Interval, NONE};
 use crate::steps::Step;
-
-/// Consecutive numbers.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Span {
-    pub first: u32,
-    pub count: u32,
-}
-
-impl Span {
-    pub fn between(first: usize, end: usize) -> Span {
-        Span { first: first as u32, count: (end - first) as u32 }
-    }
-
-    #[inline]
-    pub fn numbers(self) -> Range<u32> {
-        self.first..self.first + self.count
-    }
-
-    #[inline]
-    pub fn of<T>(self, items: &[T]) -> &[T] {
-        &items[self.first as usize..][..self.count as usize]
-    }
-}
-
-/// A list of numbers that takes a short span without a branch on its length.
-#[derive(Default)]
-pub(crate) struct Pile {
-    items: Vec<u32>,
-    length: usize,
-}
-
-impl Pile {
-    #[inline(always)]
-    pub fn add(&mut self, span: Span) {
-        match self.items.get_mut(self.length..self.length + 4) {
-            Some(room) if span.count <= 4 => {
-                room.copy_from_slice(&[0, 1, 2, 3].map(|next| span.first + next))
-            }
-            _ => self.add_slowly(span),
-        }
-        self.length += span.count as usize;
-    }
-
-    #[inline(never)]
-    fn add_slowly(&mut self, span: Span) {
-        self.items.resize(self.items.len().max(self.length + span.count as usize + 4), 0);
-        self.items[self.length..].iter_mut().zip(span.numbers()).for_each(|(item, number)| *item = number);
-    }
-
-    #[inline]
-    pub fn clear(&mut self) {
-        self.length = 0;
-    }
-
-    pub fn retain(&mut self, keep: impl FnMut(&u32) -> bool) {
-        self.items.truncate(self.length);
-        self.items.retain(keep);
-        self.length = self.items.len();
-    }
-}
-
-impl std::ops::Deref for Pile {
-    type Target = [u32];
-
-    #[inline]
-    fn deref(&self) -> &[u32] {
-        &self.items[..self.length]
-    }
-}
 
 /// What is unusual in a batch. The lowest byte holds the marks.
 pub(crate) mod notice {
@@ -86,64 +15,77 @@ pub(crate) mod notice {
     pub const INDIRECT: u32 = 1 << 8;
     /// A move can be shut out by another.
     pub const UNLESS: u32 = 1 << 9;
+    /// A component can start an operator without a step.
     pub const STARTS: u32 = 1 << 10;
+    /// A component can exit without a step.
     pub const EXITS: u32 = 1 << 11;
     /// The component has exited or is at a valid end.
     pub const ENDS: u32 = 1 << 12;
     /// The batch depends on the names that the environment knows.
     pub const BY_NAMES: u32 = 1 << 13;
+
+    /// The notices after which a state has to be tried for silent starts and ends.
+    #[inline]
+    pub fn silent(shape_has_stacks: bool) -> u32 {
+        if shape_has_stacks { STARTS | EXITS } else { STARTS }
+    }
 }
 
-/// What a leaf of the cache, or a meeting, adds to a state's firings and to the search for more.
-#[derive(Clone, Copy, Default)]
+/// What a move set, or a meeting, adds to a state's firings and to the search for more.
+#[derive(Clone, Copy)]
 pub(crate) struct Batch {
-    pub firings: Span,
-    pub wants: Span,
+    pub firings: Interval,
+    pub partial_joins: Interval,
     pub notices: u32,
 }
 
-/// A leaf as it serves one shape.
+/// What a move set does in one shape.
 #[derive(Clone, Copy)]
 pub(crate) struct Routed {
     pub shape: u32,
     pub batch: Batch,
-    pub posts: Span,
+    pub arrivals: Interval,
 }
 
 impl Routed {
     pub const NOT_YET: Routed = {
-        let nothing = Span { first: 0, count: 0 };
-        Routed { shape: NONE, batch: Batch { firings: nothing, wants: nothing, notices: 0 }, posts: nothing }
+        let nothing = Interval { first: 0, count: 0 };
+        Routed {
+            shape: NONE,
+            batch: Batch { firings: nothing, partial_joins: nothing, notices: 0 },
+            arrivals: nothing,
+        }
     };
 }
 
 /// A move of the component at a position.
 #[derive(Clone, Copy)]
-pub(crate) struct Bid {
+pub(crate) struct PlacedMove {
     pub position: u32,
     pub number: u32,
 }
 
-/// The moves of one leaf that wait at one port.
+/// The moves of one set that wait at one port.
 #[derive(Clone, Copy)]
-pub(crate) struct Post {
-    /// A bit for each first offer, by which most would-be partners are told apart.
-    pub signature: u64,
+pub(crate) struct Arrival {
+    /// A bit for each first offer. It tells most would-be partners apart, as a Bloom filter does.
+    pub fingerprint: u64,
     pub port: u32,
-    pub bids: Span,
+    pub moves: Interval,
 }
 
-/// Ways to fill the first roles of a joint.
+/// The ways found so far to fill the first roles of a rule.
 #[derive(Clone, Copy)]
-pub(crate) struct Want {
+pub(crate) struct PartialJoin {
     /// The first offers that the next role may have.
-    pub signature: u64,
-    /// That of the next role. `NONE` if all are filled, and only values are open.
+    pub fingerprint: u64,
+    /// The port of the next role. It is `NONE` if all roles are filled, and only values are open.
     pub port: u32,
-    pub joint: u32,
+    pub rule: u32,
+    /// How many roles are filled.
     pub filled: u32,
-    /// So many for each way.
-    pub bids: Span,
+    /// Each way is `filled` of these placed moves.
+    pub moves: Interval,
     pub is_last: bool,
 }
 
@@ -169,10 +111,10 @@ pub(crate) enum Effect {
 pub(crate) struct Firing {
     pub step: Step,
     pub effect: Effect,
-    pub joint: u32,
+    pub rule: u32,
     /// In the order of the roles.
-    pub parts: Span,
-    /// The joint's values, as a tuple.
+    pub parts: Interval,
+    /// The rule's values, as a tuple.
     pub values: Value,
     /// The position that goes on in an atomic run, or `NONE`.
     pub successor: u32,
@@ -188,17 +130,18 @@ pub(crate) struct Firings {
     pub list: Vec<Firing>,
     pub parts: Vec<Part>,
     pub writes: Vec<(u32, u32)>,
-    pub bids: Vec<Bid>,
-    pub posts: Vec<Post>,
-    pub wants: Vec<Want>,
-    /// By leaf and shape, but for the shape that a leaf served last.
-    pub routed: FxHashMap<(u32, u32), Routed>,
-    /// By want and post.
+    pub placed: Vec<PlacedMove>,
+    pub arrivals: Vec<Arrival>,
+    pub partial_joins: Vec<PartialJoin>,
+    /// By a partial join, in the upper half of the key, and an arrival.
     pub meetings: FxHashMap<u64, Batch>,
     pub meetings_by_names: FxHashMap<(u64, Value), Batch>,
     /// A result is an index of `run_steps`, or `NONE` if the run cannot be remembered.
-    pub runs: Decisions,
-    pub run_steps: Vec<Span>,
+    pub runs: DecisionTrees,
+    pub run_steps: Vec<Interval>,
+    /// Whether any firing has had a priority, and whether an assertion has failed in one. These are never forgotten.
+    pub has_priorities: bool,
+    pub has_failures: bool,
 }
 
 impl Firings {
@@ -208,10 +151,10 @@ impl Firings {
 
     pub fn bytes(&self) -> usize {
         size_of_val(&self.list[..])
-            + size_of_val(&self.posts[..])
-            + size_of_val(&self.wants[..])
-            + 8 * (self.parts.len() + self.writes.len() + self.bids.len() + self.run_steps.len())
-            + 56 * (self.routed.len() + self.meetings.len() + self.meetings_by_names.len())
+            + size_of_val(&self.arrivals[..])
+            + size_of_val(&self.partial_joins[..])
+            + 8 * (self.parts.len() + self.writes.len() + self.placed.len() + self.run_steps.len())
+            + 56 * (self.meetings.len() + self.meetings_by_names.len())
             + self.runs.bytes()
     }
 
@@ -220,10 +163,9 @@ impl Firings {
         self.list.clear();
         self.parts.clear();
         self.writes.clear();
-        self.bids.clear();
-        self.posts.clear();
-        self.wants.clear();
-        self.routed.clear();
+        self.placed.clear();
+        self.arrivals.clear();
+        self.partial_joins.clear();
         self.meetings.clear();
         self.meetings_by_names.clear();
         self.runs.clear();

@@ -1,13 +1,16 @@
 //! What a component may touch from a node on: in its next transition, and ever.
 //!
-//! Sets are bit masks in which several cells or kinds may share a bit. That can only find a conflict too many.
+//! These are the linear form's read and write sets as bit masks, in which several cells or kinds may share a bit. That can only find a conflict too many.
 
+use std::collections::BTreeSet;
 use std::ops::{BitOr, Range};
 
 use pahub_data::Code;
-use pahub_ir::{Sync, Type};
+use pahub_ir::Type;
+use pahub_linear::{CellSet, Form, Node, NodeId, PrimaryMap};
 
-use crate::form::{Form, Node, NodeId, OperatorKind};
+use crate::compiled::Compiled;
+use crate::instructions::Instruction;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Touches {
@@ -39,98 +42,91 @@ impl BitOr for Touches {
     }
 }
 
-pub(crate) fn cell_bits(cells: Range<u32>, count: usize) -> u128 {
-    let bit = |cell: u32| u64::from(cell) * 128 / count.max(128) as u64;
-    if cells.is_empty() { 0 } else { u128::MAX << bit(cells.start) & u128::MAX >> (127 - bit(cells.end - 1)) }
+fn cell_bits(form: &Form, cells: &CellSet) -> u128 {
+    let bit = |cell: u32| u64::from(cell) * 128 / u64::from(form.cells.count().max(128));
+    let bits = |range: &Range<u32>| u128::MAX << bit(range.start) & u128::MAX >> (127 - bit(range.end - 1));
+    cells.ranges().iter().fold(0, |all, range| all | bits(range))
 }
 
 pub(crate) struct Footprints {
-    /// By node.
-    pub next: Vec<Touches>,
-    pub ever: Vec<Touches>,
+    pub next: PrimaryMap<NodeId, Touches>,
+    pub ever: PrimaryMap<NodeId, Touches>,
+    /// The cells that the observed expressions may read.
+    pub observed: u128,
     /// An order of the nodes in which few steps go back.
-    pub ranks: Vec<u32>,
-    /// Whether operands can step together without a rule that names their gates.
+    pub ranks: PrimaryMap<NodeId, u32>,
     pub has_multi_actions: bool,
     /// Whether some step may have a priority above the usual one, and so disable any other.
     pub has_urgent_steps: bool,
 }
 
 impl Footprints {
-    pub fn new(form: &Form) -> Footprints {
-        let own: Vec<Touches> = (0..form.nodes.len() as NodeId).map(|id| own_touches(form, id)).collect();
-        let within_step = |id| match form.node(id) {
-            Node::Act(summand) if !summand.atomic => Vec::new(),
-            _ => form.followers(id, false),
+    pub fn new(compiled: &Compiled) -> Footprints {
+        let form = &compiled.form;
+        let own: PrimaryMap<NodeId, Touches> =
+            form.nodes.keys().map(|node| own_touches(compiled, node)).collect();
+        let within_transition = |node| match &form[node] {
+            Node::Act { act, .. } if !act.atomic => Vec::new(),
+            _ => form.followers(node),
         };
-        let is_urgent = |node: &Node| {
-            let Node::Act(summand) = node else { return false };
-            let priority = summand.operands.get(summand.offers).map(|operand| &operand.code);
+        let is_urgent = |instruction: &Instruction| {
+            let Instruction::Act(act) = instruction else { return false };
+            let priority = act.operands.get(act.offers).map(|operand| &operand.code);
             priority.is_some_and(|code| !matches!(code, Code::Const(value) if value.as_small().is_some_and(|value| value <= 0)))
         };
+        let mut ranks: PrimaryMap<NodeId, u32> = form.nodes.keys().map(|_| 0).collect();
+        for (rank, node) in (1..).zip(form.reachable([form.entry()], Form::followers_and_forks)) {
+            ranks[node] = rank;
+        }
         Footprints {
-            next: closure(own.clone(), within_step),
-            ever: closure(own, |id| form.followers(id, true)),
-            ranks: reverse_postorder(form),
-            has_multi_actions: form
-                .operators
-                .iter()
-                .any(|operator| matches!(operator.kind, OperatorKind::Par(Sync::Multi(_)))),
-            has_urgent_steps: form.nodes.iter().any(is_urgent),
+            next: closure(own.clone(), within_transition),
+            ever: closure(own, |node| form.followers_and_forks(node)),
+            observed: cell_bits(form, &form.cells_read(compiled.model(), &compiled.options.observed)),
+            ranks,
+            has_multi_actions: form.algebra.has_multi_actions(),
+            has_urgent_steps: compiled.instructions.values().any(is_urgent),
         }
     }
 }
 
-fn own_touches(form: &Form, id: NodeId) -> Touches {
-    let mut touches =
-        Touches { reads: form.info(id).cells_read, writes: form.info(id).cells_written, kinds: 0, traits: 0 };
-    touches.traits = match form.node(id) {
-        Node::Start { .. } | Node::Spawn(..) => traits::FORKS,
-        Node::Return(_) => traits::RETURNS,
-        Node::Prefer(..) => traits::PREFERS,
-        Node::Choose(unknowns, ..)
-            if unknowns.iter().any(|unknown| !matches!(unknown.ty, Type::Bool | Type::Int(_))) =>
-        {
-            traits::TAKES_NAMES
-        }
-        Node::Act(summand) => {
-            touches.kinds = 1 << (summand.kind % 128);
-            if summand.atomic { traits::ATOMIC } else { 0 }
-        }
-        _ => 0,
-    };
-    touches
+fn own_touches(compiled: &Compiled, node: NodeId) -> Touches {
+    let form = &compiled.form;
+    let model = compiled.model();
+    let access = form.access(model, &[node]);
+    let may_hold_name =
+        |&variable: &pahub_ir::VarId| !matches!(model[variable].ty, Type::Bool | Type::Int(_));
+    Touches {
+        reads: cell_bits(form, &access.reads),
+        writes: cell_bits(form, &access.writes),
+        kinds: if let Node::Act { kind, .. } = form[node] { 1 << (kind.as_u32() % 128) } else { 0 },
+        traits: match &form[node] {
+            Node::Start { .. } | Node::Spawn { .. } => traits::FORKS,
+            Node::Return(_) => traits::RETURNS,
+            Node::Prefer(..) => traits::PREFERS,
+            Node::Choose { variables, .. } if variables.iter().any(may_hold_name) => traits::TAKES_NAMES,
+            Node::Act { act, .. } if act.atomic => traits::ATOMIC,
+            _ => 0,
+        },
+    }
 }
 
 /// Adds to each node what its followers have, until nothing changes.
-fn closure(mut touches: Vec<Touches>, followers: impl Fn(NodeId) -> Vec<NodeId>) -> Vec<Touches> {
-    let mut leaders = vec![Vec::new(); touches.len()];
-    (0..touches.len())
-        .for_each(|id| followers(id as NodeId).into_iter().for_each(|next| leaders[next as usize].push(id)));
-    let mut pending: std::collections::BTreeSet<usize> = (0..touches.len()).collect();
-    while let Some(id) = pending.pop_first() {
-        for &leader in &leaders[id] {
-            let wider = touches[leader] | touches[id];
-            if std::mem::replace(&mut touches[leader], wider) != wider {
-                pending.insert(leader);
+fn closure(
+    mut touches: PrimaryMap<NodeId, Touches>,
+    followers: impl Fn(NodeId) -> Vec<NodeId>,
+) -> PrimaryMap<NodeId, Touches> {
+    let mut predecessors: PrimaryMap<NodeId, Vec<NodeId>> = touches.keys().map(|_| Vec::new()).collect();
+    for node in touches.keys() {
+        followers(node).into_iter().for_each(|next| predecessors[next].push(node));
+    }
+    let mut pending: BTreeSet<NodeId> = touches.keys().collect();
+    while let Some(node) = pending.pop_first() {
+        for &earlier in &predecessors[node] {
+            let wider = touches[earlier] | touches[node];
+            if std::mem::replace(&mut touches[earlier], wider) != wider {
+                pending.insert(earlier);
             }
         }
     }
     touches
-}
-
-fn reverse_postorder(form: &Form) -> Vec<u32> {
-    let mut ranks = vec![0; form.nodes.len()];
-    let mut is_seen = vec![false; form.nodes.len()];
-    let mut pending = vec![(form.instances[0].entry, false)];
-    let mut rank = form.nodes.len() as u32;
-    while let Some((id, is_finished)) = pending.pop() {
-        if is_finished {
-            (ranks[id as usize], rank) = (rank, rank - 1);
-        } else if !std::mem::replace(&mut is_seen[id as usize], true) {
-            pending.push((id, true));
-            pending.extend(form.followers(id, true).into_iter().rev().map(|next| (next, false)));
-        }
-    }
-    ranks
 }

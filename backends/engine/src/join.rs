@@ -1,130 +1,164 @@
-//! Joins the moves of a state's components by the rules of its shape.
+//! Joins the moves of a state's components by the rules of its shape. This is the inner loop of every search, and it
+//! only looks up what [`Matcher`] has worked out before.
 
 use pahub_data::Evaluated;
+use rustc_hash::FxHashMap;
 
-use crate::Stepper;
-use crate::cache::{EMPTY_LEAF, NONE};
-use crate::firings::{Batch, Pile, Span, notice};
-use crate::plan::Plan;
+use crate::firings::{Batch, Firings, Routed, notice};
+use crate::labels::Labeller;
+use crate::lists::{Interval, NONE, NumberList};
+use crate::matching::{Matcher, Scratch};
+use crate::moves::{MoveTable, NO_MOVES};
+use crate::rule_table::RuleTable;
 use crate::slots::SHAPE_SLOT;
 
 /// What a state's components can do together.
 #[derive(Default)]
-pub(crate) struct Yield {
-    pub firings: Pile,
+pub(crate) struct Enabled {
+    pub firings: NumberList,
     pub notices: u32,
-    /// The components that have exited or are at a valid end.
+    /// How many components have exited or are at a valid end.
     pub ended: usize,
-    posts: Pile,
-    wants: Pile,
+    arrivals: NumberList,
+    partial_joins: NumberList,
 }
 
-impl Yield {
+impl Enabled {
     #[inline]
     fn clear(&mut self) {
         self.firings.clear();
-        self.posts.clear();
-        self.wants.clear();
-        (self.notices, self.ended) = (0, 0);
-    }
-
-    #[inline(always)]
-    fn add(&mut self, batch: &Batch) {
-        self.firings.add(batch.firings);
-        self.wants.add(batch.wants);
+        self.arrivals.clear();
+        self.partial_joins.clear();
+        self.notices = 0;
+        self.ended = 0;
     }
 }
 
-/// The posts of the state in hand, as a linked list for each port.
-#[derive(Default)]
-pub(crate) struct Ports {
-    heads: Vec<Link>,
-    links: Vec<Link>,
-}
-
-/// A head has the signatures of all its posts.
+/// An entry in the linked list of the arrivals at one port. A head has the fingerprints of all its list.
 #[derive(Clone, Copy)]
 struct Link {
-    signature: u64,
+    fingerprint: u64,
     next: u32,
 }
 
-const NO_POSTS: Link = Link { signature: 0, next: NONE };
+const END: Link = Link { fingerprint: 0, next: NONE };
 
-impl Stepper<'_> {
-    /// Finds all firings. With `TRACED`, the slots that they depend on are noted for the run in hand.
-    #[inline]
-    pub(crate) fn join<const TRACED: bool>(
-        &mut self,
-        state: &[u32],
-        plan: &Plan,
-        out: &mut Yield,
-    ) -> Evaluated<()> {
-        out.clear();
-        self.cache.routed[EMPTY_LEAF as usize].shape = state[SHAPE_SLOT as usize];
-        for &position in &plan.components {
-            self.gather::<TRACED>(state, plan, position, out)?;
+pub(crate) struct Joiner<'p> {
+    pub moves: MoveTable<'p>,
+    pub labels: Labeller<'p>,
+    pub firings: Firings,
+    pub spare: Vec<Enabled>,
+    /// By move set: what it does in the shape in which it was last used, and in the earlier ones.
+    routed: Vec<Routed>,
+    routed_earlier: FxHashMap<(u32, u32), Routed>,
+    /// For the state in hand: the head of each port's list, and the link of each arrival.
+    heads: Vec<Link>,
+    links: Vec<Link>,
+    partners: Vec<u32>,
+    scratch: Scratch,
+}
+
+impl<'p> Joiner<'p> {
+    pub fn new(moves: MoveTable<'p>, labels: Labeller<'p>) -> Joiner<'p> {
+        Joiner {
+            moves,
+            labels,
+            firings: Firings::default(),
+            spare: Vec::new(),
+            routed: vec![Routed::NOT_YET],
+            routed_earlier: FxHashMap::default(),
+            heads: Vec::new(),
+            links: Vec::new(),
+            partners: Vec::new(),
+            scratch: Scratch::default(),
         }
-        if out.wants.is_empty() { Ok(()) } else { self.meet(plan, out) }
     }
 
-    /// Finds at least the firings in which a position plays the first role, and looks at few others.
-    pub(crate) fn join_led_by(
+    pub fn bytes(&self) -> usize {
+        self.firings.bytes() + 56 * self.routed_earlier.len()
+    }
+
+    pub fn forget(&mut self) {
+        self.firings.clear();
+        self.routed.truncate(1);
+        self.routed_earlier.clear();
+    }
+
+    /// Finds all firings. With `TRACED`, the slots that they depend on are noted for the run in hand.
+    #[inline]
+    pub fn join<const TRACED: bool>(
+        &mut self,
+        state: &[u32],
+        table: &RuleTable,
+        out: &mut Enabled,
+    ) -> Evaluated<()> {
+        out.clear();
+        self.routed[NO_MOVES as usize].shape = state[SHAPE_SLOT as usize];
+        for &position in &table.components {
+            self.gather::<TRACED>(state, table, position, out)?;
+        }
+        if out.partial_joins.is_empty() { Ok(()) } else { self.meet(table, out) }
+    }
+
+    /// Finds at least the firings in which a position plays the first role, and looks at few other positions.
+    pub fn join_led_by(
         &mut self,
         leader: u32,
         state: &[u32],
-        plan: &Plan,
-        out: &mut Yield,
+        table: &RuleTable,
+        out: &mut Enabled,
     ) -> Evaluated<()> {
         out.clear();
-        self.cache.routed[EMPTY_LEAF as usize].shape = state[SHAPE_SLOT as usize];
-        self.gather::<true>(state, plan, leader, out)?;
-        let mut others = self.spare_yields.pop().unwrap_or_default();
+        self.routed[NO_MOVES as usize].shape = state[SHAPE_SLOT as usize];
+        self.gather::<true>(state, table, leader, out)?;
+        let mut others = self.spare.pop().unwrap_or_default();
         others.clear();
-        let mut partners = std::mem::take(&mut self.spare_positions);
-        let joints =
-            out.wants.iter().map(|&want| &plan.joints[self.firings.wants[want as usize].joint as usize]);
-        let ports = joints.flat_map(|joint| joint.ports.iter().skip(1));
+        let mut partners = std::mem::take(&mut self.partners);
+        let rules = out
+            .partial_joins
+            .iter()
+            .map(|&join| &table.rules[self.firings.partial_joins[join as usize].rule as usize]);
+        let ports = rules.flat_map(|rule| rule.ports.iter().skip(1));
         partners.clear();
-        partners.extend(ports.flat_map(|&port| &plan.ports[port as usize].players));
+        partners.extend(ports.flat_map(|&port| &table.ports[port as usize].players));
         partners.sort_unstable();
         partners.dedup();
         for &partner in partners.iter().filter(|&&partner| partner != leader) {
-            self.gather::<true>(state, plan, partner, &mut others)?;
+            self.gather::<true>(state, table, partner, &mut others)?;
         }
         let has_rivals = !partners.is_empty() && (out.notices | others.notices) & notice::UNLESS != 0;
-        others.posts.iter().for_each(|&first| out.posts.add(Span { first, count: 1 }));
-        self.spare_positions = partners;
-        self.spare_yields.push(others);
+        others.arrivals.iter().for_each(|&first| out.arrivals.add(Interval { first, count: 1 }));
+        self.partners = partners;
+        self.spare.push(others);
         match has_rivals {
-            true => self.join::<true>(state, plan, out),
-            false => self.meet(plan, out),
+            true => self.join::<true>(state, table, out),
+            false => self.meet(table, out),
         }
     }
 
+    /// Adds what the component at a position does alone, and what it offers to partners.
     #[inline(always)]
     fn gather<const TRACED: bool>(
         &mut self,
         state: &[u32],
-        plan: &Plan,
+        table: &RuleTable,
         position: u32,
-        out: &mut Yield,
+        out: &mut Enabled,
     ) -> Evaluated<()> {
-        let trees = self.trees_of::<TRACED>(state, position);
+        let trees = self.moves.trees_of::<TRACED>(state, position);
         let shape = state[SHAPE_SLOT as usize];
         let mut notices = 0;
         for tree in trees.numbers() {
-            let leaf = self.leaf_of::<TRACED>(state, position, trees, tree)?;
-            let mut routed = &self.cache.routed[leaf as usize];
-            if routed.shape != shape {
-                self.route(plan, shape, position, leaf)?;
-                routed = &self.cache.routed[leaf as usize];
-            }
+            let set = self.moves.set_of::<TRACED>(state, position, trees, tree)?;
+            let routed = match self.routed.get(set as usize) {
+                Some(routed) if routed.shape == shape => routed,
+                _ => self.route(table, shape, position, set)?,
+            };
             notices |= routed.batch.notices;
             out.firings.add(routed.batch.firings);
-            if !plan.ports.is_empty() || routed.batch.wants.count != 0 {
-                out.wants.add(routed.batch.wants);
-                out.posts.add(routed.posts);
+            if !table.ports.is_empty() || routed.batch.partial_joins.count != 0 {
+                out.partial_joins.add(routed.batch.partial_joins);
+                out.arrivals.add(routed.arrivals);
             }
         }
         out.notices |= notices;
@@ -132,49 +166,76 @@ impl Stepper<'_> {
         Ok(())
     }
 
-    fn meet(&mut self, plan: &Plan, out: &mut Yield) -> Evaluated<()> {
-        let Ports { heads, links } = &mut self.ports;
-        if heads.len() < plan.ports.len() {
-            heads.resize(plan.ports.len(), NO_POSTS);
+    fn matcher<'a>(&'a mut self, table: &'a RuleTable) -> Matcher<'a, 'p> {
+        Matcher {
+            table,
+            moves: &mut self.moves,
+            labels: &mut self.labels,
+            firings: &mut self.firings,
+            scratch: &mut self.scratch,
         }
-        if links.len() < out.posts.len() {
-            links.resize(out.posts.len(), NO_POSTS);
+    }
+
+    /// Makes a move set serve a shape.
+    #[inline(never)]
+    fn route(&mut self, table: &RuleTable, shape: u32, position: u32, set: u32) -> Evaluated<&Routed> {
+        self.routed.resize(self.routed.len().max(set as usize + 1), Routed::NOT_YET);
+        let last = self.routed[set as usize];
+        let mut known = None;
+        if last.shape != NONE {
+            self.routed_earlier.entry((set, last.shape)).or_insert(last);
+            known = self.routed_earlier.get(&(set, shape)).copied();
         }
-        for (index, (&post, link)) in out.posts.iter().zip(links).enumerate().rev() {
-            let post = &self.firings.posts[post as usize];
-            let head = &mut heads[post.port as usize];
-            *link = Link { signature: post.signature, next: head.next };
-            *head = Link { signature: head.signature | post.signature, next: index as u32 };
+        self.routed[set as usize] = match known {
+            Some(routed) => routed,
+            None => self.matcher(table).route(shape, position, set)?,
+        };
+        Ok(&self.routed[set as usize])
+    }
+
+    fn meet(&mut self, table: &RuleTable, out: &mut Enabled) -> Evaluated<()> {
+        if self.heads.len() < table.ports.len() {
+            self.heads.resize(table.ports.len(), END);
         }
-        let result = self.serve_wants(plan, out);
-        for &post in out.posts.iter() {
-            self.ports.heads[self.firings.posts[post as usize].port as usize] = NO_POSTS;
+        if self.links.len() < out.arrivals.len() {
+            self.links.resize(out.arrivals.len(), END);
+        }
+        for (index, (&arrival, link)) in out.arrivals.iter().zip(&mut self.links).enumerate().rev() {
+            let arrival = &self.firings.arrivals[arrival as usize];
+            let head = &mut self.heads[arrival.port as usize];
+            *link = Link { fingerprint: arrival.fingerprint, next: head.next };
+            *head = Link { fingerprint: head.fingerprint | arrival.fingerprint, next: index as u32 };
+        }
+        let result = self.extend_partial_joins(table, out);
+        for &arrival in out.arrivals.iter() {
+            self.heads[self.firings.arrivals[arrival as usize].port as usize] = END;
         }
         result
     }
 
+    /// Extends each partial join by each arrival that may fit its next role. That can add further partial joins.
     #[inline(always)]
-    fn serve_wants(&mut self, plan: &Plan, out: &mut Yield) -> Evaluated<()> {
-        let mut served = 0;
-        while let Some(&number) = out.wants.get(served) {
-            served += 1;
-            let want = &self.firings.wants[number as usize];
-            let Some(head) = self.ports.heads.get(want.port as usize) else {
-                self.add_meeting(plan, number, NONE, out)?;
+    fn extend_partial_joins(&mut self, table: &RuleTable, out: &mut Enabled) -> Evaluated<()> {
+        let mut done = 0;
+        while let Some(&number) = out.partial_joins.get(done) {
+            done += 1;
+            let join = &self.firings.partial_joins[number as usize];
+            let Some(head) = self.heads.get(join.port as usize) else {
+                self.add_meeting(table, number, NONE, out)?;
                 continue;
             };
             let lacks_player = || {
-                let later = &plan.joints[want.joint as usize].ports[want.filled as usize + 1..];
-                later.iter().any(|&port| self.ports.heads[port as usize].next == NONE)
+                let later = &table.rules[join.rule as usize].ports[join.filled as usize + 1..];
+                later.iter().any(|&port| self.heads[port as usize].next == NONE)
             };
-            if head.signature & want.signature == 0 || !want.is_last && lacks_player() {
+            if head.fingerprint & join.fingerprint == 0 || !join.is_last && lacks_player() {
                 continue;
             }
-            let signature = want.signature;
+            let fingerprint = join.fingerprint;
             let mut index = head.next as usize;
-            while let Some(&link) = self.ports.links.get(index) {
-                if link.signature & signature != 0 {
-                    self.add_meeting(plan, number, out.posts[index], out)?;
+            while let Some(&link) = self.links.get(index) {
+                if link.fingerprint & fingerprint != 0 {
+                    self.add_meeting(table, number, out.arrivals[index], out)?;
                 }
                 index = link.next as usize;
             }
@@ -183,31 +244,37 @@ impl Stepper<'_> {
     }
 
     #[inline(always)]
-    fn add_meeting(&mut self, plan: &Plan, want: u32, post: u32, out: &mut Yield) -> Evaluated<()> {
-        let key = u64::from(want) << 32 | u64::from(post);
+    fn add_meeting(
+        &mut self,
+        table: &RuleTable,
+        join: u32,
+        arrival: u32,
+        out: &mut Enabled,
+    ) -> Evaluated<()> {
+        let key = u64::from(join) << 32 | u64::from(arrival);
         let batch = match self.firings.meetings.get(&key) {
             Some(batch) if batch.notices & notice::BY_NAMES == 0 => *batch,
-            known => self.unusual_meeting(plan, key, known.is_some())?,
+            known => self.unusual_meeting(table, key, known.is_some())?,
         };
-        out.add(&batch);
+        out.firings.add(batch.firings);
+        out.partial_joins.add(batch.partial_joins);
         out.notices |= batch.notices;
         Ok(())
     }
 
+    /// A meeting that is new, or that depends on the names which the environment knows.
     #[inline(never)]
-    fn unusual_meeting(&mut self, plan: &Plan, key: u64, by_names: bool) -> Evaluated<Batch> {
-        if by_names {
-            let names = self.known_names();
-            if let Some(&batch) = self.firings.meetings_by_names.get(&(key, names)) {
-                return Ok(batch);
-            }
+    fn unusual_meeting(&mut self, table: &RuleTable, key: u64, is_by_names: bool) -> Evaluated<Batch> {
+        if is_by_names
+            && let Some(&batch) = self.firings.meetings_by_names.get(&(key, self.moves.known_names()))
+        {
+            return Ok(batch);
         }
-        self.names.was_consulted = false;
-        let mut batch = self.negotiate_meeting(plan, (key >> 32) as u32, key as u32)?;
-        if self.names.was_consulted {
+        self.moves.names.was_consulted = false;
+        let mut batch = self.matcher(table).meet((key >> 32) as u32, key as u32)?;
+        if self.moves.names.was_consulted {
             batch.notices |= notice::BY_NAMES;
-            let names = self.known_names();
-            self.firings.meetings_by_names.insert((key, names), batch);
+            self.firings.meetings_by_names.insert((key, self.moves.known_names()), batch);
         }
         self.firings.meetings.insert(key, batch);
         Ok(batch)

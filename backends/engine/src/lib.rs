@@ -1,46 +1,60 @@
-//! The linear form of a model, and its one successor function.
+//! The one successor function of a model, compiled from its linear form.
 //!
-//! A state is a vector of small codes: its shape (the tree of running operators), the cells of the shared
-//! variables, and the sequential components at the leaves of the shape. A component's moves are computed once for
-//! each value of what it reads, and the synchronisation rules of the shape join them at run time.
+//! A state is a vector of *slots*, each with a small *code* that stands for a value. Slot 0 has the shape, the next
+//! have the cells of the shared variables, and the others have one component each. For `a!1 | a?x`, a thread finds
+//! the successors with these objects, each of which owns the one above it:
+//!
+//! | Object | Job | For `a!1 \| a?x` |
+//! |---|---|---|
+//! | `Interpreter` | Runs one component through its silent nodes, to find its *moves*. | The *closed* move `a!1`, and the *open* move `a?x`, whose offer is a *hole*. |
+//! | `MoveTable` | Is the memo table of moves, by a component's code and the cells that it read. | |
+//! | `Joiner` | Joins moves into *firings* by the rules of the shape, and remembers each join. | Both moves, with `x` = 1. |
+//! | `Runs` | Follows a firing through an atomic run or a change of shape, which gives a *step*. | The firing is a step already. |
+//! | [`Stepper`] | Keeps the steps of the highest priority, and bounds the memo tables. | One step: a label, and new codes for two slots. |
+//!
+//! So the usual state is expanded by walking a few decision trees and copying numbers, and no expression is evaluated.
+//! A [`Reducer`] drops steps by partial-order reduction, and an [`Inspector`] reads a state in the source's terms.
+//! All threads share one [`Network`].
 //!
 //! Internal to pahub: any release may change this interface.
 
 mod ample;
-mod analysis;
-mod arcs;
-mod build;
-mod cache;
-mod casting;
+mod compile;
+mod compiled;
 mod decisions;
-mod describe;
-mod filter;
+mod dependencies;
 mod firings;
 mod footprints;
-mod form;
 mod guards;
+mod inspect;
+mod instructions;
+mod interpreter;
 mod join;
 mod labels;
+mod lists;
+mod matching;
+mod moves;
 mod names;
+mod narration;
 mod network;
-mod plan;
-mod rules;
+mod reduce;
+mod rule_table;
 mod runs;
-mod settle;
-mod sight;
 mod silent;
 mod slots;
 mod stepper;
 mod steps;
 mod stubborn;
+mod trace;
 mod tree;
 mod usage;
 mod walk;
 
-pub use ample::Preserved;
-pub use describe::{Account, Participant};
-pub use network::{Network, Options};
+pub use compiled::{Options, Usage};
+pub use inspect::Inspector;
+pub use narration::{Account, Participant};
+pub use network::Network;
 pub use pahub_data::{Evaluated, Fault};
-pub use stepper::{FIRST_PASSING_STEP, Stepper};
-pub use steps::{Marks, Step, Steps};
-pub use usage::Usage;
+pub use reduce::Reducer;
+pub use stepper::Stepper;
+pub use steps::{FIRST_PASSING_STEP, Marks, Preserved, Step, Steps};

@@ -2,11 +2,9 @@
 
 use std::sync::{Arc, Mutex};
 
-use pahub_data::{Cell, Value};
-use pahub_ir::Type;
+use pahub_data::Value;
+use pahub_ir::{Cell, Type};
 use rustc_hash::FxHashMap;
-
-use crate::Stepper;
 
 pub(crate) const SHAPE_SLOT: u32 = 0;
 pub(crate) const FIRST_CELL: u32 = 1;
@@ -109,18 +107,9 @@ impl<'n> Coder<'n> {
             }
         }
     }
-}
 
-impl Stepper<'_> {
-    /// What a code stands for, in words that another process can import. None if the codes of the slot are the same
-    /// everywhere. Code 0 always is.
-    pub fn export(&mut self, slot: u32, code: u32) -> Option<Vec<u64>> {
-        let value = self.coder.decode(slot, code);
-        let is_listed = matches!(self.coder.codings[slot as usize], Coding::Listed(..));
-        is_listed.then(|| self.network.program.heap.export(&[value]))
-    }
-
-    pub fn import(&mut self, slot: u32, words: &[u64]) -> u32 {
-        self.coder.encode(slot, self.network.program.heap.import(words)[0])
+    /// Whether the codes of a slot that has been used stand for whatever this process met first.
+    pub fn is_listed(&self, slot: u32) -> bool {
+        matches!(self.codings[slot as usize], Coding::Listed(..))
     }
 }

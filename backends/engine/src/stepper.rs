@@ -1,125 +1,64 @@
 //! The successor function.
 
-use pahub_data::{Evaluated, Machine};
+use std::sync::atomic::Ordering;
+
+use pahub_data::Evaluated;
 use pahub_ir::Mark;
 
-use crate::Network;
-use crate::ample::Profiles;
-use crate::cache::Cache;
-use crate::casting::Casting;
-use crate::describe::Narration;
-use crate::firings::{Effect, Firings, Pile, Routed, Span, notice};
-use crate::join::{Ports, Yield};
-use crate::names::Names;
-use crate::plan::Plan;
-use crate::runs::{Run, Way};
-use crate::settle::{NO_STACK, Place, Runner, Stack};
-use crate::sight::Sights;
-use crate::slots::{Coder, FIRST_CELL, SHAPE_SLOT};
-use crate::steps::{Marks, Step, Steps};
-use crate::stubborn::Sets;
-use crate::tree::NO_POSITION;
+use crate::firings::{Effect, notice};
+use crate::join::{Enabled, Joiner};
+use crate::labels::Labeller;
+use crate::lists::{Interval, NumberList};
+use crate::moves::MoveTable;
+use crate::narration::{Account, Narration};
+use crate::network::Network;
+use crate::rule_table::RuleTable;
+use crate::runs::{Path, Runs};
+use crate::slots::FIRST_CELL;
+use crate::steps::{FIRST_PASSING_STEP, Marks, Step, Steps};
 
-/// Steps with numbers from this one on last only until the next state is expanded.
-pub const FIRST_PASSING_STEP: u32 = 1 << 31;
-/// Firings are forgotten when they take about so many bytes, by how much the search has gained from them.
-const FIRINGS_BYTES: std::ops::Range<usize> = 1 << 20..96 << 20;
+/// The joins are forgotten when they take about so many bytes, by how much the search has gained from them.
+const JOIN_BYTES: std::ops::Range<usize> = 1 << 20..96 << 20;
 
-/// One thread's means to find successors, with its own caches.
+/// One thread's means to find successors, with its own memo tables.
 pub struct Stepper<'p> {
-    pub(crate) network: &'p Network,
-    pub(crate) runner: Runner<'p>,
-    pub(crate) coder: Coder<'p>,
-    pub(crate) cache: Cache<'p>,
-    pub(crate) firings: Firings,
-    pub(crate) casting: Casting,
-    pub(crate) ports: Ports,
-    pub(crate) run: Run,
-    pub(crate) profiles: Profiles,
-    pub(crate) sets: Sets,
-    pub(crate) sights: Sights,
-    pub(crate) names: Names,
-    pub(crate) has_names: bool,
-    /// Whether any firing so far has had one.
-    pub(crate) has_priorities: bool,
-    /// Whether an assertion fails in any firing so far.
-    pub(crate) has_failures: bool,
-    /// Whether the caches have grown since their size was last looked at.
-    pub(crate) has_grown: bool,
-    pub(crate) needs_labels: bool,
-    pub(crate) first_component: u32,
-    /// The source state, if the model has names.
-    pub(crate) source: Vec<u32>,
-    /// If accounts of the steps are wanted.
-    pub(crate) narration: Option<Narration>,
-    /// The steps of the state in hand that are not remembered, and its marks.
-    pub(crate) passing: Steps,
-    pub(crate) spare_yields: Vec<Yield>,
-    pub(crate) spare_positions: Vec<u32>,
-    numbers: Pile,
+    pub(crate) runs: Runs<'p>,
+    /// The steps of the state last expanded.
+    numbers: NumberList,
     expansions: usize,
+    /// The number of expansions when the joins were last forgotten.
     forgotten_at: usize,
-    plans: Vec<Option<&'p Plan>>,
 }
 
 impl<'p> Stepper<'p> {
     pub fn new(network: &'p Network) -> Stepper<'p> {
-        let cells = &network.program.cells;
+        let joiner =
+            Joiner::new(MoveTable::new(&network.compiled), Labeller::new(&network.compiled, &network.labels));
         Stepper {
-            network,
-            runner: Runner::new(&network.form, Machine::new(&network.program)),
-            coder: Coder::new(&network.dictionaries, cells),
-            cache: Cache::new(cells.len()),
-            firings: Firings::default(),
-            casting: Casting::default(),
-            ports: Ports::default(),
-            run: Run::default(),
-            profiles: Profiles::default(),
-            sets: Sets::default(),
-            sights: Sights::default(),
-            names: Names::default(),
-            has_names: !network.model().families.is_empty() || !network.model().public_names.is_empty(),
-            has_priorities: false,
-            has_failures: false,
-            has_grown: false,
-            needs_labels: true,
-            first_component: network.first_component(),
-            source: Vec::new(),
-            narration: None,
-            passing: Steps::default(),
-            spare_yields: Vec::new(),
-            spare_positions: Vec::new(),
-            numbers: Pile::default(),
+            runs: Runs::new(network, joiner),
+            numbers: NumberList::default(),
             expansions: 0,
             forgotten_at: 0,
-            plans: Vec::new(),
         }
+    }
+
+    /// A stepper that gives [`Self::accounts`] of its steps, at some cost.
+    pub fn describing(network: &'p Network) -> Stepper<'p> {
+        let mut stepper = Stepper::new(network);
+        stepper.runs.narration = Some(Narration::default());
+        stepper.moves().interpreter.is_describing = true;
+        stepper
     }
 
     /// Makes every label 0, for a search that does not look at them.
-    pub fn without_labels(self) -> Self {
-        Stepper { needs_labels: false, ..self }
+    pub fn without_labels(mut self) -> Self {
+        self.runs.joiner.labels.is_on = false;
+        self
     }
 
-    pub(crate) fn first_state(&mut self) -> Evaluated<Vec<u32>> {
-        let network = self.network;
-        let machine = &mut self.runner.machine;
-        machine.extend_to(network.frame_size);
-        for (address, value) in &network.initial_values {
-            machine.assign(address, value, 0, &mut Vec::new())?;
-        }
-        let mut state = vec![0];
-        state.extend((FIRST_CELL..).zip(&machine.cells).map(|(slot, &value)| self.coder.encode(slot, value)));
-        self.runner.reset(NO_POSITION);
-        self.runner.machine.extend_to(network.form.instances[0].frame_size);
-        let term = self.runner.settle(Place {
-            node: network.form.instances[0].entry,
-            base: 0,
-            stack: Stack::Stored(NO_STACK),
-        });
-        self.plant(self.unfold(term, 0, None), true, &mut state)?;
-        self.renumber(&mut state);
-        Ok(state)
+    #[inline]
+    pub(crate) fn moves(&mut self) -> &mut MoveTable<'p> {
+        &mut self.runs.joiner.moves
     }
 
     /// Replaces the contents of `steps` by the transitions of a state.
@@ -127,14 +66,29 @@ impl<'p> Stepper<'p> {
         self.expand(state).map(|()| self.copy_steps(steps))
     }
 
+    /// The transitions of a state with, if this stepper is describing, an account of each.
+    pub fn accounts(&mut self, state: &[u32], steps: &mut Steps) -> Evaluated<Vec<Account>> {
+        if let Some(narration) = &mut self.runs.narration {
+            *narration = Narration::of(state.len() as u32 - self.runs.network.compiled.first_component);
+        }
+        self.successors(state, steps)?;
+        Ok(self
+            .runs
+            .narration
+            .as_mut()
+            .map(|narration| std::mem::take(&mut narration.accounts))
+            .unwrap_or_default())
+    }
+
     /// Replaces the contents of `steps` by the transitions of the state last expanded.
     pub fn copy_steps(&self, steps: &mut Steps) {
         steps.clear();
         steps.marks = self.marks();
         for &number in self.step_numbers() {
-            let ((step, writes), first) = (self.step(number), steps.writes.len());
+            let (step, writes) = self.step(number);
+            let first = steps.writes.len();
             steps.writes.extend(writes.iter().copied());
-            steps.list.push(Step { writes: Span::between(first, steps.writes.len()), ..*step });
+            steps.list.push(Step { writes: Interval::between(first, steps.writes.len()), ..*step });
         }
     }
 
@@ -147,49 +101,56 @@ impl<'p> Stepper<'p> {
 
     #[inline]
     pub fn epoch(&self) -> u64 {
-        self.firings.epoch
+        self.runs.joiner.firings.epoch
     }
 
+    /// The marks of the state last expanded.
     #[inline]
     pub fn marks(&self) -> Marks {
-        self.passing.marks
+        self.runs.passing.marks
+    }
+
+    /// The private names that the state last expanded holds and that have shown in a label, as labels spell them.
+    pub fn shown_names(&mut self) -> Vec<String> {
+        let MoveTable { names, interpreter, .. } = self.moves();
+        names.spell_shown(interpreter)
     }
 
     /// A step, and the slots that it may change with their new codes.
     #[inline]
     pub fn step(&self, number: u32) -> (&Step, &[(u32, u32)]) {
+        let Runs { passing, joiner, .. } = &self.runs;
         let (step, writes) = match number.checked_sub(FIRST_PASSING_STEP) {
-            Some(index) => (&self.passing.list[index as usize], &self.passing.writes),
-            None => (&self.firings.list[number as usize].step, &self.firings.writes),
+            Some(index) => (&passing.list[index as usize], &passing.writes),
+            None => (&joiner.firings.list[number as usize].step, &joiner.firings.writes),
         };
         (step, step.writes.of(writes))
     }
 
     /// Finds the transitions of a state, and leaves them in [`Self::step_numbers`].
     pub fn expand(&mut self, state: &[u32]) -> Evaluated<()> {
-        let plan = self.plan(state)?;
+        let table = self.runs.rule_table(state)?;
         self.expansions += 1;
-        if self.has_grown {
-            self.make_room(plan);
+        if self.moves().has_grown {
+            self.make_room(table);
         }
-        if self.has_names {
-            self.source.clear();
-            self.source.extend_from_slice(state);
-            self.forget_source_names();
+        let joiner = &mut self.runs.joiner;
+        if joiner.moves.compiled.has_names {
+            joiner.moves.names.set_source(state);
         }
-        let mut found = self.spare_yields.pop().unwrap_or_default();
-        self.join::<false>(state, plan, &mut found)?;
-        let unended = u8::from(found.ended < plan.components.len()) << Mark::End as u8;
-        self.passing.marks = Marks(found.notices as u8 & !unended);
-        match found.notices & (notice::INDIRECT | notice::UNLESS | plan.silent_notices) {
-            0 => std::mem::swap(&mut self.numbers, &mut found.firings),
-            _ => self.resolve(plan, state, &mut found)?,
+        let mut enabled = joiner.spare.pop().unwrap_or_default();
+        joiner.join::<false>(state, table, &mut enabled)?;
+        let unended = u8::from(enabled.ended < table.components.len()) << Mark::End as u8;
+        self.runs.passing.marks = Marks(enabled.notices as u8 & !unended);
+        match enabled.notices & (notice::INDIRECT | notice::UNLESS | notice::silent(table.has_stacks)) {
+            0 => std::mem::swap(&mut self.numbers, &mut enabled.firings),
+            _ => self.resolve(table, state, &mut enabled)?,
         }
-        self.spare_yields.push(found);
-        if self.has_priorities {
+        self.runs.joiner.spare.push(enabled);
+        if self.runs.joiner.firings.has_priorities {
             self.keep_most_urgent();
         }
-        if self.has_failures {
+        if self.runs.joiner.firings.has_failures {
             self.note_failure();
         }
         Ok(())
@@ -197,62 +158,50 @@ impl<'p> Stepper<'p> {
 
     #[cold]
     fn note_failure(&self) {
-        if !self.network.has_met_failure() && self.numbers.iter().any(|&number| self.step(number).0.fails) {
-            self.network.has_met_failure.store(true, std::sync::atomic::Ordering::Relaxed);
+        let network = self.runs.network;
+        if !network.has_met_failure() && self.numbers.iter().any(|&number| self.step(number).0.fails) {
+            network.has_met_failure.store(true, Ordering::Relaxed);
         }
     }
 
     /// Turns firings into steps.
     #[inline(never)]
-    fn resolve(&mut self, plan: &'p Plan, state: &[u32], found: &mut Yield) -> Evaluated<()> {
+    fn resolve(&mut self, table: &'p RuleTable, state: &[u32], enabled: &mut Enabled) -> Evaluated<()> {
+        let runs = &mut self.runs;
         self.numbers.clear();
-        self.passing.clear();
-        self.run.start_state();
-        if found.notices & notice::UNLESS != 0 {
-            self.select(found, Way::default());
+        runs.start_state();
+        if enabled.notices & notice::UNLESS != 0 {
+            runs.select(enabled, Path::default());
         }
         // A run that cannot start must not be followed, since it might meet a run-time error.
-        if self.has_priorities {
-            let priority = |firing: &u32| self.firings.list[*firing as usize].step.priority;
-            let highest = found.firings.iter().map(priority).max();
-            found.firings.retain(|firing| Some(priority(firing)) == highest);
+        if runs.joiner.firings.has_priorities {
+            let priority = |firing: &u32| runs.joiner.firings.list[*firing as usize].step.priority;
+            let highest = enabled.firings.iter().map(priority).max();
+            enabled.firings.retain(|firing| Some(priority(firing)) == highest);
         }
-        for &firing in found.firings.iter() {
-            let steps = match self.firings.list[firing as usize].effect {
-                Effect::Known => Span { first: firing, count: 1 },
-                Effect::Run(tree) => self.run_steps(plan, state, firing, tree)?,
-                Effect::Varies => {
-                    self.passing_steps(|stepper| stepper.fire(plan, state, state, firing, Way::default()))?
-                }
-            };
-            self.numbers.add(steps);
+        for &firing in enabled.firings.iter() {
+            self.numbers.add(match runs.joiner.firings.list[firing as usize].effect {
+                Effect::Known => Interval { first: firing, count: 1 },
+                Effect::Run(tree) => runs.remembered_steps(table, state, firing, tree)?,
+                Effect::Varies => runs.steps_of(table, state, firing)?,
+            });
         }
-        if found.notices & plan.silent_notices != 0 {
-            let steps =
-                self.passing_steps(|stepper| stepper.expand_silently(plan, state, state, Way::default()))?;
-            self.numbers.add(steps);
+        if enabled.notices & notice::silent(table.has_stacks) != 0 {
+            self.numbers
+                .add(runs.passing_steps(|runs| runs.expand_silently(table, state, state, Path::default()))?);
         }
         Ok(())
     }
 
-    /// The numbers of the steps that something emits.
-    pub(crate) fn passing_steps(&mut self, emit: impl FnOnce(&mut Self) -> Evaluated<()>) -> Evaluated<Span> {
-        let first = self.passing.list.len();
-        emit(self)?;
-        let span = Span::between(first, self.passing.list.len());
-        Ok(Span { first: FIRST_PASSING_STEP + span.first, ..span })
-    }
-
     fn keep_most_urgent(&mut self) {
-        let priority = |stepper: &Self, number: u32| stepper.step(number).0.priority;
-        let priorities = self.numbers.iter().map(|&number| priority(self, number));
+        let priorities = self.numbers.iter().map(|&number| self.step(number).0.priority);
         let (lowest, highest) =
             priorities.fold((i32::MAX, i32::MIN), |(low, high), own| (low.min(own), high.max(own)));
         if lowest >= highest {
             return;
         }
-        if let Some(Narration { accounts, .. }) = &mut self.narration {
-            let mut steps = self.passing.list.iter();
+        if let Some(Narration { accounts, .. }) = &mut self.runs.narration {
+            let mut steps = self.runs.passing.list.iter();
             accounts.retain(|_| steps.next().is_some_and(|step| step.priority == highest));
         }
         self.retain_steps(|step| step.priority == highest);
@@ -260,7 +209,7 @@ impl<'p> Stepper<'p> {
 
     pub(crate) fn keep_numbers(&mut self, numbers: &[u32]) {
         self.numbers.clear();
-        numbers.iter().for_each(|&first| self.numbers.add(Span { first, count: 1 }));
+        numbers.iter().for_each(|&first| self.numbers.add(Interval { first, count: 1 }));
     }
 
     pub(crate) fn retain_steps(&mut self, keep: impl Fn(&Step) -> bool) {
@@ -269,30 +218,20 @@ impl<'p> Stepper<'p> {
         self.numbers = numbers;
     }
 
-    /// Forgets what is remembered if it is much. To be called only while nothing refers to it.
+    /// Empties the memo tables if they are large. Nothing may refer to them while this runs.
     #[cold]
-    fn make_room(&mut self, plan: &Plan) {
-        self.has_grown = false;
-        let is_alone = plan.components.len() == 1 && self.first_component == FIRST_CELL;
-        let bytes = self.firings.bytes();
+    fn make_room(&mut self, table: &RuleTable) {
+        let joiner = &mut self.runs.joiner;
+        joiner.moves.has_grown = false;
+        let is_alone = table.components.len() == 1 && joiner.moves.compiled.first_component == FIRST_CELL;
+        let bytes = joiner.bytes();
         let recent = self.expansions - self.forgotten_at;
-        // Firings that took long to fill their room are cheap to make again.
+        // Joins that took long to fill their room are cheap to make again.
         let earned = if recent > bytes / 8 { 0 } else { 4 * self.expansions };
-        let limit = earned.clamp(FIRINGS_BYTES.start, FIRINGS_BYTES.end).max(self.cache.bytes());
-        if self.cache.make_room(is_alone, self.expansions) || bytes > limit {
+        let limit = earned.clamp(JOIN_BYTES.start, JOIN_BYTES.end).max(joiner.moves.bytes());
+        if joiner.moves.make_room(is_alone, self.expansions) || bytes > limit {
             self.forgotten_at = self.expansions;
-            self.firings.clear();
-            self.cache.routed.fill(Routed::NOT_YET);
+            joiner.forget();
         }
-    }
-
-    #[inline]
-    pub(crate) fn plan(&mut self, state: &[u32]) -> Evaluated<&'p Plan> {
-        let shape = state[SHAPE_SLOT as usize];
-        if let Some(Some(plan)) = self.plans.get(shape as usize) {
-            return Ok(plan);
-        }
-        self.plans.resize(self.plans.len().max(shape as usize + 1), None);
-        Ok(self.plans[shape as usize].insert(self.network.plan(self.coder.decode(SHAPE_SLOT, shape))?))
     }
 }

@@ -2,7 +2,19 @@
 
 use pahub_ir::Mark;
 
-use crate::firings::Span;
+use crate::lists::Interval;
+
+/// Steps with numbers from this one on last only until the next state is expanded.
+pub const FIRST_PASSING_STEP: u32 = 1 << 31;
+
+/// What a reduced graph must still have.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Preserved {
+    /// Deadlocks, failed assertions, run-time errors, and the runs of the observed expressions up to stuttering.
+    Runs,
+    /// Divergence-sensitive branching bisimilarity.
+    Branching,
+}
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Marks(pub(crate) u8);
@@ -25,7 +37,7 @@ pub struct Step {
     /// The position of the component that plays the first role, or `u32::MAX` if the step starts it.
     pub leader: u32,
     pub(crate) priority: i32,
-    pub(crate) writes: Span,
+    pub(crate) writes: Interval,
 }
 
 /// The transitions of one state, in an order that depends on the state alone. Two may be equal.

@@ -3,90 +3,17 @@
 //!
 //! No step is put off for ever, because each step of a set lowers the marking in a lexicographic order of the places.
 
-use std::collections::BTreeSet;
-
 use pahub_data::{Tag, Value};
-use pahub_ir::{Expr, Model};
 
-use crate::arcs::{self, Arcs};
-use crate::cache::NONE;
-use crate::slots::FIRST_CELL;
-use crate::{FIRST_PASSING_STEP, Preserved, Stepper};
+use crate::dependencies::{Dependencies, Scapegoat};
+use crate::interpreter::Interpreter;
+use crate::slots::{Coder, FIRST_CELL};
+use crate::stepper::Stepper;
+use crate::steps::{FIRST_PASSING_STEP, Preserved};
 
-/// Each place has a list of the transitions that have each of these roles.
-#[derive(Clone, Copy)]
-enum Role {
-    Needs,
-    Inspects,
-    Raises,
-    Lowers,
-}
-
-const ROLES: usize = 4;
-
-fn lists(places: &BTreeSet<usize>, role: Role) -> impl Iterator<Item = u32> {
-    places.iter().map(move |place| (place * ROLES + role as usize) as u32)
-}
-
-/// The lists that a set must hold if it holds a transition.
-struct Demands {
-    if_enabled: Vec<u32>,
-    /// If it is disabled by a counter, one list will do: the slot, its least value, and that list.
-    scapegoats: Vec<(u32, i64, u32)>,
-    if_disabled: Vec<u32>,
-    is_observed: bool,
-}
-
-pub(crate) struct Dependencies {
-    /// By process.
-    numbers: Vec<u32>,
-    demands: Vec<Demands>,
-    lists: Vec<Vec<u32>>,
-    /// By cell: the rank of its place.
-    ranks: Vec<u32>,
-}
-
-impl Dependencies {
-    pub fn of(model: &Model, observed: &[Expr]) -> Option<Dependencies> {
-        let by_process = arcs::transitions(model)?;
-        let transitions: Vec<&Arcs> = by_process.iter().flatten().collect();
-        let mut ranks = Vec::new();
-        let mut slots = Vec::new();
-        let mut seen = BTreeSet::new();
-        for (shared, rank) in model.shared.iter().zip(arcs::ranks(model, &transitions)) {
-            slots.push(FIRST_CELL + ranks.len() as u32);
-            ranks.resize(ranks.len() + shared.ty.cells_of_place()?, rank);
-        }
-        observed.iter().for_each(|expr| arcs::places_in(expr, &mut seen));
-        let mut all = vec![Vec::new(); model.shared.len() * ROLES];
-        for (number, arcs) in (0..).zip(&transitions) {
-            let reads = lists(&arcs.needs, Role::Needs).chain(lists(&arcs.inspects, Role::Inspects));
-            let writes = lists(&arcs.raises, Role::Raises).chain(lists(&arcs.lowers, Role::Lowers));
-            reads.chain(writes).for_each(|list| all[list as usize].push(number));
-        }
-        let demands = transitions.iter().map(|arcs| {
-            let changers = || lists(&arcs.inspects, Role::Raises).chain(lists(&arcs.inspects, Role::Lowers));
-            let rivals = lists(&arcs.needs, Role::Lowers).chain(lists(&arcs.lowers, Role::Needs));
-            let inspectors = lists(&arcs.lowers, Role::Inspects).chain(lists(&arcs.raises, Role::Inspects));
-            let feeders = lists(&arcs.needs, Role::Raises).filter(|_| arcs.has_bindings);
-            let scapegoat = |&(place, least): &(usize, i64)| {
-                (slots[place], least, (place * ROLES + Role::Raises as usize) as u32)
-            };
-            Demands {
-                if_enabled: rivals.chain(inspectors).chain(changers()).chain(feeders).collect(),
-                scapegoats: arcs.thresholds.iter().map(scapegoat).collect(),
-                if_disabled: lists(&arcs.needs, Role::Raises).chain(changers()).collect(),
-                is_observed: !arcs.raises.is_disjoint(&seen) || !arcs.lowers.is_disjoint(&seen),
-            }
-        });
-        let mut next = 0..;
-        let numbers = by_process.iter().map(|arcs| arcs.as_ref().and_then(|_| next.next()).unwrap_or(NONE));
-        Some(Dependencies { numbers: numbers.collect(), demands: demands.collect(), lists: all, ranks })
-    }
-}
-
+/// What is known of a transition in the state in hand.
 #[derive(Clone, Copy, Default)]
-struct Standing {
+struct Status {
     steps: u32,
     /// No set that holds it can be better than the best so far.
     is_hopeless: bool,
@@ -94,113 +21,114 @@ struct Standing {
     set: u64,
 }
 
-/// Scratch space.
+/// Scratch space. Each set that is tried gets a new number, so that nothing need be cleared between two.
 #[derive(Default)]
-pub(crate) struct Sets {
+pub(crate) struct StubbornSets {
     /// The transition of each step.
     owners: Vec<u32>,
-    standings: Vec<Standing>,
+    statuses: Vec<Status>,
     /// By list: the last set that held it.
     list_sets: Vec<u64>,
     set: u64,
     pending: Vec<u32>,
     kept: Vec<u32>,
+    /// For each cell that a step writes: the rank of its place, and the tokens that it gains.
     changes: Vec<(u32, i64)>,
 }
 
-impl Stepper<'_> {
+impl StubbornSets {
     /// Keeps the steps of the smallest stubborn set that is found, and says whether those are fewer than all.
-    pub(crate) fn keep_stubborn_set(
+    pub fn reduce(
         &mut self,
+        stepper: &mut Stepper,
         net: &Dependencies,
         state: &[u32],
         preserved: Preserved,
         mut passes: impl FnMut(u32) -> bool,
     ) -> bool {
-        if self.step_numbers().iter().any(|&number| number >= FIRST_PASSING_STEP) {
+        if stepper.step_numbers().iter().any(|&number| number >= FIRST_PASSING_STEP) {
             return false;
         }
-        let mut sets = std::mem::take(&mut self.sets);
-        sets.standings.resize(net.demands.len(), Standing::default());
-        sets.list_sets.resize(net.lists.len(), 0);
-        for index in 0..self.step_numbers().len() {
-            let number = self.step_numbers()[index];
-            let summand = self.cache.outcomes[self.firings.parts_of(number)[0].outcome as usize].summand;
-            let process = self.network.form.instance_of(summand).process;
-            let owner = net.numbers[process.expect("every action of a net is in a transition").index()];
-            let is_fit = !net.demands[owner as usize].is_observed
-                && passes(self.step(number).0.label)
-                && self.lowers_marking(net, state, number, &mut sets.changes);
-            sets.owners.push(owner);
-            sets.standings[owner as usize].steps += 1;
-            sets.standings[owner as usize].is_hopeless |= !is_fit;
-        }
-        let mut best = if preserved == Preserved::Branching { 2 } else { sets.owners.len() as u32 };
-        sets.kept.clear();
-        for index in 0..sets.owners.len() {
-            let seed = sets.owners[index];
-            if best > 1
-                && let Some(size) = self.close_set(net, state, &mut sets, seed, best)
-            {
-                let is_in = |owner: u32| sets.standings[owner as usize].set == sets.set;
-                sets.kept.clear();
-                sets.kept.extend(
-                    self.step_numbers()
-                        .iter()
-                        .zip(&sets.owners)
-                        .filter(|(_, owner)| is_in(**owner))
-                        .map(|(number, _)| number),
+        self.statuses.resize(net.demands.len(), Status::default());
+        self.list_sets.resize(net.lists.len(), 0);
+        for index in 0..stepper.step_numbers().len() {
+            let number = stepper.step_numbers()[index];
+            let joiner = &mut stepper.runs.joiner;
+            let step = joiner.firings.list[number as usize].step;
+            let outcome = joiner.firings.parts_of(number)[0].outcome;
+            let owner = net.owners[&joiner.moves.outcomes[outcome as usize].act];
+            let is_fit = !net.demands[owner].is_observed
+                && passes(step.label)
+                && self.lowers_marking(
+                    &mut joiner.moves.interpreter,
+                    net,
+                    state,
+                    step.writes.of(&joiner.firings.writes),
                 );
+            self.owners.push(owner as u32);
+            self.statuses[owner].steps += 1;
+            self.statuses[owner].is_hopeless |= !is_fit;
+        }
+        // Branching bisimilarity is kept only by a set of one step.
+        let mut best = if preserved == Preserved::Branching { 2 } else { self.owners.len() as u32 };
+        self.kept.clear();
+        for index in 0..self.owners.len() {
+            let seed = self.owners[index];
+            if best > 1
+                && let Some(size) =
+                    self.close_set(&mut stepper.moves().interpreter.coder, net, state, seed, best)
+            {
+                let steps = stepper.step_numbers().iter().zip(&self.owners);
+                let members = steps.filter(|&(_, &owner)| self.statuses[owner as usize].set == self.set);
+                self.kept.clear();
+                self.kept.extend(members.map(|(number, _)| number));
                 best = size;
             }
-            sets.standings[seed as usize].is_hopeless = true;
+            self.statuses[seed as usize].is_hopeless = true;
         }
-        sets.owners.drain(..).for_each(|owner| sets.standings[owner as usize] = Standing::default());
-        let reduces = !sets.kept.is_empty();
-        if reduces {
-            self.keep_numbers(&sets.kept);
+        self.owners.drain(..).for_each(|owner| self.statuses[owner as usize] = Status::default());
+        if !self.kept.is_empty() {
+            stepper.keep_numbers(&self.kept);
         }
-        self.sets = sets;
-        reduces
+        !self.kept.is_empty()
     }
 
     /// The number of steps in the set that grows from a transition, if it is below a bound.
     fn close_set(
         &mut self,
+        coder: &mut Coder,
         net: &Dependencies,
         state: &[u32],
-        sets: &mut Sets,
         seed: u32,
         bound: u32,
     ) -> Option<u32> {
-        let Sets { standings, list_sets, set, pending, .. } = sets;
+        let StubbornSets { statuses, list_sets, set, pending, .. } = self;
         let mut size = 0;
         let mut members = std::slice::from_ref(&seed);
         *set += 1;
         pending.clear();
         loop {
             for &member in members {
-                let standing = &mut standings[member as usize];
+                let status = &mut statuses[member as usize];
                 let demands = &net.demands[member as usize];
-                if std::mem::replace(&mut standing.set, *set) == *set {
+                if std::mem::replace(&mut status.set, *set) == *set {
                     continue;
                 }
-                size += standing.steps;
-                (!standing.is_hopeless && size < bound).then_some(())?;
-                let mut lacks = |&&(slot, least, _): &&(u32, i64, u32)| {
-                    self.coder
-                        .decode(slot, state[slot as usize])
-                        .as_small()
-                        .is_some_and(|tokens| tokens < least)
+                size += status.steps;
+                if status.is_hopeless || size >= bound {
+                    return None;
+                }
+                let is_short = |&&Scapegoat { slot, least, .. }: &&Scapegoat| {
+                    coder.decode(slot, state[slot as usize]).as_small().is_some_and(|tokens| tokens < least)
                 };
-                let cost = |list: &&u32| match list_sets[**list as usize] == *set {
-                    true => 0,
-                    false => net.lists[**list as usize].len(),
+                let cost = |&&list: &&u32| {
+                    if list_sets[list as usize] == *set { 0 } else { net.lists[list as usize].len() }
                 };
-                let demanded = match standing.steps {
+                let demanded = match status.steps {
                     0 => {
-                        let scapegoats = demands.scapegoats.iter().filter(&mut lacks).map(|(.., list)| list);
-                        scapegoats.min_by_key(cost).map_or(&demands.if_disabled[..], std::slice::from_ref)
+                        let feeders =
+                            demands.scapegoats.iter().filter(is_short).map(|scapegoat| &scapegoat.feeders);
+                        feeders.min_by_key(cost).map_or(&demands.if_disabled[..], std::slice::from_ref)
                     }
                     _ => &demands.if_enabled,
                 };
@@ -215,35 +143,34 @@ impl Stepper<'_> {
         }
     }
 
-    fn tokens(&mut self, slot: u32, code: u32) -> Option<i64> {
-        let count = |count: &Value| u32::try_from(count.as_small()?).ok().map(i64::from);
-        let contents = self.coder.decode(slot, code);
-        match self.runner.view(contents) {
-            (Some(Tag::Bag), entries) => entries.iter().skip(1).step_by(2).map(count).sum(),
-            _ => count(&contents),
-        }
-    }
-
     /// Whether the first place whose number of tokens a step changes has fewer afterwards.
     fn lowers_marking(
         &mut self,
+        interpreter: &mut Interpreter,
         net: &Dependencies,
         state: &[u32],
-        number: u32,
-        changes: &mut Vec<(u32, i64)>,
+        writes: &[(u32, u32)],
     ) -> bool {
-        changes.clear();
-        for index in 0..self.step(number).1.len() {
-            let (slot, code) = self.step(number).1[index];
-            let Some(&rank) = net.ranks.get(slot.wrapping_sub(FIRST_CELL) as usize) else { continue };
-            let tokens = [state[slot as usize], code].map(|code| self.tokens(slot, code));
-            let [Some(before), Some(after)] = tokens else { return false };
-            changes.push((rank, after - before));
+        self.changes.clear();
+        for &(slot, code) in writes {
+            let Some(&Some(rank)) = net.ranks.get(slot.wrapping_sub(FIRST_CELL) as usize) else { continue };
+            let counts = [state[slot as usize], code].map(|code| tokens(interpreter, slot, code));
+            let [Some(before), Some(after)] = counts else { return false };
+            self.changes.push((rank, after - before));
         }
-        changes.sort_unstable();
-        let totals = changes
-            .chunk_by(|left, right| left.0 == right.0)
-            .map(|place| place.iter().map(|change| change.1).sum::<i64>());
-        totals.into_iter().find(|&total| total != 0).is_some_and(|total| total < 0)
+        self.changes.sort_unstable();
+        let places = self.changes.chunk_by(|left, right| left.0 == right.0);
+        let mut gains = places.map(|cells| cells.iter().map(|(_, gain)| gain).sum::<i64>());
+        gains.find(|&gain| gain != 0).is_some_and(|gain| gain < 0)
+    }
+}
+
+/// The number of tokens in a cell of a place, unless it is huge.
+fn tokens(interpreter: &mut Interpreter, slot: u32, code: u32) -> Option<i64> {
+    let count = |count: &Value| u32::try_from(count.as_small()?).ok().map(i64::from);
+    let contents = interpreter.coder.decode(slot, code);
+    match interpreter.compiled.view(contents) {
+        (Some(Tag::Bag), entries) => entries.iter().skip(1).step_by(2).map(count).sum(),
+        _ => count(&contents),
     }
 }

@@ -1,27 +1,17 @@
 //! States as trees, for the steps that change the shape: an operator starts, ends or is disrupted.
 
 use pahub_data::{Evaluated, Fault, Tag, Value};
-use pahub_ir::{FirstStep, Pos, Sync};
+use pahub_ir::{FirstStep, Pos, Relabel, Sync};
+use pahub_linear::{Operator, Shape};
 use pahub_source::deeper;
 
-use crate::Stepper;
-use crate::firings::Part;
-use crate::form::{OperatorKind, term};
-use crate::plan::Shape;
+use crate::compiled::Compiled;
+use crate::instructions::term;
+use crate::interpreter::{Interpreter, MAX_COMPONENTS, too_many_components};
 use crate::slots::SHAPE_SLOT;
-
-/// Fresh names are told apart by the position that made them, in so many bits.
-const MAX_COMPONENTS: usize = (1 << 16) - 2;
-/// The owner of the fresh names that are made when an operator has ended.
-pub(crate) const NO_POSITION: u32 = MAX_COMPONENTS as u32 + 1;
-
-pub(crate) fn too_many_components() -> Box<Fault> {
-    Fault::error(format!("more than {MAX_COMPONENTS} processes run at once"), Pos::default())
-}
 
 /// Flags on components, which follow them through a change of shape.
 pub(crate) mod flag {
-
     /// It goes on in an atomic run.
     pub const LEADS: u64 = 1;
     /// It may not take part in the next step.
@@ -30,16 +20,101 @@ pub(crate) mod flag {
     pub const GROUPS: u64 = !3;
 }
 
+/// A component or a stack.
+#[derive(Clone, Copy)]
+pub(crate) struct Leaf {
+    pub term: Value,
+    pub flags: u64,
+    /// The position that it comes from.
+    pub origin: Option<u32>,
+}
+
 pub(crate) enum Tree {
-    /// A component or a stack, with its flags and the position that it comes from.
-    Leaf(Value, u64, Option<u32>),
+    Leaf(Leaf),
+    /// The tag of a term, with its parts.
     Node(u32, Vec<Tree>),
 }
 
+/// What becomes of the operators whose operands have all exited. A supposed state keeps them, since no step has ended them.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Ended {
+    Kept,
+    Removed,
+}
+
+fn operator(compiled: &Compiled, tag: u32) -> Option<&Operator> {
+    Compiled::operator(tag).map(|operator| &compiled.form.algebra[operator])
+}
+
 impl Tree {
-    pub fn for_each_flags(&mut self, visit: &mut impl FnMut(&mut u64)) {
+    /// The tree of a state, but with `replace` asked first for each part of its shape.
+    pub fn of_state(
+        interpreter: &mut Interpreter,
+        state: &[u32],
+        shape: &Shape,
+        flags: &[u64],
+        replace: &mut impl FnMut(&mut Interpreter, &Shape) -> Option<Tree>,
+    ) -> Tree {
+        if let Some(tree) = replace(interpreter, shape) {
+            return tree;
+        }
+        let leaf = |interpreter: &mut Interpreter, position: u32| {
+            let flags = flags.get(position as usize).copied().unwrap_or(0);
+            Tree::Leaf(Leaf { term: interpreter.component(state, position), flags, origin: Some(position) })
+        };
+        deeper(|| match shape {
+            Shape::Component { position, .. } => leaf(interpreter, *position),
+            Shape::Then { running, stack } => Tree::Node(
+                term::THEN,
+                vec![Tree::of_state(interpreter, state, running, flags, replace), leaf(interpreter, *stack)],
+            ),
+            Shape::Operator(operator, operands) => {
+                let operands = operands
+                    .iter()
+                    .map(|operand| Tree::of_state(interpreter, state, operand, flags, replace));
+                Tree::Node(term::OPERATOR + operator.as_u32(), operands.collect())
+            }
+        })
+    }
+
+    /// The tree of a state after some components have moved. Each says what it has become, and from which position.
+    pub fn after_step(interpreter: &mut Interpreter, state: &[u32], shape: &Shape, moved: &[Leaf]) -> Tree {
+        Tree::of_state(interpreter, state, shape, &[], &mut |interpreter, shape| match shape {
+            Shape::Component { position, .. } => {
+                let own = moved.iter().find(|leaf| leaf.origin == Some(*position))?;
+                Some(Tree::unfold(interpreter.compiled, own.term, own.flags, own.origin))
+            }
+            Shape::Operator(operator, operands) => {
+                let is_disrupted = interpreter.compiled.form.algebra[*operator] == Operator::Disrupt
+                    && moved
+                        .iter()
+                        .filter_map(|leaf| leaf.origin)
+                        .any(|position| operands[1].positions().contains(&position));
+                is_disrupted.then(|| Tree::after_step(interpreter, state, &operands[1], moved))
+            }
+            Shape::Then { .. } => None,
+        })
+    }
+
+    /// The tree of a term. Its leaves get these flags and this origin, but for those that it has spawned.
+    pub fn unfold(compiled: &Compiled, term: Value, flags: u64, origin: Option<u32>) -> Tree {
+        match compiled.view(term) {
+            (Some(Tag::Control(term::SPAWNING)), parts) => {
+                let spawner = Tree::unfold(compiled, parts[0], flags, origin);
+                let spawned = parts[1..].iter().map(|&part| Tree::unfold(compiled, part, 0, None));
+                Tree::Node(term::SPAWNING, std::iter::once(spawner).chain(spawned).collect())
+            }
+            (Some(Tag::Control(tag)), parts) if !term::is_component(tag) => Tree::Node(
+                tag,
+                parts.iter().map(|&part| deeper(|| Tree::unfold(compiled, part, flags, origin))).collect(),
+            ),
+            _ => Tree::Leaf(Leaf { term, flags, origin }),
+        }
+    }
+
+    fn for_each_flags(&mut self, visit: &mut impl FnMut(&mut u64)) {
         match self {
-            Tree::Leaf(_, flags, _) => visit(flags),
+            Tree::Leaf(leaf) => visit(&mut leaf.flags),
             Tree::Node(_, children) => {
                 children.iter_mut().for_each(|child| deeper(|| child.for_each_flags(visit)))
             }
@@ -51,245 +126,139 @@ impl Tree {
         self.for_each_flags(&mut |flags| all |= *flags);
         all
     }
-}
-
-impl<'p> Stepper<'p> {
-    /// The tree of a state, but with `replace` asked first for each part of its shape.
-    pub(crate) fn tree_of(
-        &mut self,
-        state: &[u32],
-        shape: &Shape,
-        flags: &[u64],
-        replace: &mut impl FnMut(&mut Self, &Shape) -> Option<Tree>,
-    ) -> Tree {
-        if let Some(tree) = replace(self, shape) {
-            return tree;
-        }
-        let leaf = |stepper: &mut Self, position: u32| {
-            let slot = stepper.first_component + position;
-            Tree::Leaf(
-                stepper.coder.decode(slot, state[slot as usize]),
-                flags.get(position as usize).copied().unwrap_or(0),
-                Some(position),
-            )
-        };
-        deeper(|| match shape {
-            Shape::Component(position, _) => leaf(self, *position),
-            Shape::Then(running, stack) => {
-                Tree::Node(term::THEN, vec![self.tree_of(state, running, flags, replace), leaf(self, *stack)])
-            }
-            Shape::Operator(operator, operands) => {
-                let operands = operands.iter().map(|operand| self.tree_of(state, operand, flags, replace));
-                Tree::Node(term::OPERATOR + operator, operands.collect())
-            }
-        })
-    }
-
-    /// The tree of a state after these parts have stepped.
-    pub(crate) fn stepped_tree(
-        &mut self,
-        state: &[u32],
-        shape: &Shape,
-        parts: &[Part],
-        leader: Option<u32>,
-    ) -> Tree {
-        self.tree_of(state, shape, &[], &mut |stepper, shape| match shape {
-            Shape::Component(position, _) => {
-                let part = parts.iter().find(|part| part.position == *position)?;
-                let flags = if leader == Some(*position) { flag::LEADS } else { 0 };
-                Some(stepper.unfold(
-                    stepper.cache.outcomes[part.outcome as usize].next,
-                    flags,
-                    Some(*position),
-                ))
-            }
-            Shape::Operator(operator, operands) => {
-                let is_disrupted =
-                    matches!(stepper.network.form.operators[*operator as usize].kind, OperatorKind::Disrupt)
-                        && parts.iter().any(|part| operands[1].positions().contains(&part.position));
-                is_disrupted.then(|| stepper.stepped_tree(state, &operands[1], parts, leader))
-            }
-            Shape::Then(..) => None,
-        })
-    }
-
-    pub(crate) fn unfold(&self, value: Value, flags: u64, origin: Option<u32>) -> Tree {
-        match self.runner.view(value) {
-            (Some(Tag::Control(term::SPAWNING)), parts) => {
-                let spawned = parts[1..].iter().map(|&part| self.unfold(part, 0, None));
-                Tree::Node(
-                    term::SPAWNING,
-                    std::iter::once(self.unfold(parts[0], flags, origin)).chain(spawned).collect(),
-                )
-            }
-            (Some(Tag::Control(tag)), parts) if !term::is_component(tag) => Tree::Node(
-                tag,
-                parts.iter().map(|&part| deeper(|| self.unfold(part, flags, origin))).collect(),
-            ),
-            _ => Tree::Leaf(value, flags, origin),
-        }
-    }
-
-    fn operator(&self, tag: u32) -> Option<&'p crate::form::Operator> {
-        self.network.form.operators.get(tag.checked_sub(term::OPERATOR)? as usize)
-    }
 
     /// Flags what must take part in the first step of a tree that has just been started without a step.
-    pub(crate) fn demand_step(&self, tree: &mut Tree, taken: &mut u64) {
+    pub fn demand_step(&mut self, compiled: &Compiled, taken: &mut u64) {
         let mut new_group = |tree: &mut Tree| {
             let group = 1u64.checked_shl((*taken | !flag::GROUPS).trailing_ones()).unwrap_or(0);
             *taken |= group;
             tree.for_each_flags(&mut |flags| *flags |= group);
         };
-        match tree {
-            Tree::Node(term::THEN | term::SPAWNING, children) => self.demand_step(&mut children[0], taken),
-            Tree::Node(tag, children) => match self.operator(*tag).map(|operator| &operator.kind) {
-                Some(OperatorKind::Par(Sync::Multi(FirstStep::All))) => {
-                    children.iter_mut().for_each(new_group)
-                }
-                Some(OperatorKind::Par(Sync::Multi(FirstStep::Left))) => {
+        match self {
+            Tree::Node(term::THEN | term::SPAWNING, children) => children[0].demand_step(compiled, taken),
+            Tree::Node(tag, children) => match operator(compiled, *tag) {
+                Some(Operator::Par(Sync::Multi(FirstStep::All))) => children.iter_mut().for_each(new_group),
+                Some(Operator::Par(Sync::Multi(FirstStep::Left))) => {
                     new_group(&mut children[0]);
                     children[1..]
                         .iter_mut()
                         .for_each(|child| child.for_each_flags(&mut |flags| *flags |= flag::IDLE));
                 }
-                _ => new_group(tree),
+                _ => new_group(self),
             },
-            Tree::Leaf(..) => new_group(tree),
+            Tree::Leaf(_) => new_group(self),
         }
     }
 
-    fn results(&self, tree: &Tree) -> Option<&'p [Value]> {
-        let Tree::Leaf(value, ..) = tree else { return None };
-        Some(self.runner.view(*value))
-            .filter(|(tag, _)| *tag == Some(Tag::Control(term::DONE)))
-            .map(|(_, values)| values)
+    /// The values with which it has exited, if it has.
+    fn results<'p>(&self, compiled: &'p Compiled) -> Option<&'p [Value]> {
+        match self {
+            Tree::Leaf(leaf) if compiled.has_exited(leaf.term) => Some(compiled.parts(leaf.term)),
+            _ => None,
+        }
     }
 
-    /// Hands spawned components to their operator and, if `closing`, removes the operators that have ended.
-    pub(crate) fn tidy(&mut self, tree: Tree, closing: bool, spawned: &mut Vec<Tree>) -> Evaluated<Tree> {
-        let Tree::Node(tag, children) = tree else { return Ok(tree) };
-        let operator = self.operator(tag);
+    /// Hands spawned components to their operator, and deals with the operators that have ended.
+    fn tidied(self, interpreter: &mut Interpreter, ended: Ended, spawned: &mut Vec<Tree>) -> Evaluated<Tree> {
+        let Tree::Node(tag, children) = self else { return Ok(self) };
+        let compiled = interpreter.compiled;
+        let removes = ended == Ended::Removed;
         let outer = spawned.len();
-        let children = children.into_iter().map(|child| deeper(|| self.tidy(child, closing, spawned)));
+        let children = children.into_iter().map(|child| deeper(|| child.tidied(interpreter, ended, spawned)));
         let mut children: Vec<Tree> = children.collect::<Evaluated<_>>()?;
-        let Some(operator) = operator else {
+        let Some(id) = Compiled::operator(tag) else {
             if tag == term::SPAWNING {
                 spawned.extend(children.drain(1..));
                 return Ok(children.remove(0));
             }
-            let (Some(values), &Tree::Leaf(stack, _, origin), true) =
-                (self.results(&children[0]), &children[1], closing)
+            let (Some(values), &Tree::Leaf(stack), true) =
+                (children[0].results(compiled), &children[1], removes)
             else {
                 return Ok(Tree::Node(tag, children));
             };
-            self.runner.calls += 1;
-            if self.runner.calls > 1 << 12 {
+            interpreter.calls += 1;
+            if interpreter.calls > 1 << 12 {
                 return Err(Fault::error(
                     "parallel operands end and start again without any action",
                     Pos::default(),
                 ));
             }
-            let resumed = self.runner.resume(stack, values);
-            return self.tidy(self.unfold(resumed, children[0].flags(), origin), closing, spawned);
+            let resumed = interpreter.resume(stack.term, values);
+            return Tree::unfold(compiled, resumed, children[0].flags(), stack.origin).tidied(
+                interpreter,
+                ended,
+                spawned,
+            );
         };
-        match &operator.kind {
-            OperatorKind::Disrupt => return Ok(Tree::Node(tag, children)),
-            OperatorKind::Par(_) => {
+        let written_operands = compiled.form.operands[id].len();
+        match &compiled.form.algebra[id] {
+            Operator::Disrupt => return Ok(Tree::Node(tag, children)),
+            Operator::Par(sync) => {
                 children.extend(spawned.drain(outer..));
-                let mut index = 0;
+                let mut count = 0;
                 children.retain(|child| {
-                    index += 1;
-                    index <= operator.operands.len() || self.results(child).is_none()
+                    count += 1;
+                    count <= written_operands || child.results(compiled).is_none()
                 });
                 // No rule of a handshake names an operand, so a spawned one may take the place of the last.
-                if closing && matches!(operator.kind, OperatorKind::Par(Sync::Handshake(_))) {
-                    while children.pop_if(|last| self.results(last) == Some(&[])).is_some() {}
+                if removes && matches!(sync, Sync::Handshake(_)) {
+                    while children.pop_if(|last| last.results(compiled) == Some(&[])).is_some() {}
                 }
             }
-            OperatorKind::Relabel(relabel) => {
-                // A loop through `Hide` would otherwise pile them up.
-                let is_repeated = |inner: u32| {
-                    matches!(self.operator(inner).map(|inner| &inner.kind),
-                    Some(OperatorKind::Relabel(same @ (pahub_ir::Relabel::Hide(_) | pahub_ir::Relabel::Block(_) | pahub_ir::Relabel::Allow(_)))) if same == relabel)
-                };
-                if closing && matches!(children[0], Tree::Node(inner, _) if is_repeated(inner)) {
+            // These are idempotent. A loop through one would otherwise pile them up.
+            own @ Operator::Relabel(Relabel::Hide(_) | Relabel::Block(_) | Relabel::Allow(_)) => {
+                if removes
+                    && matches!(children[0], Tree::Node(inner, _) if operator(compiled, inner) == Some(own))
+                {
                     return Ok(children.remove(0));
                 }
             }
+            Operator::Relabel(_) => {}
         }
-        let results = children.iter().map(|child| self.results(child)).collect::<Option<Vec<_>>>();
+        let results = children.iter().map(|child| child.results(compiled)).collect::<Option<Vec<_>>>();
         let mut node = Tree::Node(tag, children);
-        Ok(match results.filter(|_| closing || operator.operands.is_empty()) {
-            Some(results) => Tree::Leaf(
-                self.runner.machine.make(Tag::Control(term::DONE), &results.concat()),
-                node.flags(),
-                None,
-            ),
-            None => node,
-        })
+        let Some(results) = results.filter(|_| removes || written_operands == 0) else { return Ok(node) };
+        let term = interpreter.machine.make(Tag::Control(term::DONE), &results.concat());
+        Ok(Tree::Leaf(Leaf { term, flags: node.flags(), origin: None }))
     }
 
-    /// Puts a tree in place of the shape and the components of a state, and gives their flags.
-    pub(crate) fn plant(&mut self, tree: Tree, closing: bool, state: &mut Vec<u32>) -> Evaluated<Vec<u64>> {
+    /// Puts it in the place of the shape and the components of a state, and gives its leaves by their positions.
+    pub fn plant(
+        self,
+        interpreter: &mut Interpreter,
+        ended: Ended,
+        state: &mut Vec<u32>,
+    ) -> Evaluated<Vec<Leaf>> {
         let mut spawned = Vec::new();
-        let mut flags = Vec::new();
-        let tree = self.tidy(tree, closing, &mut spawned)?;
-        state.truncate(self.first_component as usize);
-        if let Some(narration) = &mut self.narration {
-            narration.planted.clear();
-        }
-        let shape = self.flatten(&tree, state, &mut flags);
-        state[SHAPE_SLOT as usize] = self.coder.encode(SHAPE_SLOT, shape);
+        let mut leaves = Vec::new();
+        let tree = self.tidied(interpreter, ended, &mut spawned)?;
+        let shape = tree.shape(interpreter, &mut leaves);
         if !spawned.is_empty() {
             return Err(Fault::error(
                 "a process is spawned outside any parallel composition",
                 Pos::default(),
             ));
-        } else if flags.len() > MAX_COMPONENTS {
+        } else if leaves.len() > MAX_COMPONENTS {
             return Err(too_many_components());
         }
-        Ok(flags)
+        let first = interpreter.compiled.first_component;
+        state.truncate(first as usize);
+        state.extend((first..).zip(&leaves).map(|(slot, leaf)| interpreter.coder.encode(slot, leaf.term)));
+        state[SHAPE_SLOT as usize] = interpreter.coder.encode(SHAPE_SLOT, shape);
+        Ok(leaves)
     }
 
-    fn flatten(&mut self, tree: &Tree, state: &mut Vec<u32>, all_flags: &mut Vec<u64>) -> Value {
-        match tree {
-            Tree::Leaf(value, flags, origin) => {
-                if let Some(narration) = &mut self.narration {
-                    narration.planted.push(*origin);
-                }
-                state.push(self.coder.encode(state.len() as u32, *value));
-                all_flags.push(*flags);
+    /// The value of the shape's slot: the term without its leaves.
+    fn shape(&self, interpreter: &mut Interpreter, leaves: &mut Vec<Leaf>) -> Value {
+        match self {
+            Tree::Leaf(leaf) => {
+                leaves.push(*leaf);
                 Value::FALSE
             }
             Tree::Node(tag, children) => {
                 let shapes: Vec<Value> =
-                    children.iter().map(|child| deeper(|| self.flatten(child, state, all_flags))).collect();
-                self.runner.machine.make(Tag::Control(*tag), &shapes)
-            }
-        }
-    }
-
-    /// The values with which a part of a shape can exit without a step, given those of the components.
-    pub(crate) fn exits(&self, shape: &Shape, of_components: &[(u32, Value)]) -> Vec<Vec<Value>> {
-        match shape {
-            Shape::Component(position, _) => {
-                let own = of_components.iter().filter(|(owner, _)| owner == position);
-                own.map(|&(_, done)| self.runner.view(done).1.to_vec()).collect()
-            }
-            Shape::Then(..) => Vec::new(),
-            Shape::Operator(operator, operands) => {
-                let mut each = operands.iter().map(|operand| deeper(|| self.exits(operand, of_components)));
-                if let OperatorKind::Disrupt = self.network.form.operators[*operator as usize].kind {
-                    return each.flatten().collect();
-                }
-                let all = each.try_fold(vec![Vec::new()], |so_far: Vec<Vec<Value>>, exits| {
-                    let longer = so_far
-                        .iter()
-                        .flat_map(|first| exits.iter().map(move |last| [&first[..], last].concat()));
-                    (!exits.is_empty()).then(|| longer.collect())
-                });
-                all.unwrap_or_default()
+                    children.iter().map(|child| deeper(|| child.shape(interpreter, leaves))).collect();
+                interpreter.machine.make(Tag::Control(*tag), &shapes)
             }
         }
     }

@@ -6,7 +6,7 @@ use pahub_ir::{
 use rustc_hash::FxHashSet;
 
 use crate::expressions::list;
-use crate::{Output, construct, walk};
+use crate::{Output, construct};
 
 /// The variables that may hold a public name: a flow analysis that does not tell channels apart.
 struct Public(FxHashSet<VarId>);
@@ -17,7 +17,7 @@ impl Public {
         let mut is_sent = false;
         loop {
             let known = (public.0.len(), is_sent);
-            walk(model, |term| {
+            model.walk(|term| {
                 let flows: Vec<(VarId, bool)> = match term {
                     Process::Call(callee, _, values) => model[*callee]
                         .parameters
@@ -71,7 +71,7 @@ impl Public {
 fn exchanges(model: &Model) -> Vec<&Action> {
     let public = Public::of(model);
     let mut found = Vec::new();
-    walk(model, |term| {
+    model.walk(|term| {
         let Process::Act(act) = term else { return };
         found.extend(act.actions.iter().filter(|Action { gate, offers }| {
             let is_channel = matches!(model[*gate].role, GateRole::Channel { .. });
@@ -92,7 +92,7 @@ pub fn is_sealed(model: &Model) -> bool {
 pub fn keep_names_fixed(model: &Model) -> bool {
     let mut are_plain = true;
     let mut chosen = FxHashSet::<VarId>::default();
-    walk(model, |term| match term {
+    model.walk(|term| match term {
         Process::Fresh(_, family, _) => are_plain &= !model[*family].several && !model[*family].extrudes,
         Process::Choose(variables, _, body, _) if !starts_with_input(model, body) => chosen.extend(variables),
         _ => {}

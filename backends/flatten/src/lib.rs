@@ -6,8 +6,6 @@
 //! `output` or `input`, with the channel as its first offer, and a run-time error is the action `error`.
 //! A call may have the short form of [`rounds`].
 //!
-//! [`flatten`] and [`linearise`] take a model for which [`is_system`] is false.
-//!
 //! Internal to pahub: any release may change this interface.
 
 mod actions;
@@ -21,10 +19,10 @@ mod library;
 mod linear;
 mod loops;
 mod machine;
-mod merging;
 mod moves;
 mod names;
 mod network;
+mod operators;
 pub mod property;
 pub mod rounds;
 mod rows;
@@ -36,9 +34,9 @@ mod summands;
 mod system;
 mod table;
 mod term;
-mod wanted;
 
-use pahub_ir::{Expr, ExprKind, FamilyId, GateId, GateRole, Model, Pos, Process, Type};
+use pahub_ir::{Expr, ExprKind, FamilyId, GateId, GateRole, Model, Pos, Process, Relabel, Type};
+use pahub_linear::{Form, Node, NodeId, Operator, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 pub use actions::{Joined, join_multi_actions};
@@ -49,7 +47,8 @@ pub use expressions::{Values, matches};
 pub use labels::{LabelMap, Side};
 pub use machine::Memory;
 pub use search::listed_bag;
-pub use system::is_system;
+
+use system::Top;
 
 /// A construct that cannot be rewritten.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -88,51 +87,82 @@ pub fn comment_lines(notes: &[String]) -> Vec<String> {
     lines
 }
 
-/// One process, for a model for which [`is_system`] is true.
-pub fn flatten_system(source: &Model, memory: Memory) -> Result<Flat, Refusal> {
-    let whole = "The model has shared variables, priorities or atomic runs, so its processes are one, System";
-    let (model, note) = match summands::summands(source) {
-        Ok(model) => (model, format!("{whole}, with a summand for each of their steps.")),
-        Err(Refusal { construct, .. }) => (
-            machine::machine(source, memory)?,
-            format!("{whole}. A function computes its transitions, because {construct}."),
-        ),
-    };
-    Ok(Flat { model, notes: vec![note] })
+/// A model with its linear form, from which each way of rewriting starts. They keep less and less of its structure.
+pub struct Lowering<'a> {
+    source: &'a Model,
+    form: Form,
+    joins: SecondaryMap<NodeId, bool>,
 }
 
-/// A fixed network of sequential processes: `Par` and `Relabel` occur only above all actions and choices, and
-/// no operand exits. Either all its `Par`s are `Multi`, or none is and it has no `Allow` or `Merge`.
-/// Processes keep their structure and names where they can; the other parts take their linear form.
-pub fn flatten(source: &Model) -> Result<Flat, Refusal> {
-    let reason = if !source.shared.is_empty() {
-        "its steps share variables"
-    } else if has_narrowed_choice(source) {
-        "the values of an input depend on whether a partner offers one"
-    } else {
-        let mut output = Output::new(source);
-        if channels::keep_names_fixed(source)
-            && let Some(network) = network::build(&mut output)?
-        {
-            output.model.init = network;
-            return Ok(output.finish());
-        }
-        "it makes names while it runs, or the environment can learn one"
-    };
-    linearise(source, reason)
-}
+impl<'a> Lowering<'a> {
+    pub fn of(source: &'a Model) -> Result<Lowering<'a>, Refusal> {
+        let form = Form::of(source)
+            .map_err(|_| Refusal::new("so many processes with different gates", Pos::default()))?;
+        Ok(Lowering { source, joins: form.joins(), form })
+    }
 
-/// The whole model in linear form: processes that are choices of `Choose`, an action and a call.
-pub fn linearise(source: &Model, reason: &str) -> Result<Flat, Refusal> {
-    let mut output = Output::new(source);
-    output.model.init = linear::whole(&mut output)?;
-    output.notes.push(format!("The whole model is in linear form, because {reason}."));
-    Ok(output.finish())
+    /// Whether the model is for [`Self::scheduled`], and not for the other ways. Only that one can express priorities,
+    /// atomic runs and spawning. It also gives the plainest text for processes that share variables and shake hands.
+    pub fn needs_scheduling(&self) -> bool {
+        let is_scheduled = |node: &Node| match node {
+            Node::Act { act, .. } => act.atomic || act.priority.is_some(),
+            _ => matches!(node, Node::Prefer(..) | Node::Spawn { .. }),
+        };
+        let top = Top::of(&self.form);
+        let has_only_handshakes =
+            top.pairs.is_some() && self.form.operands.len() == top.relabellings.len() + 1;
+        self.form.nodes.values().any(is_scheduled) || has_only_handshakes && !self.source.shared.is_empty()
+    }
+
+    /// A fixed network of sequential processes: `Par` and `Relabel` occur only above all actions and choices, and
+    /// no operand exits. Either all its `Par`s are `Multi`, or none is and it has no `Allow` or `Merge`.
+    /// Processes keep their structure and names where they can; the other parts are multiplied out.
+    pub fn network(&self) -> Result<Flat, Refusal> {
+        let reason = if !self.source.shared.is_empty() {
+            "its steps share variables"
+        } else if self.source.has_narrowed_choice() {
+            "the values of an input depend on whether a partner offers one"
+        } else {
+            let mut output = Output::new(self);
+            if channels::keep_names_fixed(self.source)
+                && let Some(network) = network::build(&mut output)?
+            {
+                output.model.init = network;
+                return Ok(output.finish());
+            }
+            "it makes names while it runs, or the environment can learn one"
+        };
+        self.product(reason)
+    }
+
+    /// The product of all components: processes that are choices of `Choose`, an action and a call.
+    pub fn product(&self, reason: &str) -> Result<Flat, Refusal> {
+        let mut output = Output::new(self);
+        output.model.init = linear::whole(&mut output)?;
+        output.notes.push(format!("The whole model is in linear form, because {reason}."));
+        Ok(output.finish())
+    }
+
+    /// One process, which decides whose turn it is.
+    pub fn scheduled(&self, memory: Memory) -> Result<Flat, Refusal> {
+        let whole =
+            "The model has shared variables, priorities or atomic runs, so its processes are one, System";
+        let (model, note) = match summands::summands(Output::new(self)) {
+            Ok(model) => (model, format!("{whole}, with a summand for each of their steps.")),
+            Err(Refusal { construct, .. }) => (
+                machine::machine(Output::new(self), memory)?,
+                format!("{whole}. A function computes its transitions, because {construct}."),
+            ),
+        };
+        Ok(Flat { model, notes: vec![note] })
+    }
 }
 
 /// The model under construction. It starts with the source's tables, and without its processes.
 struct Output<'a> {
     source: &'a Model,
+    form: &'a Form,
+    joins: &'a SecondaryMap<NodeId, bool>,
     model: Model,
     /// The type that names become. It starts with the public ones.
     name_type: pahub_ir::DataId,
@@ -147,7 +177,8 @@ struct Output<'a> {
 }
 
 impl<'a> Output<'a> {
-    fn new(source: &'a Model) -> Output<'a> {
+    fn new(Lowering { source, form, joins }: &'a Lowering) -> Output<'a> {
+        let source = *source;
         let mut model = Model {
             processes: Vec::new(),
             shared: Vec::new(),
@@ -167,7 +198,18 @@ impl<'a> Output<'a> {
         let error = model.new_gate("error");
         let is_sealed = channels::is_sealed(source);
         let constants = FxHashMap::default();
-        Output { source, model, name_type, error, is_closed: false, is_sealed, constants, notes: Vec::new() }
+        Output {
+            source,
+            form,
+            joins,
+            model,
+            name_type,
+            error,
+            is_closed: false,
+            is_sealed,
+            constants,
+            notes: Vec::new(),
+        }
     }
 
     fn finish(mut self) -> Flat {
@@ -187,46 +229,17 @@ impl<'a> Output<'a> {
         constant
     }
 
+    /// The same operator, but one that never stops the action that stands for a run-time error.
+    fn passing_errors(&self, operator: &Operator) -> Operator {
+        let mut operator = operator.clone();
+        if let Operator::Relabel(Relabel::Allow(allowed)) = &mut operator {
+            allowed.push(vec![self.error]);
+        }
+        operator
+    }
+
     fn is_channel(&self, gate: GateId) -> bool {
         matches!(self.model[gate].role, GateRole::Channel { .. })
-    }
-}
-
-/// Visits every term of a model.
-fn walk<'a>(model: &'a Model, mut visit: impl FnMut(&'a Process)) {
-    model
-        .processes
-        .iter()
-        .map(|process| &process.body)
-        .chain([&model.init])
-        .for_each(|body| body.walk(&mut visit));
-}
-
-/// Whether the values of some `Choose` depend on whether a partner offers one, which only the linear form shows.
-fn has_narrowed_choice(model: &Model) -> bool {
-    let mut found = false;
-    walk(model, |term| {
-        if let Process::Choose(variables, ..) = term {
-            found |=
-                variables.iter().any(|&variable| is_narrowed(model, &model[variable].ty, &mut Vec::new()));
-        }
-    });
-    found
-}
-
-fn is_narrowed(model: &Model, ty: &Type, seen: &mut Vec<pahub_ir::DataId>) -> bool {
-    match ty {
-        Type::Int(range) => range.enumerated.is_some(),
-        Type::Data(id) if !seen.contains(id) => {
-            seen.push(*id);
-            model[*id]
-                .constructors
-                .iter()
-                .flat_map(|it| &it.fields)
-                .any(|field| is_narrowed(model, &field.ty, seen))
-        }
-        Type::Tuple(parts) => parts.iter().any(|part| is_narrowed(model, part, seen)),
-        _ => ty.element().is_some_and(|element| is_narrowed(model, element, seen)),
     }
 }
 

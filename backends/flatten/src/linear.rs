@@ -9,16 +9,15 @@ use crate::moves::{Guard, Joint, Move, Outcome};
 use crate::names::Names;
 use crate::network::plain;
 use crate::rounds::next_round;
-use crate::sequence::{Continuation, Gates, Sequencer};
+use crate::sequence::{Continuation, Sequencer};
 use crate::states::{Scope, States, Store, parts};
 use crate::term::Term;
-use crate::{Output, Refusal, is_narrowed};
+use crate::{Output, Refusal};
 
 pub fn whole(output: &mut Output) -> Result<Process, Refusal> {
     output.is_closed = true;
-    let source = output.source;
-    let mut sequencer = Sequencer::new(output.source, true);
-    let term = sequencer.convert(output, &source.init, &Gates::default(), &Continuation::STOP)?;
+    let mut sequencer = Sequencer::new(true);
+    let term = sequencer.convert(output, output.form.entry(), &Continuation::STOP)?;
     part(output, sequencer, term, &Values::default())
 }
 
@@ -186,8 +185,7 @@ fn reachable(states: &mut States, start: usize) -> Result<Vec<Found>, Refusal> {
 
 /// A number that nothing has fixed takes only the values that its type enumerates.
 fn narrow(output: &mut Output, step: &mut Joint) -> Result<(), Refusal> {
-    let is_open =
-        |model: &pahub_ir::Model, variable: VarId| is_narrowed(model, &model[variable].ty, &mut Vec::new());
+    let is_open = |model: &pahub_ir::Model, variable: VarId| model.is_narrowed(&model[variable].ty);
     if step.guard.chosen.iter().any(|&variable| is_open(&output.model, variable)) {
         step.inline_definitions(&mut output.model);
     }

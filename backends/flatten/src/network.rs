@@ -1,23 +1,28 @@
 //! The fixed network at the top of a model, whose sequential parts keep their structure.
 
+use std::cell::Cell;
+
 use pahub_ir::{
     Action, Expr, FirstStep, GateId, Pos, Process, ProcessDef, ProcessId, Relabel, Rendezvous, Sync, VarId,
 };
+use pahub_linear::{Form, InstanceId, Node, NodeId, Operator};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
 use crate::expressions::{Values, substitute, substitute_all, twin};
-use crate::sequence::{Continuation, Gates, Sequencer, actual, with_actual_relabel, with_actual_sync};
+use crate::sequence::{Continuation, Sequencer};
 use crate::term::{STOP, Term};
 use crate::{Output, Refusal, linear};
 
 struct Builder<'a, 'b> {
     output: &'a mut Output<'b>,
     sequencer: Sequencer,
-    /// The process that each node has become.
+    /// The process that each of the sequencer's nodes has become.
     written: FxHashMap<usize, ProcessId>,
     /// Whether the network has multi-actions, once an operator has decided that.
     is_multi: Option<bool>,
+    /// Where the model resumes when its network has exited, if all that it then does is an action on this gate.
+    ending: Option<(NodeId, GateId)>,
     /// What follows an exit, for each gate that signals one.
     signals: FxHashMap<GateId, Continuation>,
     entered: Vec<ProcessId>,
@@ -26,8 +31,7 @@ struct Builder<'a, 'b> {
 
 /// Where a part of the network stands.
 #[derive(Clone, Default)]
-struct Place {
-    gates: Gates,
+struct Context {
     values: Values,
     /// An exit here is followed by an action on this gate, and by nothing else.
     signal: Option<GateId>,
@@ -35,94 +39,136 @@ struct Place {
 
 /// `None` if names are made after the start, which only the linear form of the whole can follow.
 pub fn build(output: &mut Output) -> Result<Option<Process>, Refusal> {
-    let (source, (written, signals, entered)) = (output.source, Default::default());
-    let sequencer = Sequencer::new(source, false);
-    let mut builder =
-        Builder { output, sequencer, written, is_multi: None, signals, entered, makes_names: false };
-    let mut root = &source.init;
-    let mut place = Place::default();
-    if let Process::Seq(stages) = root
-        && let [body, last] = stages.as_slice()
-        && let Process::Act(act) = &last.process
-        && let [Action { gate, offers }] = act.actions.as_slice()
-        && offers.is_empty()
-    {
-        (root, place.signal) = (&body.process, Some(*gate));
-    }
-    let network = builder.part(root, place)?;
+    let form = output.form;
+    let mut builder = Builder {
+        output,
+        sequencer: Sequencer::new(false),
+        written: FxHashMap::default(),
+        is_multi: None,
+        ending: ending(form),
+        signals: FxHashMap::default(),
+        entered: Vec::new(),
+        makes_names: false,
+    };
+    let network = builder.part(form.entry(), Context::default())?;
     Ok((!builder.makes_names).then_some(network))
 }
 
+/// The operands can take the model's last action themselves, if nothing else mentions its gate.
+fn ending(form: &Form) -> Option<(NodeId, GateId)> {
+    let mut node = form.entry();
+    while let Node::Let { next, .. } | Node::Fresh { next, .. } = form[node] {
+        node = next;
+    }
+    let (Node::Call { resume, .. } | Node::Start { resume, .. }) = form[node] else { return None };
+    let Node::Resume { next, .. } = form[resume?] else { return None };
+    let Node::Act { act, next: last, .. } = &form[next] else { return None };
+    let ([Action { gate, offers }], Node::Return(_)) = (&act.actions[..], &form[*last]) else { return None };
+    let mentions = Cell::new(0);
+    let counted = |other: GateId| {
+        mentions.update(|count| count + usize::from(other == *gate));
+        other
+    };
+    for node in form.nodes.values() {
+        match node {
+            Node::Act { act, .. } => act.actions.iter().for_each(|action| _ = counted(action.gate)),
+            Node::Start { operator, .. } => match &form.algebra[*operator] {
+                Operator::Par(sync) => _ = sync.with_gates(counted),
+                Operator::Relabel(relabel) => _ = relabel.with_gates(counted),
+                Operator::Disrupt => {}
+            },
+            _ => {}
+        }
+    }
+    (offers.is_empty() && mentions.get() == 1).then_some((resume?, *gate))
+}
+
 impl Builder<'_, '_> {
+    fn process_of(&self, instance: InstanceId) -> ProcessId {
+        self.output.form.instances[instance].process.expect("nothing calls the initial term")
+    }
+
     /// Whether an operator or a new name comes before every action and choice.
-    fn is_network(&self, process: &Process, entered: &mut Vec<ProcessId>) -> bool {
-        match process {
-            Process::Par(..) | Process::Relabel(..) | Process::Fresh(..) => true,
-            Process::Let(_, body) => self.is_network(body, entered),
-            Process::Seq(stages) => stages.first().is_some_and(|it| {
-                self.sequencer.exit_points(&it.process) == 0 && self.is_network(&it.process, entered)
-            }),
-            Process::Call(callee, ..) if !entered.contains(callee) => {
-                entered.push(*callee);
-                deeper(|| self.is_network(&self.output.source[*callee].body, entered))
+    fn is_network(&self, node: NodeId, entered: &mut Vec<ProcessId>) -> bool {
+        let form = self.output.form;
+        let is_last =
+            |resume: Option<NodeId>| resume.is_none() || resume == self.ending.map(|(resume, _)| resume);
+        deeper(|| match form[node] {
+            Node::Start { operator, resume } => {
+                is_last(resume) && form.algebra[operator] != Operator::Disrupt
+            }
+            Node::Fresh { .. } => true,
+            Node::Let { next, .. } => self.is_network(next, entered),
+            Node::Call { instance, resume, .. }
+                if is_last(resume) && !entered.contains(&self.process_of(instance)) =>
+            {
+                entered.push(self.process_of(instance));
+                self.is_network(form.instances[instance].entry, entered)
             }
             _ => false,
-        }
+        })
     }
 
     fn admits(&mut self, is_multi: bool) -> bool {
         *self.is_multi.get_or_insert(is_multi) == is_multi
     }
 
-    fn part(&mut self, process: &Process, mut place: Place) -> Result<Process, Refusal> {
-        place.signal = place.signal.filter(|_| self.sequencer.exit_points(process) > 0);
-        if !self.is_network(process, &mut self.entered.clone()) {
-            return self.leaf(process, &place);
+    fn part(&mut self, node: NodeId, mut outer: Context) -> Result<Process, Refusal> {
+        let form = self.output.form;
+        outer.signal = outer.signal.filter(|_| form.can_exit(node));
+        if !self.is_network(node, &mut self.entered.clone()) {
+            return self.leaf(node, &outer);
         }
-        deeper(|| match process {
-            Process::Seq(stages) => self.part(&stages[0].process, place),
-            Process::Let(bindings, body) => {
+        let mut context = outer.clone();
+        if let Node::Call { resume: Some(_), .. } | Node::Start { resume: Some(_), .. } = form[node] {
+            context.signal = self.ending.map(|(_, gate)| gate);
+        }
+        deeper(|| match &form[node] {
+            Node::Let { bindings, next } => {
                 for (variable, value) in bindings {
-                    let value = substitute(&mut self.output.model, value, &place.values);
-                    place.values.insert(*variable, value);
+                    context
+                        .values
+                        .insert(*variable, substitute(&mut self.output.model, value, &outer.values));
                 }
-                self.part(body, place)
+                self.part(*next, context)
             }
-            Process::Fresh(variable, family, body) => {
-                place.values.insert(*variable, self.output.constant(*family));
-                self.part(body, place)
+            Node::Fresh { variable, family, next } => {
+                context.values.insert(*variable, self.output.constant(*family));
+                self.part(*next, context)
             }
-            Process::Call(callee, actuals, arguments) => self.call(*callee, actuals, arguments, place),
-            Process::Relabel(relabel, body)
-                if !matches!(relabel, Relabel::Allow(_) | Relabel::Merge(_)) || self.admits(true) =>
-            {
-                let mut relabel = with_actual_relabel(relabel, &place.gates);
-                if let Relabel::Allow(allowed) = &mut relabel {
-                    allowed
-                        .extend(place.signal.into_iter().chain([self.output.error]).map(|gate| vec![gate]));
+            Node::Call { instance, arguments, .. } => self.call(*instance, arguments, context),
+            Node::Start { operator, .. } => match form.algebra[*operator].clone() {
+                Operator::Relabel(mut relabel)
+                    if !matches!(relabel, Relabel::Allow(_) | Relabel::Merge(_)) || self.admits(true) =>
+                {
+                    if let Relabel::Allow(allowed) = &mut relabel {
+                        allowed.extend(
+                            context.signal.into_iter().chain([self.output.error]).map(|gate| vec![gate]),
+                        );
+                    }
+                    Ok(Process::Relabel(relabel, Box::new(self.part(form.forks(node)[0], context)?)))
                 }
-                Ok(Process::Relabel(relabel, Box::new(self.part(body, place)?)))
-            }
-            Process::Par(sync @ Sync::Multi(FirstStep::Any), operands) if self.admits(true) => {
-                self.par(sync, operands, place)
-            }
-            Process::Par(sync @ Sync::Rendezvous(_), operands) if self.admits(false) => {
-                self.par(sync, operands, place)
-            }
-            Process::Par(sync @ Sync::Handshake(_), operands)
-                if place.signal.is_none() && self.admits(false) =>
-            {
-                self.par(sync, operands, place)
-            }
-            _ => self.leaf(process, &place),
+                Operator::Par(sync) if self.keeps(&sync, &context) => {
+                    self.par(sync, form.forks(node), context)
+                }
+                _ => self.leaf(node, &outer),
+            },
+            _ => unreachable!("no other node begins a network"),
         })
     }
 
+    fn keeps(&mut self, sync: &Sync, context: &Context) -> bool {
+        match sync {
+            Sync::Multi(first_step) => *first_step == FirstStep::Any && self.admits(true),
+            Sync::Rendezvous(_) => self.admits(false),
+            Sync::Handshake(_) => context.signal.is_none() && self.admits(false),
+        }
+    }
+
     /// The operands signal their exits together, in the step that follows the exit of the whole.
-    fn par(&mut self, sync: &Sync, operands: &[Process], mut place: Place) -> Result<Process, Refusal> {
-        let mut sync = with_actual_sync(sync, &place.gates);
+    fn par(&mut self, mut sync: Sync, operands: &[NodeId], mut context: Context) -> Result<Process, Refusal> {
         let mut around = Vec::new();
-        match (place.signal, &mut sync) {
+        match (context.signal, &mut sync) {
             (Some(gate), Sync::Rendezvous(rules)) => {
                 rules.push(Rendezvous { gate, operands: (0..operands.len() as u32).collect() })
             }
@@ -132,12 +178,12 @@ impl Builder<'_, '_> {
                     Relabel::Merge(vec![(vec![part; operands.len()], gate)]),
                     Relabel::Block(vec![part]),
                 ];
-                place.signal = Some(part);
+                context.signal = Some(part);
             }
             _ => {}
         }
         let operands =
-            operands.iter().map(|operand| self.part(operand, place.clone())).collect::<Result<_, _>>()?;
+            operands.iter().map(|&operand| self.part(operand, context.clone())).collect::<Result<_, _>>()?;
         Ok(around
             .into_iter()
             .fold(Process::Par(sync, operands), |body, relabel| Process::Relabel(relabel, Box::new(body))))
@@ -146,32 +192,23 @@ impl Builder<'_, '_> {
     /// A part of the network keeps its name. Each call gets a copy, with the arguments put in.
     fn call(
         &mut self,
-        callee: ProcessId,
-        actuals: &[GateId],
+        instance: InstanceId,
         arguments: &[Expr],
-        place: Place,
+        context: Context,
     ) -> Result<Process, Refusal> {
-        let definition = &self.output.source[callee];
-        let gates = definition
-            .gates
-            .iter()
-            .copied()
-            .zip(actuals.iter().map(|&gate| actual(&place.gates, gate)))
-            .collect();
-        let arguments = substitute_all(&mut self.output.model, arguments, &place.values);
-        let values = definition.parameters.iter().copied().zip(arguments).collect();
-        self.entered.push(callee);
-        let body = self.part(&definition.body, Place { gates, values, signal: place.signal })?;
+        let callee = &self.output.form.instances[instance];
+        let process = self.process_of(instance);
+        let arguments = substitute_all(&mut self.output.model, arguments, &context.values);
+        let values = callee.parameters.iter().copied().zip(arguments).collect();
+        self.entered.push(process);
+        let body = self.part(callee.entry, Context { values, ..context })?;
         self.entered.pop();
-        Ok(Process::Call(
-            self.output.model.add_process(plain(&definition.name, Vec::new(), body)),
-            vec![],
-            vec![],
-        ))
+        let copy = self.output.model.add_process(plain(&self.output.source[process].name, Vec::new(), body));
+        Ok(Process::Call(copy, vec![], vec![]))
     }
 
-    fn leaf(&mut self, process: &Process, place: &Place) -> Result<Process, Refusal> {
-        let then = match place.signal {
+    fn leaf(&mut self, start: NodeId, context: &Context) -> Result<Process, Refusal> {
+        let then = match context.signal {
             Some(gate) => self
                 .signals
                 .entry(gate)
@@ -179,10 +216,10 @@ impl Builder<'_, '_> {
                 .clone(),
             None => Continuation::STOP,
         };
-        let term = self.sequencer.convert(self.output, process, &place.gates, &then)?;
+        let term = self.sequencer.convert(self.output, start, &then)?;
         if self.is_plain(&term) {
             let mut pending = Vec::new();
-            let start = self.write(&term, &place.values, &mut pending);
+            let start = self.write(&term, &context.values, &mut pending);
             while let Some(node) = pending.pop() {
                 let id = self.written[&node];
                 let node = &self.sequencer.nodes[node];
@@ -197,22 +234,23 @@ impl Builder<'_, '_> {
         if self.makes_names {
             return Ok(Process::Stop);
         }
-        let owner = match process {
-            Process::Call(callee, ..) => Some(callee),
-            _ => self.entered.last(),
+        let owner = match self.output.form[start] {
+            Node::Call { instance, .. } => Some(self.process_of(instance)),
+            _ => self.entered.last().copied(),
         };
-        let part = owner
-            .map_or("The initial process".to_owned(), |&it| format!("`{}`", self.output.source[it].name));
+        let part = owner.map_or("The initial process".to_owned(), |owner| {
+            format!("`{}`", self.output.source[owner].name)
+        });
         let note = format!(
             "{part} is in linear form, because it has a parallel, hiding or disrupting operator that is not at the top, \
              or a loop without an action."
         );
         self.output.notes.extend((!self.output.notes.contains(&note)).then_some(note));
-        let mut sequencer = Sequencer::new(self.output.source, true);
+        let mut sequencer = Sequencer::new(true);
         let then =
-            place.signal.map_or(Continuation::STOP, |gate| signalling(&mut sequencer, self.output, gate));
-        let term = sequencer.convert(self.output, process, &place.gates, &then)?;
-        linear::part(self.output, sequencer, term, &place.values)
+            context.signal.map_or(Continuation::STOP, |gate| signalling(&mut sequencer, self.output, gate));
+        let term = sequencer.convert(self.output, start, &then)?;
+        linear::part(self.output, sequencer, term, &context.values)
     }
 
     /// Whether all that a term reaches is sequential, and each cycle of calls has an action.

@@ -1,26 +1,22 @@
-//! From the IR to continuation-passing form. A process gets a copy for each list of actual gates and each thing
-//! that can follow it, which removes formal gates, sequential composition and silent exits.
+//! From the linear form to continuation-passing form, which has no stack. A process gets a copy for each thing that can
+//! follow it.
 
 use std::collections::BTreeSet;
 
-use pahub_ir::{
-    self as ir, Act, Action, Arm, Expr, GateId, Model, Pos, Process, ProcessId, Relabel, Stage, Sync, VarId,
-};
+use pahub_ir::{Act, Action, Arm, Expr, Pos, ProcessId, VarId};
+use pahub_linear::{self as linear, InstanceId, NodeId, OperatorId};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
 use crate::expressions::{Values, matches, substitute, substitute_all};
 use crate::stacks::Stack;
-use crate::term::{Jump, Node, Operator, OperatorKind, STOP, Term};
+use crate::term::{Jump, Node, Operator, STOP, Term};
 use crate::{Output, Refusal};
 
 /// Copies multiply with the depth of calls, so there has to be an end.
 const MOST_NODES: usize = 200_000;
-/// A long sequence is cut into nodes of this many stages, which bounds the depth of terms.
+/// A long sequence is cut after this many actions and assignments, which bounds the depth of terms.
 const MOST_STAGES: usize = 40;
-
-/// The actual gate for each formal one.
-pub type Gates = FxHashMap<GateId, GateId>;
 
 /// What an exit leads to. Each has its own `id`, but for the two that need no variables.
 #[derive(Clone)]
@@ -42,6 +38,15 @@ impl Continuation {
     }
 }
 
+/// A call that is being converted.
+struct Active {
+    process: ProcessId,
+    continuation: usize,
+    node: usize,
+}
+
+/// The keys of its tables end with the `id` of a continuation.
+#[derive(Default)]
 pub struct Sequencer {
     pub nodes: Vec<Node>,
     pub operators: Vec<Operator>,
@@ -49,75 +54,21 @@ pub struct Sequencer {
     names_states: bool,
     /// Whether some call reads a shared variable, and so must wait for the next step.
     pub passes_shared: bool,
-    exits: Vec<bool>,
-    copies: FxHashMap<(ProcessId, Vec<GateId>, usize), usize>,
-    /// The processes that are being converted, outermost first, with their continuations and their nodes.
-    active: Vec<(ProcessId, usize, usize)>,
+    copies: FxHashMap<(InstanceId, usize), usize>,
+    joined: FxHashMap<(NodeId, usize), Term>,
+    resumed: FxHashMap<(NodeId, usize), Continuation>,
+    /// Outermost first.
+    active: Vec<Active>,
     /// By the node of the outermost call of a process that recurses in the middle.
     pub stacks: FxHashMap<usize, Stack>,
     continuations: usize,
-}
-
-pub fn actual(gates: &Gates, gate: GateId) -> GateId {
-    gates.get(&gate).copied().unwrap_or(gate)
-}
-
-pub fn with_actual_sync(sync: &Sync, gates: &Gates) -> Sync {
-    sync.with_gates(|gate| actual(gates, gate))
-}
-
-pub fn with_actual_relabel(relabel: &Relabel, gates: &Gates) -> Relabel {
-    let mut relabel = relabel.clone();
-    let mentioned: Vec<&mut GateId> = match &mut relabel {
-        Relabel::Hide(list) | Relabel::Block(list) => list.iter_mut().collect(),
-        Relabel::Allow(lists) => lists.iter_mut().flatten().collect(),
-        Relabel::Rename(pairs) => pairs.iter_mut().flat_map(|(from, to)| [from, to]).collect(),
-        Relabel::Merge(rules) => {
-            rules.iter_mut().flat_map(|(from, to)| from.iter_mut().chain([to])).collect()
-        }
-    };
-    mentioned.into_iter().for_each(|gate| *gate = actual(gates, *gate));
-    relabel
+    /// The actions and assignments so far in the node in hand.
+    stages: usize,
 }
 
 impl Sequencer {
-    pub fn new(source: &Model, names_states: bool) -> Sequencer {
-        let (nodes, operators, copies, active) = Default::default();
-        let exits = vec![false; source.processes.len()];
-        let mut sequencer = Sequencer {
-            nodes,
-            operators,
-            names_states,
-            passes_shared: false,
-            exits,
-            copies,
-            active,
-            stacks: FxHashMap::default(),
-            continuations: 1,
-        };
-        let mut changed = true;
-        while std::mem::take(&mut changed) {
-            for index in (0..source.processes.len()).rev().chain(0..source.processes.len()) {
-                let gained =
-                    !sequencer.exits[index] && sequencer.exit_points(&source.processes[index].body) > 0;
-                sequencer.exits[index] |= gained;
-                changed |= gained;
-            }
-        }
-        sequencer
-    }
-
-    /// In how many places a term may exit. A call that exits counts as several.
-    pub fn exit_points(&self, process: &Process) -> usize {
-        let mut counts = Vec::new();
-        process.for_each_subterm(&mut |subterm| counts.push(self.exit_points(subterm)));
-        match process {
-            Process::Exit(_) | Process::Act(_) | Process::Assign(..) | Process::Spawn(..) => 1,
-            Process::Call(callee, ..) => 2 * usize::from(self.exits[callee.index()]),
-            Process::Seq(_) | Process::Par(..) if counts.contains(&0) => 0,
-            Process::Seq(_) | Process::Par(..) => counts.last().copied().unwrap_or(1),
-            _ => counts.iter().sum(),
-        }
+    pub fn new(names_states: bool) -> Sequencer {
+        Sequencer { names_states, continuations: Continuation::STOP.id, ..Sequencer::default() }
     }
 
     pub fn continuation(&mut self, results: Vec<VarId>, term: Term) -> Continuation {
@@ -137,84 +88,147 @@ impl Sequencer {
     }
 
     fn owner(&self, output: &Output) -> String {
-        self.active.last().map_or("Main", |(process, ..)| &output.source[*process].name).to_owned()
+        self.active.last().map_or("Main", |call| &output.source[call.process].name).to_owned()
     }
 
+    /// The term that begins at a node of the linear form. Where several ways join, it is a jump, so that no text is repeated.
     pub fn convert(
         &mut self,
         output: &mut Output,
-        process: &Process,
-        gates: &Gates,
+        start: NodeId,
         then: &Continuation,
     ) -> Result<Term, Refusal> {
+        let stop = Continuation::STOP;
+        let then = if output.form.can_exit(start) { then } else { &stop };
+        if !output.joins[start] && self.stages < MOST_STAGES {
+            return deeper(|| self.term(output, start, then));
+        }
+        if let Some(known) = self.joined.get(&(start, then.id)) {
+            return Ok(known.clone());
+        }
+        let term = self.in_own_node(output, start, then)?;
+        Ok(self.joined.entry((start, then.id)).or_insert(term).clone())
+    }
+
+    /// A jump to the term that begins at a node, unless that is `stop`.
+    fn in_own_node(
+        &mut self,
+        output: &mut Output,
+        start: NodeId,
+        then: &Continuation,
+    ) -> Result<Term, Refusal> {
+        let stages = std::mem::take(&mut self.stages);
+        let term = deeper(|| self.term(output, start, then))?;
+        self.stages = stages;
+        Ok(if term.is_stop() { term } else { Term::Jump(self.jump_to(output, term)) })
+    }
+
+    fn next_stage(
+        &mut self,
+        output: &mut Output,
+        next: NodeId,
+        then: &Continuation,
+        stages: usize,
+    ) -> Result<Term, Refusal> {
+        let earlier = std::mem::replace(&mut self.stages, stages);
+        let term = self.convert(output, next, then);
+        self.stages = earlier;
+        term
+    }
+
+    fn term(&mut self, output: &mut Output, start: NodeId, then: &Continuation) -> Result<Term, Refusal> {
+        use linear::Node;
+        let form = output.form;
         let source = output.source;
         let is_closed = output.is_closed;
-        let mut inner = |this: &mut Self, body| deeper(|| this.convert(output, body, gates, then));
-        Ok(match process {
-            Process::Stop | Process::Mark(_) => STOP,
-            Process::Exit(values) => resume(output, then, values),
-            Process::Prefer(first, second) => {
+        let mut inner = |this: &mut Self, next: &NodeId| this.convert(output, *next, then);
+        Ok(match &form[start] {
+            Node::Stop | Node::Mark(_) => STOP,
+            Node::Return(values) => resume(output, then, values),
+            Node::Fail(_, pos) => self.fail(output, *pos),
+            Node::Choice(options) => {
+                Term::Choice(options.iter().map(|option| inner(self, option)).collect::<Result<_, _>>()?)
+            }
+            Node::Prefer(first, second) => {
                 Term::Prefer(inner(self, first)?.into(), inner(self, second)?.into())
             }
-            Process::Spawn(callee, arguments) => {
-                let start = self.call(output, *callee, Vec::new(), arguments, &Continuation::EXIT)?;
-                Term::Spawn(start, resume(output, then, &[]).into())
+            Node::If { condition, then, otherwise } => {
+                Term::If(condition.clone(), inner(self, then)?.into(), inner(self, otherwise)?.into())
             }
-            Process::Act(act) => {
-                let actions =
-                    act.actions.iter().map(|it| Action { gate: actual(gates, it.gate), ..it.clone() });
-                let priority = act.priority.clone();
-                let next = resume(output, then, &[]);
-                self.step(
-                    output,
-                    Act { actions: actions.collect(), priority, remark: Vec::new(), ..**act },
-                    next,
-                )
+            Node::Match { subjects, arms, pos } => self.arms(output, subjects, arms, *pos, then)?,
+            Node::Let { bindings, next } => match inner(self, next)? {
+                // These are the values with which one of several ways ends. They become arguments of the jump.
+                jump @ Term::Jump(_)
+                    if output.joins[*next]
+                        && bindings.iter().any(|(bound, _)| jump.free_variables().contains(bound)) =>
+                {
+                    bound_in(output, bindings.clone(), &jump)
+                }
+                body => Term::Let(bindings.clone(), body.into()),
+            },
+            Node::Choose { variables, condition, next, pos } => {
+                Term::Choose(variables.clone(), condition.clone(), inner(self, next)?.into(), *pos)
             }
-            Process::Fail(_, pos) => self.fail(output, *pos),
-            Process::Seq(stages) => self.stages(output, stages, gates, then)?,
-            Process::Choice(options) => {
-                Term::Choice(options.iter().map(|it| inner(self, it)).collect::<Result<_, _>>()?)
-            }
-            Process::If(test, yes, no) => {
-                Term::If(test.clone(), inner(self, yes)?.into(), inner(self, no)?.into())
-            }
-            Process::Let(bindings, body) => Term::Let(bindings.clone(), inner(self, body)?.into()),
-            Process::Choose(chosen, test, body, pos) => {
-                Term::Choose(chosen.clone(), test.clone(), inner(self, body)?.into(), *pos)
-            }
-            Process::Fresh(variable, family, body) if !is_closed && !source[*family].several => {
-                let body = inner(self, body)?;
+            Node::Fresh { variable, family, next } if !is_closed && !source[*family].several => {
+                let body = inner(self, next)?;
                 Term::Let(vec![(*variable, output.constant(*family))], body.into())
             }
-            Process::Fresh(variable, family, body) => {
-                Term::Fresh(*variable, *family, inner(self, body)?.into())
+            Node::Fresh { variable, family, next } => {
+                Term::Fresh(*variable, *family, inner(self, next)?.into())
             }
-            Process::Assign(shared, path, value) => {
-                Term::Assign(*shared, path.clone(), value.clone(), resume(output, then, &[]).into())
+            Node::Assign { shared, path, value, next } => Term::Assign(
+                *shared,
+                path.clone(),
+                value.clone(),
+                self.next_stage(output, *next, then, self.stages + 1)?.into(),
+            ),
+            Node::Act { act, next, .. } => {
+                let next = self.next_stage(
+                    output,
+                    *next,
+                    then,
+                    if self.names_states { 0 } else { self.stages + 1 },
+                )?;
+                self.step(output, Act { remark: Vec::new(), ..(**act).clone() }, next)
             }
-            Process::Match(subjects, arms, pos) => self.arms(output, subjects, arms, *pos, gates, then)?,
-            Process::Call(callee, actuals, arguments) => {
-                let actuals = actuals.iter().map(|&gate| actual(gates, gate)).collect();
-                Term::Jump(self.call(output, *callee, actuals, arguments, then)?)
+            Node::Spawn { call, next } => {
+                let next = inner(self, next)?;
+                let call = self.term(output, *call, &Continuation::EXIT)?;
+                Term::Spawn(self.jump_to(output, call), next.into())
             }
-            Process::Par(sync, operands) => self.operator(
-                output,
-                OperatorKind::Par(with_actual_sync(sync, gates)),
-                operands,
-                gates,
-                then,
-            )?,
-            Process::Relabel(relabel, body) => {
-                let kind = OperatorKind::Relabel(with_actual_relabel(relabel, gates));
-                self.operator(output, kind, std::slice::from_ref(body), gates, then)?
+            Node::Call { instance, arguments, resume } => {
+                let then = self.after(output, *resume, then)?;
+                Term::Jump(self.call(output, *instance, arguments, &then)?)
             }
-            Process::Disrupt(body, handler) => {
-                let handler = inner(self, handler)?;
-                let kind = OperatorKind::Disrupt(self.jump_to(output, handler));
-                self.operator(output, kind, std::slice::from_ref(body), gates, then)?
+            Node::Start { operator, resume } => {
+                let then = self.after(output, *resume, then)?;
+                self.operator(output, *operator, &then)?
             }
+            Node::Resume { .. } => unreachable!("a caller converts what it resumes with"),
         })
+    }
+
+    /// What follows the exit of a call or an operator.
+    fn after(
+        &mut self,
+        output: &mut Output,
+        resume: Option<NodeId>,
+        then: &Continuation,
+    ) -> Result<Continuation, Refusal> {
+        let form = output.form;
+        let Some((resume, linear::Node::Resume { results, next })) =
+            resume.map(|resume| (resume, &form[resume]))
+        else {
+            return Ok(then.clone());
+        };
+        if !self.resumed.contains_key(&(resume, then.id)) {
+            let continuation = match self.next_stage(output, *next, then, MOST_STAGES)? {
+                term if term.is_stop() => Continuation::STOP,
+                jump => self.continuation(results.clone(), jump),
+            };
+            self.resumed.insert((resume, then.id), continuation);
+        }
+        Ok(self.resumed[&(resume, then.id)].clone())
     }
 
     pub fn act(&mut self, output: &Output, actions: Vec<Action>, pos: Pos, next: Term) -> Term {
@@ -230,38 +244,12 @@ impl Sequencer {
         self.act(output, vec![Action { gate: output.error, offers: Vec::new() }], pos, STOP)
     }
 
-    fn stages(
-        &mut self,
-        output: &mut Output,
-        stages: &[Stage],
-        gates: &Gates,
-        then: &Continuation,
-    ) -> Result<Term, Refusal> {
-        let reached =
-            stages.iter().position(|it| self.exit_points(&it.process) == 0).map_or(stages.len(), |it| it + 1);
-        let Some((last, earlier)) = stages[..reached].split_last() else {
-            return Ok(resume(output, then, &[]));
-        };
-        let mut term = deeper(|| self.convert(output, &last.process, gates, then))?;
-        for (count, stage) in earlier.iter().rev().enumerate() {
-            let is_stop = matches!(&term, Term::Choice(options) if options.is_empty());
-            if !is_stop && (self.exit_points(&stage.process) > 1 || count % MOST_STAGES == MOST_STAGES - 1) {
-                term = Term::Jump(self.jump_to(output, term));
-            }
-            let then =
-                if is_stop { Continuation::STOP } else { self.continuation(stage.results.clone(), term) };
-            term = deeper(|| self.convert(output, &stage.process, gates, &then))?;
-        }
-        Ok(term)
-    }
-
     fn arms(
         &mut self,
         output: &mut Output,
         subjects: &[Expr],
-        arms: &[Arm<Process>],
+        arms: &[Arm<NodeId>],
         pos: Pos,
-        gates: &Gates,
         then: &Continuation,
     ) -> Result<Term, Refusal> {
         let mut term = self.fail(output, pos);
@@ -270,7 +258,7 @@ impl Sequencer {
             let guard = arm.guard.as_ref().map(|guard| substitute(&mut output.model, guard, &values));
             let mut bindings: Vec<(VarId, Expr)> = values.into_iter().collect();
             bindings.sort_by_key(|(variable, _)| *variable);
-            let body = Term::Let(bindings, deeper(|| self.convert(output, &arm.body, gates, then))?.into());
+            let body = Term::Let(bindings, self.convert(output, arm.body, then)?.into());
             let test = Expr::all([test].into_iter().chain(guard));
             term = if test.is_true() { body } else { Term::If(test, body.into(), term.into()) };
         }
@@ -281,44 +269,49 @@ impl Sequencer {
     fn call(
         &mut self,
         output: &mut Output,
-        callee: ProcessId,
-        actuals: Vec<GateId>,
+        instance: InstanceId,
         arguments: &[Expr],
         then: &Continuation,
     ) -> Result<Jump, Refusal> {
         self.passes_shared |= arguments.iter().any(Expr::reads_shared);
+        let callee = &output.form.instances[instance];
+        let process = callee.process.expect("nothing calls the initial term");
         let stop = Continuation::STOP;
-        let then = if self.exits[callee.index()] { then } else { &stop };
-        let definition = &output.source[callee];
-        let known = self.copies.contains_key(&(callee, actuals.clone(), then.id));
-        let outermost = self
-            .active
-            .iter()
-            .find(|it| !known && it.0 == callee)
-            .filter(|it| it.1 != then.id && then.id != stop.id);
-        let pushed = outermost.map(|it| it.2).map(|node| self.push(output, node, callee, then));
+        let then = if output.form.can_exit(callee.entry) { then } else { &stop };
+        let is_known = self.copies.contains_key(&(instance, then.id));
+        let outermost = self.active.iter().find(|call| !is_known && call.process == process);
+        let outermost =
+            outermost.filter(|call| call.continuation != then.id && then.id != stop.id).map(|call| call.node);
+        let pushed = outermost.map(|node| self.push(output, node, process, then));
         let then = pushed.as_ref().map_or(then, |(returning, _)| returning);
         let captured = then.captured();
-        let kept = pushed.as_ref().map_or_else(
-            || captured.iter().map(|&it| output.model.read(it)).collect(),
-            |(_, stack)| vec![stack.clone()],
-        );
+        let kept = match &pushed {
+            Some((_, stack)) => vec![stack.clone()],
+            None => captured.iter().map(|&variable| output.model.read(variable)).collect(),
+        };
         let arguments = [arguments.to_vec(), kept].concat();
-        let gates: Gates = definition.gates.iter().copied().zip(actuals.iter().copied()).collect();
-        let key = (callee, actuals, then.id);
-        if let Some(&node) = self.copies.get(&key) {
+        if let Some(&node) = self.copies.get(&(instance, then.id)) {
             return Ok(Jump { node, arguments });
         }
+        let name = &output.source[process].name;
         if self.nodes.len() > MOST_NODES {
-            let construct = format!("so many nested calls of `{}`", definition.name);
-            return Err(Refusal::new(construct, first_pos(&definition.body)));
+            let pos = |node| {
+                if let linear::Node::Act { act, .. } = &output.form[node] { Some(act.pos) } else { None }
+            };
+            return Err(Refusal::new(
+                format!("so many nested calls of `{name}`"),
+                callee.nodes().filter_map(pos).min().unwrap_or_default(),
+            ));
         }
         let node = self.nodes.len();
-        let parameters = [&definition.parameters[..], &captured].concat();
-        self.nodes.push(Node { name: definition.name.clone(), parameters, body: STOP });
-        self.copies.insert(key, node);
-        self.active.push((callee, then.id, node));
-        self.nodes[node].body = deeper(|| self.convert(output, &definition.body, &gates, then))?;
+        self.nodes.push(Node {
+            name: name.clone(),
+            parameters: [&callee.parameters[..], &captured].concat(),
+            body: STOP,
+        });
+        self.copies.insert((instance, then.id), node);
+        self.active.push(Active { process, continuation: then.id, node });
+        self.nodes[node].body = self.next_stage(output, callee.entry, then, 0)?;
         self.active.pop();
         Ok(Jump { node, arguments })
     }
@@ -326,81 +319,67 @@ impl Sequencer {
     fn operator(
         &mut self,
         output: &mut Output,
-        kind: OperatorKind,
-        bodies: &[Process],
-        gates: &Gates,
+        id: OperatorId,
         then: &Continuation,
     ) -> Result<Term, Refusal> {
-        let mut operands = Vec::new();
-        for body in bodies {
-            let term = deeper(|| self.convert(output, body, gates, &Continuation::EXIT))?;
-            operands.push(self.jump_to(output, term));
+        let form = output.form;
+        let kind = output.passing_errors(&form.algebra[id]);
+        let mut bodies = &form.operands[id][..];
+        let mut jump_to = |this: &mut Self, body: NodeId, then: &Continuation| {
+            let term = this.next_stage(output, body, then, 0)?;
+            Ok(this.jump_to(output, term))
+        };
+        let mut handler = None;
+        if kind == linear::Operator::Disrupt {
+            handler = Some(jump_to(self, bodies[1], then)?);
+            bodies = &bodies[..1];
         }
+        let operands = bodies
+            .iter()
+            .map(|&body| jump_to(self, body, &Continuation::EXIT))
+            .collect::<Result<_, Refusal>>()?;
         let (results, next) = match &then.next {
-            _ if bodies.iter().any(|body| self.exit_points(body) == 0) => (Vec::new(), STOP),
+            _ if !bodies.iter().all(|&body| form.can_exit(body)) => (Vec::new(), STOP),
             Some(next) => next.clone(),
             None => {
-                let types = bodies.iter().flat_map(|body| self.result_types(output.source, body));
+                let types = bodies.iter().flat_map(|&body| form.result_types(output.source, body));
                 let results: Vec<VarId> = types.map(|ty| output.model.new_variable("result", ty)).collect();
-                (
-                    results.clone(),
-                    Term::Exit(results.iter().map(|&result| output.model.read(result)).collect()),
-                )
+                let values = results.iter().map(|&result| output.model.read(result)).collect();
+                (results, Term::Exit(values))
             }
         };
-        let operator =
-            Operator { name: self.owner(output), kind, operands, results, next: self.jump_to(output, next) };
+        let operator = Operator {
+            name: self.owner(output),
+            kind,
+            operands,
+            handler,
+            results,
+            next: self.jump_to(output, next),
+        };
         let mut used: BTreeSet<VarId> = operator.kept().into_iter().collect();
         used.extend(operator.operands.iter().flat_map(|jump| &jump.arguments).flat_map(Expr::free_variables));
         self.operators.push(operator);
         Ok(Term::Operator(self.operators.len() - 1, used.into_iter().collect()))
     }
-
-    fn result_types(&self, source: &Model, process: &Process) -> Vec<ir::Type> {
-        let mut exiting = Vec::new();
-        process.for_each_subterm(&mut |subterm| {
-            exiting.extend((self.exit_points(subterm) > 0).then_some(subterm))
-        });
-        match process {
-            Process::Exit(values) => values.iter().map(|value| value.ty.clone()).collect(),
-            Process::Call(callee, ..) => source[*callee].results.clone(),
-            Process::Par(..) => {
-                exiting.iter().flat_map(|operand| self.result_types(source, operand)).collect()
-            }
-            _ => exiting.last().map_or(Vec::new(), |last| self.result_types(source, last)),
-        }
-    }
 }
 
-impl Operator {
-    /// The variables that it needs while its operands run.
-    pub fn kept(&self) -> Vec<VarId> {
-        let handler = if let OperatorKind::Disrupt(handler) = &self.kind { Some(handler) } else { None };
-        let later = handler.into_iter().chain([&self.next]).flat_map(|jump| &jump.arguments);
-        let free: BTreeSet<VarId> = later.flat_map(Expr::free_variables).collect();
-        free.into_iter().filter(|variable| !self.results.contains(variable)).collect()
-    }
-}
-
-fn first_pos(process: &Process) -> Pos {
-    let mut first = None;
-    process.walk(&mut |term| {
-        if let Process::Act(act) = term {
-            first.get_or_insert(act.pos);
-        }
-    });
-    first.unwrap_or_default()
-}
-
+/// What happens when a term exits with these values.
 pub fn resume(output: &mut Output, then: &Continuation, values: &[Expr]) -> Term {
-    let Some((results, term)) = &then.next else { return Term::Exit(values.to_vec()) };
-    let bindings = results.iter().copied().zip(values.iter().cloned());
-    match term {
-        _ if results.is_empty() => term.clone(),
-        Term::Jump(Jump { node, arguments }) => {
-            let arguments = substitute_all(&mut output.model, arguments, &bindings.collect::<Values>());
-            Term::Jump(Jump { node: *node, arguments })
+    match &then.next {
+        Some((results, term)) => {
+            bound_in(output, results.iter().copied().zip(values.iter().cloned()).collect(), term)
         }
-        _ => Term::Let(bindings.collect(), Box::new(term.clone())),
+        None => Term::Exit(values.to_vec()),
+    }
+}
+
+fn bound_in(output: &mut Output, bindings: Vec<(VarId, Expr)>, term: &Term) -> Term {
+    match term {
+        _ if bindings.is_empty() => term.clone(),
+        Term::Jump(Jump { node, arguments }) => Term::Jump(Jump {
+            node: *node,
+            arguments: substitute_all(&mut output.model, arguments, &Values::from_iter(bindings)),
+        }),
+        _ => Term::Let(bindings, Box::new(term.clone())),
     }
 }

@@ -5,20 +5,21 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use pahub_ir::{
-    Action, Constructor, DataId, DataType, Expr, ExprKind, Field, FirstStep, GateId, Op, Pos, Relabel,
-    SharedId, Sync, Type, VarId,
+    Action, Constructor, DataId, DataType, Expr, ExprKind, Field, FirstStep, GateId, Op, Pos, SharedId, Sync,
+    Type, VarId,
 };
+use pahub_linear::{Filter, Operator};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
 use crate::expressions::{Values, any, is_small, natural, substitute, twin};
-use crate::moves::{Guard, Joint, Move, Outcome, bounded, bounded_beyond, passes, relabel, synchronise};
+use crate::moves::{Guard, Joint, Move, Outcome, bounded, bounded_beyond};
 use crate::names::born;
+use crate::operators::steps_of;
 use crate::rows::join_rows;
 use crate::sequence::Sequencer;
 use crate::table::Table;
-use crate::term::{Jump, OperatorKind, Term};
-use crate::wanted::Wanted;
+use crate::term::{Jump, Term};
 use crate::{Output, Refusal, construct};
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -179,7 +180,7 @@ impl<'a, 'b> States<'a, 'b> {
 
     fn started(&mut self, index: usize, scope: &Scope) -> Option<Expr> {
         let operator = &self.terms.operators[index];
-        let waits = matches!(operator.kind, OperatorKind::Par(Sync::Multi(FirstStep::Left | FirstStep::All)));
+        let waits = matches!(operator.kind, Operator::Par(Sync::Multi(FirstStep::Left | FirstStep::All)));
         if waits || self.around.contains(&index) {
             return None;
         }
@@ -371,9 +372,7 @@ impl<'a, 'b> States<'a, 'b> {
         };
         self.open(index)?;
         let sending = match &operator.kind {
-            OperatorKind::Par(Sync::Handshake(pairs))
-                if self.around.len() == 1 && scope.shared.is_empty() =>
-            {
+            Operator::Par(Sync::Handshake(pairs)) if self.around.len() == 1 && scope.shared.is_empty() => {
                 if let [(sending, receiving)] = pairs[..] {
                     (sending != receiving).then_some(sending)
                 } else {
@@ -415,7 +414,7 @@ impl<'a, 'b> States<'a, 'b> {
         let meets = self
             .around
             .iter()
-            .any(|&it| matches!(self.terms.operators[it].kind, OperatorKind::Par(Sync::Multi(_))));
+            .any(|&it| matches!(self.terms.operators[it].kind, Operator::Par(Sync::Multi(_))));
         let mut own = join_rows(&mut self.output.model, state, rows, meets && scope.shared.is_empty());
         own.extend(self.table.iter().flat_map(|table| table.look_up(&mut self.output.model, state, &shapes)));
         Ok(own)
@@ -438,15 +437,6 @@ impl<'a, 'b> States<'a, 'b> {
         let entered = table.enter(self.output, position, fields, &moves, sending);
         shapes.extend(entered.iter().flatten());
         Ok(entered.map(|_| moves))
-    }
-
-    /// Whether a step gets past the `Allow`s and `Block`s directly around the operator in hand.
-    fn passes_outward(&self, gates: &[GateId]) -> bool {
-        let filters = self.around.iter().rev().map_while(|&outer| match &self.terms.operators[outer].kind {
-            OperatorKind::Relabel(how @ (Relabel::Allow(_) | Relabel::Block(_))) => Some(how),
-            _ => None,
-        });
-        filters.into_iter().all(|how| passes(how, self.output.error, gates))
     }
 
     /// The moves of the operator that was opened last, from those of its operands.
@@ -473,19 +463,19 @@ impl<'a, 'b> States<'a, 'b> {
             .enumerate()
             .map(|(operand, own)| own.iter().filter_map(|it| step(operand, it)).collect())
             .collect();
+        let all_gates = || (0..self.output.model.gates.len() as u32).map(GateId).collect();
         let around = self.around.iter().map(|&outer| &self.terms.operators[outer].kind);
-        let wanted = Wanted::inside(around, self.output.error);
-        let (joints, mut moves) = match &operator.kind {
-            OperatorKind::Par(Sync::Multi(_)) if !is_first => {
-                (synchronise(&mut self.output.model, &Sync::Multi(FirstStep::Any), &steps, &wanted)?, vec![])
-            }
-            OperatorKind::Par(sync) => (synchronise(&mut self.output.model, sync, &steps, &wanted)?, vec![]),
-            OperatorKind::Relabel(how) => {
-                let steps = steps.into_iter().flatten().collect();
-                (relabel(how, self.output.error, steps, &|gates| self.passes_outward(gates))?, vec![])
-            }
-            OperatorKind::Disrupt(handler) => (steps.concat(), self.jump(handler, scope)?),
+        let filter = around.fold(Filter::everything(), |filter, outer| filter.inside(outer, all_gates));
+        let first_step = match operator.kind {
+            Operator::Par(Sync::Multi(first_step)) if is_first => first_step,
+            _ => FirstStep::Any,
         };
+        let stepping = if first_step == FirstStep::Left { &steps[..steps.len().min(1)] } else { &steps[..] };
+        let model = matches!(operator.kind, Operator::Par(_)).then_some(&mut self.output.model);
+        let mut joints = steps_of(&operator.kind, stepping, &filter, model)?;
+        joints.retain(|joint| first_step != FirstStep::All || joint.states.len() == states.len());
+        let mut moves =
+            operator.handler.as_ref().map_or(Ok(Vec::new()), |handler| self.jump(handler, scope))?;
         let kept: Vec<Expr> = operator.kept().iter().map(|variable| scope.values[variable].clone()).collect();
         for Joint { guard, actions, states: changed } in joints {
             let mut fields = [states, &kept].concat();

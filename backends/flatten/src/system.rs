@@ -1,81 +1,92 @@
 //! Sequential processes side by side, which share variables and meet in handshakes.
 
-use pahub_ir::{Action, GateId, Model, Pos, Process, Relabel, Sync};
+use pahub_ir::{Action, GateId, Model, Pos, Sync};
+use pahub_linear::{self as linear, Filter, Form, NodeId, Operator};
 use pahub_source::deeper;
 
-use crate::moves::{Joint, relabel};
-use crate::sequence::{Continuation, Gates, Sequencer};
+use crate::moves::Joint;
+use crate::operators::steps_of;
+use crate::sequence::{Continuation, Sequencer};
 use crate::term::{Jump, Node, Term};
-use crate::{Output, Refusal, walk};
+use crate::{Output, Refusal};
 
 pub struct System<'a> {
     pub nodes: Vec<Node>,
     pub starts: Vec<Jump>,
     /// Innermost first.
-    relabellings: Vec<&'a Relabel>,
+    relabellings: Vec<Operator>,
     pub pairs: &'a [(GateId, GateId)],
     pub error: GateId,
 }
 
-/// Whether a model has priorities, atomic runs or dynamic processes, or is a network of the kind that has them.
-pub fn is_system(model: &Model) -> bool {
-    let mut needs = false;
-    let mut networks = 0;
-    walk(model, |term| match term {
-        Process::Act(act) => needs |= act.atomic || act.priority.is_some(),
-        Process::Prefer(..) | Process::Spawn(..) => needs = true,
-        Process::Par(..) | Process::Disrupt(..) => networks += 1,
-        _ => {}
-    });
-    needs
-        || !model.shared.is_empty()
-            && networks == 1
-            && matches!(top(&model.init).1, Process::Par(Sync::Handshake(_), _))
+/// The operators with which a linear form starts, as far as a system has them.
+pub struct Top<'a> {
+    /// Outermost first.
+    pub relabellings: Vec<&'a Operator>,
+    /// The handshakes of the parallel operator under those, if it has any.
+    pub pairs: Option<&'a [(GateId, GateId)]>,
+    components: Vec<NodeId>,
 }
 
-/// The relabellings at the top, innermost first, and what they apply to.
-fn top(mut term: &Process) -> (Vec<&Relabel>, &Process) {
-    let mut relabellings = Vec::new();
-    while let Process::Relabel(relabel, body) = term {
-        relabellings.insert(0, relabel);
-        term = body;
+impl Top<'_> {
+    pub fn of(form: &Form) -> Top<'_> {
+        let mut top = Top { relabellings: Vec::new(), pairs: None, components: vec![form.entry()] };
+        while let linear::Node::Start { operator, resume: None } = form[top.components[0]] {
+            let components = form.operands[operator].clone();
+            match &form.algebra[operator] {
+                relabelling @ Operator::Relabel(_) => top.relabellings.push(relabelling),
+                Operator::Par(Sync::Handshake(pairs)) => {
+                    return Top { pairs: Some(pairs), components, ..top };
+                }
+                Operator::Par(Sync::Rendezvous(rules)) if rules.is_empty() => {
+                    return Top { components, ..top };
+                }
+                _ => break,
+            }
+            top.components = components;
+        }
+        top
     }
-    (relabellings, term)
 }
 
 pub fn unsupported(what: &str, pos: Pos) -> Refusal {
     Refusal::new(format!("{what} beside priorities, atomic runs or dynamic processes"), pos)
 }
 
-impl System<'_> {
+impl<'a> System<'a> {
     /// What the relabellings make of a step that a process takes alone.
     pub fn relabelled(&self, actions: Vec<Action>) -> Result<Vec<Joint>, Refusal> {
         let step = Joint { actions, ..Joint::default() };
-        self.relabellings.iter().try_fold(vec![step], |steps, how| relabel(how, self.error, steps, &|_| true))
+        self.relabellings
+            .iter()
+            .try_fold(vec![step], |steps, operator| steps_of(operator, &[steps], &Filter::everything(), None))
     }
 
     /// Also gives the model to write into, which has the source's tables.
-    pub fn of(source: &Model) -> Result<(System<'_>, Model), Refusal> {
-        if !source.families.is_empty() || !source.public_names.is_empty() {
+    pub fn of(mut output: Output<'a>) -> Result<(System<'a>, Model), Refusal> {
+        if !output.source.families.is_empty() || !output.source.public_names.is_empty() {
             return Err(unsupported("names", Pos::default()));
         }
-        let mut output = Output::new(source);
-        let mut sequencer = Sequencer::new(source, true);
-        let (relabellings, body) = top(&source.init);
-        let (pairs, operands): (&[(GateId, GateId)], _) = match body {
-            Process::Par(Sync::Handshake(pairs), operands) => (pairs, &operands[..]),
-            Process::Par(Sync::Rendezvous(rules), operands) if rules.is_empty() => (&[], &operands[..]),
-            _ => (&[], std::slice::from_ref(body)),
-        };
+        let top = Top::of(output.form);
+        let mut sequencer = Sequencer::new(true);
         let mut starts = Vec::new();
-        for operand in operands {
-            let term = sequencer.convert(&mut output, operand, &Gates::default(), &Continuation::EXIT)?;
+        for &component in &top.components {
+            let term = sequencer.convert(&mut output, component, &Continuation::EXIT)?;
             starts.push(sequencer.jump_to(&output, term));
         }
-        Ok((
-            System { nodes: sequencer.nodes, starts, relabellings, pairs, error: output.error },
-            output.model,
-        ))
+        let system = System {
+            nodes: sequencer.nodes,
+            starts,
+            relabellings: top
+                .relabellings
+                .iter()
+                .rev()
+                .map(|operator| output.passing_errors(operator))
+                .collect(),
+            pairs: top.pairs.unwrap_or_default(),
+            error: output.error,
+        };
+        Ok((system, output.model))
     }
 
     pub fn is_end(&self, node: usize) -> bool {

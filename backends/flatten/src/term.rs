@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pahub_ir::{Act, Expr, FamilyId, Pos, Relabel, SharedId, Sync, VarId};
+use pahub_ir::{Act, Expr, FamilyId, Pos, SharedId, VarId};
 use pahub_source::deeper;
 
 /// Unlike in the IR, a variable may be bound again, and in several nodes.
@@ -42,20 +42,29 @@ pub struct Node {
 /// What stays in force while its operands run.
 pub struct Operator {
     pub name: String,
-    pub kind: OperatorKind,
+    pub kind: pahub_linear::Operator,
     pub operands: Vec<Jump>,
+    /// What disrupts the operands, if it is a disruption.
+    pub handler: Option<Jump>,
     /// These take the values that the operands exit with, for `next`.
     pub results: Vec<VarId>,
     pub next: Jump,
 }
 
-pub enum OperatorKind {
-    Par(Sync),
-    Relabel(Relabel),
-    Disrupt(Jump),
+impl Operator {
+    /// The variables that it needs while its operands run.
+    pub fn kept(&self) -> Vec<VarId> {
+        let later = self.handler.iter().chain([&self.next]).flat_map(|jump| &jump.arguments);
+        let free: BTreeSet<VarId> = later.flat_map(Expr::free_variables).collect();
+        free.into_iter().filter(|variable| !self.results.contains(variable)).collect()
+    }
 }
 
 impl Term {
+    pub fn is_stop(&self) -> bool {
+        matches!(self, Term::Choice(options) if options.is_empty())
+    }
+
     pub fn subterms(&self) -> Vec<&Term> {
         match self {
             Term::Exit(_) | Term::Jump(_) | Term::Operator(..) => Vec::new(),

@@ -2,6 +2,7 @@
 //!
 //! Internal to pahub: any release may change this interface.
 
+mod cells;
 mod exits;
 mod expr;
 pub mod formula;
@@ -15,6 +16,7 @@ mod types;
 mod verify;
 mod walk;
 
+pub use cells::{Cell, CellLayout};
 pub use dashu_int::IBig;
 pub use expr::{Arm, Binder, Expr, ExprKind, Literal, Pattern};
 pub use model::{

@@ -47,7 +47,7 @@ pub enum Undefined {
 }
 
 /// A place in the source, counted from 1. Line 0 is no place.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Pos {
     pub file: u32,
     pub line: u32,
@@ -67,6 +67,8 @@ pub struct Shared {
     pub name: String,
     pub ty: Type,
     pub initial: Expr,
+    /// Whether it is a place of a net, and its value a number of tokens.
+    pub is_place: bool,
 }
 
 /// A pure function: its body reads no shared variable. Calls in tail position take no stack.
@@ -224,10 +226,45 @@ impl Model {
     /// Whether some state may have the mark.
     pub fn has_mark(&self, mark: crate::Mark) -> bool {
         let mut found = false;
-        for body in self.processes.iter().map(|process| &process.body).chain([&self.init]) {
-            body.walk(&mut |term| found |= matches!(term, Process::Mark(own) if *own == mark));
-        }
+        self.walk(|term| found |= matches!(term, Process::Mark(own) if *own == mark));
         found
+    }
+
+    /// Visits every term of every process.
+    pub fn walk<'a>(&'a self, mut visit: impl FnMut(&'a Process)) {
+        for body in self.processes.iter().map(|process| &process.body).chain([&self.init]) {
+            body.walk(&mut visit);
+        }
+    }
+
+    /// Whether the values of some `Choose` depend on whether a partner offers one.
+    pub fn has_narrowed_choice(&self) -> bool {
+        let mut found = false;
+        self.walk(|term| {
+            if let Process::Choose(variables, ..) = term {
+                found |= variables.iter().any(|&variable| self.is_narrowed(&self[variable].ty));
+            }
+        });
+        found
+    }
+
+    /// Whether a partner may offer values of a type that are not among those which the type enumerates.
+    pub fn is_narrowed(&self, ty: &Type) -> bool {
+        let mut pending = vec![ty];
+        let mut seen = Vec::new();
+        while let Some(ty) = pending.pop() {
+            match ty {
+                Type::Int(range) if range.enumerated.is_some() => return true,
+                Type::Data(data) if !seen.contains(data) => {
+                    seen.push(*data);
+                    let fields = self[*data].constructors.iter().flat_map(|constructor| &constructor.fields);
+                    pending.extend(fields.map(|field| &field.ty));
+                }
+                Type::Tuple(parts) => pending.extend(parts.iter()),
+                _ => pending.extend(ty.element()),
+            }
+        }
+        false
     }
 
     pub fn new_variable(&mut self, name: impl Into<String>, ty: Type) -> VarId {

@@ -1,27 +1,28 @@
 //! Shared variables that hold tokens.
 //!
-//! A place is a shared variable whose type is the unbounded natural numbers, a bag, or an array of bags, whose sum
-//! is its marking. A net is a model that has shared variables, all of them places.
+//! A translator states which shared variables are places. A place holds an unbounded natural number, a bag, or an
+//! array of bags, whose sum is its marking.
 
-use crate::{Expr, ExprKind, Model, Op, SharedId, Type};
+use crate::{Expr, ExprKind, Model, Op, Shared, SharedId, Type};
 
 impl Type {
-    /// The number of counters or bags in a place of this type, if a place can have it.
-    pub fn cells_of_place(&self) -> Option<usize> {
+    pub(crate) fn can_hold_tokens(&self) -> bool {
         match self {
-            Type::Int(int) if (int.min, int.max) == (Some(0), None) => Some(1),
-            Type::Bag(_) => Some(1),
-            Type::Array(array) if matches!(array.element, Type::Bag(_)) && array.length > 0 => {
-                Some(array.length as usize)
-            }
-            _ => None,
+            Type::Int(int) => int.min == Some(0) && int.max.is_none(),
+            Type::Bag(_) => true,
+            Type::Array(array) => matches!(array.element, Type::Bag(_)) && array.length > 0,
+            _ => false,
         }
     }
 }
 
 impl Model {
-    pub fn is_net(&self) -> bool {
-        !self.shared.is_empty() && self.shared.iter().all(|shared| shared.ty.cells_of_place().is_some())
+    pub fn places(&self) -> impl Iterator<Item = (SharedId, &Shared)> {
+        (0..).map(SharedId).zip(&self.shared).filter(|(_, shared)| shared.is_place)
+    }
+
+    pub fn has_places(&self) -> bool {
+        self.places().next().is_some()
     }
 
     /// The tokens of a place: a number or a bag.

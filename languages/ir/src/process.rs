@@ -86,6 +86,7 @@ pub enum Sync {
     /// steps interleave. Where a call makes two gates equal, the operands of a rule for each meet all together.
     Rendezvous(Vec<Rendezvous>),
     /// All steps interleave, and any two operands that act on the two gates of a pair make one internal step.
+    /// The one on the first gate drives it: fairness owes a turn to the sender, and none to the receiver.
     Handshake(Vec<(GateId, GateId)>),
     /// Any operands may step together, with all their actions, internal steps included.
     Multi(FirstStep),
@@ -153,6 +154,24 @@ pub enum Relabel {
     /// Actions on a multiset of gates with equal offers become one action, as often as they can.
     /// Offers are equal if they are the same value, or by one of [`crate::Model::equalities`].
     Merge(Vec<(Vec<GateId>, GateId)>),
+}
+
+impl Relabel {
+    /// The same relabelling in a call, which puts an actual gate in the place of each formal one.
+    pub fn with_gates(&self, actual: impl Fn(GateId) -> GateId) -> Relabel {
+        let all = |gates: &Vec<GateId>| gates.iter().map(|&gate| actual(gate)).collect();
+        match self {
+            Relabel::Hide(gates) => Relabel::Hide(all(gates)),
+            Relabel::Block(gates) => Relabel::Block(all(gates)),
+            Relabel::Allow(multisets) => Relabel::Allow(multisets.iter().map(all).collect()),
+            Relabel::Rename(pairs) => {
+                Relabel::Rename(pairs.iter().map(|&(from, to)| (actual(from), actual(to))).collect())
+            }
+            Relabel::Merge(rules) => {
+                Relabel::Merge(rules.iter().map(|(from, to)| (all(from), actual(*to))).collect())
+            }
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

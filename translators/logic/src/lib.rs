@@ -38,9 +38,9 @@ pub fn translate(
     let property = match &tree {
         Tree::Mcl(term) => {
             model.undefined = Undefined::Fails;
-            let is_net = model.is_net();
+            let has_places = model.has_places();
             let mut translator = mcl::Translator::new(&mut model, sources, &mut found);
-            translator.sees_state = is_net;
+            translator.sees_state = has_places;
             Some(Property::Branching(translator.formula(term)))
         }
         Tree::Mcf(tree) => {

@@ -188,7 +188,12 @@ pub(crate) fn lay_out(net: &Net, model: &mut Model, options: &Options) -> Vec<St
             Shape::Sliced(key) => sliced(model, key, place),
         };
         let ty = initial.ty.clone();
-        Store { shape, colour, id: model.add_shared(Shared { name, ty: ty.clone(), initial }), ty }
+        Store {
+            shape,
+            colour,
+            id: model.add_shared(Shared { name, ty: ty.clone(), initial, is_place: true }),
+            ty,
+        }
     };
     net.places.iter().zip(shapes(net, options)).zip(names).map(store).collect()
 }

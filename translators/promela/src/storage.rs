@@ -189,7 +189,12 @@ impl Translator<'_> {
     }
 
     pub(crate) fn share(&mut self, name: &str, initial: Expr) -> SharedId {
-        self.model.add_shared(Shared { name: name.to_owned(), ty: initial.ty.clone(), initial })
+        self.model.add_shared(Shared {
+            name: name.to_owned(),
+            ty: initial.ty.clone(),
+            initial,
+            is_place: false,
+        })
     }
 
     pub(crate) fn initial(&mut self, path: &Path, id: usize) -> Expr {

@@ -149,10 +149,10 @@ impl<'m> Coded<'m> {
     }
 
     /// The label that the model gives to a step with these actions. `None` if one is on a private channel.
-    pub fn label(&self, deeds: &[(GateId, &Offers)]) -> Option<Label> {
+    pub fn label(&self, shown: &[(GateId, &Offers)]) -> Option<Label> {
         let mut actions = Vec::new();
         let mut carries_name = false;
-        for &(id, Offers { signature, values }) in deeds {
+        for &(id, Offers { signature, values }) in shown {
             carries_name |= self.carried(id, *signature).contains(&Type::Name);
             let gate = &self.source[id];
             actions.push(match gate.role {

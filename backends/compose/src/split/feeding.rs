@@ -14,7 +14,7 @@ use pahub_source::deeper;
 use super::Reason;
 use super::actions::{Coded, Offers};
 use super::constants::{constant, is_exact};
-use super::openness::{Openness, is_narrowed};
+use super::openness::Openness;
 use super::terms::{image, reach, reach_expressions};
 use super::tree::Node;
 
@@ -274,8 +274,7 @@ fn chooses_narrowed(model: &Model, leaf: &Process) -> bool {
     let mut found = false;
     reach(model, leaf, |term| {
         if let Process::Choose(variables, ..) = term {
-            found |=
-                variables.iter().any(|&variable| is_narrowed(model, &model[variable].ty, &mut Vec::new()));
+            found |= variables.iter().any(|&variable| model.is_narrowed(&model[variable].ty));
         }
     });
     found

@@ -10,7 +10,6 @@ mod constants;
 mod feeding;
 mod leaves;
 mod moves;
-mod multi;
 mod openness;
 mod separable;
 mod terms;

@@ -1,44 +1,51 @@
-//! The vectors of a split model: the rules of the IR's operators, applied to the labels of its leaves.
+//! The vectors of a split model: the linear form's rules, filled with the labels of its leaves.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use pahub_ir::label::Label;
-use pahub_ir::{GateId, Relabel, Rendezvous, Sync};
+use pahub_linear::{Algebra, Filter, InternalSteps, KindId, Member, Operator, Played, Shape};
 use pahub_lts::{Equivalence, INTERNAL};
 use pahub_source::deeper;
+use rustc_hash::FxHashMap;
 
 use super::Setback;
 use super::actions::{Coded, Mark, Offers};
-use super::multi::{Demand, combine};
-use super::terms::image;
 use super::tree::Node;
-use crate::network::{Moves, Network, Part, Vector};
+use crate::network::{Network, Part, Vector};
 
-const MOST_MOVES: usize = 1 << 18;
+const MOST_VECTORS: usize = 1 << 18;
 
-/// A gate, and the number of its offers.
-pub(crate) type Deed = (GateId, usize);
-
-/// A step that a node may make.
-#[derive(Clone)]
-pub(crate) struct Move {
-    pub moves: Moves,
-    pub deeds: Vec<Deed>,
+/// A label of a leaf, with the number of the offers of each of its actions. Equal offers have one number.
+struct Move {
+    label: u32,
+    offers: Vec<usize>,
 }
 
-pub(crate) fn admit(count: usize) -> Result<(), Setback> {
-    if count > MOST_MOVES {
-        Err(Setback::Whole("its parts can step together in too many ways".into()))
-    } else {
-        Ok(())
-    }
+/// The moves of one kind in one leaf.
+#[derive(Default)]
+struct Moves {
+    all: Vec<Move>,
+    /// The indices of those in which an action, by its index, has certain offers.
+    by_offers: FxHashMap<(usize, usize), Vec<usize>>,
 }
 
-struct Builder {
-    leaves: Vec<Vec<Move>>,
-    /// Whether it matters that an internal step can happen together with another.
-    joins_internal: bool,
+fn too_many() -> Setback {
+    Setback::Whole("its parts can step together in too many ways".into())
+}
+
+fn shape(node: &Node, kinds: &[BTreeSet<KindId>], algebra: &mut Algebra) -> Shape {
+    let (operator, operands) = match node {
+        Node::Leaf(leaf) => {
+            return Shape::Component { position: *leaf as u32, kinds: kinds[*leaf].iter().copied().collect() };
+        }
+        Node::Par(sync, operands) => (Operator::Par(sync.clone()), &operands[..]),
+        Node::Relabel(relabel, body) => (Operator::Relabel(relabel.clone()), std::slice::from_ref(&**body)),
+    };
+    Shape::Operator(
+        algebra.add_operator(operator),
+        operands.iter().map(|operand| deeper(|| shape(operand, kinds, algebra))).collect(),
+    )
 }
 
 pub(crate) fn network(
@@ -47,156 +54,78 @@ pub(crate) fn network(
     relabel: &dyn Fn(&Label) -> Option<Label>,
     equivalence: Equivalence,
 ) -> Result<Network, Setback> {
+    let mut algebra = Algebra::default();
     let mut table = Vec::<Offers>::new();
     let mut numbers = HashMap::new();
     let mut vectors = Vec::new();
-    let mut leaves = vec![Vec::new(); parts.len()];
-    for (index, part) in (0..).zip(&parts) {
+    let mut kinds = vec![BTreeSet::new(); parts.len()];
+    let mut moves = FxHashMap::<(u32, KindId), Moves>::default();
+    for (leaf, part) in (0..).zip(&parts) {
         for (id, label) in (INTERNAL..).zip(part.lts.labels()).filter(|&(id, _)| part.uses[id as usize] > 0) {
-            let moves = vec![(index, id)];
             if Mark::of(label).is_some() {
-                vectors.push(Vector { moves, result: Arc::new(label.clone()) });
+                vectors.push(Vector { moves: vec![(leaf, id)], result: Arc::new(label.clone()) });
                 continue;
             }
-            let deeds =
-                label.actions().iter().filter_map(|action| coded.decode(action)).map(|(gate, offers)| {
-                    let number = *numbers.entry(offers.key()).or_insert(table.len());
-                    table.extend((number == table.len()).then_some(offers));
-                    (gate, number)
-                });
-            leaves[index as usize].push(Move { moves, deeds: deeds.collect() });
+            let actions: Vec<_> = label.actions().iter().filter_map(|action| coded.decode(action)).collect();
+            let kind = algebra.kind(
+                actions.iter().map(|(gate, offers)| (*gate, coded.signatures[offers.signature].clone())),
+            );
+            kinds[leaf as usize].insert(kind);
+            let own = moves.entry((leaf, kind)).or_default();
+            let offers = actions.into_iter().enumerate().map(|(action, (_, offers))| {
+                let number = *numbers.entry(offers.key()).or_insert(table.len());
+                table.extend((number == table.len()).then_some(offers));
+                own.by_offers.entry((action, number)).or_default().push(own.all.len());
+                number
+            });
+            let offers = offers.collect();
+            own.all.push(Move { label: id, offers });
         }
     }
     use Equivalence::{Branching, DivBranching, Strong, Trace};
-    let mut builder =
-        Builder { leaves, joins_internal: matches!(equivalence, Strong | Trace | Branching | DivBranching) };
-    let mut results: HashMap<Vec<Deed>, Option<Arc<Label>>> = HashMap::new();
-    for Move { mut moves, deeds } in builder.moves(&coded.root, &Demand::Any)? {
-        let result = results.entry(deeds).or_insert_with_key(|deeds| {
-            let label = coded
-                .label(&deeds.iter().map(|&(gate, offers)| (gate, &table[offers])).collect::<Vec<_>>())?;
-            if Mark::of(&label).is_some() { Some(label) } else { relabel(&label) }.map(Arc::new)
-        });
-        moves.sort_unstable();
-        vectors.extend(result.clone().map(|result| Vector { moves, result }));
+    let sees_joined_steps = matches!(equivalence, Strong | Trace | Branching | DivBranching);
+    let internal = if sees_joined_steps { InternalSteps::Join } else { InternalSteps::Interleave };
+    let shape = shape(&coded.root, &kinds, &mut algebra);
+    let mut results = HashMap::new();
+    let mut matches = 0;
+    for rule in algebra.rules(&shape, &Filter::everything(), internal).map_err(|_| too_many())? {
+        let offers_of =
+            |matched: &[Played<&Move>], member: &Member| matched[member.role].by.offers[member.action];
+        let candidates = |earlier: &[Played<&Move>], leaf: u32| -> Vec<&Move> {
+            let own = &moves[&(leaf, rule.roles[earlier.len()].kind)];
+            match rule.ties(earlier.len()).next() {
+                Some((action, other)) => {
+                    let fitting = own.by_offers.get(&(action, offers_of(earlier, &other)));
+                    fitting.into_iter().flatten().map(|&index| &own.all[index]).collect()
+                }
+                None => own.all.iter().collect(),
+            }
+        };
+        rule.for_each_match(&mut Vec::new(), &candidates, &mut |matched| {
+            let are_equal = |group: &Vec<Member>| {
+                group.iter().all(|member| offers_of(matched, member) == offers_of(matched, &group[0]))
+            };
+            if rule.actions.iter().all(|action| are_equal(&action.members))
+                && !rule.apart.iter().any(are_equal)
+            {
+                let shown: Vec<_> = rule
+                    .visible()
+                    .map(|(_, action)| (action.gate, offers_of(matched, &action.members[0])))
+                    .collect();
+                let result = results.entry(shown).or_insert_with_key(|shown| {
+                    let label = coded.label(
+                        &shown.iter().map(|&(gate, offers)| (gate, &table[offers])).collect::<Vec<_>>(),
+                    )?;
+                    if Mark::of(&label).is_some() { Some(label) } else { relabel(&label) }.map(Arc::new)
+                });
+                let mut moves: Vec<_> =
+                    matched.iter().map(|played| (played.position, played.by.label)).collect();
+                moves.sort_unstable();
+                vectors.extend(result.clone().map(|result| Vector { moves, result }));
+                matches += 1;
+            }
+            if matches > MOST_VECTORS { Err(too_many()) } else { Ok(()) }
+        })?;
     }
     Ok(Network::new(parts, vectors))
-}
-
-impl Builder {
-    /// At least the moves that the operators above let through.
-    fn moves(&mut self, node: &Node, demand: &Demand) -> Result<Vec<Move>, Setback> {
-        let (sync, operands) = match node {
-            Node::Leaf(leaf) => return Ok(std::mem::take(&mut self.leaves[*leaf])),
-            Node::Relabel(relabel, body) => {
-                let inner = deeper(|| self.moves(body, &demand.below(relabel)))?;
-                let changed =
-                    |Move { moves, deeds }| Some(Move { moves, deeds: relabelled(relabel, deeds)? });
-                return Ok(inner.into_iter().filter_map(changed).collect());
-            }
-            Node::Par(sync, operands) => (sync, operands),
-        };
-        let mut pending = Vec::from_iter(operands.iter().rev());
-        let mut own = Vec::new();
-        while let Some(operand) = pending.pop() {
-            match (sync, operand) {
-                (Sync::Multi(_), Node::Par(Sync::Multi(_), inner)) => pending.extend(inner.iter().rev()),
-                _ => own.push(deeper(|| self.moves(operand, &Demand::Any))?),
-            }
-        }
-        match sync {
-            Sync::Rendezvous(rules) => rendezvous(rules, own),
-            Sync::Handshake(pairs) => handshakes(pairs, own),
-            Sync::Multi(_) => combine(own, demand, self.joins_internal),
-        }
-    }
-}
-
-/// The moves with a single action, by that action and then by operand.
-fn singles(operands: &[Vec<Move>]) -> BTreeMap<Deed, Vec<(usize, &Moves)>> {
-    let mut singles: BTreeMap<Deed, Vec<_>> = BTreeMap::new();
-    for (position, own) in operands.iter().enumerate() {
-        for step in own.iter().filter(|step| step.deeds.len() == 1) {
-            singles.entry(step.deeds[0]).or_default().push((position, &step.moves));
-        }
-    }
-    singles
-}
-
-fn rendezvous(rules: &[Rendezvous], operands: Vec<Vec<Move>>) -> Result<Vec<Move>, Setback> {
-    let singles = singles(&operands);
-    let mut all = Vec::new();
-    for rule in rules {
-        for (&deed, offered) in singles.range((rule.gate, 0)..=(rule.gate, usize::MAX)) {
-            let mut meetings: Vec<Moves> = vec![Vec::new()];
-            for &member in &rule.operands {
-                let own: Vec<&Moves> =
-                    offered.iter().filter(|step| step.0 == member as usize).map(|step| step.1).collect();
-                admit(all.len() + meetings.len() * own.len())?;
-                meetings = meetings
-                    .iter()
-                    .flat_map(|so_far| own.iter().map(move |more| [&so_far[..], more].concat()))
-                    .collect();
-            }
-            all.extend(meetings.into_iter().map(|moves| Move { moves, deeds: vec![deed] }));
-        }
-    }
-    for (position, own) in (0..).zip(operands) {
-        let is_bound = |gate| rules.iter().any(|rule| rule.gate == gate && rule.operands.contains(&position));
-        all.extend(own.into_iter().filter(|step| !matches!(step.deeds[..], [(gate, _)] if is_bound(gate))));
-    }
-    Ok(all)
-}
-
-fn handshakes(pairs: &[(GateId, GateId)], operands: Vec<Vec<Move>>) -> Result<Vec<Move>, Setback> {
-    let singles = singles(&operands);
-    let mut all = Vec::new();
-    for &(send, receive) in pairs {
-        for (&(_, offers), senders) in singles.range((send, 0)..=(send, usize::MAX)) {
-            for &(sender, sent) in senders {
-                let receivers =
-                    singles.get(&(receive, offers)).into_iter().flatten().filter(|step| step.0 != sender);
-                all.extend(
-                    receivers
-                        .map(|(_, taken)| Move { moves: [&sent[..], taken].concat(), deeds: Vec::new() }),
-                );
-                admit(all.len())?;
-            }
-        }
-    }
-    Ok(all.into_iter().chain(operands.into_iter().flatten()).collect())
-}
-
-fn relabelled(relabel: &Relabel, mut deeds: Vec<Deed>) -> Option<Vec<Deed>> {
-    deeds.sort_unstable();
-    match relabel {
-        Relabel::Hide(gates) => deeds.retain(|(gate, _)| !gates.contains(gate)),
-        Relabel::Block(gates) => return deeds.iter().all(|(gate, _)| !gates.contains(gate)).then_some(deeds),
-        Relabel::Allow(sets) => {
-            let count = |set: &[GateId], gate: GateId| set.iter().filter(|&&other| other == gate).count();
-            let own: Vec<GateId> = deeds.iter().map(|&(gate, _)| gate).collect();
-            let is_it = |set: &Vec<GateId>| {
-                set.len() == own.len() && own.iter().all(|&gate| count(set, gate) == count(&own, gate))
-            };
-            return (own.is_empty() || sets.iter().any(is_it)).then_some(deeds);
-        }
-        Relabel::Rename(pairs) => deeds.iter_mut().for_each(|(gate, _)| *gate = image(pairs, *gate)),
-        Relabel::Merge(rules) => {
-            let mut merged = Vec::new();
-            for (from, to) in rules {
-                for (_, offers) in deeds.clone() {
-                    let mut rest = deeds.clone();
-                    let take = |&gate: &GateId| {
-                        rest.iter().position(|&deed| deed == (gate, offers)).map(|at| rest.remove(at))
-                    };
-                    if from.iter().map(take).all(|taken| taken.is_some()) {
-                        deeds = rest;
-                        merged.push((*to, offers));
-                    }
-                }
-            }
-            deeds.extend(merged);
-        }
-    }
-    Some(deeds)
 }

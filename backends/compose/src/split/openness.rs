@@ -3,32 +3,13 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pahub_ir::{
-    DataId, Expr, ExprKind, GateId, Literal, Model, Op, Process, ProcessId, Relabel, Type, VarId,
-};
+use pahub_ir::{Expr, ExprKind, GateId, Literal, Model, Op, Process, ProcessId, Relabel, Type, VarId};
 use pahub_source::deeper;
 
 use super::terms::image;
 
 /// A variable with at most so many values takes them all.
 const FEW: u64 = 16;
-
-/// Whether a partner may offer values that the type does not enumerate.
-pub(crate) fn is_narrowed(model: &Model, ty: &Type, outer: &mut Vec<DataId>) -> bool {
-    match ty {
-        Type::Int(range) => range.enumerated.is_some(),
-        Type::Data(data) if !outer.contains(data) => {
-            outer.push(*data);
-            model[*data]
-                .constructors
-                .iter()
-                .flat_map(|each| &each.fields)
-                .any(|field| is_narrowed(model, &field.ty, outer))
-        }
-        Type::Tuple(parts) => parts.iter().any(|part| is_narrowed(model, part, outer)),
-        _ => ty.element().is_some_and(|element| is_narrowed(model, element, outer)),
-    }
-}
 
 /// The number of values, if they are at most `most`.
 pub(crate) fn cardinality(model: &Model, ty: &Type, most: u64, depth: u32) -> Option<u64> {
@@ -112,7 +93,7 @@ impl<'m> Openness<'m> {
 
     fn is_wide(&self, variable: VarId) -> bool {
         let ty = &self.model[variable].ty;
-        is_narrowed(self.model, ty, &mut Vec::new()) || cardinality(self.model, ty, FEW, 0).is_none()
+        self.model.is_narrowed(ty) || cardinality(self.model, ty, FEW, 0).is_none()
     }
 
     fn visit(&mut self, term: &Process, gates: &[(GateId, GateId)], mut pending: Pending) {
@@ -132,7 +113,7 @@ impl<'m> Openness<'m> {
             Process::Choose(variables, condition, body, _) => {
                 let guard = if let Process::If(guard, ..) = &**body { guard } else { condition };
                 let is_bounded = |variable: VarId| {
-                    !is_narrowed(self.model, &self.model[variable].ty, &mut Vec::new())
+                    !self.model.is_narrowed(&self.model[variable].ty)
                         && (bounds(condition, variable) || bounds(guard, variable))
                 };
                 let wide: Vec<VarId> = variables

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use pahub_ir::{Expr, ExprKind, GateId, Model, Process, Relabel, VarId};
+use pahub_ir::{Expr, ExprKind, GateId, Model, Process, VarId};
 
 /// Visits a term, and once the body of each process that it can call.
 pub fn reach<'m>(model: &'m Model, term: &'m Process, mut visit: impl FnMut(&'m Process)) {
@@ -34,25 +34,14 @@ pub(crate) fn substitute_in(expr: &mut Expr, values: &[(VarId, Expr)]) {
 /// Puts constants in the place of variables, and actual gates in the place of formal ones.
 pub(crate) fn substitute(term: &mut Process, values: &[(VarId, Expr)], gates: &[(GateId, GateId)]) {
     term.for_each_expr_mut(&mut |expr| substitute_in(expr, values));
-    let own: Vec<&mut GateId> = match term {
-        Process::Act(act) => act.actions.iter_mut().map(|action| &mut action.gate).collect(),
-        Process::Call(_, list, _) | Process::Relabel(Relabel::Hide(list) | Relabel::Block(list), _) => {
-            list.iter_mut().collect()
-        }
-        Process::Par(sync, _) => {
-            *sync = sync.with_gates(|gate| image(gates, gate));
-            Vec::new()
-        }
-        Process::Relabel(Relabel::Rename(pairs), _) => {
-            pairs.iter_mut().flat_map(|(from, to)| [from, to]).collect()
-        }
-        Process::Relabel(Relabel::Allow(sets), _) => sets.iter_mut().flatten().collect(),
-        Process::Relabel(Relabel::Merge(rules), _) => {
-            rules.iter_mut().flat_map(|(from, to)| from.iter_mut().chain([to])).collect()
-        }
-        _ => Vec::new(),
-    };
-    own.into_iter().for_each(|gate| *gate = image(gates, *gate));
+    let actual = |gate| image(gates, gate);
+    match term {
+        Process::Act(act) => act.actions.iter_mut().for_each(|action| action.gate = actual(action.gate)),
+        Process::Call(_, list, _) => list.iter_mut().for_each(|gate| *gate = actual(*gate)),
+        Process::Par(sync, _) => *sync = sync.with_gates(actual),
+        Process::Relabel(relabel, _) => *relabel = relabel.with_gates(actual),
+        _ => {}
+    }
     term.for_each_subterm_mut(&mut |subterm| substitute(subterm, values, gates));
 }
 

@@ -34,7 +34,7 @@ pub fn widest(model: &Model) -> [Type; 2] {
 pub fn check_rendezvous(model: &Model) -> Result<(), Refusal> {
     let mut meets = false;
     let mut offered = Vec::<&Type>::new();
-    crate::walk(model, |term| match term {
+    model.walk(|term| match term {
         Process::Par(..) => meets = true,
         Process::Act(act) => {
             for offer in act.actions.iter().flat_map(|action| &action.offers) {
@@ -45,7 +45,7 @@ pub fn check_rendezvous(model: &Model) -> Result<(), Refusal> {
     });
     let has_twins =
         offered.iter().enumerate().any(|(at, ty)| offered[..at].iter().any(|other| other.fits(ty)));
-    match meets && (has_twins || crate::has_narrowed_choice(model)) {
+    match meets && (has_twins || model.has_narrowed_choice()) {
         true => Err(Refusal::new("a rendezvous on several types of numbers", Pos::default())),
         false => Ok(()),
     }

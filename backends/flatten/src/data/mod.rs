@@ -43,7 +43,7 @@ pub fn simplify_data(source: &Model, declaring: &Model, integers: Integers) -> R
 }
 
 fn each_root<'a>(model: &'a Model, visit: &mut impl FnMut(&'a Expr)) {
-    crate::walk(model, |term| term.for_each_expr(visit));
+    model.walk(|term| term.for_each_expr(visit));
 }
 
 pub fn each_expr<'a>(model: &'a Model, mut visit: impl FnMut(&'a Expr)) {

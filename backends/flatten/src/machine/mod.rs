@@ -26,8 +26,9 @@ pub enum Memory {
 }
 
 /// A flat model that is strongly bisimilar to the source. A label with several actions is their list, in order.
-pub fn machine(source: &Model, memory: Memory) -> Result<Model, Refusal> {
-    let (system, mut model) = System::of(source)?;
+pub fn machine(output: crate::Output, memory: Memory) -> Result<Model, Refusal> {
+    let source = output.source;
+    let (system, mut model) = System::of(output)?;
     let actions = Actions::new(&mut model);
     let globals = Globals::new(&mut model, &source.shared);
     let places = new_data(&mut model, "Place");

@@ -10,7 +10,7 @@ use super::quantifiers::{MOST_CONSTANTS, is_signed};
 use super::{Converted, Converter, Pattern, Plain};
 use crate::constants::{folded, truth};
 use crate::expressions::{Values, substitute, substitute_all};
-use crate::{Refusal, construct, walk};
+use crate::{Refusal, construct};
 
 /// A checker tries each value of a quantifier in MCL, in each state.
 const MOST_QUANTIFIED: u64 = 1 << 16;
@@ -60,7 +60,7 @@ impl Converter<'_> {
     /// The translation has widened the numbers of an action. The variables for them get the source's bounds back.
     fn narrow(&mut self, gate: &str, offers: &[Expr], variables: &[VarId]) {
         let mut alike = Vec::new();
-        walk(&self.source, |term| {
+        self.source.walk(|term| {
             if let Process::Act(act) = term {
                 let actions = act.actions.iter().filter(|action| action.offers.len() == offers.len());
                 alike.extend(actions.filter(|action| self.source[action.gate].name == gate).cloned());

@@ -10,7 +10,7 @@ use super::{Converted, Converter, Pattern, Steps};
 use crate::expressions::{Values, list, read_all, substitute};
 use crate::labels::{LabelMap, Role};
 use crate::search::{negation, within};
-use crate::{Refusal, construct, walk};
+use crate::{Refusal, construct};
 
 /// The parts of a multi-action are tried in every order.
 const MOST_ACTIONS: usize = 5;
@@ -19,7 +19,7 @@ const MOST_ACTIONS: usize = 5;
 pub fn signatures(map: &LabelMap) -> Vec<(GateId, Vec<Type>)> {
     let (model, mut pending, mut becomes) =
         (&map.written, Vec::new(), FxHashMap::<GateId, Vec<GateId>>::default());
-    walk(model, |term| {
+    model.walk(|term| {
         let pairs: Vec<(GateId, GateId)> = match term {
             Process::Act(act) => {
                 return pending.extend(

@@ -15,7 +15,6 @@ use pahub_ir::{Action, Expr, FunctionId, GateId, IBig, Model, Op, Pos, Process, 
 use pahub_source::deeper;
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::Refusal;
 use crate::actions::{Actions, SEVERAL};
 use crate::constants::{folded, number};
 use crate::expressions::{call, declare, define, fields, head, list, natural};
@@ -25,6 +24,7 @@ use crate::rounds::{all_arguments, next_round};
 use crate::search::negation;
 use crate::states::parts;
 use crate::system::System;
+use crate::{Output, Refusal};
 use runs::{Run, Signature};
 use threads::{Kind, Thread};
 use tree::{Next, Outcome, Tree, World};
@@ -63,8 +63,9 @@ pub struct Builder<'a> {
 
 /// A flat model that is strongly bisimilar to the source. A label with several actions is their list, in order.
 /// The text of a refusal is a clause that gives its reason.
-pub fn summands(source: &Model) -> Result<Model, Refusal> {
-    let (system, model) = System::of(source)?;
+pub fn summands(output: Output) -> Result<Model, Refusal> {
+    let source = output.source;
+    let (system, model) = System::of(output)?;
     let mut builder = Builder::new(&system, model);
     for shared in &source.shared {
         let parameter = builder.model.new_variable(&shared.name, shared.ty.clone());

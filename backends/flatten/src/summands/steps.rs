@@ -225,9 +225,7 @@ impl Builder<'_> {
         }
         let test = self.value(test, &scope.values, &scope.world);
         let body = self.term(body, &scope)?;
-        if !body.is_empty()
-            && open.iter().any(|&it| crate::is_narrowed(&self.model, &self.model[it].ty, &mut Vec::new()))
-        {
+        if !body.is_empty() && open.iter().any(|&it| self.model.is_narrowed(&self.model[it].ty)) {
             return refuse("a choice is among numbers whose range is narrowed");
         }
         Ok(body.chosen(open, test))

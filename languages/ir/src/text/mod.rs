@@ -8,12 +8,12 @@ mod print_expr;
 mod print_process;
 
 pub use parse::{Defined, define, parse};
-pub use print::print;
+pub use print::{Comments, print, print_with_comments};
 
 use crate::{Binder, ExprKind, FirstStep, Literal, Mark, Model, Op, Type};
 
 /// The number on the first line.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// The words that start a declaration, and occur nowhere else.
 const DECLARATIONS: &[&str] = &[

@@ -88,7 +88,7 @@ pub fn parse(sources: &Sources, file: FileId) -> Result<Model, Diagnostic> {
         let span = tokens.last().map_or(end.span, |last| Span { start: last.span.end, ..last.span });
         Cursor::new([tokens, &[Token { span, ..end.clone() }]].concat(), false)
     };
-    cursor(declarations.next().unwrap_or_default()).parse_all(version)?;
+    let version = cursor(declarations.next().unwrap_or_default()).parse_all(version)?;
     let declarations: Vec<&[Token]> = declarations.collect();
     let (numbers, aliases, constructors, variables) = Default::default();
     let mut parser =
@@ -120,6 +120,12 @@ pub fn parse(sources: &Sources, file: FileId) -> Result<Model, Diagnostic> {
     for tokens in with(&["function", "shared", "process", "init", "claim"]) {
         parser.variables.clear();
         cursor(tokens).parse_all(|cursor| parser.definition(cursor))?;
+    }
+    if version == 1 {
+        // Version 1 had no word for a place, and knew one by its type.
+        for shared in &mut parser.model.shared {
+            shared.is_place = shared.ty.can_hold_tokens();
+        }
     }
     verify(&parser.model).map_err(|flaw| {
         let Owner(keyword, number) = flaw.owner;
@@ -177,12 +183,12 @@ pub fn define(model: &mut Model, text: &str, defined: &mut Defined) -> Result<()
     outcome
 }
 
-fn version(cursor: &mut Cursor) -> Parsed<()> {
+fn version(cursor: &mut Cursor) -> Parsed<u32> {
     cursor.expect("pir")?;
     let span = cursor.span();
     let version = number::<u32>(cursor)?;
-    let error = Diagnostic::error(format!("this pahub reads version {VERSION} of the IR, not {version}"));
-    if version == VERSION { Ok(()) } else { cursor.refuse(error.at(span, "the version")) }
+    let error = Diagnostic::error(format!("this pahub reads the IR up to version {VERSION}, not {version}"));
+    if (1..=VERSION).contains(&version) { Ok(version) } else { cursor.refuse(error.at(span, "the version")) }
 }
 
 pub(super) fn number<T: FromStr>(cursor: &mut Cursor) -> Parsed<T> {
@@ -386,7 +392,7 @@ impl Parser {
             self.model.equalities.extend(cursor.eat("equality").then_some(function));
         } else {
             let ty = self.typed(cursor)?;
-            self.model.add_shared(Shared { name, ty, initial: unread });
+            self.model.add_shared(Shared { name, ty, initial: unread, is_place: cursor.eat("place") });
         }
         Ok(())
     }
@@ -403,8 +409,10 @@ impl Parser {
                     (parameters, body);
             }
             "shared" => {
-                let (number, _, _) =
-                    (self.declared(cursor, "shared")? as usize, self.typed(cursor)?, cursor.expect("=")?);
+                let number = self.declared(cursor, "shared")? as usize;
+                self.typed(cursor)?;
+                cursor.eat("place");
+                cursor.expect("=")?;
                 self.model.shared[number].initial = self.expr(cursor)?;
             }
             "process" => {

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{DECLARATIONS, KEYWORDS, MARKS, SCALARS, VERSION, word_for};
 use crate::formula::{Atom, Ltl, Property};
 use crate::label::Spelling;
-use crate::{GateRole, Model, Op, Pos, Type, Undefined, VarId};
+use crate::{GateRole, Model, Op, Pos, Process, ProcessId, Type, Undefined, VarId};
 
 /// Lines are indented no further than this, so that the text stays linear in the tree.
 const MAX_INDENT: usize = 24;
@@ -64,8 +64,21 @@ pub(super) struct Printer<'m> {
     alias_declarations: String,
 }
 
+/// Text for the reader, in whole lines without their `#`.
+#[derive(Default)]
+pub struct Comments {
+    /// What stands before the initial term.
+    pub init: Vec<String>,
+    /// By process: a line for each alternative of the choice that is its body.
+    pub alternatives: FxHashMap<ProcessId, Vec<String>>,
+}
+
 /// The model must pass the verifier.
 pub fn print(model: &Model) -> String {
+    print_with_comments(model, &Comments::default())
+}
+
+pub fn print_with_comments(model: &Model, comments: &Comments) -> String {
     let mut type_namer = Namer::default();
     let mut printer = Printer {
         model,
@@ -89,7 +102,7 @@ pub fn print(model: &Model) -> String {
         alias_declarations: String::new(),
     };
     printer.tables();
-    printer.definitions();
+    printer.definitions(comments);
     let spelling = if model.spelling == Spelling::Cadp { "cadp" } else { "mcrl2" };
     let undefined = if model.undefined == Undefined::Fails { "fails" } else { "value" };
     let files: String = model.files.iter().map(|file| format!("file {}\n", quoted(file, '"'))).collect();
@@ -109,6 +122,11 @@ impl Printer<'_> {
 
     pub fn line(&mut self, text: &str) {
         _ = write!(self.out, "\n{:1$}{text}", "", 2 * self.depth.min(MAX_INDENT));
+    }
+
+    /// A name in a comment cannot end its line.
+    pub fn comment(&mut self, text: &str) {
+        self.put(format!("# {}", text.replace(char::is_control, " ")).trim_end());
     }
 
     pub fn indented(&mut self, body: impl FnOnce(&mut Self)) {
@@ -240,7 +258,7 @@ impl Printer<'_> {
         self.line(&heading);
     }
 
-    fn definitions(&mut self) {
+    fn definitions(&mut self, comments: &Comments) {
         let model = self.model;
         for (index, function) in model.functions.iter().enumerate() {
             self.begin(format!("function {}", self.functions[index]));
@@ -255,7 +273,7 @@ impl Printer<'_> {
         for (index, shared) in model.shared.iter().enumerate() {
             self.begin(format!("shared {}", self.shared[index]));
             self.typed(&shared.ty);
-            self.put(" = ");
+            self.put(if shared.is_place { " place = " } else { " = " });
             self.expr(&shared.initial);
         }
         for (index, process) in model.processes.iter().enumerate() {
@@ -266,9 +284,20 @@ impl Printer<'_> {
                 self.typed(&Type::Tuple(process.results.iter().cloned().collect()));
             }
             self.put(" =");
-            self.indented(|printer| printer.process(&process.body));
+            self.indented(|printer| {
+                match (&process.body, comments.alternatives.get(&ProcessId(index as u32))) {
+                    (Process::Choice(alternatives), Some(lines)) => printer.choice(alternatives, lines),
+                    (body, _) => printer.process(body),
+                }
+            });
         }
         self.begin("init".to_owned());
+        self.depth += 1;
+        for line in &comments.init {
+            self.line("");
+            self.comment(line);
+        }
+        self.depth -= 1;
         self.indented(|printer| printer.process(&model.init));
         for claim in &model.claims {
             self.begin(format!("claim {}", Namer::default().name(&claim.name)));

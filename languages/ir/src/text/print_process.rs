@@ -21,11 +21,19 @@ impl Printer<'_> {
         }
     }
 
-    fn block(&mut self, separator: &str, operands: &[Process]) {
+    pub fn choice(&mut self, alternatives: &[Process], comments: &[String]) {
+        self.put("choice");
+        self.block("|", alternatives, comments);
+    }
+
+    fn block(&mut self, separator: &str, operands: &[Process], comments: &[String]) {
         self.put(" {");
         for (index, operand) in operands.iter().enumerate() {
             if index > 0 {
                 self.line(separator);
+            }
+            if let Some(comment) = comments.get(index) {
+                self.indented(|printer| printer.comment(comment));
             }
             self.indented(|printer| printer.process(operand));
         }
@@ -64,10 +72,7 @@ impl Printer<'_> {
                 });
                 self.depth -= 1;
             }
-            Process::Choice(alternatives) => {
-                self.put("choice");
-                self.block("|", alternatives);
-            }
+            Process::Choice(alternatives) => self.choice(alternatives, &[]),
             Process::Prefer(first, second) => {
                 self.put("prefer");
                 self.two(first, "else ", second);
@@ -116,7 +121,7 @@ impl Printer<'_> {
             }
             Process::Par(sync, operands) => {
                 self.sync(sync);
-                self.block("||", operands);
+                self.block("||", operands, &[]);
             }
             Process::Relabel(relabel, body) => {
                 self.relabel(relabel);

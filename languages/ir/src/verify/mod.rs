@@ -106,6 +106,9 @@ pub fn verify(model: &Model) -> Result<(), Flaw> {
         total = total.saturating_add(cells(&shared.ty));
         require(total <= MAX_CELLS, || format!("the shared variables have more than {MAX_CELLS} cells"))
             .and(require(!holds_names(&shared.ty), || "a shared variable cannot hold names".into()))
+            .and(require(!shared.is_place || shared.ty.can_hold_tokens(), || {
+                "a place holds an unbounded natural number, a bag or an array of bags".into()
+            }))
             .and_then(|()| verifier.due(&shared.initial, &shared.ty))
             .map_err(within("shared", number))?;
     }

@@ -168,7 +168,7 @@ impl Translator<'_> {
         }
         let shared = if self.sees_state { &self.model.shared[..] } else { &[] };
         if let Some(index) = shared.iter().position(|shared| shared.name == name.text) {
-            if self.model.is_net() && !matches!(shared[index].ty, Type::Int(_)) {
+            if shared[index].is_place && !matches!(shared[index].ty, Type::Int(_)) {
                 return self.fail(
                     format!(
                         "`{0}` is a coloured place: write `tokens ({0})` or `count ({0}, ..)`",

@@ -1,7 +1,7 @@
 //! `tokens (P)` and `count (P, colour)`, which ask about the marking of a net.
 
 use pahub_ir::label::{Datum, Label};
-use pahub_ir::{Expr, ExprKind, Literal, Op, SharedId, Type};
+use pahub_ir::{Expr, ExprKind, Literal, Op, Type};
 use pahub_logic::mcl::{Kind, Term};
 use pahub_source::{Diagnostic, Span};
 
@@ -50,7 +50,7 @@ impl Translator<'_> {
             Kind::String(name) => name,
             _ => return self.fail("the name of a place is expected", term.span),
         };
-        let places = || (0..).map(SharedId).zip(&self.model.shared).filter(|_| self.model.is_net());
+        let places = || self.model.places();
         if let Some((place, _)) = places().find(|(_, place)| place.name == *name) {
             return Some(self.model.marking(place));
         }

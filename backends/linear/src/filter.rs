@@ -3,16 +3,19 @@
 
 use std::collections::BTreeSet;
 
-use pahub_ir::{GateId, Relabel};
+use pahub_ir::{GateId, Relabel, Sync};
 
-/// It lets through at least all that survives: one of the multisets, with any actions on the free gates.
+use crate::algebra::Operator;
+
+/// A step passes if its gates are one of the multisets, with any further actions on the free gates. All steps that
+/// survive the operators pass, and some others may.
 #[derive(Clone)]
-pub(crate) struct Filter {
-    pub multisets: BTreeSet<Vec<GateId>>,
+pub struct Filter {
+    pub(crate) multisets: BTreeSet<Vec<GateId>>,
     /// None if all gates are free.
     free: Option<BTreeSet<GateId>>,
     /// Whether part of a multiset passes too, since other operands may supply the rest.
-    pub partial: bool,
+    pub(crate) is_partial: bool,
 }
 
 /// What remains of a sorted multiset without the elements of another, if it has them all.
@@ -26,29 +29,46 @@ pub(crate) fn without(whole: &[GateId], part: &[GateId]) -> Option<Vec<GateId>> 
 
 impl Filter {
     pub fn everything() -> Filter {
-        Filter { multisets: BTreeSet::from([Vec::new()]), free: None, partial: false }
+        Filter { multisets: BTreeSet::from([Vec::new()]), free: None, is_partial: false }
     }
 
-    pub fn is_free(&self, gate: GateId) -> bool {
+    fn is_free(&self, gate: GateId) -> bool {
         self.free.as_ref().is_none_or(|free| free.contains(&gate))
     }
 
-    fn admits(&self, gates: &[GateId]) -> bool {
-        let bound: Vec<GateId> = gates.iter().copied().filter(|&gate| !self.is_free(gate)).collect();
-        self.multisets.contains(&bound)
-            || self.partial && self.multisets.iter().any(|whole| without(whole, &bound).is_some())
+    /// The gates of a sorted multiset that are not free.
+    pub(crate) fn bound(&self, gates: &[GateId]) -> Vec<GateId> {
+        gates.iter().copied().filter(|&gate| !self.is_free(gate)).collect()
     }
 
-    /// The filter below an operator, whose operand acts on these gates at most.
-    pub fn below(&self, relabel: &Relabel, alphabet: &BTreeSet<GateId>) -> Filter {
+    pub(crate) fn admits(&self, gates: &[GateId]) -> bool {
+        let bound = self.bound(gates);
+        self.multisets.contains(&bound)
+            || self.is_partial && self.multisets.iter().any(|whole| without(whole, &bound).is_some())
+    }
+
+    /// The filter for the operands of an operator. `alphabet` gives at least the gates on which a relabelled operand acts.
+    pub fn inside(&self, operator: &Operator, alphabet: impl FnOnce() -> BTreeSet<GateId>) -> Filter {
+        match operator {
+            Operator::Relabel(relabel) => self.below(relabel, &alphabet()),
+            Operator::Par(Sync::Multi(_)) => Filter { is_partial: true, ..self.clone() },
+            Operator::Par(_) => Filter::everything(),
+            Operator::Disrupt => self.clone(),
+        }
+    }
+
+    fn below(&self, relabel: &Relabel, alphabet: &BTreeSet<GateId>) -> Filter {
         let rules: Vec<(Vec<GateId>, GateId)> = match relabel {
             Relabel::Allow(allowed) => {
-                let multisets =
-                    allowed.iter().filter(|gates| self.admits(gates)).cloned().chain([Vec::new()]);
+                let sorted = allowed.iter().cloned().map(|mut gates| {
+                    gates.sort();
+                    gates
+                });
+                let multisets = sorted.filter(|gates| self.admits(gates)).chain([Vec::new()]);
                 return Filter {
                     multisets: multisets.collect(),
                     free: Some(BTreeSet::new()),
-                    partial: false,
+                    is_partial: false,
                 };
             }
             Relabel::Block(gates) => {
@@ -87,7 +107,7 @@ impl Filter {
                 let mut options = origins(gate);
                 if alphabet.contains(&gate) {
                     options.push(vec![gate]);
-                } else if self.partial && options.is_empty() {
+                } else if self.is_partial && options.is_empty() {
                     options.push(Vec::new());
                 }
                 let extended = variants.iter().flat_map(|variant: &Vec<GateId>| {
@@ -102,6 +122,6 @@ impl Filter {
             }
             multisets.extend(variants);
         }
-        Filter { multisets, free: Some(free), partial: self.partial }
+        Filter { multisets, free: Some(free), is_partial: self.is_partial }
     }
 }
