@@ -171,7 +171,7 @@ fn the_verifier_refuses_unsound_text() {
 
 #[test]
 fn the_example_of_the_manual_has_its_size() {
-    let page = include_str!("../docs/ir.md").lines().skip_while(|line| *line != "    pir 1");
+    let page = include_str!("../docs/ir.md").lines().skip_while(|line| *line != "    pir 2");
     let example: Vec<&str> = page.take_while(|line| line.is_empty() || line.starts_with(' ')).collect();
     // From n: a tick if n < 3, and n resets.
     Folder::with(&[("m.pir", &example.join("\n"))])

@@ -12,6 +12,7 @@ mod formats;
 mod generators;
 mod library;
 mod limits;
+mod linear_form;
 mod machine_code;
 mod mcrl2;
 mod outputs;

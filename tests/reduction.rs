@@ -108,23 +108,24 @@ fn algebra(random: &mut Rng) -> String {
 }
 
 /// Three rings of places with a token or two each, whose transitions sometimes also use a place that they share.
-/// The last such place holds coloured tokens.
+/// The last such place holds coloured tokens. A shared flag is no place.
 fn net(random: &mut Rng) -> String {
-    let mut text = "pir 1 model m labels mcrl2 undefined fails integers Nat = 0 .. _ integers D = 0 .. 1
-        shared s0: Nat = 1: Nat shared s1: Nat = 0: Nat shared b: bag(D) = [0: D]: bag(D)\n"
+    let mut text = "pir 2 model m labels mcrl2 undefined fails integers Nat = 0 .. _ integers D = 0 .. 1
+        shared s0: Nat place = 1: Nat shared s1: Nat place = 0: Nat shared b: bag(D) place = [0: D]: bag(D)
+        shared flag: bool = false\n"
         .to_owned();
     let mut calls = Vec::new();
     for ring in 0..3 {
         for at in 0..4 {
             text +=
-                &format!("shared p{ring}_{at}: Nat = {}: Nat\n", if at == 0 { random.u8(1..3) } else { 0 });
+                &format!("shared p{ring}_{at}: Nat place = {}: Nat\n", if at == 0 { random.u8(1..3) } else { 0 });
         }
         for (number, from) in [0, 1, 2, 3, random.u8(..4)].into_iter().enumerate() {
             let (from, to) =
                 (format!("$p{ring}_{from}"), if number < 4 { (from + 1) % 4 } else { random.u8(..4) });
             let to = format!("$p{ring}_{to}");
             let shared = format!("$s{}", random.u8(..2));
-            let (test, binding, effect) = match random.u8(..24) {
+            let (test, binding, effect) = match random.u8(..32) {
                 0 | 1 => (format!("{shared} >= 1: Nat"), "", format!("{shared} := ({shared} - 1: Nat);")),
                 2 | 3 => (
                     "true".into(),
@@ -142,6 +143,9 @@ fn net(random: &mut Rng) -> String {
                     "$b := difference($b, [x]: bag(D));".into(),
                 ),
                 8 => ("size($b) < 2".into(), "", "$b := union($b, [1: D]: bag(D));".into()),
+                9 => ("$flag == false".into(), "", String::new()),
+                10 => ("true".into(), "", "$flag := ($flag == false);".into()),
+                11 => ("true".into(), "", format!("choice {{ {shared} := 0: Nat | exit() }};")),
                 _ => ("true".into(), "", String::new()),
             };
             let test = if test == "true" { test } else { format!("({test})") };

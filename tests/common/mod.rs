@@ -113,6 +113,9 @@ pub fn twins_agree(name: &str, text: &str, flags: &[&str]) -> bool {
     .unwrap();
     let difference = compare(naive, engine, Equivalence::Strong, &budget).unwrap();
     assert!(difference.is_none(), "naive (left) and engine (right) differ on\n{text}\n{difference:?}");
+    std::fs::write(folder.path().join("linear.pir"), pahub_linear::print(&model).unwrap()).unwrap();
+    let run = folder.pahub(&["compare", "1.plts", "linear.pir"]);
+    assert_eq!(run.status, 0, "the linear form differs for\n{text}\n{}{}", run.out, run.err);
     true
 }
 

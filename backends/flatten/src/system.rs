@@ -16,7 +16,6 @@ pub struct System<'a> {
     /// Innermost first.
     relabellings: Vec<Operator>,
     pub pairs: &'a [(GateId, GateId)],
-    pub error: GateId,
 }
 
 /// The operators with which a linear form starts, as far as a system has them.
@@ -84,7 +83,6 @@ impl<'a> System<'a> {
                 .map(|operator| output.passing_errors(operator))
                 .collect(),
             pairs: top.pairs.unwrap_or_default(),
-            error: output.error,
         };
         Ok((system, output.model))
     }
