@@ -166,7 +166,7 @@ fn the_verifier_refuses_unsound_text() {
             .pahub(&["explore", "m.pir"])
             .expect(2, &[words, "m.pir:2:"]);
     }
-    Folder::with(&[("m.pir", "pir 2")]).pahub(&["parse", "m.pir"]).expect(2, &["version"]);
+    Folder::with(&[("m.pir", "pir 3")]).pahub(&["parse", "m.pir"]).expect(2, &["version"]);
 }
 
 #[test]

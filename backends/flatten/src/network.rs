@@ -137,7 +137,7 @@ impl Builder<'_, '_> {
                 self.part(*next, context)
             }
             Node::Call { instance, arguments, .. } => self.call(*instance, arguments, context),
-            Node::Start { operator, .. } => match form.algebra[*operator].clone() {
+            Node::Start { operator, .. } => match form.algebra.as_written(*operator).clone() {
                 Operator::Relabel(mut relabel)
                     if !matches!(relabel, Relabel::Allow(_) | Relabel::Merge(_)) || self.admits(true) =>
                 {

@@ -61,6 +61,7 @@ impl<Id: EntityRef, T: Clone + Eq + Hash> Numbering<Id, T> {
 #[derive(Default)]
 pub struct Algebra {
     operators: PrimaryMap<OperatorId, Operator>,
+    written: PrimaryMap<OperatorId, Operator>,
     kinds: Numbering<KindId, Kind>,
     signatures: Numbering<SignatureId, Vec<Type>>,
 }
@@ -68,6 +69,7 @@ pub struct Algebra {
 impl Algebra {
     /// Sorts the operator's lists of gates, which the rules search and compare.
     pub fn add_operator(&mut self, mut operator: Operator) -> OperatorId {
+        self.written.push(operator.clone());
         match &mut operator {
             Operator::Relabel(Relabel::Hide(gates) | Relabel::Block(gates)) => gates.sort(),
             Operator::Relabel(Relabel::Merge(merges)) => merges.iter_mut().for_each(|(from, _)| from.sort()),
@@ -78,6 +80,11 @@ impl Algebra {
             _ => {}
         }
         self.operators.push(operator)
+    }
+
+    /// An operator with its gates in the order of the source, for text that people read.
+    pub fn as_written(&self, id: OperatorId) -> &Operator {
+        &self.written[id]
     }
 
     /// The kind of a move whose actions have these gates, and offers of these types.

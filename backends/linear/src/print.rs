@@ -169,7 +169,7 @@ impl Writer<'_> {
             Node::Start { operator, resume } => {
                 let mut operands: Vec<Process> =
                     form.forks(node).iter().map(|&operand| self.after_step(operand)).collect();
-                let running = match form.algebra[*operator].clone() {
+                let running = match form.algebra.as_written(*operator).clone() {
                     Operator::Par(sync) => Process::Par(sync, operands),
                     Operator::Relabel(relabel) => Process::Relabel(relabel, operands.remove(0).into()),
                     Operator::Disrupt => {
