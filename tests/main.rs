@@ -26,6 +26,7 @@ mod reduction;
 mod regress;
 mod scripts;
 mod snapshots;
+mod symbols;
 mod tools;
 mod translations;
 mod unearned;

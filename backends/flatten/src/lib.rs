@@ -183,6 +183,7 @@ impl<'a> Output<'a> {
             processes: Vec::new(),
             shared: Vec::new(),
             claims: Vec::new(),
+            symbols: Vec::new(),
             claim_count: None,
             init: Process::Stop,
             ..source.clone()

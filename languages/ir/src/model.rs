@@ -34,6 +34,24 @@ pub struct Model {
     pub claim_count: Option<FunctionId>,
     /// Each takes two values of one type, and decides whether they are equal as offers that a `Merge` compares.
     pub equalities: Vec<FunctionId>,
+    /// They change no behaviour.
+    pub symbols: Vec<Symbol>,
+}
+
+/// A name of the source that a formula may use, and that the other tables lack.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Symbol {
+    pub name: String,
+    pub meaning: Meaning,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Meaning {
+    /// An expression over the shared variables, such as a macro of Promela or `len(c)`.
+    Value(Expr),
+    Type(Type),
+    /// An action with offers of these types. If a model declares any, a formula may use no others.
+    Action(Vec<Type>),
 }
 
 /// What an operation gives where it has no result: no arm matches, or a built-in one is out of its domain.
@@ -212,6 +230,7 @@ impl Model {
             claims: Vec::new(),
             claim_count: None,
             equalities: Vec::new(),
+            symbols: Vec::new(),
         }
     }
 

@@ -36,11 +36,11 @@ mod walk;
 use pahub_source::{Diagnostic, FileId, Sources};
 
 pub use check::check;
-pub use operators::{Binary, Query, Unary};
+pub use operators::{Binary, QUERIES, Query, Unary};
 pub use preprocess::Options;
 
 /// Reads a file with all that it includes. Macros and inlines are expanded.
 pub fn parse(sources: &mut Sources, file: FileId, options: &Options) -> Result<Vec<tree::Unit>, Diagnostic> {
-    let (model, formula) = preprocess::tokens(sources, file, options)?;
-    parser::units(inlines::expand(model)?, formula)
+    let tokens = preprocess::tokens(sources, file, options)?;
+    parser::units(preprocess::Tokens { model: inlines::expand(tokens.model)?, ..tokens })
 }

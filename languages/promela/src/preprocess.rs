@@ -77,12 +77,20 @@ fn spelled<'t>(tokens: impl IntoIterator<Item = &'t Token>, between: &str) -> St
     tokens.into_iter().map(|token| &*token.text).collect::<Vec<_>>().join(between)
 }
 
-/// The tokens of a model and, under its macros, those of a formula.
+/// Each list ends with the end of its text.
+pub struct Tokens {
+    pub model: Vec<Token>,
+    /// The formula is read under the model's macros.
+    pub formula: Option<Vec<Token>>,
+    /// The macros without parameters that the model leaves defined, each with what it yields.
+    pub macros: Vec<(String, Vec<Token>)>,
+}
+
 pub fn tokens(
     sources: &mut Sources,
     file: FileId,
     options: &Options,
-) -> Done<(Vec<Token>, Option<Vec<Token>>)> {
+) -> Done<Tokens> {
     let definitions = PREDEFINED.iter().copied().chain(options.definitions.iter().map(String::as_str));
     let directives = definitions.map(|definition| {
         let (name, text) = definition.split_once('=').unwrap_or((definition, "1"));
@@ -109,7 +117,17 @@ pub fn tokens(
         preprocessor.output.push(end);
         Ok(std::mem::take(&mut preprocessor.output))
     };
-    Ok((read(file)?, options.formula.map(read).transpose()?))
+    let model = read(file)?;
+    let formula = options.formula.map(read).transpose()?;
+    let mut macros: Vec<_> = preprocessor.macros.clone().into_iter().filter(|(name, _)| !PREDEFINED.contains(&&**name)).collect();
+    macros.sort_by_key(|(_, own)| own.number);
+    let yielded = |(name, own): (String, Rc<Macro>)| {
+        let span = own.body.first().filter(|_| own.parameters.is_none())?.span;
+        let token = Token { kind: TokenKind::Word, text: name.clone(), span, starts_line: false };
+        let tokens = preprocessor.expanded(vec![token]).ok()?;
+        Some((name, [&tokens, &model[model.len() - 1..]].concat()))
+    };
+    Ok(Tokens { macros: macros.into_iter().filter_map(yielded).collect(), model, formula })
 }
 
 impl Preprocessor<'_> {

@@ -17,6 +17,8 @@ pub struct Program {
     pub mtypes: Vec<(String, Vec<String>)>,
     pub proctypes: Vec<Proctype>,
     pub claims: Vec<Claim>,
+    /// The macros that stand for expressions over the global variables.
+    pub macros: Vec<(String, Expr)>,
     /// The labels that remote references name, each with its proctype.
     pub remote_labels: Vec<(usize, Ident)>,
     pub trace: Option<Trace>,

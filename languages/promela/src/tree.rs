@@ -16,6 +16,8 @@ pub enum Unit {
     Ltl(Option<Ident>, Span, Formula<Expr>),
     /// A `trace` or `notrace` block, by its keyword.
     Trace(Ident, Vec<Statement>),
+    /// A macro that yields an expression, with the names and keywords in that, but for those of fields.
+    Macro { name: String, words: Vec<String>, value: Expr },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -36,10 +36,8 @@ pub(crate) fn translate(
     own: Option<&Symbols>,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Formula> {
-    let mut symbols = own.cloned().unwrap_or_else(|| Symbols::of_model(model));
-    if own.is_none() {
-        symbols.signature.actions.clear();
-    }
+    let symbols = own.cloned().unwrap_or_else(|| Symbols::of_model(model));
+    let is_typed = own.is_some() || !symbols.signature.actions.is_empty();
     let mut checker = Checker::new(symbols.signature.clone());
     checker.declare(&tree.declarations);
     let signature = checker.finish(diagnostics)?;
@@ -47,7 +45,7 @@ pub(crate) fn translate(
         checker: Checker::new(signature.clone()),
         data: DataTranslator::new(model, sources, symbols, signature),
         sources,
-        is_typed: own.is_some(),
+        is_typed,
         variables: Vec::new(),
         fixpoints: Vec::new(),
         diagnostics,

@@ -20,8 +20,7 @@ pub fn translate(sources: &Sources, file: FileId, diagnostics: &mut Vec<Diagnost
     translate_with_symbols(sources, file, diagnostics).map(|(model, _)| model)
 }
 
-/// Also gives what the specification's names have become, with the aliases and unused actions that the IR
-/// does not keep.
+/// Also gives what the specification's names have become, so that a formula can go on with its equations.
 pub fn translate_with_symbols(
     sources: &Sources,
     file: FileId,
@@ -34,6 +33,7 @@ pub fn translate_with_symbols(
     let mut data =
         DataTranslator::new(&mut model, sources, Symbols::default(), specification.signature.clone());
     process::translate(&mut data, &specification);
+    data.export_symbols();
     let symbols = data.finish(diagnostics)?;
     laziness::delay_arguments(&mut model);
     let declared = specification.processes.iter().map(|process| &process.name);

@@ -22,8 +22,9 @@ mod trace;
 use std::collections::HashMap;
 
 use pahub_ir::label::Spelling;
-use pahub_ir::{Gate, GateId, GateRole, Model, Pos, Process, ProcessId, Relabel, SharedId, Sync};
-use pahub_promela::program::Program;
+use pahub_ir::{Gate, GateId, GateRole, Meaning, Model, Pos, Process, ProcessId, Relabel, SharedId, Symbol, Sync};
+use pahub_promela::QUERIES;
+use pahub_promela::program::{Expr, Initial, Place, Program};
 use pahub_source::{Diagnostic, FileId, Sources, Span};
 
 pub use pahub_promela::Options;
@@ -94,6 +95,7 @@ pub fn translate(
     translator.trace_claim();
     translator.claims();
     translator.name_mtypes();
+    translator.export_symbols();
     let model = translator.model;
     let declared = program.proctypes.iter().map(|proctype| &proctype.name);
     diagnostics.extend(Diagnostic::unused_processes(declared, file, &model.process_names()));
@@ -112,6 +114,22 @@ impl Translator<'_> {
                 result,
                 body,
             });
+        }
+    }
+
+    /// The macros, and the queries about each global channel.
+    fn export_symbols(&mut self) {
+        let program = self.program;
+        let mut named = program.macros.clone();
+        for (variable, own) in program.variables.iter().enumerate() {
+            if own.owner.is_none() && own.dimensions.is_empty() && matches!(&own.initial, Initial::Channel(shape) if shape.capacity > 0) {
+                let channel = Place { variable, indices: Vec::new(), span: own.span };
+                named.extend(QUERIES.map(|(query, word)| (format!("{word}({})", own.name), Expr::Query(query, channel.clone()))));
+            }
+        }
+        for (name, value) in named {
+            let meaning = Meaning::Value(self.value(&Path::default(), &value));
+            self.model.symbols.push(Symbol { name, meaning });
         }
     }
 

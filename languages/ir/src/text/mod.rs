@@ -18,7 +18,7 @@ const VERSION: u32 = 2;
 /// The words that start a declaration, and occur nowhere else.
 const DECLARATIONS: &[&str] = &[
     "model", "file", "integers", "array", "data", "function", "shared", "gate", "name", "family", "process",
-    "init", "claim",
+    "init", "claim", "symbol",
 ];
 
 /// A name that is one of these, or of the declarations or operations, is written in backquotes.

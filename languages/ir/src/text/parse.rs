@@ -15,7 +15,7 @@ use crate::label::Spelling;
 use crate::verify::{Owner, verify};
 use crate::{
     ArrayType, Constructor, DataId, DataType, Expr, Family, Field, Function, FunctionId, Gate, GateRole,
-    IntType, Model, Pos, Process, ProcessDef, PublicName, Shared, Type, Undefined, VarId,
+    IntType, Meaning, Model, Pos, Process, ProcessDef, PublicName, Shared, Symbol, Type, Undefined, VarId,
 };
 
 /// A translation nests several levels for each of its source's, and one for each statement of a sequence.
@@ -82,7 +82,11 @@ pub(super) struct Parser {
 pub fn parse(sources: &Sources, file: FileId) -> Result<Model, Diagnostic> {
     let mut tokens = tokenize(file, &sources.text(file), &LEXICON)?;
     let end = tokens.pop().expect("the tokens have an end");
-    let is_start = |token: &Token| token.kind == TokenKind::Word && DECLARATIONS.contains(&&*token.text);
+    // In version 1, `symbol` was a name like any other.
+    let has_symbols = tokens.get(1).is_none_or(|version| version.text != "1");
+    let is_start = |token: &Token| {
+        token.kind == TokenKind::Word && DECLARATIONS.contains(&&*token.text) && (has_symbols || token.text != "symbol")
+    };
     let mut declarations = tokens.chunk_by(|_, next| !is_start(next));
     let cursor = |tokens: &[Token]| {
         let span = tokens.last().map_or(end.span, |last| Span { start: last.span.end, ..last.span });
@@ -117,7 +121,7 @@ pub fn parse(sources: &Sources, file: FileId) -> Result<Model, Diagnostic> {
             .parse_all(|cursor| parser.signature(cursor))?;
     }
     parser.model.variables.clear();
-    for tokens in with(&["function", "shared", "process", "init", "claim"]) {
+    for tokens in with(&["function", "shared", "process", "init", "claim", "symbol"]) {
         parser.variables.clear();
         cursor(tokens).parse_all(|cursor| parser.definition(cursor))?;
     }
@@ -232,7 +236,7 @@ impl Parser {
     ) -> Result<(), Diagnostic> {
         let count = self.numbers.entry((keyword, String::new())).or_default();
         let number = std::mem::replace(count, *count + 1);
-        let name = tokens.get(1).filter(|_| !["init", "file", "claim"].contains(&keyword));
+        let name = tokens.get(1).filter(|_| !["init", "file", "claim", "symbol"].contains(&keyword));
         spans.insert((keyword, number), name.unwrap_or(&tokens[0]).span);
         match name {
             Some(name) if self.numbers.insert((keyword, name.text.clone()), number).is_some() => {
@@ -428,6 +432,15 @@ impl Parser {
                 self.model.add_process(ProcessDef { name, gates, parameters, results, body });
             }
             "init" => self.model.init = self.process(cursor)?,
+            "symbol" => {
+                let name = name(cursor)?;
+                let meaning = match cursor.eat("=") {
+                    true => Meaning::Value(self.expr(cursor)?),
+                    false if cursor.is(":") => Meaning::Type(self.typed(cursor)?),
+                    false => Meaning::Action(cursor.list("(", ")", |cursor| self.ty(cursor))?),
+                };
+                self.model.symbols.push(Symbol { name, meaning });
+            }
             _ if cursor.is("count") && !cursor.is_at(1, "=") && !cursor.is_at(1, "@") => {
                 cursor.advance();
                 self.model.claim_count = Some(crate::FunctionId(self.declared(cursor, "function")?));

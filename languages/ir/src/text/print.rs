@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::{DECLARATIONS, KEYWORDS, MARKS, SCALARS, VERSION, word_for};
 use crate::formula::{Atom, Ltl, Property};
 use crate::label::Spelling;
-use crate::{GateRole, Model, Op, Pos, Process, ProcessId, Type, Undefined, VarId};
+use crate::{GateRole, Meaning, Model, Op, Pos, Process, ProcessId, Type, Undefined, VarId};
 
 /// Lines are indented no further than this, so that the text stays linear in the tree.
 const MAX_INDENT: usize = 24;
@@ -306,6 +306,19 @@ impl Printer<'_> {
         }
         if let Some(count) = model.claim_count {
             self.begin(format!("claim count {}", self.functions[count.index()]));
+        }
+        self.put(if model.symbols.is_empty() { "" } else { "\n" });
+        for symbol in &model.symbols {
+            self.variables = Default::default();
+            self.line(&format!("symbol {}", Namer::default().name(&symbol.name)));
+            match &symbol.meaning {
+                Meaning::Value(value) => self.after(" = ", value),
+                Meaning::Type(ty) => self.typed(ty),
+                Meaning::Action(types) => {
+                    let types = self.types(types);
+                    self.put(&types);
+                }
+            }
         }
     }
 

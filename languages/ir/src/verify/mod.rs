@@ -120,6 +120,11 @@ pub fn verify(model: &Model) -> Result<(), Flaw> {
             .map_err(within("process", number))?;
     }
     verifier.process(&model.init).map_err(within("init", 0))?;
+    for (number, symbol) in model.symbols.iter().enumerate() {
+        if let crate::Meaning::Value(value) = &symbol.meaning {
+            verifier.due(value, &value.ty).map_err(within("symbol", number))?;
+        }
+    }
     for &equality in &model.equalities {
         let function = &model[equality];
         let compares = matches!(function.parameters[..], [left, right] if model[left].ty == model[right].ty);

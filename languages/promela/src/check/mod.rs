@@ -95,7 +95,7 @@ impl Checker {
                 }
                 self.is_trace = false;
             }
-            Unit::Never(..) | Unit::Ltl(..) => {}
+            Unit::Never(..) | Unit::Ltl(..) | Unit::Macro { .. } => {}
         }
     }
 
@@ -149,6 +149,7 @@ impl Checker {
                 self.scopes.pop();
                 (name, *span, ClaimKind::Never(body, first..self.program.variables.len()))
             }
+            Unit::Macro { name, words, value } => return self.keep_macro(name, words, value),
             _ => return,
         };
         let name = name.clone().unwrap_or_else(|| {
@@ -160,6 +161,18 @@ impl Checker {
             self.twice(&name);
         }
         self.program.claims.push(Claim { name: name.text, span, kind });
+    }
+
+    /// A macro need make no sense by itself. One that asks about a process is left out, since that changes what states hold.
+    fn keep_macro(&mut self, name: &str, words: &[String], value: &tree::Expr) {
+        let is_keyword = |word: &str| ["true", "false"].contains(&word) || crate::QUERIES.iter().any(|(_, query)| *query == word);
+        if words.iter().all(|word| !self.proctypes.contains_key(word) && (self.scopes[0].contains_key(word) || is_keyword(word))) {
+            let known = self.diagnostics.len();
+            let value = self.expr(value);
+            if self.diagnostics.split_off(known).is_empty() {
+                self.program.macros.push((name.to_owned(), value));
+            }
+        }
     }
 
     fn formula(&mut self, formula: &Formula<tree::Expr>, atoms: &mut Vec<Expr>) -> Formula<usize> {

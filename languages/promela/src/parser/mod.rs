@@ -8,6 +8,7 @@ use std::collections::HashSet;
 use pahub_logic::ltl::{self, Dialect};
 use pahub_source::{Cursor, Diagnostic, Ident, Parsed, Token, TokenKind};
 
+use crate::preprocess::Tokens;
 use crate::tree::{Declaration, Declarator, Expr, ExprKind, Initialiser, Proctype, TypeName, Unit};
 
 pub const TYPES: &[&str] = &["bit", "bool", "byte", "short", "int", "unsigned", "pid", "chan", "mtype"];
@@ -30,7 +31,7 @@ struct Parser {
 }
 
 /// A formula becomes the last claim, whose name is empty.
-pub fn units(mut tokens: Vec<Token>, formula: Option<Vec<Token>>) -> Result<Vec<Unit>, Diagnostic> {
+pub fn units(Tokens { model: mut tokens, formula, macros }: Tokens) -> Result<Vec<Unit>, Diagnostic> {
     // Spin takes a `*/` that closes no comment for a semicolon.
     tokens.dedup_by(|next, token| {
         let is_stray = token.text == "*" && next.text == "/";
@@ -56,6 +57,13 @@ pub fn units(mut tokens: Vec<Token>, formula: Option<Vec<Token>>) -> Result<Vec<
         }
         Ok(units)
     })?;
+    for (name, tokens) in macros {
+        let starts = tokens.iter().enumerate().filter(|&(at, token)| token.kind == TokenKind::Word && (at == 0 || tokens[at - 1].text != "."));
+        let words = starts.map(|(_, token)| token.text.clone()).collect();
+        if let Ok(value) = Cursor::new(tokens, false).parse_all(|cursor| parser.expr(cursor)) {
+            units.push(Unit::Macro { name, words, value });
+        }
+    }
     if let Some(tokens) = formula {
         let span = tokens[0].span;
         let atom = &mut |cursor: &mut Cursor| parser.proposition(cursor);

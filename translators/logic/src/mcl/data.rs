@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pahub_ir::{Expr, ExprKind, IBig, Literal, Op, SharedId, Type, VarId};
+use pahub_ir::{Expr, ExprKind, IBig, Literal, Meaning, Op, SharedId, Type, VarId};
 use pahub_logic::mcl::{Arm, Kind, Pattern, Term};
 use pahub_source::{Diagnostic, Ident, Span, deeper};
 
@@ -78,6 +78,10 @@ impl Translator<'_> {
     /// A value of this type or, after an error, a stand-in.
     pub(super) fn value(&mut self, term: &Term, ty: &Type) -> Expr {
         let value = self.infer(term, Some(ty)).and_then(|value| {
+            // Promela keeps its truths in numbers.
+            if *ty == Type::Bool && matches!(value.ty, Type::Int(_)) && self.sees_state && !self.model.has_places() {
+                return Some(Expr::test(Op::Ne, [of_model(value), Expr::int(0, int())]));
+            }
             widened(&value, ty).or_else(|| {
                 self.fail(
                     format!("type mismatch: expected {}, found {}", type_name(ty), type_name(&value.ty)),
@@ -99,7 +103,22 @@ impl Translator<'_> {
         Some(if value.pos.line == 0 { value.at(self.pos(term.span)) } else { value })
     }
 
+    /// The value that the model gives to a name, or to a call such as `len(c)`.
+    pub(super) fn symbol(&self, term: &Term) -> Option<&Expr> {
+        let Kind::Name(name, arguments) = &term.kind else { return None };
+        let text = match &arguments[..] {
+            [] if self.scope.iter().all(|(known, _)| *known != name.text) => name.text.clone(),
+            [Term { kind: Kind::Name(argument, none), .. }] if none.is_empty() => format!("{}({})", name.text, argument.text),
+            _ => return None,
+        };
+        let symbol = self.model.symbols.iter().find(|symbol| symbol.name == text)?;
+        if let Meaning::Value(value) = &symbol.meaning { Some(value) } else { None }
+    }
+
     fn construct(&mut self, term: &Term, hint: Option<&Type>) -> Option<Expr> {
+        if let Some(value) = self.symbol(term).filter(|_| self.sees_state) {
+            return Some(of_model(value.clone()));
+        }
         let mut conditions =
             |terms: &[Term]| terms.iter().map(|term| self.value(term, &Type::Bool)).collect();
         Some(match &term.kind {

@@ -83,6 +83,27 @@ impl DataTranslator<'_> {
         }
     }
 
+    /// Puts the names that the specification has written out, or does not use, where a formula about the saved IR finds them.
+    pub(crate) fn export_symbols(&mut self) {
+        let symbols = self.symbols.clone();
+        for (index, function) in symbols.signature.functions.iter().enumerate() {
+            let head = Head::Declared(index);
+            if matches!(function.role, Role::Projection(_) | Role::Recogniser(_)) && !symbols.definitions.contains_key(&head) {
+                let id = self.declare_function(&head, &[]);
+                self.define_function(&head, id, Vec::new());
+            }
+        }
+        for (name, sort) in &symbols.signature.aliases {
+            let meaning = ir::Meaning::Type(self.ty(sort));
+            self.model.symbols.push(ir::Symbol { name: name.clone(), meaning });
+        }
+        for action in &symbols.signature.actions {
+            let meaning = ir::Meaning::Action(action.parameters.iter().map(|sort| self.ty(sort)).collect());
+            self.model.symbols.push(ir::Symbol { name: action.name.text.clone(), meaning });
+        }
+        self.symbols = symbols;
+    }
+
     fn note_calls(&mut self, argument: &typed::Expr) {
         argument.walk(|part| {
             if let typed::ExprKind::Call(function, arguments) = &*part.kind

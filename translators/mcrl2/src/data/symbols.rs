@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use pahub_ir::{DataId, FunctionId, GateId, Model, Process, Relabel, Type};
+use pahub_ir::{DataId, FunctionId, GateId, Meaning, Model, Symbol, Type};
 use pahub_mcrl2::syntax::Container;
 use pahub_mcrl2::typed::{Action, Function, Role, Signature, Sort, Standard};
 use pahub_source::Ident;
@@ -41,8 +41,8 @@ pub(super) enum Head {
 }
 
 impl Symbols {
-    /// The declarations that a model in any language offers to a formula: its data types, its functions, and
-    /// its gates with the offers that they have. Whatever needs a type that mCRL2 lacks is left out.
+    /// The declarations that a model in any language offers to a formula: its data types, its functions and
+    /// its symbols. Whatever needs a type that mCRL2 lacks is left out.
     pub fn of_model(model: &Model) -> Symbols {
         let mut symbols = Symbols::default();
         symbols.signature.sorts = model.data_types.iter().map(|data| Ident::generated(&data.name)).collect();
@@ -67,14 +67,18 @@ impl Symbols {
             }
         }
         symbols.function_count = symbols.signature.functions.len();
-        for (gate, parameters) in gate_sorts(model) {
-            let name = &model[gate].name;
-            let is_same = |known: &Action| known.name.text == *name && known.parameters == parameters;
-            if !symbols.signature.actions.iter().any(is_same) {
-                symbols.signature.actions.push(Action { name: Ident::generated(name), parameters });
+        for Symbol { name, meaning } in &model.symbols {
+            let signature = &mut symbols.signature;
+            match meaning {
+                Meaning::Type(ty) => signature.aliases.extend(sort_of(ty).map(|sort| (name.clone(), sort))),
+                Meaning::Action(types) => {
+                    let action = |parameters| Action { name: Ident::generated(name), parameters };
+                    signature.actions.extend(sorts_of(types.iter()).map(action));
+                }
+                Meaning::Value(_) => {}
             }
-            symbols.gates.entry(name.clone()).or_insert(gate);
         }
+        symbols.gates = model.gates.iter().map(|gate| gate.name.clone()).zip((0..).map(GateId)).collect();
         symbols
     }
 
@@ -94,38 +98,6 @@ impl Symbols {
         });
         Some(functions.len() - 1)
     }
-}
-
-/// Each gate with the sorts of the offers that it has, or takes over from another gate.
-fn gate_sorts(model: &Model) -> Vec<(GateId, Vec<Sort>)> {
-    let (mut pending, mut flows) = (Vec::new(), FxHashMap::<GateId, Vec<GateId>>::default());
-    for body in model.processes.iter().map(|process| &process.body).chain([&model.init]) {
-        let mut flow = |from: GateId, to: GateId| flows.entry(from).or_default().push(to);
-        body.walk(&mut |term| match term {
-            Process::Act(act) => pending.extend(act.actions.iter().filter_map(|action| {
-                Some((action.gate, sorts_of(action.offers.iter().map(|offer| &offer.ty))?))
-            })),
-            Process::Call(callee, gates, _) => {
-                model[*callee].gates.iter().zip(gates).for_each(|(a, b)| flow(*a, *b))
-            }
-            Process::Relabel(Relabel::Rename(pairs), _) => {
-                pairs.iter().for_each(|(from, to)| flow(*from, *to))
-            }
-            Process::Relabel(Relabel::Merge(rules), _) => {
-                rules.iter().for_each(|(from, to)| flow(from[0], *to))
-            }
-            _ => {}
-        });
-    }
-    let mut found = Vec::new();
-    let mut seen = FxHashSet::default();
-    while let Some((gate, sorts)) = pending.pop() {
-        if seen.insert((gate, sorts.clone())) {
-            pending.extend(flows.get(&gate).into_iter().flatten().map(|&next| (next, sorts.clone())));
-            found.push((gate, sorts));
-        }
-    }
-    found
 }
 
 fn sorts_of<'a>(types: impl Iterator<Item = &'a Type>) -> Option<Vec<Sort>> {
