@@ -34,7 +34,8 @@ fn the_rules_are_those_that_the_operators_let_through() {
 
 #[test]
 fn a_summand_names_just_the_cells_that_it_touches() {
-    let model = "pir 2 model m labels cadp undefined fails integers I = 0 .. 1 array Row = 2 of (bool, I) gate a
+    let model =
+        "pir 2 model m labels cadp undefined fails integers I = 0 .. 1 array Row = 2 of (bool, I) gate a
         shared row: Row = fill([false, 0: I]): Row shared at: I = 0: I shared unused: bool = false
         process P() = choice {
             if component[0](index($row, 1)) then { $at := 1: I; act a(); call P() } else stop
@@ -63,7 +64,8 @@ fn the_text_grows_with_the_model_and_not_with_its_paths() {
 
 /// Eight tokens that each take three steps of their own: 4^8 markings, of which one run visits 25.
 fn chains(header: &str, place: &str, other: &str) -> String {
-    let mut text = format!("{header} model m labels mcrl2 undefined fails integers Nat = 0 .. _ gate t {other}\n");
+    let mut text =
+        format!("{header} model m labels mcrl2 undefined fails integers Nat = 0 .. _ gate t {other}\n");
     let mut summands = Vec::new();
     for chain in 0..8 {
         for at in 0..4 {
@@ -87,7 +89,9 @@ fn stubborn_sets_follow_the_places_that_a_model_states() {
         (chains("pir 1", "", flag), 1),
         (chains("pir 2", "", ""), 3),
     ] {
-        Folder::with(&[("m.pir", &model)]).pahub(&["check", "m.pir", "--max-states", "40000"]).expect(status, &[]);
+        Folder::with(&[("m.pir", &model)])
+            .pahub(&["check", "m.pir", "--max-states", "40000"])
+            .expect(status, &[]);
     }
 }
 
@@ -102,6 +106,8 @@ fn an_action_after_a_network_is_not_hidden_with_the_network_s_own() {
     let model = "pir 2 model m labels mcrl2 undefined fails gate a gate c
         init { hide [c] in par multi any { act a() || act c() }; act c() }";
     for target in ["mcrl2", "lnt"] {
-        Folder::with(&[("m.pir", model)]).pahub(&["translate", "m.pir", "--to", target, "--verify"]).expect(0, &[]);
+        Folder::with(&[("m.pir", model)])
+            .pahub(&["translate", "m.pir", "--to", target, "--verify"])
+            .expect(0, &[]);
     }
 }

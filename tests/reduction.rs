@@ -117,8 +117,10 @@ fn net(random: &mut Rng) -> String {
     let mut calls = Vec::new();
     for ring in 0..3 {
         for at in 0..4 {
-            text +=
-                &format!("shared p{ring}_{at}: Nat place = {}: Nat\n", if at == 0 { random.u8(1..3) } else { 0 });
+            text += &format!(
+                "shared p{ring}_{at}: Nat place = {}: Nat\n",
+                if at == 0 { random.u8(1..3) } else { 0 }
+            );
         }
         for (number, from) in [0, 1, 2, 3, random.u8(..4)].into_iter().enumerate() {
             let (from, to) =

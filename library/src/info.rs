@@ -116,7 +116,7 @@ pub struct Marking {
 #[doc(hidden)]
 pub fn of(session: &Session, input: Input, options: &Options) -> Outcome<Info> {
     let subject = prepare(session, input, options.exact)?;
-    let (lts, net) = match subject.engine().filter(|engine| engine.inner.model().is_net()) {
+    let (lts, net) = match subject.engine().filter(|engine| engine.inner.model().has_places()) {
         None => (subject.into_lts(session)?, None),
         Some(engine) => {
             let mut plain = engine.inner.model().clone();

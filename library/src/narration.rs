@@ -70,13 +70,15 @@ fn spelled(variables: Vec<(String, Datum)>) -> Vec<(String, String)> {
 }
 
 impl Narrator for ModelNarrator<'_> {
-    /// The components of a net are its transitions, which hold nothing.
+    /// The one component of a net holds nothing, and is left out.
     fn state(&mut self, codes: &[u32]) -> State {
-        let stepper = &mut self.accounts.stepper;
-        let components = if self.model.is_net() { Vec::new() } else { stepper.components(codes) };
-        let named = components.into_iter().filter(|(name, _)| !name.is_empty());
+        let inspector = &mut self.accounts.inspector;
+        let components = inspector.components(codes).into_iter();
+        let named = components.filter(|(name, variables)| {
+            !(name.is_empty() || variables.is_empty() && self.model.has_places())
+        });
         State {
-            shared: spelled(stepper.shared_values(codes)),
+            shared: spelled(inspector.shared_values(codes)),
             processes: named.map(|(name, variables)| (name, spelled(variables))).collect(),
             ..State::default()
         }
@@ -90,7 +92,7 @@ impl Narrator for ModelNarrator<'_> {
         step.hidden =
             hidden.map(|action| Label::new(vec![action.clone()], model.spelling).to_string()).collect();
 
-        let running = self.accounts.stepper.components(source);
+        let running = self.accounts.inspector.components(source);
         let participants = &account.participants;
         for participant in participants {
             let has_place = participant.pos.line > 0;
@@ -112,7 +114,7 @@ impl Narrator for ModelNarrator<'_> {
             }
         }
         if !model.families.is_empty() || !model.public_names.is_empty() {
-            step.holders = self.accounts.stepper.holders(target);
+            step.holders = self.accounts.inspector.holders(target);
         }
     }
 }

@@ -28,6 +28,8 @@ use crate::{generation, load, output};
 #[non_exhaustive]
 pub enum Target {
     Ir,
+    /// The IR in linear form, with its components, summands and rules, for people to read.
+    Linear,
     Lnt,
     Mcrl2,
     /// A script that reduces the model part by part, with the module that it uses.
@@ -37,6 +39,11 @@ pub enum Target {
 /// Each target with its name, any others that it goes by, and an explanation if it needs one.
 pub const TARGETS: &[(Target, &[&str], Option<&str>)] = &[
     (Target::Ir, &["ir", "pir"], None),
+    (
+        Target::Linear,
+        &["linear"],
+        Some("The IR in linear form, with comments on its components, rules and summands"),
+    ),
     (Target::Lnt, &["lnt"], None),
     (Target::Mcrl2, &["mcrl2"], None),
     (
@@ -129,6 +136,7 @@ fn emit(
 ) -> Outcome<Option<(String, Option<LabelMap>)>> {
     Ok(match target {
         Target::Ir => Some((pahub_ir::text::print(model), None)),
+        Target::Linear => Some((pahub_linear::print(model).map_err(Failure::error)?, None)),
         Target::Lnt => {
             let options = pahub_emit_lnt::Options { module: style.module.clone(), bits: style.bits };
             let emitted = pahub_emit_lnt::translation(model, &options);
@@ -167,10 +175,12 @@ impl Translation {
     /// Reads the text back, and compares it with its source modulo strong bisimulation.
     pub fn difference(&self, session: &mut Session) -> Outcome<Option<Difference>> {
         let language = match self.target {
-            Target::Ir => Language::Ir,
+            Target::Ir | Target::Linear => Language::Ir,
             Target::Lnt => Language::Lnt,
             Target::Mcrl2 => Language::Mcrl2,
-            _ => return Err(Failure::error("only a translation to ir, lnt or mcrl2 can be read back")),
+            _ => {
+                return Err(Failure::error("only a translation to ir, linear, lnt or mcrl2 can be read back"));
+            }
         };
         let file = session.sources.add("the translation", &self.text);
         // The warnings about a generated text would not help its user.

@@ -29,7 +29,7 @@ impl Census {
     fn unit(&self, unit: &Unit) {
         note!(self, unit;
             Unit::Variables(_), Unit::Mtype(None, _), Unit::Mtype(Some(_), _), Unit::Typedef(..), Unit::Proctype(_),
-            Unit::Never(..), Unit::Ltl(..), Unit::Trace(..));
+            Unit::Never(..), Unit::Ltl(..), Unit::Trace(..), Unit::Macro { .. });
         match unit {
             Unit::Variables(declaration) => self.declaration(declaration),
             Unit::Proctype(proctype) => self.statements(&proctype.body),

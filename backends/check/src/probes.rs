@@ -1,6 +1,6 @@
 //! Reads labels into the variables of a step's probes.
 
-use pahub_data::{Evaluated, Fault, Frame, Machine, Tag, Value};
+use pahub_data::{Evaluated, Evaluator, Fault, Frame, Tag, Value};
 use pahub_ir::formula::{Offer, Piece, Probe, Shape};
 use pahub_ir::label::{Action, Datum, Label, Spelling};
 use pahub_ir::{IBig, Pos, Type, VarId};
@@ -40,35 +40,35 @@ impl Reader {
     }
 
     /// A sequence has a shape if one of its actions has. The variables then tell of the first such action.
-    pub fn read(&self, label: &Label, machine: &mut Machine) -> Evaluated<()> {
-        self.slots.iter().for_each(|&(_, slot)| machine.set(slot, Value::FALSE));
+    pub fn read(&self, label: &Label, evaluator: &mut Evaluator) -> Evaluated<()> {
+        self.slots.iter().for_each(|&(_, slot)| evaluator.set(slot, Value::FALSE));
         let found = match &self.shape {
             Shape::Internal => label.is_internal(),
             Shape::Text(_) => self.text(label) || label.sequence().iter().flatten().any(|it| self.text(it)),
             Shape::Fields { first, last } => {
-                let mut has_shape = |label: &Label| self.fields(first, last.as_deref(), label, machine);
+                let mut has_shape = |label: &Label| self.fields(first, last.as_deref(), label, evaluator);
                 match label.sequence() {
                     Some(actions) => actions.iter().any(has_shape),
                     None => has_shape(label),
                 }
             }
-            Shape::Actions { actions, certain } => self.actions(actions, *certain, label, machine)?,
+            Shape::Actions { actions, certain } => self.actions(actions, *certain, label, evaluator)?,
         };
-        machine.set(self.found, Value::bool(found));
+        evaluator.set(self.found, Value::bool(found));
         Ok(())
     }
 
     /// The list of what each action of a sequence that has the shape gives to the variables, as tuples.
-    pub fn rows(&self, actions: &[Label], machine: &mut Machine) -> Evaluated<Value> {
+    pub fn rows(&self, actions: &[Label], evaluator: &mut Evaluator) -> Evaluated<Value> {
         let mut rows = Vec::new();
         for action in actions {
-            self.read(action, machine)?;
-            if machine.get(self.found) == Value::TRUE {
-                let values: Vec<Value> = self.slots.iter().map(|&(_, slot)| machine.get(slot)).collect();
-                rows.push(machine.make(Tag::Sequence, &values));
+            self.read(action, evaluator)?;
+            if evaluator.get(self.found) == Value::TRUE {
+                let values: Vec<Value> = self.slots.iter().map(|&(_, slot)| evaluator.get(slot)).collect();
+                rows.push(evaluator.make(Tag::Sequence, &values));
             }
         }
-        Ok(machine.make(Tag::Sequence, &rows))
+        Ok(evaluator.make(Tag::Sequence, &rows))
     }
 
     fn text(&self, label: &Label) -> bool {
@@ -79,7 +79,13 @@ impl Reader {
         }
     }
 
-    fn fields(&self, first: &[Offer], last: Option<&[Offer]>, label: &Label, machine: &mut Machine) -> bool {
+    fn fields(
+        &self,
+        first: &[Offer],
+        last: Option<&[Offer]>,
+        label: &Label,
+        evaluator: &mut Evaluator,
+    ) -> bool {
         let fields = fields(label);
         let Some(rest) = fields.len().checked_sub(first.len() + last.map_or(0, <[Offer]>::len)) else {
             return false;
@@ -88,8 +94,8 @@ impl Reader {
             first.iter().zip(&fields).chain(last.unwrap_or_default().iter().rev().zip(fields.iter().rev()));
         (rest == 0 || last.is_some())
             && pairs.all(|(offer, datum)| {
-                self.take(offer, datum, machine, |machine, ty| {
-                    field_value(machine, datum, ty, label.spelling())
+                self.take(offer, datum, evaluator, |evaluator, ty| {
+                    field_value(evaluator, datum, ty, label.spelling())
                 })
             })
     }
@@ -99,7 +105,7 @@ impl Reader {
         wanted: &[(String, Vec<Offer>)],
         certain: bool,
         label: &Label,
-        machine: &mut Machine,
+        evaluator: &mut Evaluator,
     ) -> Evaluated<bool> {
         let mut actions: Vec<&Action> = label.actions().iter().collect();
         actions.sort_by_key(|action| &action.gate);
@@ -111,7 +117,7 @@ impl Reader {
             return Ok(false);
         }
         for (offer, datum) in pairs().flat_map(|((_, offers), action)| offers.iter().zip(&action.values)) {
-            if !self.take(offer, datum, machine, |machine, ty| machine.value_of(datum, ty)) {
+            if !self.take(offer, datum, evaluator, |evaluator, ty| evaluator.value_of(datum, ty)) {
                 let value = datum.spell(label.spelling());
                 let message = format!("a formula cannot compare the value `{value}` in the label `{label}`");
                 return if certain { Err(Fault::error(message, self.pos)) } else { Ok(false) };
@@ -124,17 +130,17 @@ impl Reader {
         &self,
         offer: &Offer,
         datum: &Datum,
-        machine: &mut Machine,
-        value: impl FnOnce(&mut Machine, &Type) -> Option<Value>,
+        evaluator: &mut Evaluator,
+        value: impl FnOnce(&mut Evaluator, &Type) -> Option<Value>,
     ) -> bool {
         match offer {
             Offer::Any => true,
             Offer::Spelled(wanted) => wanted.spell(Spelling::Mcrl2) == datum.spell(Spelling::Mcrl2),
             Offer::Bind(variable) => {
-                let program = machine.program;
+                let program = evaluator.program;
                 let slot = self.slots.iter().find(|(known, _)| known == variable);
-                let value = value(machine, &program.model[*variable].ty);
-                slot.zip(value).map(|(&(_, slot), value)| machine.set(slot, value)).is_some()
+                let value = value(evaluator, &program.model[*variable].ty);
+                slot.zip(value).map(|(&(_, slot), value)| evaluator.set(slot, value)).is_some()
             }
         }
     }
@@ -150,7 +156,7 @@ pub(crate) fn fields(label: &Label) -> Vec<Datum> {
 
 /// The value of a field, if its spelling gives it this type. Only CADP's spelling tells `+1` from `1`.
 pub(crate) fn field_value(
-    machine: &mut Machine,
+    evaluator: &mut Evaluator,
     datum: &Datum,
     ty: &Type,
     spelling: Spelling,
@@ -158,13 +164,15 @@ pub(crate) fn field_value(
     match (datum, ty) {
         (Datum::Int { value, signed }, Type::Int(int)) => {
             let agrees = spelling == Spelling::Mcrl2 || int.signed == (*signed || *value < IBig::ZERO);
-            agrees.then(|| machine.value_of(datum, ty))?
+            agrees.then(|| evaluator.value_of(datum, ty))?
         }
-        (Datum::Rational(value), Type::Float) => machine.value_of(&Datum::Float(value.to_f64().value()), ty),
+        (Datum::Rational(value), Type::Float) => {
+            evaluator.value_of(&Datum::Float(value.to_f64().value()), ty)
+        }
         (
             Datum::Term { .. } | Datum::List(_) | Datum::Set(_) | Datum::Bag(_) | Datum::Raw(_),
             Type::String,
-        ) => machine.value_of(&Datum::String(datum.spell(spelling)), ty),
-        _ => machine.value_of(datum, ty),
+        ) => evaluator.value_of(&Datum::String(datum.spell(spelling)), ty),
+        _ => evaluator.value_of(datum, ty),
     }
 }

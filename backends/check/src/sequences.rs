@@ -5,7 +5,7 @@
 
 use std::sync::Arc;
 
-use pahub_data::{Evaluated, Frame, Machine};
+use pahub_data::{Evaluated, Evaluator, Frame};
 use pahub_ir::formula::{Probe, Shape};
 use pahub_ir::label::Label;
 use pahub_ir::{Binder, Expr, ExprKind, Model, Op, Type, VarId};
@@ -108,10 +108,10 @@ impl RowChoice {
 pub(crate) struct RowReader(Vec<(usize, u32)>);
 
 impl RowReader {
-    pub fn read(&self, readers: &[Reader], actions: &[Label], machine: &mut Machine) -> Evaluated<()> {
+    pub fn read(&self, readers: &[Reader], actions: &[Label], evaluator: &mut Evaluator) -> Evaluated<()> {
         for &(position, slot) in &self.0 {
-            let rows = readers[position].rows(actions, machine)?;
-            machine.set(slot, rows);
+            let rows = readers[position].rows(actions, evaluator)?;
+            evaluator.set(slot, rows);
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::sync::Arc;
 
-use pahub_data::{Compiler, Frame, Machine, Value};
+use pahub_data::{Compiler, Evaluator, Frame, Value};
 use pahub_ir::formula::{Atom, Offer, Piece, Probe, Property, Shape, Step};
 use pahub_ir::label::{Datum, Label};
 use pahub_ir::{Expr, ExprKind, Model, Op, Pos, VarId};
@@ -85,7 +85,7 @@ impl Patterns {
         };
         let codes: Vec<_> = self.written.iter().map(&mut compile).collect();
         let program = compiler.finish();
-        let mut machine = Machine::new(&program);
+        let mut evaluator = Evaluator::new(&program);
         // A pattern can match any action of a sequence.
         let actions = labels.iter().flat_map(|label| label.sequence().into_iter().flatten());
         let labels: Vec<Label> = labels.iter().cloned().chain(actions).collect();
@@ -95,22 +95,22 @@ impl Patterns {
             let Ok(reader) = Reader::new(probe, &mut frame) else { continue };
             let found = frame.slot(probe.found);
             let slots: Vec<u32> = codes.iter().map(|(variable, _)| frame.slot(*variable)).collect();
-            machine.extend_to(frame.size());
+            evaluator.extend_to(frame.size());
             // For each label of the pattern's shape, its values where the pattern has constants.
             let mut rows: Vec<Vec<Value>> = Vec::new();
             let mut is_unreadable = false;
             for label in &labels {
-                machine.refuel();
-                is_unreadable |= reader.read(label, &mut machine).is_err();
-                if machine.get(found) == Value::TRUE {
-                    rows.push(slots.iter().map(|&slot| machine.get(slot)).collect());
+                evaluator.refuel();
+                is_unreadable |= reader.read(label, &mut evaluator).is_err();
+                if evaluator.get(found) == Value::TRUE {
+                    rows.push(slots.iter().map(|&slot| evaluator.get(slot)).collect());
                     if slots.is_empty() {
                         break;
                     }
                 }
             }
             let absent = codes.iter().enumerate().find_map(|(column, (variable, code))| {
-                let wanted = machine.eval(code, 0).ok()?;
+                let wanted = evaluator.eval(code, 0).ok()?;
                 let ty = &model[*variable].ty;
                 let spell = |value| match program.datum(value, ty) {
                     Datum::String(text) => text,

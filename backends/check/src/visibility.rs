@@ -4,7 +4,7 @@
 
 use std::sync::Arc;
 
-use pahub_data::{Compiler, Evaluated, Frame, Machine, Program, Value};
+use pahub_data::{Compiler, Evaluated, Evaluator, Frame, Program, Value};
 use pahub_ir::formula::{Fixpoint, Formula, Path, Step};
 use pahub_ir::label::Label;
 use pahub_ir::{Expr, ExprKind, Literal, Model, Op, Process, VarId};
@@ -84,10 +84,10 @@ impl Visibility {
     }
 
     fn read(&self, label: &Label) -> Evaluated<Vec<bool>> {
-        let mut machine = Machine::new(&self.program);
-        machine.extend_to(self.frame_size);
+        let mut evaluator = Evaluator::new(&self.program);
+        evaluator.extend_to(self.frame_size);
         let found = |probe: &Matcher| {
-            probe.reader.read(label, &mut machine).map(|()| machine.get(probe.found.1) == Value::TRUE)
+            probe.reader.read(label, &mut evaluator).map(|()| evaluator.get(probe.found.1) == Value::TRUE)
         };
         self.probes.iter().map(found).collect()
     }

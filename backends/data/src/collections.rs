@@ -6,7 +6,7 @@ use pahub_ir::{Op, Type};
 
 use crate::code::Site;
 use crate::domain::MAX_DOMAIN;
-use crate::{Evaluated, Fault, Heap, Machine, Tag, Value};
+use crate::{Evaluated, Evaluator, Fault, Heap, Tag, Value};
 
 /// The elements of a finite collection, each with its count.
 pub(crate) fn entries(heap: &Heap, collection: Value) -> impl Iterator<Item = (Value, i64)> {
@@ -25,16 +25,19 @@ pub(crate) fn combine(op: Op, is_bag: bool, left: i64, right: i64) -> i64 {
     }
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     pub(crate) fn operate_on_sequence(&mut self, op: Op, operands: &[Value], site: &Site) -> Option<Value> {
         let heap = &self.program.heap;
         let first = operands[0];
         let last = operands[operands.len() - 1];
         let elements = heap.parts(first);
         let position = |index: usize| usize::try_from(operands[index].as_small()?).ok();
-        let mut joined = |pieces: &[&[Value]]| {
-            Some(self.remembered(op, [first, last], |machine| machine.make(Tag::Sequence, &pieces.concat())))
-        };
+        let mut joined =
+            |pieces: &[&[Value]]| {
+                Some(self.remembered(op, [first, last], |evaluator| {
+                    evaluator.make(Tag::Sequence, &pieces.concat())
+                }))
+            };
         match op {
             Op::Cons => joined(&[&[first], heap.parts(last)]),
             Op::Snoc => joined(&[elements, &[last]]),
@@ -90,7 +93,7 @@ impl Machine<'_> {
             }
             (Op::Scale, ..) => None,
             (_, Some(tag @ (Tag::Set | Tag::Bag)), Some(Tag::Set | Tag::Bag)) => {
-                Some(self.remembered(op, [left, right], |machine| machine.merge(op, tag, left, right)))
+                Some(self.remembered(op, [left, right], |evaluator| evaluator.merge(op, tag, left, right)))
             }
             _ => Some(self.combine_pointwise(op, left, right)?),
         })
@@ -159,8 +162,8 @@ impl Machine<'_> {
             }
         };
         let key = [value, Value::bool(tag == Tag::Bag)];
-        Ok(Some(self.remembered(Op::Convert, key, |machine| {
-            machine.make_collection(tag, entries(heap, value).collect())
+        Ok(Some(self.remembered(Op::Convert, key, |evaluator| {
+            evaluator.make_collection(tag, entries(heap, value).collect())
         })))
     }
 }

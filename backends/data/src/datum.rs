@@ -6,7 +6,7 @@ use pahub_source::deeper;
 
 use crate::collections::entries;
 use crate::numbers::is_within;
-use crate::{Machine, Name, Program, Tag, Value};
+use crate::{Evaluator, Name, Program, Tag, Value};
 
 impl Program {
     pub fn datum(&self, value: Value, ty: &Type) -> Datum {
@@ -104,7 +104,7 @@ impl Program {
     }
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     pub fn spell(&self, value: Value, ty: &Type) -> String {
         self.program.datum(value, ty).spell(self.program.model.spelling)
     }

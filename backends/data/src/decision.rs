@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use pahub_ir::{Arm, Expr, Op, Pattern};
 use pahub_source::deeper;
 
-use crate::{Code, Compiler, Evaluated, Frame, Machine, Tag, Value};
+use crate::{Code, Compiler, Evaluated, Evaluator, Frame, Tag, Value};
 
 #[derive(Debug)]
 pub struct Matcher {
@@ -160,7 +160,7 @@ impl Compiler {
     }
 }
 
-impl<'p> Machine<'p> {
+impl<'p> Evaluator<'p> {
     /// The first arm that matches, whose variables are then bound; or the number of arms.
     pub fn select(&mut self, matcher: &'p Matcher, base: u32) -> Evaluated<u32> {
         for (slot, code) in &matcher.subjects {
@@ -222,8 +222,8 @@ impl<'p> Machine<'p> {
 
     /// A list that is not empty, without its first element.
     pub(crate) fn rest(&mut self, list: Value) -> Value {
-        self.remembered(Op::Tail, [list, list], |machine| {
-            machine.make(Tag::Sequence, &machine.program.heap.parts(list)[1..])
+        self.remembered(Op::Tail, [list, list], |evaluator| {
+            evaluator.make(Tag::Sequence, &evaluator.program.heap.parts(list)[1..])
         })
     }
 }

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pahub_ir::{DataId, IntType, Model, Type};
 
-use crate::{Machine, Tag, Value};
+use crate::{Evaluator, Tag, Value};
 
 /// No type with more values than this is enumerated.
 pub(crate) const MAX_DOMAIN: u64 = 1 << 24;
@@ -41,7 +41,7 @@ pub fn cardinality(model: &Model, ty: &Type, enclosing: &mut Vec<DataId>) -> Opt
     }
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     /// None if the type is infinite, or too large.
     pub fn domain(&mut self, ty: &Type) -> Option<Arc<[Value]>> {
         if let Some(known) = self.domains.get(ty) {

@@ -4,10 +4,10 @@ use pahub_ir::Op;
 use pahub_source::deeper;
 
 use crate::code::{Outcome, Routine, Site};
-use crate::machine::{CALLS_BETWEEN_STACK_CHECKS, MAX_CALL_DEPTH};
-use crate::{Cause, Code, Evaluated, Fault, Machine, Tag, Value};
+use crate::evaluator::{CALLS_BETWEEN_STACK_CHECKS, MAX_CALL_DEPTH};
+use crate::{Cause, Code, Evaluated, Evaluator, Fault, Tag, Value};
 
-impl<'p> Machine<'p> {
+impl<'p> Evaluator<'p> {
     /// Evaluates code in the frame that starts at `base`.
     #[inline(always)]
     pub fn eval(&mut self, code: &'p Code, base: u32) -> Evaluated<Value> {

@@ -7,7 +7,7 @@ use pahub_ir::{Op, Type};
 use pahub_source::deeper;
 
 use crate::code::Site;
-use crate::{Heap, Machine, Tag, Value};
+use crate::{Evaluator, Heap, Tag, Value};
 
 impl Heap {
     /// The order of two values, unless it rests on an undefined part.
@@ -28,7 +28,7 @@ impl Heap {
     }
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     /// The result of an operation with an undefined operand, if a law gives one.
     pub(crate) fn by_law(&self, op: Op, operands: &[Value], site: &Site) -> Option<Value> {
         let types = &self.program.heads[site.head as usize].operands;

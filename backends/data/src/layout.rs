@@ -2,7 +2,7 @@
 
 use pahub_ir::{Expr, ExprKind, Op, Pos, SharedId, Type};
 
-use crate::{Code, Compiler, Evaluated, Fault, Frame, Machine, Tag, Value};
+use crate::{Code, Compiler, Evaluated, Evaluator, Fault, Frame, Tag, Value};
 
 /// A part of a shared variable: its first cell is `first` plus each index times its stride.
 #[derive(Debug)]
@@ -72,7 +72,7 @@ fn component(address: Address, index: u32) -> Address {
     Address { first: address.first + offset, ty: ty.clone(), ..address }
 }
 
-impl<'p> Machine<'p> {
+impl<'p> Evaluator<'p> {
     #[inline]
     fn locate(&mut self, address: &'p Address, base: u32) -> Evaluated<u32> {
         let mut cell = address.first;

@@ -1,7 +1,7 @@
 //! Values, and the compiled evaluation of the IR's expressions.
 //!
 //! A [`Compiler`] turns expressions into [`Code`] over numbered slots and ends in a [`Program`], which threads
-//! share. Each thread runs it on a [`Machine`] of its own.
+//! share. Each thread runs it on an [`Evaluator`] of its own.
 //!
 //! Internal to pahub: any release may change this interface.
 
@@ -13,10 +13,10 @@ mod datum;
 mod decision;
 mod domain;
 mod eval;
+mod evaluator;
 mod heap;
 mod laws;
 mod layout;
-mod machine;
 mod narrowing;
 #[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "native/absent.rs")]
 mod native;
@@ -32,9 +32,9 @@ pub use code::{Code, Program};
 pub use compile::{Compiler, Frame};
 pub use decision::Matcher;
 pub use domain::cardinality;
+pub use evaluator::{Cause, Evaluated, Evaluator, Fault};
 pub use heap::{Heap, Node, Tag};
 pub use layout::Address;
-pub use machine::{Cause, Evaluated, Fault, Machine};
 pub use solve::{Effort, Flow, Goal, Problem};
 pub use unfold::unfolded;
 pub use value::{Name, Value};

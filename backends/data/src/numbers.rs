@@ -6,7 +6,7 @@ use dashu_ratio::RBig;
 use pahub_ir::{IntType, Op, Type};
 
 use crate::code::Site;
-use crate::{Evaluated, Fault, Heap, Machine, Tag, Value};
+use crate::{Evaluated, Evaluator, Fault, Heap, Tag, Value};
 
 /// A number beyond this many bits is taken for a runaway computation.
 const MAX_BITS: usize = 1 << 20;
@@ -77,7 +77,7 @@ impl Heap {
     }
 }
 
-impl Machine<'_> {
+impl Evaluator<'_> {
     /// Arithmetic of any size. None where it is undefined.
     pub(crate) fn calculate(&mut self, op: Op, operands: &[Value], site: &Site) -> Evaluated<Option<Value>> {
         let heap = &self.program.heap;

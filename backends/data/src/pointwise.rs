@@ -6,9 +6,9 @@ use pahub_source::deeper;
 
 use crate::code::{Comprehension, Site};
 use crate::collections::{combine, entries};
-use crate::{Cause, Effort, Evaluated, Fault, Flow, Machine, Tag, Value};
+use crate::{Cause, Effort, Evaluated, Evaluator, Fault, Flow, Tag, Value};
 
-impl<'p> Machine<'p> {
+impl<'p> Evaluator<'p> {
     pub(crate) fn apply(&mut self, function: Value, arguments: &[Value]) -> Evaluated<Value> {
         let heap = &self.program.heap;
         match (heap.tag(function), heap.parts(function)) {
@@ -199,12 +199,12 @@ impl<'p> Machine<'p> {
         let mut found = Vec::new();
         let element = base + comprehension.query.unknowns[0].slot;
         let listed =
-            self.solve_query(&comprehension.query, base, &[element], Effort::Enumerate, &mut |machine| {
+            self.solve_query(&comprehension.query, base, &[element], Effort::Enumerate, &mut |evaluator| {
                 let count = comprehension
                     .count
                     .as_ref()
-                    .map_or(Ok(Value::TRUE), |count| machine.eval(count, base))?;
-                found.push((machine.get(element), count));
+                    .map_or(Ok(Value::TRUE), |count| evaluator.eval(count, base))?;
+                found.push((evaluator.get(element), count));
                 Ok(Flow::Continue)
             });
         (self.top, self.depth) = (top, depth);

@@ -1,6 +1,6 @@
 //! Finds the values of unknowns that satisfy some goals: sums, inputs, bindings and quantifiers all come here.
 //!
-//! An unknown is a hole on the machine's stack. Each goal is tested as soon as its holes are filled, and a hole
+//! An unknown is a hole on the evaluator's stack. Each goal is tested as soon as its holes are filled, and a hole
 //! is filled from the narrowest source at hand: an equation, a collection, bounds, its type, and last narrowing.
 
 use std::sync::Arc;
@@ -14,7 +14,7 @@ use crate::collections::entries;
 use crate::domain::{MAX_DOMAIN, cardinality, enumerated_range};
 use crate::narrowing::Rows;
 use crate::numbers::is_within;
-use crate::{Cause, Clause, Evaluated, Fault, Machine, Matcher, Name, Operand, Tag, Unknown, Value};
+use crate::{Cause, Clause, Evaluated, Evaluator, Fault, Matcher, Name, Operand, Tag, Unknown, Value};
 
 /// The numbers of the anonymous names that the environment makes up start here.
 const FIRST_OUTSIDE_NAME: u32 = 0xFFFF_0000;
@@ -75,7 +75,7 @@ pub struct Problem<'a, 'p> {
     pub effort: Effort,
 }
 
-type Found<'f, 'p> = &'f mut dyn FnMut(&mut Machine<'p>) -> Evaluated<Flow>;
+type Found<'f, 'p> = &'f mut dyn FnMut(&mut Evaluator<'p>) -> Evaluated<Flow>;
 
 /// Candidates for some holes.
 enum Source<'p> {
@@ -99,7 +99,7 @@ struct Search<'a, 'f, 'p> {
     undecided: Option<Box<Fault>>,
 }
 
-impl<'p> Machine<'p> {
+impl<'p> Evaluator<'p> {
     /// Calls `found` with each solution on the stack, some perhaps twice. The holes are open again afterwards.
     pub fn solve(
         &mut self,
@@ -178,31 +178,31 @@ impl<'p> Machine<'p> {
         if self.has_hole(&operand.reads, base) {
             return None;
         }
-        self.attempt(|machine| machine.eval(&operand.code, base)).ok().filter(|value| !value.is_stuck())
+        self.attempt(|evaluator| evaluator.eval(&operand.code, base)).ok().filter(|value| !value.is_stuck())
     }
 }
 
 impl<'p> Search<'_, '_, 'p> {
-    fn fill(&mut self, machine: &mut Machine, address: u32, value: Value) {
-        machine.set(address, value);
+    fn fill(&mut self, evaluator: &mut Evaluator, address: u32, value: Value) {
+        evaluator.set(address, value);
         self.trail.push(address);
     }
 
-    fn undo(&mut self, machine: &mut Machine, length: usize) {
-        self.trail.drain(length..).for_each(|address| machine.set(address, Value::HOLE));
+    fn undo(&mut self, evaluator: &mut Evaluator, length: usize) {
+        self.trail.drain(length..).for_each(|address| evaluator.set(address, Value::HOLE));
     }
 
     /// Solves the goals from `first` on. It pushes those that must wait, and leaves its caller to pop them.
-    fn level(&mut self, machine: &mut Machine<'p>, first: usize) -> Evaluated<Flow> {
+    fn level(&mut self, evaluator: &mut Evaluator<'p>, first: usize) -> Evaluated<Flow> {
         let waiting = self.goals.len();
         let mut postponed = None;
         for index in first..waiting {
             let goal = self.goals[index];
-            if goal.reads().any(|address| machine.get(address) == Value::HOLE) {
+            if goal.reads().any(|address| evaluator.get(address) == Value::HOLE) {
                 self.goals.push(goal);
                 continue;
             }
-            match machine.attempt(|machine| self.test(machine, goal)) {
+            match evaluator.attempt(|evaluator| self.test(evaluator, goal)) {
                 Ok(true) => {}
                 Ok(false) => return Ok(Flow::Continue),
                 // The failure counts only if no other goal rules these values out.
@@ -212,48 +212,48 @@ impl<'p> Search<'_, '_, 'p> {
                 }
             }
         }
-        match self.source(machine, waiting) {
+        match self.source(evaluator, waiting) {
             Err(unbounded) => Err(postponed
                 .filter(|_| matches!(self.problem.effort, Effort::Enumerate | Effort::Full))
                 .unwrap_or(unbounded)),
             Ok(None) => match postponed {
-                None => (self.found)(machine),
+                None => (self.found)(evaluator),
                 Some(fault) if matches!(fault.cause, Cause::Undecided(_)) => {
                     self.undecided.get_or_insert(fault);
                     Ok(Flow::Continue)
                 }
                 Some(fault) => Err(fault),
             },
-            Ok(Some(source)) => deeper(|| self.try_each(machine, source, waiting)),
+            Ok(Some(source)) => deeper(|| self.try_each(evaluator, source, waiting)),
         }
     }
 
-    fn test(&mut self, machine: &mut Machine<'p>, goal: Goal<'p>) -> Evaluated<bool> {
+    fn test(&mut self, evaluator: &mut Evaluator<'p>, goal: Goal<'p>) -> Evaluated<bool> {
         match goal {
             Goal::Holds(clause, base) => {
-                let value = machine.eval(&clause.test.code, base)?;
-                machine.truth(value, clause.pos)
+                let value = evaluator.eval(&clause.test.code, base)?;
+                evaluator.truth(value, clause.pos)
             }
             Goal::Defines(operand, base, address) => {
-                let value = machine.eval(&operand.code, base)?;
-                if machine.get(address) == Value::HOLE {
-                    self.fill(machine, address, value);
+                let value = evaluator.eval(&operand.code, base)?;
+                if evaluator.get(address) == Value::HOLE {
+                    self.fill(evaluator, address, value);
                 }
-                machine.meet(operand.equality, value, machine.get(address))
+                evaluator.meet(operand.equality, value, evaluator.get(address))
             }
             Goal::Selects { matcher, arm, base, .. } => {
                 // The variables of the patterns may have been fixed by a partner, and must then agree.
                 let before: Vec<Value> =
-                    matcher.variables.iter().map(|slot| machine.get(base + slot)).collect();
-                let selected = machine.select(matcher, base);
+                    matcher.variables.iter().map(|slot| evaluator.get(base + slot)).collect();
+                let selected = evaluator.select(matcher, base);
                 let mut agree = true;
                 for (slot, old) in matcher.variables.iter().zip(before) {
                     if old == Value::HOLE {
                         self.trail.push(base + slot);
                     } else {
                         agree &=
-                            !matcher.arm_variables(arm).contains(slot) || machine.get(base + slot) == old;
-                        machine.set(base + slot, old);
+                            !matcher.arm_variables(arm).contains(slot) || evaluator.get(base + slot) == old;
+                        evaluator.set(base + slot, old);
                     }
                 }
                 Ok(selected? == arm && agree)
@@ -261,8 +261,13 @@ impl<'p> Search<'_, '_, 'p> {
         }
     }
 
-    fn try_each(&mut self, machine: &mut Machine<'p>, source: Source<'p>, first: usize) -> Evaluated<Flow> {
-        let heap = &machine.program.heap;
+    fn try_each(
+        &mut self,
+        evaluator: &mut Evaluator<'p>,
+        source: Source<'p>,
+        first: usize,
+    ) -> Evaluated<Flow> {
+        let heap = &evaluator.program.heap;
         let goals = self.goals.len();
         let trail = self.trail.len();
         let count = match &source {
@@ -277,23 +282,23 @@ impl<'p> Search<'_, '_, 'p> {
             let mut fits = true;
             let mut first = first;
             match &source {
-                Source::Matching(shape, base, value) => fits = self.invert(machine, shape, *base, *value),
+                Source::Matching(shape, base, value) => fits = self.invert(evaluator, shape, *base, *value),
                 Source::Elements(shape, base, collection) => {
                     let parts = heap.parts(*collection);
-                    fits = self.invert(machine, shape, *base, parts[index * (parts.len() / count)]);
+                    fits = self.invert(evaluator, shape, *base, parts[index * (parts.len() / count)]);
                 }
                 Source::Range(address, min, _) => {
                     let value = min + index as i64;
                     self.fill(
-                        machine,
+                        evaluator,
                         *address,
                         Value::small(value).unwrap_or_else(|| heap.make_integer(&value.into())),
                     );
                 }
-                Source::Listed(address, values) => self.fill(machine, *address, values[index]),
+                Source::Listed(address, values) => self.fill(evaluator, *address, values[index]),
                 Source::Narrowed(Rows { addresses, values }) => {
                     let row = addresses.iter().zip(&values[index * addresses.len()..]);
-                    row.for_each(|(&address, &value)| self.fill(machine, address, value));
+                    row.for_each(|(&address, &value)| self.fill(evaluator, address, value));
                 }
                 Source::Branches(position, branches, base) => {
                     self.goals.extend_from_within(first..*position);
@@ -302,44 +307,44 @@ impl<'p> Search<'_, '_, 'p> {
                     first = goals;
                 }
             }
-            if !machine.spend(1 + self.problem.unknowns.len() / 4) {
+            if !evaluator.spend(1 + self.problem.unknowns.len() / 4) {
                 let pos = self.problem.unknowns.first().map(|(unknown, _)| unknown.pos).unwrap_or_default();
                 return Err(Fault::error("there are too many values to try in one step", pos));
             }
-            if fits && self.level(machine, first)? == Flow::Done {
+            if fits && self.level(evaluator, first)? == Flow::Done {
                 return Ok(Flow::Done);
             }
             self.goals.truncate(goals);
-            self.undo(machine, trail);
+            self.undo(evaluator, trail);
         }
         Ok(Flow::Continue)
     }
 
     /// Fills the holes of a shape from a value. False if no values of them would give it.
-    fn invert(&mut self, machine: &mut Machine<'p>, shape: &Shape, base: u32, value: Value) -> bool {
-        let heap = &machine.program.heap;
-        let mut all = |shapes: &[Shape], parts: &[Value], machine: &mut Machine<'p>| {
+    fn invert(&mut self, evaluator: &mut Evaluator<'p>, shape: &Shape, base: u32, value: Value) -> bool {
+        let heap = &evaluator.program.heap;
+        let mut all = |shapes: &[Shape], parts: &[Value], evaluator: &mut Evaluator<'p>| {
             shapes.len() == parts.len()
-                && shapes.iter().zip(parts).all(|(shape, &part)| self.invert(machine, shape, base, part))
+                && shapes.iter().zip(parts).all(|(shape, &part)| self.invert(evaluator, shape, base, part))
         };
         match (shape, heap.tag(value), heap.parts(value)) {
             (Shape::Opaque, ..) => true,
             (Shape::Constructor(index, shapes), Some(Tag::Constructor(found)), parts) => {
-                *index == found && all(shapes, parts, machine)
+                *index == found && all(shapes, parts, evaluator)
             }
-            (Shape::Sequence(shapes), Some(Tag::Sequence), parts) => all(shapes, parts, machine),
+            (Shape::Sequence(shapes), Some(Tag::Sequence), parts) => all(shapes, parts, evaluator),
             (Shape::Cons(shapes), Some(Tag::Sequence), [head, tail @ ..]) => {
-                let tail = machine.make(Tag::Sequence, tail);
-                all(&shapes[..], &[*head, tail], machine)
+                let tail = evaluator.make(Tag::Sequence, tail);
+                all(&shapes[..], &[*head, tail], evaluator)
             }
             (Shape::Offset(inner, offset), None | Some(Tag::Big(_)), _) => {
-                self.invert(machine, inner, base, heap.make_integer(&(heap.integer(value) - offset)))
+                self.invert(evaluator, inner, base, heap.make_integer(&(heap.integer(value) - offset)))
             }
-            (Shape::Slot(slot, _), ..) if machine.get(base + slot) != Value::HOLE => {
-                machine.get(base + slot) == value
+            (Shape::Slot(slot, _), ..) if evaluator.get(base + slot) != Value::HOLE => {
+                evaluator.get(base + slot) == value
             }
             (Shape::Slot(slot, bounds), tag, _) => {
-                self.fill(machine, base + slot, value);
+                self.fill(evaluator, base + slot, value);
                 bounds.as_ref().is_none_or(|bounds| match tag {
                     None | Some(Tag::Big(_)) => is_within(&heap.integer(value), bounds),
                     _ => value.is_stuck(),
@@ -350,21 +355,21 @@ impl<'p> Search<'_, '_, 'p> {
     }
 
     /// The narrowest source for a hole that the goals from `first` on still need; none if they need none.
-    fn source(&mut self, machine: &mut Machine<'p>, first: usize) -> Evaluated<Option<Source<'p>>> {
-        let heap = &machine.program.heap;
+    fn source(&mut self, evaluator: &mut Evaluator<'p>, first: usize) -> Evaluated<Option<Source<'p>>> {
+        let heap = &evaluator.program.heap;
         let mut smallest: Option<(usize, Source)> = None;
         for &goal in &self.goals[first..] {
-            let is_open = |shape: &Shape, base, machine: &Machine| {
-                shape.any_slot(&|slot| machine.get(base + slot) == Value::HOLE)
+            let is_open = |shape: &Shape, base, evaluator: &Evaluator| {
+                shape.any_slot(&|slot| evaluator.get(base + slot) == Value::HOLE)
             };
             match goal {
                 Goal::Defines(operand, base, address) => {
                     let is_exact = operand.equality.is_none();
                     if is_exact
-                        && machine.get(address) != Value::HOLE
-                        && is_open(&operand.shape, base, machine)
+                        && evaluator.get(address) != Value::HOLE
+                        && is_open(&operand.shape, base, evaluator)
                     {
-                        return Ok(Some(Source::Matching(&operand.shape, base, machine.get(address))));
+                        return Ok(Some(Source::Matching(&operand.shape, base, evaluator.get(address))));
                     }
                 }
                 Goal::Selects { .. } => {}
@@ -374,7 +379,7 @@ impl<'p> Search<'_, '_, 'p> {
                             continue;
                         };
                         let Some(value) =
-                            is_open(shape, base, machine).then(|| machine.given(operand, base)).flatten()
+                            is_open(shape, base, evaluator).then(|| evaluator.given(operand, base)).flatten()
                         else {
                             continue;
                         };
@@ -391,10 +396,10 @@ impl<'p> Search<'_, '_, 'p> {
                 }
             }
         }
-        smallest.map_or_else(|| self.enumeration(machine, first), |(_, source)| Ok(Some(source)))
+        smallest.map_or_else(|| self.enumeration(evaluator, first), |(_, source)| Ok(Some(source)))
     }
 
-    fn enumeration(&mut self, machine: &mut Machine<'p>, first: usize) -> Evaluated<Option<Source<'p>>> {
+    fn enumeration(&mut self, evaluator: &mut Evaluator<'p>, first: usize) -> Evaluated<Option<Source<'p>>> {
         const FEW: u64 = 16;
         let goals = &self.goals[first..];
         let mut needed = self
@@ -404,7 +409,7 @@ impl<'p> Search<'_, '_, 'p> {
             .copied()
             .filter(|&(unknown, base)| {
                 let address = base + unknown.slot;
-                machine.get(address) == Value::HOLE
+                evaluator.get(address) == Value::HOLE
                     && (self.problem.wanted.contains(&address)
                         || goals.iter().any(|goal| goal.reads().any(|read| read == address)))
             })
@@ -423,7 +428,7 @@ impl<'p> Search<'_, '_, 'p> {
         let unknowns = holes.len();
         for (base, hint) in hints(goals) {
             if let Hint::Bound { slot, ty, .. } = hint
-                && machine.get(base + slot) == Value::HOLE
+                && evaluator.get(base + slot) == Value::HOLE
                 && !holes.iter().any(|&(address, _)| address == base + slot)
             {
                 holes.push((base + slot, ty));
@@ -431,7 +436,7 @@ impl<'p> Search<'_, '_, 'p> {
         }
         let mut narrowest = |holes: &[(u32, &Type)]| {
             let sources =
-                holes.iter().filter_map(|&(address, ty)| self.candidates(machine, goals, address, ty));
+                holes.iter().filter_map(|&(address, ty)| self.candidates(evaluator, goals, address, ty));
             sources.min_by_key(|(size, _)| *size)
         };
         let best = narrowest(&holes[..unknowns]).or_else(|| narrowest(&holes[unknowns..]));
@@ -445,9 +450,9 @@ impl<'p> Search<'_, '_, 'p> {
             (Some((size, source)), branches) if size <= FEW * FEW || branches.is_none() => Ok(Some(source)),
             (_, Some(branches)) => Ok(Some(branches)),
             // Where an operation can fail, ruling values out unseen could hide a failure.
-            _ if machine.program.model.undefined == Undefined::IsValue
+            _ if evaluator.program.model.undefined == Undefined::IsValue
                 && self.problem.effort != Effort::Enumerate
-                && let Some(rows) = machine.narrow(self.problem, goals, &holes[..unknowns]) =>
+                && let Some(rows) = evaluator.narrow(self.problem, goals, &holes[..unknowns]) =>
             {
                 Ok(Some(Source::Narrowed(rows)))
             }
@@ -464,7 +469,7 @@ impl<'p> Search<'_, '_, 'p> {
     /// The values of a hole's type within the bounds that the goals give it, and how many they are.
     fn candidates(
         &self,
-        machine: &mut Machine<'p>,
+        evaluator: &mut Evaluator<'p>,
         goals: &[Goal<'p>],
         address: u32,
         ty: &Type,
@@ -476,7 +481,7 @@ impl<'p> Search<'_, '_, 'p> {
         for (base, hint) in hints(goals) {
             if let Hint::Bound { slot, upper, limit, .. } = hint
                 && base + slot == address
-                && let Some(limit) = machine.given(limit, base).and_then(Value::as_small)
+                && let Some(limit) = evaluator.given(limit, base).and_then(Value::as_small)
             {
                 match upper {
                     true => max = Some(max.map_or(limit, |max| max.min(limit))),
@@ -496,7 +501,7 @@ impl<'p> Search<'_, '_, 'p> {
             }
             Type::List(element) => {
                 // Their words are counted first, since the short ones alone can fill the memory.
-                let each = cardinality(&machine.program.model, element, &mut Vec::new());
+                let each = cardinality(&evaluator.program.model, element, &mut Vec::new());
                 (min?..=max?).try_fold(0u64, |words, length| {
                     let count = if length == 0 { 1 } else { each?.checked_pow(length.try_into().ok()?)? };
                     words
@@ -504,23 +509,23 @@ impl<'p> Search<'_, '_, 'p> {
                         .filter(|&words| words <= 4 * MAX_DOMAIN)
                 })?;
                 let lengths = (min?..=max?)
-                    .map(|length| machine.products(Tag::Sequence, (0..length).map(|_| &**element)));
+                    .map(|length| evaluator.products(Tag::Sequence, (0..length).map(|_| &**element)));
                 lengths.collect::<Option<Vec<_>>>()?.concat().into()
             }
-            Type::Name => self.sendable_names(machine).into(),
-            _ => machine.domain(ty)?,
+            Type::Name => self.sendable_names(evaluator).into(),
+            _ => evaluator.domain(ty)?,
         };
         Some((values.len() as u64, Source::Listed(address, values)))
     }
 
     /// The names that the environment knows, those that it has just made up, and one more.
-    fn sendable_names(&self, machine: &Machine) -> Vec<Value> {
-        let mut names = machine.known_names.clone();
-        if let Some(family) = machine.program.model.outside {
+    fn sendable_names(&self, evaluator: &Evaluator) -> Vec<Value> {
+        let mut names = evaluator.known_names.clone();
+        if let Some(family) = evaluator.program.model.outside {
             for number in FIRST_OUTSIDE_NAME.. {
                 let name = Value::name(Name::Anonymous(family, number));
                 names.push(name);
-                if !self.trail.iter().any(|&address| machine.get(address) == name) {
+                if !self.trail.iter().any(|&address| evaluator.get(address) == name) {
                     break;
                 }
             }

@@ -139,9 +139,8 @@ pub(crate) struct Firings {
     /// A result is an index of `run_steps`, or `NONE` if the run cannot be remembered.
     pub runs: DecisionTrees,
     pub run_steps: Vec<Interval>,
-    /// Whether any firing has had a priority, and whether an assertion has failed in one. These are never forgotten.
+    /// Whether any firing has had a priority. This is never forgotten.
     pub has_priorities: bool,
-    pub has_failures: bool,
 }
 
 impl Firings {

@@ -38,7 +38,7 @@ impl<'p> Inspector<'p> {
     pub fn observe(&mut self, state: &[u32], index: usize) -> Evaluated<Datum> {
         let (code, ty) = &self.compiled.observed[index];
         self.start_observing(state);
-        Ok(self.compiled.program.datum(self.interpreter.machine.eval(code, 0)?, ty))
+        Ok(self.compiled.program.datum(self.interpreter.evaluator.eval(code, 0)?, ty))
     }
 
     /// All that a property can see of a state, as one number. It is the same on all threads, and differs between
@@ -53,10 +53,10 @@ impl<'p> Inspector<'p> {
     #[inline(never)]
     fn observe_all(&mut self, state: &[u32]) -> Option<u64> {
         self.start_observing(state);
-        let machine = &mut self.interpreter.machine;
-        let values = self.compiled.observed.iter().map(|(code, _)| machine.eval(code, 0).ok());
+        let evaluator = &mut self.interpreter.evaluator;
+        let values = self.compiled.observed.iter().map(|(code, _)| evaluator.eval(code, 0).ok());
         let values: Vec<_> = values.collect::<Option<_>>()?;
-        let tuple = machine.make(Tag::Sequence, &values).bits();
+        let tuple = evaluator.make(Tag::Sequence, &values).bits();
         if self.tuples.is_empty() || self.decisions.bytes() > CAPACITY {
             self.tuples.clear();
             self.decisions.clear();
@@ -69,8 +69,8 @@ impl<'p> Inspector<'p> {
 
     fn start_observing(&mut self, state: &[u32]) {
         self.interpreter.load_cells(state);
-        self.interpreter.machine.refuel();
-        self.interpreter.machine.extend_to(self.compiled.frame_size);
+        self.interpreter.evaluator.refuel();
+        self.interpreter.evaluator.extend_to(self.compiled.frame_size);
     }
 
     pub fn cell_value(&mut self, state: &[u32], cell: usize) -> Datum {

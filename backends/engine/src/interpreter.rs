@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use pahub_data::{Evaluated, Fault, Goal, Machine, Name, Operand, Tag, Unknown, Value};
+use pahub_data::{Evaluated, Evaluator, Fault, Goal, Name, Operand, Tag, Unknown, Value};
 use pahub_ir::{FamilyId, Pos};
 use pahub_linear::{Form, NodeId, OperatorId};
 use pahub_source::deeper;
@@ -22,7 +22,7 @@ pub(crate) const NO_STACK: Value = Value::FALSE;
 const MAX_PENDING_CALLS: usize = 1 << 20;
 const MAX_STARTS: u32 = 1 << 14;
 
-/// A point in the run of a component: a node, the start of its frame on the machine, and what follows.
+/// A point in the run of a component: a node, the start of its frame on the evaluator, and what follows.
 #[derive(Clone, Copy)]
 pub(crate) struct Point {
     pub node: NodeId,
@@ -33,7 +33,7 @@ pub(crate) struct Point {
 #[derive(Clone, Copy, PartialEq)]
 pub(crate) enum Stack {
     Stored(Value),
-    /// A frame still on the machine, by its position in [`Interpreter::pending`].
+    /// A frame still on the evaluator, by its position in [`Interpreter::pending`].
     Pending(u32),
 }
 
@@ -89,7 +89,7 @@ pub(crate) fn too_many_components() -> Box<Fault> {
 pub(crate) struct Interpreter<'p> {
     pub compiled: &'p Compiled,
     pub coder: Coder<'p>,
-    pub machine: Machine<'p>,
+    pub evaluator: Evaluator<'p>,
     pub pending: Vec<Point>,
     pub goals: Vec<Goal<'p>>,
     pub unknowns: Vec<(&'p Unknown, u32)>,
@@ -112,7 +112,7 @@ pub(crate) struct Interpreter<'p> {
     pub origin: Value,
     /// Whether remarks and hidden values are kept, for the account of a step.
     pub is_describing: bool,
-    /// By cell: the code of the value that the machine holds, and the last call of `slots_read` that gave it.
+    /// By cell: the code of the value that the evaluator holds, and the last call of `slots_read` that gave it.
     loaded: Vec<u64>,
     stamps: Vec<u64>,
     stamp: u64,
@@ -130,7 +130,7 @@ impl<'p> Interpreter<'p> {
         Interpreter {
             compiled,
             coder: Coder::new(&compiled.dictionaries, cells),
-            machine: Machine::new(&compiled.program),
+            evaluator: Evaluator::new(&compiled.program),
             pending: Vec::new(),
             goals: Vec::new(),
             unknowns: Vec::new(),
@@ -159,34 +159,34 @@ impl<'p> Interpreter<'p> {
         self.coder.decode(slot, state[slot as usize])
     }
 
-    /// Gives the machine the shared variables of a state, none of which it has read yet.
+    /// Gives the evaluator the shared variables of a state, none of which it has read yet.
     pub fn load_cells(&mut self, state: &[u32]) {
-        self.machine.cells_read.clear();
+        self.evaluator.cells_read.clear();
         for (cell, (loaded, &code)) in (0..).zip(self.loaded.iter_mut().zip(&state[FIRST_CELL as usize..])) {
             if std::mem::replace(loaded, u64::from(code)) != u64::from(code) {
-                self.machine.cells[cell as usize] = self.coder.decode(FIRST_CELL + cell, code);
+                self.evaluator.cells[cell as usize] = self.coder.decode(FIRST_CELL + cell, code);
             }
         }
     }
 
     /// The slots of the cells that were read since they were loaded, in order and without repetitions.
     pub fn slots_read(&mut self) -> impl Iterator<Item = u32> {
-        let Interpreter { machine, stamps, stamp, .. } = self;
+        let Interpreter { evaluator, stamps, stamp, .. } = self;
         *stamp += 1;
         let is_first = |cell: &&u32| std::mem::replace(&mut stamps[**cell as usize], *stamp) != *stamp;
-        machine.cells_read.iter().filter(is_first).map(|cell| FIRST_CELL + cell)
+        evaluator.cells_read.iter().filter(is_first).map(|cell| FIRST_CELL + cell)
     }
 
     /// The term at which the model first rests.
     pub fn start_model(&mut self) -> Value {
         let node = self.compiled.form.entry();
-        self.machine.extend_to(self.compiled.info[node].frame_size);
+        self.evaluator.extend_to(self.compiled.info[node].frame_size);
         self.settle(Point { node, base: 0, stack: Stack::Stored(NO_STACK) })
     }
 
     /// Starts afresh, with fresh names that differ from those of any other `owner` and of any state.
     pub fn reset(&mut self, owner: u32) {
-        self.machine.refuel();
+        self.evaluator.refuel();
         self.pending.clear();
         self.goals.clear();
         self.unknowns.clear();
@@ -200,30 +200,30 @@ impl<'p> Interpreter<'p> {
         self.starts = 0;
     }
 
-    /// Puts the frame of a component, or the top one of a stack, on the machine.
+    /// Puts the frame of a component, or the top one of a stack, on the evaluator.
     pub fn restore(&mut self, frame: Value) -> Point {
         let (Some(Tag::Control(node)), [stack, values @ ..]) = self.compiled.view(frame) else {
             unreachable!("a frame has a node and a stack")
         };
         let node = NodeId::from_u32(node);
-        let base = self.machine.top;
-        self.machine.extend_to(base + self.compiled.info[node].frame_size);
+        let base = self.evaluator.top;
+        self.evaluator.extend_to(base + self.compiled.info[node].frame_size);
         self.compiled.info[node]
             .live
             .iter()
             .zip(values)
-            .for_each(|(slot, &value)| self.machine.set(base + slot, value));
+            .for_each(|(slot, &value)| self.evaluator.set(base + slot, value));
         Point { node, base, stack: Stack::Stored(*stack) }
     }
 
     pub fn store(&mut self, point: Point) -> Value {
-        let start = self.machine.top;
+        let start = self.evaluator.top;
         let stack = self.store_stack(point.stack);
-        self.machine.push(if point.node == Form::STOP { NO_STACK } else { stack });
+        self.evaluator.push(if point.node == Form::STOP { NO_STACK } else { stack });
         for slot in &self.compiled.info[point.node].live {
-            self.machine.push(self.machine.get(point.base + slot));
+            self.evaluator.push(self.evaluator.get(point.base + slot));
         }
-        self.machine.make_popped(Tag::Control(point.node.as_u32()), start)
+        self.evaluator.make_popped(Tag::Control(point.node.as_u32()), start)
     }
 
     fn store_stack(&mut self, stack: Stack) -> Value {
@@ -235,7 +235,7 @@ impl<'p> Interpreter<'p> {
 
     /// The term at which a component rests. A failure on the way is met again when that term is asked to move.
     pub fn settle(&mut self, mut point: Point) -> Value {
-        let floor = self.machine.top;
+        let floor = self.evaluator.top;
         let pending = self.pending.len();
         // Brent's cycle detection, for a silent loop that never ends.
         let mut steps = 0u64;
@@ -249,7 +249,7 @@ impl<'p> Interpreter<'p> {
                 let live = self.compiled.info[point.node]
                     .live
                     .iter()
-                    .map(|slot| self.machine.get(point.base + slot));
+                    .map(|slot| self.evaluator.get(point.base + slot));
                 if landmark.as_ref().is_some_and(|(node, stack, values): &(NodeId, Stack, Vec<Value>)| {
                     *node == point.node && *stack == point.stack && live.clone().eq(values.iter().copied())
                 }) {
@@ -258,18 +258,18 @@ impl<'p> Interpreter<'p> {
                     landmark = Some((point.node, point.stack, live.collect()));
                 }
             }
-            let top = self.machine.top;
+            let top = self.evaluator.top;
             match self.advance(point, floor) {
                 Ok(Advance::To(next)) => point = next,
                 Ok(Advance::Term(term)) => break term,
                 Err(_) => {
-                    self.machine.top = top;
+                    self.evaluator.top = top;
                     break self.store(point);
                 }
             }
         };
         self.pending.truncate(pending);
-        self.machine.top = floor;
+        self.evaluator.top = floor;
         term
     }
 
@@ -279,11 +279,11 @@ impl<'p> Interpreter<'p> {
         let base = point.base;
         let node = match &compiled.instructions[point.node] {
             Instruction::If(branch) => {
-                let value = self.machine.eval(&branch.test, base)?;
-                branch.sides[usize::from(!self.machine.truth(value, branch.pos)?)].1
+                let value = self.evaluator.eval(&branch.test, base)?;
+                branch.sides[usize::from(!self.evaluator.truth(value, branch.pos)?)].1
             }
             Instruction::Match { matcher, arms, pos } => {
-                let arm = self.machine.select(matcher, base)?;
+                let arm = self.evaluator.select(matcher, base)?;
                 *arms.get(arm as usize).ok_or_else(|| Fault::error("no case matches", *pos))?
             }
             Instruction::Let(bindings, next) => {
@@ -294,7 +294,7 @@ impl<'p> Interpreter<'p> {
             }
             Instruction::Fresh(slot, family, next) => {
                 let name = self.fresh_name(*family);
-                self.machine.set(base + slot, name);
+                self.evaluator.set(base + slot, name);
                 *next
             }
             Instruction::Call { entry, arguments, resume } => {
@@ -321,19 +321,19 @@ impl<'p> Interpreter<'p> {
     /// Gives an address an operand's value, or leaves a hole and a goal if the operand reads a hole.
     #[inline]
     pub fn define(&mut self, operand: &'p Operand, base: u32, address: u32) -> Evaluated<()> {
-        let value = if !self.unknowns.is_empty() && self.machine.has_hole(&operand.reads, base) {
+        let value = if !self.unknowns.is_empty() && self.evaluator.has_hole(&operand.reads, base) {
             self.goals.push(Goal::Defines(operand, base, address));
             Value::HOLE
         } else {
-            self.machine.eval(&operand.code, base)?
+            self.evaluator.eval(&operand.code, base)?
         };
-        self.machine.set(address, value);
+        self.evaluator.set(address, value);
         Ok(())
     }
 
     fn define_all(&mut self, operands: &'p [Operand], base: u32) -> Evaluated<u32> {
-        let start = self.machine.top;
-        self.machine.extend_to(start + operands.len() as u32);
+        let start = self.evaluator.top;
+        self.evaluator.extend_to(start + operands.len() as u32);
         (start..).zip(operands).try_for_each(|(address, operand)| self.define(operand, base, address))?;
         Ok(start)
     }
@@ -353,15 +353,15 @@ impl<'p> Interpreter<'p> {
         resume: Option<NodeId>,
         floor: u32,
     ) -> Evaluated<Point> {
-        if !self.machine.spend(16) || self.pending.len() > MAX_PENDING_CALLS {
+        if !self.evaluator.spend(16) || self.pending.len() > MAX_PENDING_CALLS {
             return Err(self.endless(entry));
         }
         let mut base = self.define_all(arguments, point.base)?;
         if resume.is_none() && point.base >= floor && self.unknowns.is_empty() {
-            self.machine.stack.copy_within(base as usize..self.machine.top as usize, point.base as usize);
+            self.evaluator.stack.copy_within(base as usize..self.evaluator.top as usize, point.base as usize);
             base = point.base;
         }
-        self.machine.extend_to(base + self.compiled.info[entry].frame_size);
+        self.evaluator.extend_to(base + self.compiled.info[entry].frame_size);
         Ok(Point { node: entry, base, stack: self.push_frame(point, resume) })
     }
 
@@ -375,7 +375,7 @@ impl<'p> Interpreter<'p> {
     pub fn give_back(&mut self, stack: Stack, start: u32, count: usize) -> Advance {
         let caller = match stack {
             Stack::Stored(NO_STACK) => {
-                return Advance::Term(self.machine.make_popped(Tag::Control(term::DONE), start));
+                return Advance::Term(self.evaluator.make_popped(Tag::Control(term::DONE), start));
             }
             Stack::Stored(frame) => self.restore(frame),
             Stack::Pending(index) => self.pending[index as usize],
@@ -384,15 +384,15 @@ impl<'p> Interpreter<'p> {
             unreachable!("a frame waits to resume")
         };
         for (from, slot) in (start..start + count as u32).zip(slots) {
-            self.machine.set(caller.base + slot, self.machine.get(from));
+            self.evaluator.set(caller.base + slot, self.evaluator.get(from));
         }
         Advance::To(Point { node: *next, ..caller })
     }
 
     /// The term that follows when a stack gets these values.
     pub fn resume(&mut self, stack: Value, values: &[Value]) -> Value {
-        let start = self.machine.top;
-        values.iter().for_each(|&value| self.machine.push(value));
+        let start = self.evaluator.top;
+        values.iter().for_each(|&value| self.evaluator.push(value));
         match self.give_back(Stack::Stored(stack), start, values.len()) {
             Advance::To(point) => self.settle(point),
             Advance::Term(term) => term,
@@ -411,11 +411,11 @@ impl<'p> Interpreter<'p> {
             }
             operands.push(deeper(|| self.settle(Point { node, stack: Stack::Stored(NO_STACK), ..point })));
         }
-        let running = self.machine.make(Tag::Control(term::OPERATOR + operator.as_u32()), &operands);
+        let running = self.evaluator.make(Tag::Control(term::OPERATOR + operator.as_u32()), &operands);
         let stack = self.push_frame(point, resume);
         Ok(Advance::Term(match self.store_stack(stack) {
             NO_STACK => running,
-            stack => self.machine.make(Tag::Control(term::THEN), &[running, stack]),
+            stack => self.evaluator.make(Tag::Control(term::THEN), &[running, stack]),
         }))
     }
 }

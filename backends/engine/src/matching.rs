@@ -293,9 +293,9 @@ impl<'p> Matcher<'_, 'p> {
         if value == offer || rule.equalities.is_empty() {
             return Ok(value == offer);
         }
-        let machine = &mut self.moves.interpreter.machine;
-        machine.refuel();
-        machine.meet(rule.equality(index), value, offer)
+        let evaluator = &mut self.moves.interpreter.evaluator;
+        evaluator.refuel();
+        evaluator.meet(rule.equality(index), value, offer)
     }
 
     fn agree_by_equalities(&mut self, rule: &CompiledRule) -> Evaluated<bool> {
@@ -339,12 +339,16 @@ impl<'p> Matcher<'_, 'p> {
             for role in 0..self.scratch.chosen.len() {
                 let Chosen { placed, outcome: NONE } = self.scratch.chosen[role] else { continue };
                 let own = self.offers_of(role);
-                let machine = &mut self.moves.interpreter.machine;
-                machine.top = 0;
+                let evaluator = &mut self.moves.interpreter.evaluator;
+                evaluator.top = 0;
                 for (&index, &own) in rule.roles[role].offers.iter().zip(own) {
-                    machine.push(if own == Value::HOLE { self.scratch.values[index as usize] } else { own });
+                    evaluator.push(if own == Value::HOLE {
+                        self.scratch.values[index as usize]
+                    } else {
+                        own
+                    });
                 }
-                let fixed = machine.make_popped(Tag::Sequence, 0);
+                let fixed = evaluator.make_popped(Tag::Sequence, 0);
                 match self.moves.complete(self.moves.list[placed.number as usize].ending, fixed, effort) {
                     Ok(Some(outcomes)) => return self.try_outcomes(number, role, outcomes),
                     Err(fault) if fault.cause != Cause::Unbounded => return Err(fault),
@@ -366,7 +370,7 @@ impl<'p> Matcher<'_, 'p> {
             let interpreter = &mut self.moves.interpreter;
             let is_needed = rule.pattern != 0 || interpreter.is_describing;
             let values =
-                if is_needed { interpreter.machine.make(Tag::Sequence, values) } else { Value::FALSE };
+                if is_needed { interpreter.evaluator.make(Tag::Sequence, values) } else { Value::FALSE };
             self.add_firing(number, values);
         }
         Ok(())
@@ -423,7 +427,6 @@ impl<'p> Matcher<'_, 'p> {
         let writes = Interval::between(first_write, firings.writes.len());
         self.scratch.notices |= if effect == Effect::Known { 0 } else { notice::INDIRECT };
         firings.has_priorities |= priority != 0;
-        firings.has_failures |= rule.fails;
         firings.list.push(Firing {
             step: Step { label, fails: rule.fails, leader, priority, writes },
             effect,

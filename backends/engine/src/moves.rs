@@ -381,7 +381,7 @@ impl<'p> MoveTable<'p> {
         let Request { open, effort, fixed, names } = key;
         let Open { waiting, context } = &self.open[open as usize];
         let context = *context;
-        self.interpreter.machine.known_names = self.compiled.parts(names).to_vec();
+        self.interpreter.evaluator.known_names = self.compiled.parts(names).to_vec();
         let completions = self.interpreter.complete_open(waiting, self.compiled.parts(fixed), effort)?;
         let outcomes = completions.map(|completions| {
             let first = self.outcomes.len();

@@ -123,7 +123,7 @@ impl Names {
             .iter()
             .filter(|name| matches!(name.as_name(), Some(Name::Shown(id, _)) if model[id].extrudes));
         let known =
-            interpreter.machine.make(Tag::Sequence, &public.chain(extruded.copied()).collect::<Vec<_>>());
+            interpreter.evaluator.make(Tag::Sequence, &public.chain(extruded.copied()).collect::<Vec<_>>());
         *self.known.insert(known)
     }
 
@@ -152,7 +152,7 @@ impl Names {
                 *value = renamed(renaming, *value);
             }
         }
-        interpreter.machine.make(Tag::Sequence, &shown)
+        interpreter.evaluator.make(Tag::Sequence, &shown)
     }
 
     /// Applies the renaming under way to a state, and numbers its other anonymous names afresh.
@@ -162,7 +162,7 @@ impl Names {
             let code = state[slot as usize];
             let mut changes = false;
             let held = self.held_by(interpreter, slot, code);
-            interpreter.machine.top = 0;
+            interpreter.evaluator.top = 0;
             for index in held.clone() {
                 let name = self.held[index];
                 let known = self.renaming.iter().find(|(old, _)| *old == name).map(|&(_, new)| new);
@@ -170,10 +170,10 @@ impl Names {
                     if is_renumbered(interpreter.compiled, name) { self.next_number(name) } else { name }
                 });
                 changes |= new != name;
-                interpreter.machine.push(new);
+                interpreter.evaluator.push(new);
             }
             if changes {
-                let key = (slot, code, interpreter.machine.make_popped(Tag::Sequence, 0));
+                let key = (slot, code, interpreter.evaluator.make_popped(Tag::Sequence, 0));
                 state[slot as usize] = self.renamed.get(&key).copied().unwrap_or_else(|| {
                     let component = interpreter.coder.decode(slot, code);
                     let component = self.rename(interpreter, component);
@@ -201,7 +201,7 @@ impl Names {
             return renamed(&self.renaming, value);
         };
         let parts: Vec<Value> = parts.iter().map(|&part| deeper(|| self.rename(interpreter, part))).collect();
-        interpreter.machine.make(tag, &parts)
+        interpreter.evaluator.make(tag, &parts)
     }
 }
 

@@ -1,6 +1,6 @@
 //! What all threads share while they search one model.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Arc, Mutex, OnceLock};
 
 use pahub_data::Evaluated;
@@ -21,10 +21,6 @@ pub struct Network {
     pub(crate) compiled: Compiled,
     pub(crate) rules: RuleTables,
     pub(crate) labels: Mutex<LabelTable>,
-    /// Whether an atomic run has gone round a loop of visible actions.
-    pub(crate) has_cut_labels: AtomicBool,
-    /// Whether an assertion fails in a step of some state that was expanded.
-    pub(crate) has_met_failure: AtomicBool,
     footprints: OnceLock<Footprints>,
     dependencies: OnceLock<Option<Dependencies>>,
     initial: Vec<u32>,
@@ -32,13 +28,13 @@ pub struct Network {
 
 fn first_state(compiled: &Compiled) -> Evaluated<Vec<u32>> {
     let mut interpreter = Interpreter::new(compiled);
-    let Interpreter { machine, coder, .. } = &mut interpreter;
-    machine.extend_to(compiled.frame_size);
+    let Interpreter { evaluator, coder, .. } = &mut interpreter;
+    evaluator.extend_to(compiled.frame_size);
     for (address, value) in &compiled.initial_values {
-        machine.assign(address, value, 0, &mut Vec::new())?;
+        evaluator.assign(address, value, 0, &mut Vec::new())?;
     }
     let mut state = vec![0];
-    state.extend((FIRST_CELL..).zip(&machine.cells).map(|(slot, &value)| coder.encode(slot, value)));
+    state.extend((FIRST_CELL..).zip(&evaluator.cells).map(|(slot, &value)| coder.encode(slot, value)));
     interpreter.reset(NO_POSITION);
     let term = interpreter.start_model();
     Tree::unfold(compiled, term, 0, None).plant(&mut interpreter, Ended::Removed, &mut state)?;
@@ -52,8 +48,6 @@ impl Network {
         Ok(Network {
             rules: RuleTables::default(),
             labels: Mutex::new(LabelTable::new(compiled.model().spelling)),
-            has_cut_labels: AtomicBool::new(false),
-            has_met_failure: AtomicBool::new(false),
             footprints: OnceLock::new(),
             dependencies: OnceLock::new(),
             initial: first_state(&compiled)?,
@@ -97,16 +91,6 @@ impl Network {
 
     pub fn label(&self, number: u32) -> Label {
         self.labels.lock().expect("no thread panics with the lock").labels[number as usize].clone()
-    }
-
-    /// Whether a search has left out some of an atomic run's infinitely many labels.
-    pub fn lacks_labels(&self) -> bool {
-        self.has_cut_labels.load(Ordering::Relaxed)
-    }
-
-    /// Whether any search so far has met a step in which an assertion fails.
-    pub fn has_met_failure(&self) -> bool {
-        self.has_met_failure.load(Ordering::Relaxed)
     }
 
     /// The binders whose names were sent to an environment that cannot use them, since this was last asked.

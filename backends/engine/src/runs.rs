@@ -1,7 +1,5 @@
 //! Transitions that pass through inner states. An atomic run is remembered by the slots that it reads.
 
-use std::sync::atomic::Ordering;
-
 use pahub_data::{Evaluated, Fault};
 use pahub_ir::Pos;
 use pahub_source::deeper;
@@ -55,6 +53,8 @@ pub(crate) struct Runs<'p> {
     pub joiner: Joiner<'p>,
     /// The steps of the source state that are not remembered, and its marks.
     pub passing: Steps,
+    /// Whether an atomic run from the source state has gone round a loop of visible actions.
+    pub lacks_labels: bool,
     /// It is there if accounts of the steps are wanted.
     pub narration: Option<Narration>,
     /// The states, with their flags, that silent starts and ends have led to from the source state.
@@ -76,6 +76,7 @@ impl<'p> Runs<'p> {
             network,
             joiner,
             passing: Steps::default(),
+            lacks_labels: false,
             narration: None,
             supposed: FxHashSet::default(),
             tables: Vec::new(),
@@ -310,7 +311,7 @@ impl<'p> Runs<'p> {
             self.passed = FxHashSet::default();
         }
         if let Some(&earlier) = self.on_path.get(&here) {
-            self.network.has_cut_labels.fetch_or(earlier != path.label, Ordering::Relaxed);
+            self.lacks_labels |= earlier != path.label;
             return Ok(false);
         } else if !self.passed.insert((state.to_vec(), path.fails, path.label)) {
             return Ok(false);

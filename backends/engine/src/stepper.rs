@@ -1,7 +1,5 @@
 //! The successor function.
 
-use std::sync::atomic::Ordering;
-
 use pahub_data::Evaluated;
 use pahub_ir::Mark;
 
@@ -110,6 +108,12 @@ impl<'p> Stepper<'p> {
         self.runs.passing.marks
     }
 
+    /// Whether the state last expanded has an atomic run with infinitely many labels, of which some are left out.
+    #[inline]
+    pub fn lacks_labels(&self) -> bool {
+        self.runs.lacks_labels
+    }
+
     /// The private names that the state last expanded holds and that have shown in a label, as labels spell them.
     pub fn shown_names(&mut self) -> Vec<String> {
         let MoveTable { names, interpreter, .. } = self.moves();
@@ -131,6 +135,7 @@ impl<'p> Stepper<'p> {
     pub fn expand(&mut self, state: &[u32]) -> Evaluated<()> {
         let table = self.runs.rule_table(state)?;
         self.expansions += 1;
+        self.runs.lacks_labels = false;
         if self.moves().has_grown {
             self.make_room(table);
         }
@@ -150,18 +155,7 @@ impl<'p> Stepper<'p> {
         if self.runs.joiner.firings.has_priorities {
             self.keep_most_urgent();
         }
-        if self.runs.joiner.firings.has_failures {
-            self.note_failure();
-        }
         Ok(())
-    }
-
-    #[cold]
-    fn note_failure(&self) {
-        let network = self.runs.network;
-        if !network.has_met_failure() && self.numbers.iter().any(|&number| self.step(number).0.fails) {
-            network.has_met_failure.store(true, Ordering::Relaxed);
-        }
     }
 
     /// Turns firings into steps.

@@ -218,7 +218,7 @@ impl Tree {
         let results = children.iter().map(|child| child.results(compiled)).collect::<Option<Vec<_>>>();
         let mut node = Tree::Node(tag, children);
         let Some(results) = results.filter(|_| removes || written_operands == 0) else { return Ok(node) };
-        let term = interpreter.machine.make(Tag::Control(term::DONE), &results.concat());
+        let term = interpreter.evaluator.make(Tag::Control(term::DONE), &results.concat());
         Ok(Tree::Leaf(Leaf { term, flags: node.flags(), origin: None }))
     }
 
@@ -258,7 +258,7 @@ impl Tree {
             Tree::Node(tag, children) => {
                 let shapes: Vec<Value> =
                     children.iter().map(|child| deeper(|| child.shape(interpreter, leaves))).collect();
-                interpreter.machine.make(Tag::Control(*tag), &shapes)
+                interpreter.evaluator.make(Tag::Control(*tag), &shapes)
             }
         }
     }

@@ -26,7 +26,7 @@ const ALTERNATIVE_WORK: usize = 32;
 impl<'p> Interpreter<'p> {
     /// Adds to the findings all that can be done from a point, and leaves the interpreter as it was.
     pub fn explore(&mut self, point: Point) -> Evaluated<()> {
-        let top = self.machine.top;
+        let top = self.evaluator.top;
         let fresh = self.fresh;
         let written = self.written.len();
         let goals = self.goals.len();
@@ -37,14 +37,14 @@ impl<'p> Interpreter<'p> {
         let result = self.follow(point, top);
         while self.written.len() > written {
             let (cell, old) = self.written.pop().expect("the log is longer");
-            self.machine.cells[cell as usize] = old;
+            self.evaluator.cells[cell as usize] = old;
         }
         self.goals.truncate(goals);
         self.unknowns.truncate(unknowns);
         self.pending.truncate(pending);
         self.spawned.truncate(spawned);
         self.open_calls.truncate(open_calls);
-        self.machine.top = top;
+        self.evaluator.top = top;
         self.fresh = fresh;
         result
     }
@@ -59,7 +59,7 @@ impl<'p> Interpreter<'p> {
             let node = &compiled.instructions[point.node];
             let base = point.base;
             if !self.unknowns.is_empty() {
-                let reads_hole = self.machine.has_hole(&compiled.info[point.node].reads, base);
+                let reads_hole = self.evaluator.has_hole(&compiled.info[point.node].reads, base);
                 match node {
                     Instruction::If(_) | Instruction::Match { .. }
                         if reads_hole && !compiled.info[point.node].reads_shared =>
@@ -92,7 +92,7 @@ impl<'p> Interpreter<'p> {
                 }
                 Instruction::Choice(alternatives) => {
                     self.choices += 1;
-                    if !self.machine.spend(ALTERNATIVE_WORK * alternatives.len()) {
+                    if !self.evaluator.spend(ALTERNATIVE_WORK * alternatives.len()) {
                         let last = self.findings.moves.last().map(|found| compiled.act(found.act).pos);
                         return Err(Fault::error(
                             "too many paths of choices lead to one step",
@@ -114,7 +114,7 @@ impl<'p> Interpreter<'p> {
                     return Ok(());
                 }
                 Instruction::Choose(unknowns, clauses, next) => {
-                    unknowns.iter().for_each(|unknown| self.machine.set(base + unknown.slot, Value::HOLE));
+                    unknowns.iter().for_each(|unknown| self.evaluator.set(base + unknown.slot, Value::HOLE));
                     self.unknowns.extend(unknowns.iter().map(|unknown| (unknown, base)));
                     self.goals.extend(clauses.iter().map(|clause| Goal::Holds(clause, base)));
                     if unknowns.is_empty() || compiled.info[point.node].reads_shared {
@@ -123,7 +123,7 @@ impl<'p> Interpreter<'p> {
                     *next
                 }
                 Instruction::Assign(target, next) => {
-                    self.machine.assign(&target.0, &target.1, base, &mut self.written)?;
+                    self.evaluator.assign(&target.0, &target.1, base, &mut self.written)?;
                     *next
                 }
                 Instruction::Spawn(call, next) => {
@@ -172,15 +172,15 @@ impl<'p> Interpreter<'p> {
         cells.sort_unstable();
         cells.dedup();
         let effects =
-            cells.into_iter().flat_map(|cell| [Value::count(cell), self.machine.cells[cell as usize]]);
+            cells.into_iter().flat_map(|cell| [Value::count(cell), self.evaluator.cells[cell as usize]]);
         let effects: Vec<Value> = effects.chain(self.spawned.iter().copied()).collect();
         let here = self.store(point);
-        self.machine.spend(256);
+        self.evaluator.spend(256);
         here == self.origin && effects.is_empty() || !self.visited.insert((here, effects))
     }
 
     fn spawn(&mut self, call: Point) -> Evaluated<()> {
-        let term = match self.advance(call, self.machine.top)? {
+        let term = match self.advance(call, self.evaluator.top)? {
             Advance::To(entry) => self.settle(entry),
             Advance::Term(term) => term,
         };
@@ -191,7 +191,9 @@ impl<'p> Interpreter<'p> {
     fn with_spawned(&mut self, term: Value) -> Value {
         match self.spawned.is_empty() {
             true => term,
-            false => self.machine.make(Tag::Control(term::SPAWNING), &[&[term], &self.spawned[..]].concat()),
+            false => {
+                self.evaluator.make(Tag::Control(term::SPAWNING), &[&[term], &self.spawned[..]].concat())
+            }
         }
     }
 
@@ -199,7 +201,7 @@ impl<'p> Interpreter<'p> {
         let start = self.findings.writes.len();
         for &(cell, _) in &self.written {
             if !self.findings.writes[start..].iter().any(|&(known, _)| known == cell) {
-                self.findings.writes.push((cell, self.machine.cells[cell as usize]));
+                self.findings.writes.push((cell, self.evaluator.cells[cell as usize]));
             }
         }
         start as u32..self.findings.writes.len() as u32
@@ -218,7 +220,10 @@ impl<'p> Interpreter<'p> {
             }),
             Instruction::Match { matcher, arms, .. } => (0..).zip(arms).try_for_each(|(arm, &node)| {
                 self.goals.truncate(goals);
-                matcher.variables.iter().for_each(|register| self.machine.set(base + register, Value::HOLE));
+                matcher
+                    .variables
+                    .iter()
+                    .for_each(|register| self.evaluator.set(base + register, Value::HOLE));
                 self.goals.push(Goal::Selects { matcher, reads: &compiled.info[point.node].live, arm, base });
                 self.branch(point, node)
             }),
@@ -250,7 +255,7 @@ impl<'p> Interpreter<'p> {
         let mut holes = Vec::new();
         loop {
             let live = self.compiled.info[point.node].live.iter().map(|register| point.base + register);
-            holes.extend(live.filter(|&address| self.machine.get(address) == Value::HOLE));
+            holes.extend(live.filter(|&address| self.evaluator.get(address) == Value::HOLE));
             match point.stack {
                 Stack::Pending(index) => point = self.pending[index as usize],
                 Stack::Stored(_) => return holes,
@@ -264,7 +269,7 @@ impl<'p> Interpreter<'p> {
         let mut needed = wanted.to_vec();
         let mut goals = Vec::new();
         for goal in self.goals.iter().rev() {
-            let is_idle = |address| self.machine.get(address) == Value::HOLE && !needed.contains(&address);
+            let is_idle = |address| self.evaluator.get(address) == Value::HOLE && !needed.contains(&address);
             if !matches!(*goal, Goal::Defines(_, _, address) if is_idle(address)) {
                 needed.extend(goal.reads());
                 goals.push(*goal);
@@ -273,13 +278,17 @@ impl<'p> Interpreter<'p> {
         goals.reverse();
         let mut seen = rustc_hash::FxHashSet::default();
         let mut solutions = Vec::new();
-        self.machine.solve(Problem { unknowns: &self.unknowns, wanted, effort }, goals, &mut |machine| {
-            let solution: Vec<Value> = wanted.iter().map(|&address| machine.get(address)).collect();
-            if seen.insert(solution.clone()) {
-                solutions.push(solution);
-            }
-            Ok(if wanted.is_empty() { Flow::Done } else { Flow::Continue })
-        })?;
+        self.evaluator.solve(
+            Problem { unknowns: &self.unknowns, wanted, effort },
+            goals,
+            &mut |evaluator| {
+                let solution: Vec<Value> = wanted.iter().map(|&address| evaluator.get(address)).collect();
+                if seen.insert(solution.clone()) {
+                    solutions.push(solution);
+                }
+                Ok(if wanted.is_empty() { Flow::Done } else { Flow::Continue })
+            },
+        )?;
         Ok(solutions)
     }
 
@@ -294,10 +303,10 @@ impl<'p> Interpreter<'p> {
         let goals = std::mem::take(&mut self.goals);
         let unknowns = std::mem::take(&mut self.unknowns);
         let result = solutions.iter().try_for_each(|solution| {
-            wanted.iter().zip(solution).for_each(|(&address, &value)| self.machine.set(address, value));
+            wanted.iter().zip(solution).for_each(|(&address, &value)| self.evaluator.set(address, value));
             then(self)
         });
-        wanted.iter().for_each(|&address| self.machine.set(address, Value::HOLE));
+        wanted.iter().for_each(|&address| self.evaluator.set(address, Value::HOLE));
         self.goals = goals;
         self.unknowns = unknowns;
         result
@@ -312,7 +321,7 @@ impl<'p> Interpreter<'p> {
 
     fn reach(&mut self, point: Point, act: &'p CompiledAct) -> Evaluated<()> {
         let first = point.base + act.first_register;
-        let top = self.machine.top;
+        let top = self.evaluator.top;
         let mut is_open = !self.unknowns.is_empty();
         for (address, operand) in (first..).zip(&act.operands) {
             if let Err(fault) = self.define(operand, point.base, address) {
@@ -321,8 +330,8 @@ impl<'p> Interpreter<'p> {
                 }
                 // An offer that fails is an error only if the step has its partners.
                 self.goals.push(Goal::Defines(operand, point.base, address));
-                self.machine.set(address, Value::HOLE);
-                self.machine.top = top;
+                self.evaluator.set(address, Value::HOLE);
+                self.evaluator.top = top;
                 is_open = true;
             }
         }
@@ -343,7 +352,7 @@ impl<'p> Interpreter<'p> {
             }
             Err(fault) if must_close => return Err(fault),
             Err(_) => {
-                self.machine.top = top;
+                self.evaluator.top = top;
                 let open = self.suspend(point, act);
                 self.findings.moves.push(found(Ending::Open(Box::new(open))));
             }
@@ -352,21 +361,22 @@ impl<'p> Interpreter<'p> {
     }
 
     fn offers(&mut self, point: Point, act: &CompiledAct) -> Value {
-        let start = self.machine.top;
-        (0..act.offers as u32)
-            .for_each(|offer| self.machine.push(self.machine.get(point.base + act.first_register + offer)));
-        self.machine.make_popped(Tag::Sequence, start)
+        let start = self.evaluator.top;
+        (0..act.offers as u32).for_each(|offer| {
+            self.evaluator.push(self.evaluator.get(point.base + act.first_register + offer))
+        });
+        self.evaluator.make_popped(Tag::Sequence, start)
     }
 
     fn complete(&mut self, point: Point, act: &'p CompiledAct) -> Completed {
         let priority = (act.operands.len() > act.offers)
-            .then(|| self.machine.get(point.base + act.first_register + act.offers as u32).as_small());
+            .then(|| self.evaluator.get(point.base + act.first_register + act.offers as u32).as_small());
         let offers = self.offers(point, act);
         let fresh = self.fresh;
         let mut remark = String::new();
         for (code, ty) in act.remark.iter().filter(|_| self.is_describing) {
-            let program = self.machine.program;
-            remark += &match self.machine.eval(code, point.base).map(|value| program.datum(value, ty)) {
+            let program = self.evaluator.program;
+            remark += &match self.evaluator.eval(code, point.base).map(|value| program.datum(value, ty)) {
                 Ok(Datum::String(text)) => text,
                 Ok(Datum::Char(character)) => character.to_string(),
                 Ok(Datum::Int { value, .. }) => value.to_string(),
@@ -390,7 +400,7 @@ impl<'p> Interpreter<'p> {
         let operands = (point.base + act.first_register..).take(act.operands.len());
         let mut wanted =
             self.live_holes(if act.remark.is_empty() { Point { node: act.next, ..point } } else { point });
-        wanted.extend(operands.filter(|&address| self.machine.get(address) == Value::HOLE));
+        wanted.extend(operands.filter(|&address| self.evaluator.get(address) == Value::HOLE));
         self.for_each_solution(&wanted, effort, |interpreter| {
             completions.push(interpreter.complete(point, act));
             Ok(())
@@ -402,7 +412,7 @@ impl<'p> Interpreter<'p> {
         OpenMove {
             offers: self.offers(point, act),
             point,
-            frames: self.machine.stack[..self.machine.top as usize].to_vec(),
+            frames: self.evaluator.stack[..self.evaluator.top as usize].to_vec(),
             pending: self.pending.clone(),
             goals: self.goals.clone(),
             unknowns: self.unknowns.clone(),
@@ -420,8 +430,8 @@ impl<'p> Interpreter<'p> {
         effort: Effort,
     ) -> Evaluated<Option<Vec<Completed>>> {
         self.reset(0);
-        self.machine.extend_to(open.frames.len() as u32);
-        self.machine.stack[..open.frames.len()].copy_from_slice(&open.frames);
+        self.evaluator.extend_to(open.frames.len() as u32);
+        self.evaluator.stack[..open.frames.len()].copy_from_slice(&open.frames);
         self.pending.clone_from(&open.pending);
         self.goals.clone_from(&open.goals);
         self.unknowns.clone_from(&open.unknowns);
@@ -429,8 +439,8 @@ impl<'p> Interpreter<'p> {
         self.fresh = open.fresh;
         let first = open.point.base + self.compiled.act(open.point.node).first_register;
         for (address, &value) in (first..).zip(fixed) {
-            match self.machine.get(address) {
-                Value::HOLE => self.machine.set(address, value),
+            match self.evaluator.get(address) {
+                Value::HOLE => self.evaluator.set(address, value),
                 own if own != value => return Ok(Some(Vec::new())),
                 _ => {}
             }

@@ -16,16 +16,16 @@ mod expressions;
 mod frame;
 mod labels;
 mod library;
-mod linear;
 mod loops;
-mod machine;
 mod moves;
 mod names;
 mod network;
 mod operators;
+mod product;
 pub mod property;
 pub mod rounds;
 mod rows;
+mod scheduler;
 mod search;
 mod sequence;
 mod stacks;
@@ -45,7 +45,7 @@ pub use data::{
 };
 pub use expressions::{Values, matches};
 pub use labels::{LabelMap, Side};
-pub use machine::Memory;
+pub use scheduler::Memory;
 pub use search::listed_bag;
 
 use system::Top;
@@ -138,7 +138,7 @@ impl<'a> Lowering<'a> {
     /// The product of all components: processes that are choices of `Choose`, an action and a call.
     pub fn product(&self, reason: &str) -> Result<Flat, Refusal> {
         let mut output = Output::new(self);
-        output.model.init = linear::whole(&mut output)?;
+        output.model.init = product::whole(&mut output)?;
         output.notes.push(format!("The whole model is in linear form, because {reason}."));
         Ok(output.finish())
     }
@@ -150,7 +150,7 @@ impl<'a> Lowering<'a> {
         let (model, note) = match summands::summands(Output::new(self)) {
             Ok(model) => (model, format!("{whole}, with a summand for each of their steps.")),
             Err(Refusal { construct, .. }) => (
-                machine::machine(Output::new(self), memory)?,
+                scheduler::scheduler(Output::new(self), memory)?,
                 format!("{whole}. A function computes its transitions, because {construct}."),
             ),
         };

@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::expressions::{Values, substitute, substitute_all, twin};
 use crate::sequence::{Continuation, Sequencer};
 use crate::term::{STOP, Term};
-use crate::{Output, Refusal, linear};
+use crate::{Output, Refusal, product};
 
 struct Builder<'a, 'b> {
     output: &'a mut Output<'b>,
@@ -37,7 +37,7 @@ struct Context {
     signal: Option<GateId>,
 }
 
-/// `None` if names are made after the start, which only the linear form of the whole can follow.
+/// `None` if names are made after the start, which only the product of all components can follow.
 pub fn build(output: &mut Output) -> Result<Option<Process>, Refusal> {
     let form = output.form;
     let mut builder = Builder {
@@ -250,7 +250,7 @@ impl Builder<'_, '_> {
         let then =
             context.signal.map_or(Continuation::STOP, |gate| signalling(&mut sequencer, self.output, gate));
         let term = sequencer.convert(self.output, start, &then)?;
-        linear::part(self.output, sequencer, term, &context.values)
+        product::part(self.output, sequencer, term, &context.values)
     }
 
     /// Whether all that a term reaches is sequential, and each cycle of calls has an action.

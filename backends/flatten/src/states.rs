@@ -299,7 +299,7 @@ impl<'a, 'b> States<'a, 'b> {
                 return bounded([yes, no].concat());
             }
             Term::Jump(jump) => return self.jump(jump, &scope),
-            Term::Prefer(..) | Term::Spawn(..) => unreachable!("such a model becomes a machine"),
+            Term::Prefer(..) | Term::Spawn(..) => unreachable!("such a model is scheduled"),
             Term::Operator(index, _) => return self.start(*index, &scope),
             Term::Let(bindings, body) => {
                 for (variable, value) in bindings {

@@ -48,7 +48,10 @@ pub fn print(model: &Model) -> Result<String, String> {
         writer.definitions[next].body = if is_bare { summands.remove(0) } else { Process::Choice(summands) };
         next += 1;
     }
-    Ok(print_with_comments(&Model { processes: writer.definitions, init, symbols: Vec::new(), ..model.clone() }, &comments))
+    Ok(print_with_comments(
+        &Model { processes: writer.definitions, init, symbols: Vec::new(), ..model.clone() },
+        &comments,
+    ))
 }
 
 /// Turns nodes back into terms, with a process for each location and for each node where ways join.

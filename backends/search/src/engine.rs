@@ -1,8 +1,8 @@
 //! The engine as a space, and its accounts of steps. No other part of the search calls the engine's stepper.
 
-use pahub_engine::{Account, Evaluated, Network, Preserved, Stepper, Steps};
+use pahub_engine::{Account, Evaluated, Inspector, Network, Preserved, Reducer, Stepper, Steps};
 use pahub_ir::label::{Datum, Label};
-use pahub_ir::{FamilyId, Mark, Model, Process, Sync};
+use pahub_ir::{FamilyId, Mark, Model};
 use pahub_lts::{Movers, Naming, PrivateName};
 
 use crate::space::{Event, Expansion, Gap, LabelId, NextState, Observer, Space, Step, StepId};
@@ -18,6 +18,8 @@ impl Space for Network {
         Box::new(Engine {
             network: self,
             stepper,
+            reducer: Reducer::default(),
+            inspector: Inspector::new(self),
             describer: None,
             shown: Vec::new(),
             has_shown_names: false,
@@ -34,8 +36,10 @@ impl Space for Network {
 struct Engine<'n> {
     network: &'n Network,
     stepper: Stepper<'n>,
-    /// It is made when fairness first asks who moves, and comes with whether senders drive the communications.
-    describer: Option<(Stepper<'n>, bool)>,
+    reducer: Reducer,
+    inspector: Inspector<'n>,
+    /// It is made when fairness first asks who moves.
+    describer: Option<Stepper<'n>>,
     /// By label: the private names that it shows.
     shown: Vec<Vec<PrivateName>>,
     has_shown_names: bool,
@@ -51,7 +55,7 @@ impl NextState for Engine<'_> {
             steps: bytemuck::cast_slice(self.stepper.step_numbers()),
             epoch: self.stepper.epoch(),
             is_end: self.has_mark(Mark::End),
-            gap: if self.network.lacks_labels() { Gap::Labels } else { Gap::None },
+            gap: if self.stepper.lacks_labels() { Gap::Labels } else { Gap::None },
             ..Expansion::default()
         }
     }
@@ -71,7 +75,7 @@ impl NextState for Engine<'_> {
         preserved: Preserved,
         passes: &mut dyn FnMut(LabelId) -> bool,
     ) -> Evaluated<bool> {
-        self.stepper.reduce(state, preserved, |label| passes(LabelId(label)))
+        self.reducer.reduce(&mut self.stepper, state, preserved, |label| passes(LabelId(label)))
     }
 
     fn observer(&mut self) -> &mut dyn Observer {
@@ -79,17 +83,17 @@ impl NextState for Engine<'_> {
     }
 
     fn export(&mut self, slot: u32, code: u32) -> Option<Vec<u64>> {
-        self.stepper.export(slot, code)
+        self.inspector.export(slot, code)
     }
 
     fn import(&mut self, slot: u32, words: &[u64]) -> u32 {
-        self.stepper.import(slot, words)
+        self.inspector.import(slot, words)
     }
 }
 
 impl Observer for Engine<'_> {
     fn value(&mut self, state: &[u32], index: usize) -> Evaluated<Datum> {
-        self.stepper.observe(state, index)
+        self.inspector.observe(state, index)
     }
 
     fn has_mark(&self, mark: Mark) -> bool {
@@ -97,23 +101,26 @@ impl Observer for Engine<'_> {
     }
 
     fn key(&mut self, state: &[u32]) -> Option<u64> {
-        self.stepper.sight(state)
+        self.inspector.observation(state, self.stepper.marks())
     }
 
     fn movers(&mut self, state: &[u32], steps: &[StepId]) -> Vec<Movers> {
-        let network = self.network;
-        let (describer, is_directed) = self
-            .describer
-            .get_or_insert_with(|| (Stepper::describing(network), has_handshake(network.model())));
+        let describer = self.describer.get_or_insert_with(|| Stepper::describing(self.network));
         let accounts = describer.accounts(state, &mut Steps::default()).unwrap_or_default();
         // Both steppers find the steps in one order, and those that are asked about come in that order too.
         let mut asked = steps.iter().peekable();
         let all = self.stepper.step_numbers().iter().zip(accounts);
         let wanted = all.filter(|&(&number, _)| asked.next_if_eq(&&StepId(number)).is_some());
         let movers = |(_, account): (_, Account)| {
-            let mut active: Vec<u32> = account.participants.iter().filter_map(|own| own.origin).collect();
-            let passive = active.split_off(if *is_directed { 1 } else { active.len() });
-            Movers { active, passive, shifts: account.shifts }
+            let origins = |is_passive| {
+                account
+                    .participants
+                    .iter()
+                    .filter(|own| own.is_passive == is_passive)
+                    .filter_map(|own| own.origin)
+                    .collect()
+            };
+            Movers { active: origins(false), passive: origins(true), shifts: account.shifts }
         };
         wanted.map(movers).collect()
     }
@@ -144,14 +151,6 @@ impl Observer for Engine<'_> {
     }
 }
 
-fn has_handshake(model: &Model) -> bool {
-    let mut found = false;
-    for body in model.processes.iter().map(|process| &process.body).chain([&model.init]) {
-        body.walk(&mut |term| found |= matches!(term, Process::Par(Sync::Handshake(_), _)));
-    }
-    found
-}
-
 /// The private names that a label of the model shows, each once.
 pub fn private_names(model: &Model, label: &Label) -> Vec<PrivateName> {
     let mut names = Vec::new();
@@ -180,13 +179,18 @@ fn private_name(model: &Model, text: &str) -> Option<PrivateName> {
 /// Tells the steps of evidence in the words of the model.
 pub struct Narrator<'n> {
     space: &'n Relabelled<Network>,
-    /// It also describes states: their components, their variables, and who holds which name.
-    pub stepper: Stepper<'n>,
+    stepper: Stepper<'n>,
+    /// It describes states: their components, their variables, and who holds which name.
+    pub inspector: Inspector<'n>,
 }
 
 impl<'n> Narrator<'n> {
     pub fn new(space: &'n Relabelled<Network>) -> Narrator<'n> {
-        Narrator { space, stepper: Stepper::describing(&space.inner) }
+        Narrator {
+            space,
+            stepper: Stepper::describing(&space.inner),
+            inspector: Inspector::new(&space.inner),
+        }
     }
 
     /// Who does what in a transition, and the label that the model itself gives it. If several steps make the

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use pahub_engine::{Network, Stepper};
+use pahub_engine::{Inspector, Network};
+use pahub_ir::CellLayout;
 use pahub_ir::label::{Datum, Spelling};
 
 /// How many tokens have each colour, by its spelling. Those of a counter have the empty one.
@@ -22,7 +23,7 @@ pub struct Place {
 }
 
 pub struct Markings<'n> {
-    stepper: Stepper<'n>,
+    inspector: Inspector<'n>,
     pub places: Vec<Place>,
 }
 
@@ -66,16 +67,15 @@ fn multiset(cell: Datum) -> Multiset {
 }
 
 impl<'n> Markings<'n> {
-    /// Finds the bounds over the initial state and these states. It is None unless the model is a net.
+    /// Finds the bounds over the initial state and these states. It is None unless the model has places.
     pub fn of(network: &'n Network, states: impl Iterator<Item = Vec<u32>>) -> Option<Markings<'n>> {
-        let model = Some(network.model()).filter(|model| model.is_net())?;
-        let mut stepper = Stepper::new(network);
+        let model = Some(network.model()).filter(|model| model.has_places())?;
+        let mut inspector = Inspector::new(network);
         let mut places = Vec::new();
-        let mut first = 0;
-        for shared in &model.shared {
+        let layout = CellLayout::of(model);
+        for (id, shared) in model.places() {
             let name = shared.name.clone();
-            let cells = first..first + shared.ty.cells_of_place()?;
-            first = cells.end;
+            let cells = layout.cells_of(id).start as usize..layout.cells_of(id).end as usize;
             places.push(Place {
                 name,
                 initial: 0,
@@ -86,18 +86,17 @@ impl<'n> Markings<'n> {
                 cells,
             });
         }
-        let mut contents = vec![Contents::default(); first];
+        let mut contents = vec![Contents::default(); layout.count() as usize];
         for (number, state) in std::iter::once(network.initial().to_vec()).chain(states).enumerate() {
             for place in &mut places {
-                let total =
-                    place.cells.clone().fold(0, |total: u64, cell| {
-                        let code = network.cell_code(&state, cell);
-                        let contents = &mut contents[cell];
-                        let known = contents.totals.get(&code).copied();
-                        total.saturating_add(known.unwrap_or_else(|| {
-                            contents.admit(code, multiset(stepper.cell_value(&state, cell)))
-                        }))
-                    });
+                let total = place.cells.clone().fold(0, |total: u64, cell| {
+                    let code = network.cell_code(&state, cell);
+                    let contents = &mut contents[cell];
+                    let known = contents.totals.get(&code).copied();
+                    total.saturating_add(known.unwrap_or_else(|| {
+                        contents.admit(code, multiset(inspector.cell_value(&state, cell)))
+                    }))
+                });
                 place.least = place.least.min(total);
                 place.most = place.most.max(total);
                 if number == 0 {
@@ -111,13 +110,13 @@ impl<'n> Markings<'n> {
                 place.upper.append(&mut cell.upper);
             }
         }
-        Some(Markings { stepper, places })
+        Some(Markings { inspector, places })
     }
 
     /// The tokens of each place in one state.
     pub fn in_state(&mut self, state: &[u32]) -> Vec<Multiset> {
         let tokens = |place: &Place| {
-            place.cells.clone().flat_map(|cell| multiset(self.stepper.cell_value(state, cell))).collect()
+            place.cells.clone().flat_map(|cell| multiset(self.inspector.cell_value(state, cell))).collect()
         };
         self.places.iter().map(tokens).collect()
     }

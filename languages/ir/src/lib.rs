@@ -20,8 +20,9 @@ pub use cells::{Cell, CellLayout};
 pub use dashu_int::IBig;
 pub use expr::{Arm, Binder, Expr, ExprKind, Literal, Pattern};
 pub use model::{
-    DataId, Family, FamilyId, Function, FunctionId, Gate, GateId, GateRole, Meaning, Model, NameId, PART_MARK, Pos,
-    ProcessDef, ProcessId, PublicName, Shared, SharedId, Symbol, Undefined, VarId, Variable, source_name,
+    DataId, Family, FamilyId, Function, FunctionId, Gate, GateId, GateRole, Meaning, Model, NameId,
+    PART_MARK, Pos, ProcessDef, ProcessId, PublicName, Shared, SharedId, Symbol, Undefined, VarId, Variable,
+    source_name,
 };
 pub use op::Op;
 pub use process::{Act, Action, FirstStep, Mark, Process, Relabel, Rendezvous, Stage, Sync};

@@ -86,11 +86,7 @@ pub struct Tokens {
     pub macros: Vec<(String, Vec<Token>)>,
 }
 
-pub fn tokens(
-    sources: &mut Sources,
-    file: FileId,
-    options: &Options,
-) -> Done<Tokens> {
+pub fn tokens(sources: &mut Sources, file: FileId, options: &Options) -> Done<Tokens> {
     let definitions = PREDEFINED.iter().copied().chain(options.definitions.iter().map(String::as_str));
     let directives = definitions.map(|definition| {
         let (name, text) = definition.split_once('=').unwrap_or((definition, "1"));
@@ -119,7 +115,8 @@ pub fn tokens(
     };
     let model = read(file)?;
     let formula = options.formula.map(read).transpose()?;
-    let mut macros: Vec<_> = preprocessor.macros.clone().into_iter().filter(|(name, _)| !PREDEFINED.contains(&&**name)).collect();
+    let mut macros: Vec<_> =
+        preprocessor.macros.clone().into_iter().filter(|(name, _)| !PREDEFINED.contains(&&**name)).collect();
     macros.sort_by_key(|(_, own)| own.number);
     let yielded = |(name, own): (String, Rc<Macro>)| {
         let span = own.body.first().filter(|_| own.parameters.is_none())?.span;

@@ -17,7 +17,11 @@ pub enum Unit {
     /// A `trace` or `notrace` block, by its keyword.
     Trace(Ident, Vec<Statement>),
     /// A macro that yields an expression, with the names and keywords in that, but for those of fields.
-    Macro { name: String, words: Vec<String>, value: Expr },
+    Macro {
+        name: String,
+        words: Vec<String>,
+        value: Expr,
+    },
 }
 
 #[derive(Clone, Debug, PartialEq)]

@@ -22,7 +22,9 @@ mod trace;
 use std::collections::HashMap;
 
 use pahub_ir::label::Spelling;
-use pahub_ir::{Gate, GateId, GateRole, Meaning, Model, Pos, Process, ProcessId, Relabel, SharedId, Symbol, Sync};
+use pahub_ir::{
+    Gate, GateId, GateRole, Meaning, Model, Pos, Process, ProcessId, Relabel, SharedId, Symbol, Sync,
+};
 use pahub_promela::QUERIES;
 use pahub_promela::program::{Expr, Initial, Place, Program};
 use pahub_source::{Diagnostic, FileId, Sources, Span};
@@ -122,9 +124,14 @@ impl Translator<'_> {
         let program = self.program;
         let mut named = program.macros.clone();
         for (variable, own) in program.variables.iter().enumerate() {
-            if own.owner.is_none() && own.dimensions.is_empty() && matches!(&own.initial, Initial::Channel(shape) if shape.capacity > 0) {
+            if own.owner.is_none()
+                && own.dimensions.is_empty()
+                && matches!(&own.initial, Initial::Channel(shape) if shape.capacity > 0)
+            {
                 let channel = Place { variable, indices: Vec::new(), span: own.span };
-                named.extend(QUERIES.map(|(query, word)| (format!("{word}({})", own.name), Expr::Query(query, channel.clone()))));
+                named.extend(QUERIES.map(|(query, word)| {
+                    (format!("{word}({})", own.name), Expr::Query(query, channel.clone()))
+                }));
             }
         }
         for (name, value) in named {

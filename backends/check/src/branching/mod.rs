@@ -19,7 +19,7 @@ mod search;
 mod strategy;
 
 use pahub_base::{Budget, Limit};
-use pahub_data::Machine;
+use pahub_data::Evaluator;
 use pahub_ir::Model;
 use pahub_ir::formula::Formula;
 use pahub_lts::Graph;
@@ -78,10 +78,10 @@ fn play(
 ) -> Result<Decision, Failure> {
     let Compiled { mut operators, program, observed, .. } = Compiled::new(model, equations)?;
     let slots = pools.slots(&mut operators.frame);
-    let mut machine = Machine::new(&program);
-    machine.extend_to(operators.frame.size());
-    pools.fill(&slots, &mut machine, graph, budget)?;
-    let mut positions = Positions::new(&operators, machine);
+    let mut evaluator = Evaluator::new(&program);
+    evaluator.extend_to(operators.frame.size());
+    pools.fill(&slots, &mut evaluator, graph, budget)?;
+    let mut positions = Positions::new(&operators, evaluator);
     let (arena, states) = match search::run(graph, &mut positions, Observations::of(observed), budget) {
         Err(Failure::Property(fault, _)) if fault == names::unfollowed_name() => {
             return Err(Limit::Names.into());

@@ -2,7 +2,7 @@
 //! The opponent may choose only as far as the current state tells which choice is best.
 
 use pahub_base::Budget;
-use pahub_data::{Evaluated, Machine};
+use pahub_data::{Evaluated, Evaluator};
 use pahub_ir::Model;
 use pahub_ir::formula::Formula;
 use pahub_search::{Current, Event, LabelNeed, Monitor, Move, Position};
@@ -65,7 +65,7 @@ impl FinitePlays {
         let Compiled { operators, program, observed, .. } = &self.compiled;
         Box::new(Game {
             plays: self,
-            positions: Positions::new(operators, Machine::new(program)),
+            positions: Positions::new(operators, Evaluator::new(program)),
             observations: Observations::of(*observed),
             observed: ByKey::default(),
             choosing: Vec::new(),

@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 
 use pahub_base::{Limit, Stop};
-use pahub_data::{Fault, Machine, Value};
+use pahub_data::{Evaluator, Fault, Value};
 use pahub_ir::formula::Formula;
 use pahub_ir::label::Datum;
 use pahub_ir::{Model, Pos, Type, VarId};
@@ -59,8 +59,8 @@ pub(super) struct Names {
     can_be_sent: FxHashMap<Value, bool>,
 }
 
-fn string(machine: &mut Machine, text: String) -> Value {
-    machine.value_of(&Datum::String(text), &Type::String).expect("a string is a value of its type")
+fn string(evaluator: &mut Evaluator, text: String) -> Value {
+    evaluator.value_of(&Datum::String(text), &Type::String).expect("a string is a value of its type")
 }
 
 impl Names {
@@ -70,7 +70,7 @@ impl Names {
         values: &[Value],
         holders: &[bool],
         naming: &Naming,
-        machine: &mut Machine,
+        evaluator: &mut Evaluator,
     ) -> Vec<Vec<Value>> {
         let replaced = |values: &[Value], old: Value, new: Value| -> Vec<Value> {
             let each = values.iter().zip(holders);
@@ -79,12 +79,12 @@ impl Names {
         let mut values = values.to_vec();
         let mut received = Vec::new();
         for name in &naming.new {
-            let spelling = string(machine, name.text.clone());
+            let spelling = string(evaluator, name.text.clone());
             self.can_be_sent.insert(spelling, name.can_be_sent);
             received.extend(name.is_received.then_some(spelling));
-            values = replaced(&values, spelling, self.alias(&values, name.can_be_sent, machine));
+            values = replaced(&values, spelling, self.alias(&values, name.can_be_sent, evaluator));
         }
-        let held: Vec<Value> = naming.old.iter().map(|name| string(machine, name.text.clone())).collect();
+        let held: Vec<Value> = naming.old.iter().map(|name| string(evaluator, name.text.clone())).collect();
         let mut forgotten = Vec::new();
         for (&value, _) in values.iter().zip(holders).filter(|(_, holds)| **holds) {
             if self.can_be_sent.get(&value) == Some(&true)
@@ -105,8 +105,8 @@ impl Names {
     }
 
     /// A spelling that no label has, and none of the values.
-    fn alias(&mut self, values: &[Value], can_be_sent: bool, machine: &mut Machine) -> Value {
-        let mut aliases = (0..).map(|index| string(machine, format!("\0{can_be_sent} {index}")));
+    fn alias(&mut self, values: &[Value], can_be_sent: bool, evaluator: &mut Evaluator) -> Value {
+        let mut aliases = (0..).map(|index| string(evaluator, format!("\0{can_be_sent} {index}")));
         let alias =
             aliases.find(|alias| !values.contains(alias)).expect("there are more aliases than values");
         self.can_be_sent.insert(alias, can_be_sent);

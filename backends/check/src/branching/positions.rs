@@ -8,7 +8,7 @@ use std::sync::Arc;
 
 use pahub_base::graph::{NONE, Rows};
 use pahub_data::{
-    Cause, Clause, Code, Compiler, Effort, Evaluated, Fault, Flow, Frame, Goal, Machine, Problem, Unknown,
+    Cause, Clause, Code, Compiler, Effort, Evaluated, Evaluator, Fault, Flow, Frame, Goal, Problem, Unknown,
     Value,
 };
 use pahub_ir::label::Label;
@@ -160,7 +160,7 @@ enum Meaning {
 
 pub(super) struct Positions<'p> {
     pub operators: &'p Operators,
-    machine: Machine<'p>,
+    evaluator: Evaluator<'p>,
     meanings: Vec<Meaning>,
     numbers: FxHashMap<(NodeId, Arc<[Value]>), PositionId>,
     plans: Vec<Option<Arc<Plan>>>,
@@ -171,10 +171,10 @@ pub(super) struct Positions<'p> {
 }
 
 impl<'p> Positions<'p> {
-    pub fn new(operators: &'p Operators, machine: Machine<'p>) -> Positions<'p> {
+    pub fn new(operators: &'p Operators, evaluator: Evaluator<'p>) -> Positions<'p> {
         let mut positions = Positions {
             operators,
-            machine,
+            evaluator,
             meanings: Vec::new(),
             numbers: FxHashMap::default(),
             plans: Vec::new(),
@@ -211,7 +211,7 @@ impl<'p> Positions<'p> {
     }
 
     fn values(&self, node: NodeId) -> Arc<[Value]> {
-        self.operators.live.row(node).iter().map(|&slot| self.machine.get(slot)).collect()
+        self.operators.live.row(node).iter().map(|&slot| self.evaluator.get(slot)).collect()
     }
 
     fn intern(&mut self, node: NodeId) -> PositionId {
@@ -226,17 +226,17 @@ impl<'p> Positions<'p> {
     /// The operator of a position that has not failed, and its values by their contents.
     pub fn export(&self, position: PositionId) -> Vec<u64> {
         let Meaning::Operator(node, values) = &self.meanings[position as usize] else { return Vec::new() };
-        [vec![u64::from(*node)], self.machine.program.heap.export(values)].concat()
+        [vec![u64::from(*node)], self.evaluator.program.heap.export(values)].concat()
     }
 
     pub fn import(&mut self, words: &[u64]) -> PositionId {
-        self.load(words[0] as NodeId, &self.machine.program.heap.import(&words[1..]));
+        self.load(words[0] as NodeId, &self.evaluator.program.heap.import(&words[1..]));
         self.intern(words[0] as NodeId)
     }
 
     fn refuel(&mut self) {
-        self.machine.refuel();
-        self.machine.extend_to(self.operators.frame.size());
+        self.evaluator.refuel();
+        self.evaluator.extend_to(self.operators.frame.size());
     }
 
     fn load(&mut self, node: NodeId, values: &[Value]) {
@@ -246,10 +246,10 @@ impl<'p> Positions<'p> {
             .row(node)
             .iter()
             .zip(values)
-            .for_each(|(&slot, &value)| self.machine.set(slot, value));
+            .for_each(|(&slot, &value)| self.evaluator.set(slot, value));
     }
 
-    /// The position of an operator with the values on the machine, after the moves that leave no choice.
+    /// The position of an operator with the values on the evaluator, after the moves that leave no choice.
     fn resolve(&mut self, node: NodeId) -> PositionId {
         match self.forced(node) {
             Ok(node) => self.intern(node),
@@ -261,12 +261,14 @@ impl<'p> Positions<'p> {
         loop {
             node = match self.operator(node) {
                 Operator::Test(code, pos) => {
-                    let value = self.machine.eval(code, 0)?;
-                    return Ok(if self.machine.truth(value, *pos)? { TRUE } else { FALSE });
+                    let value = self.evaluator.eval(code, 0)?;
+                    return Ok(if self.evaluator.truth(value, *pos)? { TRUE } else { FALSE });
                 }
                 Operator::Assign(slots, codes, next) => {
-                    let start = self.machine.push_all(codes, 0)?;
-                    (start..).zip(slots).for_each(|(from, &to)| self.machine.set(to, self.machine.get(from)));
+                    let start = self.evaluator.push_all(codes, 0)?;
+                    (start..)
+                        .zip(slots)
+                        .for_each(|(from, &to)| self.evaluator.set(to, self.evaluator.get(from)));
                     *next
                 }
                 Operator::Junction(player, operands) if !operands.is_empty() => {
@@ -388,7 +390,7 @@ impl<'p> Positions<'p> {
         let Operators { live, name_holders, .. } = self.operators;
         let holders: Vec<bool> = live.row(node).iter().map(|slot| name_holders.contains(slot)).collect();
         self.refuel();
-        let ways = self.names.before_step(values, &holders, naming, &mut self.machine);
+        let ways = self.names.before_step(values, &holders, naming, &mut self.evaluator);
         let mut choices: Vec<_> =
             ways.iter().flat_map(|values| self.choices(node, values, Some(label))).collect();
         let mut seen = FxHashSet::default();
@@ -440,22 +442,22 @@ impl<'p> Positions<'p> {
     ) -> Evaluated<()> {
         let mut condition = &select.condition;
         if let Some(label) = label {
-            select.readers.iter().try_for_each(|reader| reader.read(label, &mut self.machine))?;
+            select.readers.iter().try_for_each(|reader| reader.read(label, &mut self.evaluator))?;
             if let Some((rows, on_sequence)) = &select.on_sequence
                 && let Some(actions) = label.sequence()
             {
-                rows.read(&select.readers, &actions, &mut self.machine)?;
+                rows.read(&select.readers, &actions, &mut self.evaluator)?;
                 condition = on_sequence;
             }
         }
-        condition.unknowns.iter().for_each(|unknown| self.machine.set(unknown.slot, Value::HOLE));
+        condition.unknowns.iter().for_each(|unknown| self.evaluator.set(unknown.slot, Value::HOLE));
         let wanted = self.operators.live.row(select.next);
-        let is_open = self.machine.has_hole(wanted, 0);
+        let is_open = self.evaluator.has_hole(wanted, 0);
         let unknowns: Vec<_> = condition.unknowns.iter().map(|unknown| (unknown, 0)).collect();
         let goals = condition.clauses.iter().map(|clause| Goal::Holds(clause, 0)).collect();
         let problem = Problem { unknowns: &unknowns, wanted, effort: Effort::Full };
-        let outcome = self.machine.solve(problem, goals, &mut |machine| {
-            solutions.push(wanted.iter().map(|&slot| machine.get(slot)).collect());
+        let outcome = self.evaluator.solve(problem, goals, &mut |evaluator| {
+            solutions.push(wanted.iter().map(|&slot| evaluator.get(slot)).collect());
             Ok(if is_open { Flow::Continue } else { Flow::Done })
         });
         outcome.map(drop).map_err(|mut fault| {

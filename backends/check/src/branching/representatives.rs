@@ -7,7 +7,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use pahub_base::{Budget, Limit, Stop};
-use pahub_data::{Frame, Machine, Tag, Value};
+use pahub_data::{Evaluator, Frame, Tag, Value};
 use pahub_ir::label::Datum;
 use pahub_ir::{Binder, Expr, ExprKind, IBig, Literal, Model, Op, Type, VarId};
 use pahub_lts::{Graph, Lts, has_met_names};
@@ -65,13 +65,13 @@ impl Pools {
     pub fn fill(
         &self,
         slots: &[u32],
-        machine: &mut Machine,
+        evaluator: &mut Evaluator,
         graph: &mut dyn Graph,
         budget: &Budget,
     ) -> Result<(), Stop> {
         let mut is_explored = false;
         for ((ty, _), &slot) in self.lists.iter().zip(slots) {
-            let values = match machine.domain(ty) {
+            let values = match evaluator.domain(ty) {
                 Some(all) => all.to_vec(),
                 None => {
                     if !std::mem::replace(&mut is_explored, true) {
@@ -81,23 +81,23 @@ impl Pools {
                     if *ty == Type::String && has_met_names(graph) {
                         return Err(Limit::Names.into());
                     }
-                    self.representatives(ty, machine, graph)
+                    self.representatives(ty, evaluator, graph)
                 }
             };
-            let list = machine.make(Tag::Sequence, &values);
-            machine.set(slot, list);
+            let list = evaluator.make(Tag::Sequence, &values);
+            evaluator.set(slot, list);
         }
         Ok(())
     }
 
-    fn representatives(&self, ty: &Type, machine: &mut Machine, graph: &dyn Graph) -> Vec<Value> {
+    fn representatives(&self, ty: &Type, evaluator: &mut Evaluator, graph: &dyn Graph) -> Vec<Value> {
         let mut data = self.constants.clone();
         let mut values = Vec::new();
         for label in (0..graph.label_count() as u32).map(|id| graph.label(id)) {
             for label in label.sequence().unwrap_or_else(|| vec![label.clone()]) {
                 let fields = fields(&label);
                 values.extend(
-                    fields.iter().filter_map(|field| field_value(machine, field, ty, label.spelling())),
+                    fields.iter().filter_map(|field| field_value(evaluator, field, ty, label.spelling())),
                 );
                 data.extend(label.actions().iter().flat_map(|action| action.values.iter().cloned()));
             }
@@ -112,9 +112,9 @@ impl Pools {
             data = near.into_iter().map(|value| Datum::Int { value, signed: int.signed }).collect();
         } else {
             // No label shows this one. Its type does not matter, since it is only tested for equality.
-            values.extend(machine.value_of(&Datum::String("\0".to_owned()), &Type::String));
+            values.extend(evaluator.value_of(&Datum::String("\0".to_owned()), &Type::String));
         }
-        values.extend(data.iter().filter_map(|datum| machine.value_of(datum, ty)));
+        values.extend(data.iter().filter_map(|datum| evaluator.value_of(datum, ty)));
         let mut seen = FxHashSet::default();
         values.retain(|&value| seen.insert(value));
         values

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pahub_base::Stop;
 use pahub_base::graph::NONE;
-use pahub_data::{Code, Compiler, Evaluated, Frame, Machine, Program};
+use pahub_data::{Code, Compiler, Evaluated, Evaluator, Frame, Program};
 use pahub_ir::formula::Atom;
 use pahub_ir::label::{Datum, Label};
 use pahub_ir::{Mark, Model, Pos};
@@ -85,17 +85,17 @@ impl Observers {
 }
 
 impl Matcher {
-    fn matches<'p>(&'p self, label: &Label, machine: &mut Machine<'p>) -> Evaluated<bool> {
-        self.readers.iter().try_for_each(|reader| reader.read(label, machine))?;
+    fn matches<'p>(&'p self, label: &Label, evaluator: &mut Evaluator<'p>) -> Evaluated<bool> {
+        self.readers.iter().try_for_each(|reader| reader.read(label, evaluator))?;
         let mut condition = &self.condition;
         if let Some((rows, on_sequence)) = &self.on_sequence
             && let Some(actions) = label.sequence()
         {
-            rows.read(&self.readers, &actions, machine)?;
+            rows.read(&self.readers, &actions, evaluator)?;
             condition = on_sequence;
         }
-        let result = machine.eval(condition, 0)?;
-        machine.truth(result, self.pos)
+        let result = evaluator.eval(condition, 0)?;
+        evaluator.truth(result, self.pos)
     }
 }
 
@@ -106,7 +106,7 @@ pub(super) const NO_STEP: u32 = 1;
 
 pub(super) struct Letters<'p> {
     observers: &'p [Observer],
-    machine: Machine<'p>,
+    evaluator: Evaluator<'p>,
     frame_size: u32,
     /// A value for each atom. A state gives none to the action atoms, and a step none to the others.
     of_states: Numbering<Option<bool>>,
@@ -119,11 +119,11 @@ pub(super) struct Letters<'p> {
 impl<'p> Letters<'p> {
     pub fn new(compiled: &'p Observers) -> Letters<'p> {
         let Observers { list: ref observers, ref program, frame_size } = *compiled;
-        let machine = Machine::new(program);
+        let evaluator = Evaluator::new(program);
         let of_steps = vec![vec![None; observers.len()], vec![Some(false); observers.len()]];
         Letters {
             observers,
-            machine,
+            evaluator,
             frame_size,
             of_states: Numbering::default(),
             of_steps,
@@ -160,9 +160,9 @@ impl<'p> Letters<'p> {
         let mut values = vec![None; self.observers.len()];
         for (observer, value) in self.observers.iter().zip(&mut values) {
             if let Observer::Action(matcher) = observer {
-                self.machine.refuel();
-                self.machine.extend_to(self.frame_size);
-                *value = Some(matcher.matches(label, &mut self.machine)?);
+                self.evaluator.refuel();
+                self.evaluator.extend_to(self.frame_size);
+                *value = Some(matcher.matches(label, &mut self.evaluator)?);
             }
         }
         let number = NO_STEP + 1 + self.step_numbers.number(&values);

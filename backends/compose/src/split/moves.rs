@@ -37,7 +37,10 @@ fn too_many() -> Setback {
 fn shape(node: &Node, kinds: &[BTreeSet<KindId>], algebra: &mut Algebra) -> Shape {
     let (operator, operands) = match node {
         Node::Leaf(leaf) => {
-            return Shape::Component { position: *leaf as u32, kinds: kinds[*leaf].iter().copied().collect() };
+            return Shape::Component {
+                position: *leaf as u32,
+                kinds: kinds[*leaf].iter().copied().collect(),
+            };
         }
         Node::Par(sync, operands) => (Operator::Par(sync.clone()), &operands[..]),
         Node::Relabel(relabel, body) => (Operator::Relabel(relabel.clone()), std::slice::from_ref(&**body)),

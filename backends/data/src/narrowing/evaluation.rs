@@ -9,7 +9,7 @@ use super::term::{Elements, Need, Term};
 use crate::code::{Reads, Site};
 use crate::collections::{combine, entries};
 use crate::decision::{Case, Decision, View};
-use crate::{Code, Evaluated, Machine, Tag, Value};
+use crate::{Code, Evaluated, Evaluator, Tag, Value};
 
 /// Recursion on what is not known may never end, and the real evaluation may never start it.
 const MAX_DEPTH: u32 = 1_000;
@@ -34,7 +34,7 @@ type Choice = Result<Option<u32>, Need>;
 
 impl<'p> Narrower<'_, 'p> {
     pub(super) fn eval(&mut self, code: &'p Code, slots: &mut Slots) -> Term {
-        self.machine.spend(4);
+        self.evaluator.spend(4);
         deeper(|| match code {
             Code::Const(value) => Term::Known(*value),
             Code::Local(slot) => slots.get(*slot),
@@ -50,7 +50,7 @@ impl<'p> Narrower<'_, 'p> {
             }
             Code::Make(tag, parts) => {
                 let parts = self.all(parts, slots);
-                Term::node(self.machine, *tag, parts)
+                Term::node(self.evaluator, *tag, parts)
             }
             Code::Call(routine, arguments) | Code::TailCall(routine, arguments) => {
                 let arguments = self.all(arguments, slots);
@@ -80,7 +80,7 @@ impl<'p> Narrower<'_, 'p> {
             Code::Undefined(arguments, site) => {
                 let arguments = self.all(arguments, slots);
                 match Term::all_known(&arguments) {
-                    Some(values) => self.concretely(|machine| machine.undefined(site, &values)),
+                    Some(values) => self.concretely(|evaluator| evaluator.undefined(site, &values)),
                     None => Term::open(Need::of(&arguments)),
                 }
             }
@@ -106,46 +106,47 @@ impl<'p> Narrower<'_, 'p> {
         }
     }
 
-    /// Leaves to the machine what needs no unknown. If that fails, the real evaluation will tell whether it matters.
-    fn concretely(&mut self, evaluate: impl FnOnce(&mut Machine<'p>) -> Evaluated<Value>) -> Term {
-        let top = self.machine.top;
-        let depth = self.machine.depth;
-        let withheld = (self.machine.fuel - MAX_CONCRETE_WORK).max(0);
-        self.machine.fuel -= withheld;
-        let result = evaluate(self.machine);
-        self.machine.fuel += withheld;
-        (self.machine.top, self.machine.depth) = (top, depth);
+    /// Leaves to the evaluator what needs no unknown. If that fails, the real evaluation will tell whether it matters.
+    fn concretely(&mut self, evaluate: impl FnOnce(&mut Evaluator<'p>) -> Evaluated<Value>) -> Term {
+        let top = self.evaluator.top;
+        let depth = self.evaluator.depth;
+        let withheld = (self.evaluator.fuel - MAX_CONCRETE_WORK).max(0);
+        self.evaluator.fuel -= withheld;
+        let result = evaluate(self.evaluator);
+        self.evaluator.fuel += withheld;
+        (self.evaluator.top, self.evaluator.depth) = (top, depth);
         result.map_or(Term::UNKNOWN, Term::Known)
     }
 
     fn if_known(&mut self, code: &'p Code, reads: &Reads, slots: &Slots) -> Option<Term> {
         let values: Vec<Value> =
             reads.slots.iter().map(|&slot| slots.get(slot).known()).collect::<Option<_>>()?;
-        Some(self.concretely(|machine| {
-            let base = machine.top;
-            machine.extend_to(base + reads.frame_size);
-            reads.slots.iter().zip(values).for_each(|(slot, value)| machine.set(base + slot, value));
-            machine.eval(code, base)
+        Some(self.concretely(|evaluator| {
+            let base = evaluator.top;
+            evaluator.extend_to(base + reads.frame_size);
+            reads.slots.iter().zip(values).for_each(|(slot, value)| evaluator.set(base + slot, value));
+            evaluator.eval(code, base)
         }))
     }
 
     pub(super) fn call(&mut self, routine: u32, arguments: Vec<Term>) -> Term {
         if let Some(values) = Term::all_known(&arguments) {
-            return self.concretely(|machine| machine.call_with(routine, &values));
+            return self.concretely(|evaluator| evaluator.call_with(routine, &values));
         }
         if self.calls_left == 0 || self.depth == MAX_DEPTH {
             return Term::open(Need::of(&arguments));
         }
         self.calls_left -= 1;
         self.depth += 1;
-        let result = self.eval(&self.machine.program.routines[routine as usize].body, &mut Slots(arguments));
+        let result =
+            self.eval(&self.evaluator.program.routines[routine as usize].body, &mut Slots(arguments));
         self.depth -= 1;
         result
     }
 
     /// The result of a function, or the count of an element in a set or bag.
     pub(super) fn apply(&mut self, function: &Term, arguments: &[Term]) -> Term {
-        let heap = &self.machine.program.heap;
+        let heap = &self.evaluator.program.heap;
         let Some((tag, parts)) = function.opened(heap) else { return Term::open(function.need()) };
         let look_up = |key: &Term, pairs: &[Term]| {
             pairs.chunks_exact(2).find_map(|pair| match key.equals(&pair[0], heap) {
@@ -157,7 +158,7 @@ impl<'p> Narrower<'_, 'p> {
         match (tag, &parts[..]) {
             (Tag::Closure(routine), captured) => self.call(routine, [arguments, captured].concat()),
             (Tag::Table, pairs) => {
-                let key = Term::node(self.machine, Tag::Sequence, arguments.to_vec());
+                let key = Term::node(self.evaluator, Tag::Sequence, arguments.to_vec());
                 look_up(&key, pairs).unwrap_or(Term::UNKNOWN)
             }
             (Tag::Updated, [base, pairs @ ..]) => {
@@ -194,9 +195,9 @@ impl<'p> Narrower<'_, 'p> {
     ) -> Term {
         let operands = self.all(operands, slots);
         if let Some(values) = Term::all_known(&operands) {
-            return self.concretely(|machine| machine.operate(op, &values, site));
+            return self.concretely(|evaluator| evaluator.operate(op, &values, site));
         }
-        let program = self.machine.program;
+        let program = self.evaluator.program;
         let heap = &program.heap;
         let types = &program.heads[site.head as usize].operands;
         let first = &operands[0];
@@ -245,7 +246,7 @@ impl<'p> Narrower<'_, 'p> {
 
     /// `other` is the operand that is not the list.
     fn on_list(&mut self, op: Op, mut list: Elements, other: &Term) -> Option<Term> {
-        let heap = &self.machine.program.heap;
+        let heap = &self.evaluator.program.heap;
         let further = list.rest.map(Term::open);
         match op {
             Op::Head => return list.first.first().cloned().or(further),
@@ -275,7 +276,7 @@ impl<'p> Narrower<'_, 'p> {
             }
             _ => return None,
         }
-        Some(Term::list(self.machine, list))
+        Some(Term::list(self.evaluator, list))
     }
 
     fn decide(&mut self, decision: &'p Decision, slots: &mut Slots) -> Choice {
@@ -307,7 +308,7 @@ impl<'p> Narrower<'_, 'p> {
         view: View,
         cases: &'p [Case],
     ) -> Result<Option<(&'p Case, Vec<Term>)>, Need> {
-        let heap = &self.machine.program.heap;
+        let heap = &self.evaluator.program.heap;
         let (key, parts) = match (view, subject, subject.opened(heap)) {
             (_, Term::Known(value), _) if value.is_stuck() => return Ok(None),
             (View::Word, Term::Known(value), _) => (value.bits(), Vec::new()),
@@ -321,7 +322,7 @@ impl<'p> Narrower<'_, 'p> {
             (View::Emptiness, ..) => match subject.elements(heap) {
                 Elements { first, rest: Some(need) } if first.is_empty() => return Err(need),
                 Elements { first, .. } if first.is_empty() => (0, first),
-                mut list => (1, vec![list.first.remove(0), Term::list(self.machine, list)]),
+                mut list => (1, vec![list.first.remove(0), Term::list(self.evaluator, list)]),
             },
             _ => return Err(subject.need()),
         };

@@ -17,7 +17,7 @@ use pahub_source::deeper;
 
 use crate::clause::{Hint, Shape};
 use crate::code::Query;
-use crate::{Clause, Effort, Goal, Machine, Operand, Problem, Unknown, Value};
+use crate::{Clause, Effort, Evaluator, Goal, Operand, Problem, Unknown, Value};
 use evaluation::Slots;
 use term::{Need, Term};
 use variables::Variable;
@@ -70,7 +70,7 @@ enum End {
 type Judge<'j, 'm, 'p> = &'j mut dyn FnMut(&mut Narrower<'m, 'p>) -> Verdict;
 
 struct Narrower<'m, 'p> {
-    machine: &'m mut Machine<'p>,
+    evaluator: &'m mut Evaluator<'p>,
     variables: Vec<Variable<'p>>,
     /// That of the innermost search. The outermost has 0.
     level: i32,
@@ -87,7 +87,7 @@ pub(crate) struct Rows {
     pub values: Arc<[Value]>,
 }
 
-impl<'p> Machine<'p> {
+impl<'p> Evaluator<'p> {
     /// Candidates for holes, among which is every solution as far as it is wanted. A sample may miss some.
     pub(crate) fn narrow(
         &mut self,
@@ -112,7 +112,7 @@ impl<'p> Machine<'p> {
         let key = (std::ptr::from_ref(clause).addr(), holes.iter().map(|hole| hole.1.clone()).collect());
         if !self.narrowed.contains_key(&key) {
             // Whether it is remembered yet differs from thread to thread, and must not change a result.
-            let fuel = std::mem::replace(&mut self.fuel, crate::machine::FUEL);
+            let fuel = std::mem::replace(&mut self.fuel, crate::evaluator::FUEL);
             let rows = Narrower::new(self).rows(&[goal], &holes, &addresses, Budget::ALONE);
             self.narrowed.insert(key.clone(), rows.map(|rows| rows.values));
             self.fuel = fuel;
@@ -164,13 +164,13 @@ fn or_any(need: Need, read: &[Term]) -> Need {
 }
 
 impl<'m, 'p> Narrower<'m, 'p> {
-    fn new(machine: &'m mut Machine<'p>) -> Self {
-        Narrower { machine, variables: Vec::new(), level: 0, calls_left: MAX_CALLS, depth: 0 }
+    fn new(evaluator: &'m mut Evaluator<'p>) -> Self {
+        Narrower { evaluator, variables: Vec::new(), level: 0, calls_left: MAX_CALLS, depth: 0 }
     }
 
     /// Depth first. If all cases are needed, the infinite ones go first, so that a hopeless search ends early.
     fn search(&mut self, budget: &mut Budget, judge: Judge<'_, 'm, 'p>) -> End {
-        if budget.cases == 0 || !self.machine.spend(16) {
+        if budget.cases == 0 || !self.evaluator.spend(16) {
             return End::Gap;
         }
         budget.cases -= 1;
@@ -244,15 +244,15 @@ impl<'m, 'p> Narrower<'m, 'p> {
 
     /// Whether a goal holds, and the terms that it read. `filled` has those of the holes, and gains what it defines.
     fn attempt(&mut self, goal: Goal<'p>, filled: &mut Vec<(u32, Term)>) -> (Term, Vec<Term>) {
-        let at = |machine: &Machine, address: u32| match machine.get(address) {
+        let at = |evaluator: &Evaluator, address: u32| match evaluator.get(address) {
             Value::HOLE => filled.iter().find(|(own, _)| *own == address).map(|(_, term)| term.clone()),
             value => Some(Term::Known(value)),
         };
         let read: Vec<Term> =
-            goal.reads().map(|address| at(self.machine, address).unwrap_or(Term::UNKNOWN)).collect();
+            goal.reads().map(|address| at(self.evaluator, address).unwrap_or(Term::UNKNOWN)).collect();
         let (operand, target) = match goal {
             Goal::Holds(clause, _) => (&clause.test, None),
-            Goal::Defines(operand, _, address) => (operand, Some((address, at(self.machine, address)))),
+            Goal::Defines(operand, _, address) => (operand, Some((address, at(self.evaluator, address)))),
             Goal::Selects { .. } => return (Term::UNKNOWN, read),
         };
         let mut slots = Slots::default();
@@ -261,7 +261,7 @@ impl<'m, 'p> Narrower<'m, 'p> {
         let truth = match (target, operand.equality) {
             (None, _) => result,
             (Some((_, Some(due))), Some(equality)) => self.call(equality, vec![result, due]),
-            (Some((_, Some(due))), None) => result.equals(&due, &self.machine.program.heap),
+            (Some((_, Some(due))), None) => result.equals(&due, &self.evaluator.program.heap),
             (Some((address, None)), _) => {
                 filled.push((address, result));
                 Term::bool(true)
@@ -284,7 +284,7 @@ impl<'m, 'p> Narrower<'m, 'p> {
             let value = self.eval(&value.code, slots);
             fits = Term::connected(
                 false,
-                [fits.clone(), value.lies_in(&unknown.ty, &self.machine.program.heap)],
+                [fits.clone(), value.lies_in(&unknown.ty, &self.evaluator.program.heap)],
             );
             slots.set(unknown.slot, value);
             false

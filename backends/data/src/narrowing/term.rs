@@ -6,7 +6,7 @@ use pahub_ir::Type;
 use pahub_source::deeper;
 
 use super::range::Range;
-use crate::{Heap, Machine, Tag, Value};
+use crate::{Evaluator, Heap, Tag, Value};
 
 /// The variable that is to be refined next. The least goes first, so that none waits for ever.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -59,16 +59,16 @@ impl Term {
         range.single().and_then(Value::small).map_or(Term::Open(need, range), Term::Known)
     }
 
-    pub fn node(machine: &mut Machine, tag: Tag, parts: Vec<Term>) -> Term {
+    pub fn node(evaluator: &mut Evaluator, tag: Tag, parts: Vec<Term>) -> Term {
         match Term::all_known(&parts) {
-            Some(values) => Term::Known(machine.make(tag, &values)),
+            Some(values) => Term::Known(evaluator.make(tag, &values)),
             None => Term::Node(tag, parts.into()),
         }
     }
 
-    pub fn list(machine: &mut Machine, elements: Elements) -> Term {
+    pub fn list(evaluator: &mut Evaluator, elements: Elements) -> Term {
         match elements.rest {
-            None => Term::node(machine, Tag::Sequence, elements.first),
+            None => Term::node(evaluator, Tag::Sequence, elements.first),
             Some(need) => Term::Prefix(elements.first.into(), need),
         }
     }

@@ -59,7 +59,7 @@ impl<'p> Narrower<'_, 'p> {
             State::Known(value) => Term::Known(value),
             State::Node(tag, parts) => {
                 let parts = parts.into_iter().map(|part| deeper(|| self.term(part))).collect();
-                Term::node(self.machine, tag, parts)
+                Term::node(self.evaluator, tag, parts)
             }
             State::Cons(..) => {
                 let mut first = Vec::new();
@@ -68,8 +68,8 @@ impl<'p> Narrower<'_, 'p> {
                     first.push(deeper(|| self.term(head)));
                     rest = tail;
                 }
-                let rest = self.term(rest).elements(&self.machine.program.heap).rest;
-                Term::list(self.machine, Elements { first, rest })
+                let rest = self.term(rest).elements(&self.evaluator.program.heap).rest;
+                Term::list(self.evaluator, Elements { first, rest })
             }
         }
     }
@@ -79,7 +79,7 @@ impl<'p> Narrower<'_, 'p> {
         let Variable { ty, state: State::Open(range), .. } = self.variables[variable as usize] else {
             return None;
         };
-        let model = &*self.machine.program.model;
+        let model = &*self.evaluator.program.model;
         Some(match ty {
             Type::Int(_) => range.halves()?.into_iter().map(Case::Within).collect(),
             Type::Data(data) if !model[*data].is_listable() => return None,
@@ -98,12 +98,12 @@ impl<'p> Narrower<'_, 'p> {
             Type::Tuple(parts) => vec![Case::Node(Tag::Sequence, parts.iter().collect())],
             Type::List(element) => vec![Case::Node(Tag::Sequence, Vec::new()), Case::Cons(element)],
             Type::Function(from, to) => vec![Case::Table(self.points(from)?, to)],
-            _ => self.machine.domain(ty)?.iter().copied().map(Case::Known).collect(),
+            _ => self.evaluator.domain(ty)?.iter().copied().map(Case::Known).collect(),
         })
     }
 
     fn points(&mut self, types: &std::sync::Arc<[Type]>) -> Option<Vec<Value>> {
-        let tuples = self.machine.domain(&Type::Tuple(types.clone()))?;
+        let tuples = self.evaluator.domain(&Type::Tuple(types.clone()))?;
         (tuples.len() <= MAX_TABLE).then(|| tuples.to_vec())
     }
 
@@ -149,14 +149,14 @@ impl<'p> Narrower<'_, 'p> {
             ),
             State::Cons(head, tail) => {
                 let (head, tail) = deeper(|| self.example(head).zip(self.example(tail)))?;
-                (Tag::Sequence, [&[head], self.machine.program.heap.parts(tail)].concat())
+                (Tag::Sequence, [&[head], self.evaluator.program.heap.parts(tail)].concat())
             }
         };
-        Some(self.machine.make(tag, &parts))
+        Some(self.evaluator.make(tag, &parts))
     }
 
     fn simplest(&mut self, ty: &'p Type, entered: &mut Vec<DataId>) -> Option<Value> {
-        let model = &*self.machine.program.model;
+        let model = &*self.evaluator.program.model;
         let (tag, parts) = match ty {
             Type::Bool | Type::Rational => return Some(Value::count(0)),
             Type::Int(_) => return Value::small(Range::of_type(ty).simplest()),
@@ -181,6 +181,6 @@ impl<'p> Narrower<'_, 'p> {
             }
             _ => return None,
         };
-        Some(self.machine.make(tag, &parts))
+        Some(self.evaluator.make(tag, &parts))
     }
 }

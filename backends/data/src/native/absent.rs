@@ -1,6 +1,6 @@
 //! On a processor for which no machine code is made, every unit is interpreted.
 
-use crate::Machine;
+use crate::Evaluator;
 use crate::code::{Outcome, Unit};
 
 #[derive(Debug, Default)]
@@ -12,7 +12,7 @@ pub struct Native;
 #[derive(Default)]
 pub struct Registers;
 
-impl<'p> Machine<'p> {
+impl<'p> Evaluator<'p> {
     pub(crate) fn run(&mut self, _: &'p Unit, _: u32) -> Option<Outcome> {
         None
     }

@@ -28,7 +28,7 @@ pub struct Body<'a, 'b> {
     pub builder: &'a mut FunctionBuilder<'b>,
     pub program: &'a Program,
     pub unit: &'a Unit,
-    pub machine: Word,
+    pub evaluator: Word,
     pub base: Word,
     /// Where a call of the unit itself, in its tail, starts again.
     pub start: Block,
@@ -48,7 +48,7 @@ impl<'a, 'b> Body<'a, 'b> {
         let [entry, start, failure] = [(); 3].map(|()| builder.create_block());
         builder.append_block_params_for_function_params(entry);
         builder.switch_to_block(entry);
-        let machine = builder.block_params(entry)[0];
+        let evaluator = builder.block_params(entry)[0];
         let base = builder.block_params(entry)[1];
         let buffer = builder.create_sized_stack_slot(StackSlotData::new(StackSlotKind::ExplicitSlot, 16, 3));
         let scope = Vec::new();
@@ -57,7 +57,7 @@ impl<'a, 'b> Body<'a, 'b> {
             builder,
             program,
             unit,
-            machine,
+            evaluator,
             base,
             start,
             failure,
@@ -224,7 +224,7 @@ impl<'a, 'b> Body<'a, 'b> {
         self.go(end, &[result]);
         self.enter(caught);
         let address = self.address(code);
-        let number = self.invoke(runtime::catch as *const (), &[self.machine, address]);
+        let number = self.invoke(runtime::catch as *const (), &[self.evaluator, address]);
         let blocks = self.switch(number, 0..handlers.len() as u64, outer);
         for (block, (_, handler)) in blocks.into_iter().zip(handlers) {
             self.enter(block);
@@ -254,7 +254,7 @@ impl<'a, 'b> Body<'a, 'b> {
 
     fn interpret(&mut self, code: &'a Code) -> Word {
         let address = self.address(code);
-        let result = self.invoke(runtime::interpret as *const (), &[self.machine, address, self.base]);
+        let result = self.invoke(runtime::interpret as *const (), &[self.evaluator, address, self.base]);
         self.checked(result)
     }
 
@@ -268,7 +268,7 @@ impl<'a, 'b> Body<'a, 'b> {
         for (offset, &operand) in (0..).step_by(8).zip(operands) {
             self.builder.ins().store(MemFlagsData::trusted(), operand, buffer, offset);
         }
-        let arguments = [self.machine, self.address(code), buffer, self.word(operands.len() as u64), base];
+        let arguments = [self.evaluator, self.address(code), buffer, self.word(operands.len() as u64), base];
         let result = self.invoke(runtime::complete as *const (), &arguments);
         self.checked(result)
     }
@@ -295,19 +295,19 @@ impl Body<'_, '_> {
         self.builder.ins().stack_addr(I64, self.buffer, 0)
     }
 
-    /// A field of the machine that is a word.
+    /// A field of the evaluator that is a word.
     pub fn register(&mut self, field: usize) -> Word {
-        self.builder.ins().load(I64, MemFlagsData::trusted(), self.machine, field as i32)
+        self.builder.ins().load(I64, MemFlagsData::trusted(), self.evaluator, field as i32)
     }
 
-    /// A field of the machine that has 32 bits.
+    /// A field of the evaluator that has 32 bits.
     pub fn counter(&mut self, field: usize) -> Word {
-        let half = self.builder.ins().load(I32, MemFlagsData::trusted(), self.machine, field as i32);
+        let half = self.builder.ins().load(I32, MemFlagsData::trusted(), self.evaluator, field as i32);
         self.builder.ins().uextend(I64, half)
     }
 
     pub fn set_counter(&mut self, field: usize, value: Word) {
-        self.builder.ins().istore32(MemFlagsData::trusted(), value, self.machine, field as i32);
+        self.builder.ins().istore32(MemFlagsData::trusted(), value, self.evaluator, field as i32);
     }
 
     pub fn invoke(&mut self, function: *const (), arguments: &[Word]) -> Word {

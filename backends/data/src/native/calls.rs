@@ -9,7 +9,7 @@ use super::runtime::{self, DEPTH, FUEL, INTERRUPTED, STACK_LENGTH, TOP};
 use crate::Code;
 use crate::code::Routine;
 use crate::decision::Decision;
-use crate::machine::{CALLS_BETWEEN_STACK_CHECKS, MAX_CALL_DEPTH};
+use crate::evaluator::{CALLS_BETWEEN_STACK_CHECKS, MAX_CALL_DEPTH};
 
 /// The most code that takes the place of one call, with all that it calls.
 const MAX_INLINED: u32 = 80;
@@ -61,12 +61,12 @@ impl<'a> Body<'a, '_> {
         self.store(start, &slots);
         self.set_counter(TOP, top);
         self.set_counter(DEPTH, deeper);
-        let result = self.invoke_at(entry, &[self.machine, start]);
+        let result = self.invoke_at(entry, &[self.evaluator, start]);
         self.require(IntCC::NotEqual, result, INTERRUPTED as i64, interrupted);
         self.go(returned, &[result]);
 
         self.enter(interrupted);
-        let result = self.invoke(runtime::resume as *const (), &[self.machine, start]);
+        let result = self.invoke(runtime::resume as *const (), &[self.evaluator, start]);
         let result = self.checked(result);
         let result = self.finish(returned, result);
         self.set_counter(TOP, start);
@@ -82,7 +82,7 @@ impl<'a> Body<'a, '_> {
         let fuel = self.register(FUEL);
         let fuel = self.builder.ins().iadd_imm_s(fuel, -1);
         self.require(IntCC::SignedGreaterThan, fuel, 0, exhausted);
-        self.builder.ins().store(MemFlagsData::trusted(), fuel, self.machine, FUEL as i32);
+        self.builder.ins().store(MemFlagsData::trusted(), fuel, self.evaluator, FUEL as i32);
     }
 
     /// Whether code needs no frame, and fits in the room with all that it calls. Recursion never does.

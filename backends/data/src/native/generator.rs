@@ -31,7 +31,7 @@ impl Generator {
         ))))))
     }
 
-    /// The address of a function that takes a machine and the base of a frame, and gives a word.
+    /// The address of a function that takes an evaluator and the base of a frame, and gives a word.
     pub fn compile(&mut self, program: &Program, unit: &Unit) -> Option<*const u8> {
         let module = self.0.0.as_mut()?;
         let mut context = module.make_context();

@@ -15,7 +15,7 @@ use std::sync::atomic::{AtomicPtr, AtomicU32, Ordering};
 
 use self::generator::Generator;
 pub use self::runtime::Registers;
-use crate::Machine;
+use crate::Evaluator;
 use crate::code::{Outcome, Unit};
 
 /// One evaluation in so many is counted, which keeps threads from fighting over a counter.
@@ -55,7 +55,7 @@ impl Default for Native {
     }
 }
 
-impl<'p> Machine<'p> {
+impl<'p> Evaluator<'p> {
     /// Runs a unit's machine code in the frame at `base`, if it has any.
     #[inline]
     pub(crate) fn run(&mut self, unit: &'p Unit, base: u32) -> Option<Outcome> {

@@ -22,7 +22,7 @@ struct Inspected {
 impl<'a> Body<'a, '_> {
     fn inspect(&mut self, value: Word) -> Inspected {
         let buffer = self.buffer(2);
-        let kind = self.invoke(runtime::inspect as *const (), &[self.machine, value, buffer]);
+        let kind = self.invoke(runtime::inspect as *const (), &[self.evaluator, value, buffer]);
         Inspected { kind, parts: self.part(buffer, 0), length: self.part(buffer, 1) }
     }
 
@@ -143,7 +143,7 @@ impl<'a> Body<'a, '_> {
     fn take_apart(&mut self, value: Word, node: Inspected, view: View, case: &Case, unmatched: Block) {
         for &(position, slot) in &case.parts {
             let part = match (view, position) {
-                (View::Emptiness, 1) => self.invoke(runtime::rest as *const (), &[self.machine, value]),
+                (View::Emptiness, 1) => self.invoke(runtime::rest as *const (), &[self.evaluator, value]),
                 _ => self.checked_part(node, position, unmatched),
             };
             self.scope.push((slot, part));

@@ -1,6 +1,6 @@
 //! The data of a formula. What MCL reads from a label as a string is here a value of the offer's own type.
 
-use pahub_data::{Compiler, Frame, Machine};
+use pahub_data::{Compiler, Evaluator, Frame};
 use pahub_ir::label::{Datum, Label};
 use pahub_ir::{Expr, ExprKind, Literal, Op, Pos, Type};
 use pahub_source::deeper;
@@ -154,10 +154,10 @@ impl Converter<'_> {
         let mut frame = Frame::default();
         let code = compiler.expr(&mut frame, expr);
         let program = compiler.finish();
-        let mut machine = Machine::new(&program);
-        machine.refuel();
-        machine.extend_to(frame.size());
-        self.constant(&program.datum(machine.eval(&code, 0).ok()?, &expr.ty), &expr.ty)
+        let mut evaluator = Evaluator::new(&program);
+        evaluator.refuel();
+        evaluator.extend_to(frame.size());
+        self.constant(&program.datum(evaluator.eval(&code, 0).ok()?, &expr.ty), &expr.ty)
     }
 
     /// The value of a type that the source spells so, if there is one.

@@ -85,7 +85,9 @@ pub fn parse(sources: &Sources, file: FileId) -> Result<Model, Diagnostic> {
     // In version 1, `symbol` was a name like any other.
     let has_symbols = tokens.get(1).is_none_or(|version| version.text != "1");
     let is_start = |token: &Token| {
-        token.kind == TokenKind::Word && DECLARATIONS.contains(&&*token.text) && (has_symbols || token.text != "symbol")
+        token.kind == TokenKind::Word
+            && DECLARATIONS.contains(&&*token.text)
+            && (has_symbols || token.text != "symbol")
     };
     let mut declarations = tokens.chunk_by(|_, next| !is_start(next));
     let cursor = |tokens: &[Token]| {

@@ -165,8 +165,12 @@ impl Checker {
 
     /// A macro need make no sense by itself. One that asks about a process is left out, since that changes what states hold.
     fn keep_macro(&mut self, name: &str, words: &[String], value: &tree::Expr) {
-        let is_keyword = |word: &str| ["true", "false"].contains(&word) || crate::QUERIES.iter().any(|(_, query)| *query == word);
-        if words.iter().all(|word| !self.proctypes.contains_key(word) && (self.scopes[0].contains_key(word) || is_keyword(word))) {
+        let is_keyword = |word: &str| {
+            ["true", "false"].contains(&word) || crate::QUERIES.iter().any(|(_, query)| *query == word)
+        };
+        if words.iter().all(|word| {
+            !self.proctypes.contains_key(word) && (self.scopes[0].contains_key(word) || is_keyword(word))
+        }) {
             let known = self.diagnostics.len();
             let value = self.expr(value);
             if self.diagnostics.split_off(known).is_empty() {

@@ -6,7 +6,7 @@ mod statements;
 use std::collections::HashSet;
 
 use pahub_logic::ltl::{self, Dialect};
-use pahub_source::{Cursor, Diagnostic, Ident, Parsed, Token, TokenKind};
+use pahub_source::{Cursor, Diagnostic, Ident, Parsed, TokenKind};
 
 use crate::preprocess::Tokens;
 use crate::tree::{Declaration, Declarator, Expr, ExprKind, Initialiser, Proctype, TypeName, Unit};
@@ -58,7 +58,10 @@ pub fn units(Tokens { model: mut tokens, formula, macros }: Tokens) -> Result<Ve
         Ok(units)
     })?;
     for (name, tokens) in macros {
-        let starts = tokens.iter().enumerate().filter(|&(at, token)| token.kind == TokenKind::Word && (at == 0 || tokens[at - 1].text != "."));
+        let starts = tokens
+            .iter()
+            .enumerate()
+            .filter(|&(at, token)| token.kind == TokenKind::Word && (at == 0 || tokens[at - 1].text != "."));
         let words = starts.map(|(_, token)| token.text.clone()).collect();
         if let Ok(value) = Cursor::new(tokens, false).parse_all(|cursor| parser.expr(cursor)) {
             units.push(Unit::Macro { name, words, value });

@@ -35,7 +35,9 @@ impl Translator<'_> {
         let is_shared = |name: &Ident| self.model.shared.iter().any(|shared| shared.name == name.text);
         let is_action = match &term.kind {
             Kind::Bool(truth) => return Ltl::bool(*truth),
-            Kind::Name(name, arguments) => arguments.is_empty() && !is_shared(name) && self.symbol(term).is_none(),
+            Kind::Name(name, arguments) => {
+                arguments.is_empty() && !is_shared(name) && self.symbol(term).is_none()
+            }
             kind => matches!(
                 kind,
                 Kind::String(_) | Kind::Quoted(_) | Kind::Chain("#", _) | Kind::Tau | Kind::Action(..)

@@ -79,7 +79,11 @@ impl Translator<'_> {
     pub(super) fn value(&mut self, term: &Term, ty: &Type) -> Expr {
         let value = self.infer(term, Some(ty)).and_then(|value| {
             // Promela keeps its truths in numbers.
-            if *ty == Type::Bool && matches!(value.ty, Type::Int(_)) && self.sees_state && !self.model.has_places() {
+            if *ty == Type::Bool
+                && matches!(value.ty, Type::Int(_))
+                && self.sees_state
+                && !self.model.has_places()
+            {
                 return Some(Expr::test(Op::Ne, [of_model(value), Expr::int(0, int())]));
             }
             widened(&value, ty).or_else(|| {
@@ -108,7 +112,9 @@ impl Translator<'_> {
         let Kind::Name(name, arguments) = &term.kind else { return None };
         let text = match &arguments[..] {
             [] if self.scope.iter().all(|(known, _)| *known != name.text) => name.text.clone(),
-            [Term { kind: Kind::Name(argument, none), .. }] if none.is_empty() => format!("{}({})", name.text, argument.text),
+            [Term { kind: Kind::Name(argument, none), .. }] if none.is_empty() => {
+                format!("{}({})", name.text, argument.text)
+            }
             _ => return None,
         };
         let symbol = self.model.symbols.iter().find(|symbol| symbol.name == text)?;

@@ -88,7 +88,9 @@ impl DataTranslator<'_> {
         let symbols = self.symbols.clone();
         for (index, function) in symbols.signature.functions.iter().enumerate() {
             let head = Head::Declared(index);
-            if matches!(function.role, Role::Projection(_) | Role::Recogniser(_)) && !symbols.definitions.contains_key(&head) {
+            if matches!(function.role, Role::Projection(_) | Role::Recogniser(_))
+                && !symbols.definitions.contains_key(&head)
+            {
                 let id = self.declare_function(&head, &[]);
                 self.define_function(&head, id, Vec::new());
             }

@@ -1,4 +1,4 @@
-//! The linear form: a process for each constructor of the state, with a summand for each move.
+//! The product of the components: a process for each constructor of the state, with a summand for each move.
 
 use pahub_ir::{Expr, ExprKind, Op, Pos, Process, ProcessId, SharedId, Type, VarId};
 use rustc_hash::FxHashMap;
@@ -21,7 +21,7 @@ pub fn whole(output: &mut Output) -> Result<Process, Refusal> {
     part(output, sequencer, term, &Values::default())
 }
 
-/// The linear form of a term that never exits, whose free variables have these values.
+/// The product for a term that never exits, whose free variables have these values.
 pub fn part(
     output: &mut Output,
     mut sequencer: Sequencer,

@@ -26,7 +26,7 @@ pub enum Memory {
 }
 
 /// A flat model that is strongly bisimilar to the source. A label with several actions is their list, in order.
-pub fn machine(output: crate::Output, memory: Memory) -> Result<Model, Refusal> {
+pub fn scheduler(output: crate::Output, memory: Memory) -> Result<Model, Refusal> {
     let source = output.source;
     let (system, mut model) = System::of(output)?;
     let actions = Actions::new(&mut model);

@@ -6,7 +6,7 @@ use crate::code::Site;
 use crate::native::Registers;
 use crate::{Code, Heap, Program, Tag, Value};
 
-/// The work allowed between two calls of [`Machine::refuel`], in calls and words made: a few seconds.
+/// The work allowed between two calls of [`Evaluator::refuel`], in calls and words made: a few seconds.
 pub(crate) const FUEL: i64 = 200_000_000;
 pub(crate) const MAX_CALL_DEPTH: u32 = 200_000;
 pub(crate) const CALLS_BETWEEN_STACK_CHECKS: u32 = 16;
@@ -43,7 +43,7 @@ impl Fault {
     }
 }
 
-pub struct Machine<'p> {
+pub struct Evaluator<'p> {
     pub program: &'p Program,
     /// Frames, one above the other. A slot is written before it is read, so none is ever cleared.
     pub stack: Vec<Value>,
@@ -65,9 +65,9 @@ pub struct Machine<'p> {
     pub(crate) narrowed: crate::narrowing::Remembered,
 }
 
-impl<'p> Machine<'p> {
-    pub fn new(program: &'p Program) -> Machine<'p> {
-        Machine {
+impl<'p> Evaluator<'p> {
+    pub fn new(program: &'p Program) -> Evaluator<'p> {
+        Evaluator {
             program,
             stack: Vec::new(),
             top: 0,
