@@ -8,7 +8,7 @@ use pahub_ir::Model;
 use pahub_search::Trouble;
 use pahub_source::Diagnostic;
 
-use crate::machines::{Connection, Machines};
+use crate::membership::{Connection, Membership};
 use crate::outcome::{Failure, Omission, Outcome};
 use crate::session::Session;
 use crate::subject::Subject;
@@ -48,18 +48,18 @@ pub fn identity(subject: &Subject) -> Outcome<String> {
 /// Every worker does the work, in step with the others. The processes must agree on the task, and so must a checkpoint.
 pub fn on_workers<T: Send>(
     session: &Session,
-    machines: &Machines,
+    membership: &Membership,
     task: &dyn Debug,
     work: impl Fn(&mut Worker) -> Done<T> + Sync,
 ) -> Outcome<T> {
-    let checkpoint = machines.checkpoint.as_deref();
+    let checkpoint = membership.checkpoint.as_deref();
     let mut fingerprint = DefaultHasher::new();
     format!("{task:?} {}", checkpoint.is_some()).hash(&mut fingerprint);
-    let Connection { door, addresses, guard: _guard } = (machines.connect)()?;
-    let share_of_cores = (rayon::current_num_threads() / machines.neighbours).max(1);
+    let Connection { door, addresses, guard: _guard } = (membership.connect)()?;
+    let share_of_cores = (rayon::current_num_threads() / membership.neighbours).max(1);
     let threads = session.limits.threads.unwrap_or(share_of_cores);
     let cluster =
-        Cluster { door, addresses, process: machines.process, threads, fingerprint: fingerprint.finish() };
+        Cluster { door, addresses, process: membership.process, threads, fingerprint: fingerprint.finish() };
     let note_resumption = |levels: usize| {
         session.report(&Diagnostic::note(format!("the search resumes after {levels} finished levels")));
     };

@@ -44,7 +44,7 @@ pub struct Evidence {
     /// Whether it is a whole run, whose last state has no transition.
     #[serde(skip)]
     pub ends: bool,
-    /// Its states, by the numbers that its steps give them.
+    /// Its states, by the numbers that its steps give them. Those of a stored LTS hold nothing, and are not listed.
     #[serde(skip)]
     pub states: Vec<State>,
 }

@@ -12,7 +12,7 @@ use serde::Serialize;
 
 use crate::cluster::{self, refuse_if};
 use crate::input::{Contents, Input};
-use crate::machines::Machines;
+use crate::membership::Membership;
 use crate::outcome::{Failure, Outcome, Size, size_of};
 use crate::output::Destination;
 use crate::question::Options;
@@ -57,10 +57,10 @@ pub fn explore(
     options: &Options,
     to: Option<&Destination>,
 ) -> Outcome<Count> {
-    if let Some(machines) = &session.machines {
+    if let Some(membership) = &session.membership {
         let is_stored = matches!(input.contents, Contents::Lts(_) | Contents::LtsFile(_));
         refuse_if(is_stored, "exploring an LTS file")?;
-        return Job { session, options, equivalence: None, to }.run(machines, input);
+        return Job { session, options, equivalence: None, to }.run(membership, input);
     }
     let subject = prepare(session, input, options.exact)?;
     slips::of_partners(session, &subject);
@@ -166,12 +166,12 @@ pub fn reduce(
     options: &Options,
     to: Option<&Destination>,
 ) -> Outcome<Count> {
-    let Some(machines) = &session.machines else {
+    let Some(membership) = &session.membership else {
         return deliver(session, &quotient(session, input, equivalence, options)?, to);
     };
     refuse_if(options.compositional, "--compositional")?;
     refuse_if(equivalence == Equivalence::DivBranching, "divbranching reduction")?;
-    Job { session, options, equivalence: Some(equivalence), to }.run(machines, input)
+    Job { session, options, equivalence: Some(equivalence), to }.run(membership, input)
 }
 
 /// An exploration or a reduction that the workers of a cluster share.
@@ -191,12 +191,12 @@ enum Product {
 
 impl Job<'_> {
     /// Only the first process gets the right count.
-    fn run(&self, machines: &Machines, input: Input) -> Outcome<Count> {
+    fn run(&self, membership: &Membership, input: Input) -> Outcome<Count> {
         let &Job { session, options, equivalence, to } = self;
         let target = to.map(|to| to.permit(session).map(|_| (to.format, to.name.file_name()))).transpose()?;
         if let Contents::LtsFile(path) = &input.contents {
             let task = (options, equivalence, target, &input.relabelling);
-            return self.deliver(cluster::on_workers(session, machines, &task, |worker| {
+            return self.deliver(cluster::on_workers(session, membership, &task, |worker| {
                 let shard = Shard::of_rows(worker.mesh, &input.relabelling, |visit| {
                     let scanned =
                         pahub_lts::scan(path, &session.budget, |first, rows| Ok(visit(first, rows)?));
@@ -209,7 +209,7 @@ impl Job<'_> {
         slips::of_partners(session, &subject);
         let task = (options, equivalence, target, cluster::identity(&subject)?);
         let generated =
-            cluster::on_workers(session, machines, &task, |worker| self.generate(worker, &subject))?;
+            cluster::on_workers(session, membership, &task, |worker| self.generate(worker, &subject))?;
         subject.note_leaks(session);
         let count = match generated {
             Ok(product) => self.deliver(product)?,

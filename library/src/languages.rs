@@ -262,7 +262,7 @@ pub const FRONT_ENDS: &[FrontEnd] = &[
     },
 ];
 
-/// For a language whose symbols are all in the IR.
+/// Pairs a model with the symbols of its IR, for a language that has no others.
 fn plain(model: Option<Model>) -> Translation {
     Some((model?, Rc::new(Declarations(None))))
 }

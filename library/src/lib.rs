@@ -34,6 +34,8 @@
 //! compiles the input, and has a search look for a deadlock. The trace that it finds is then told in the model's words.
 //! [`comparison`], [`generation`], [`translation`], [`simulation`] and [`script`] take an input in the same way.
 
+#![deny(clippy::print_stdout, clippy::print_stderr, clippy::exit)]
+
 mod api;
 pub mod checking;
 mod cluster;
@@ -44,7 +46,7 @@ pub mod info;
 pub mod input;
 pub mod languages;
 pub mod load;
-pub mod machines;
+pub mod membership;
 mod narration;
 pub mod outcome;
 pub mod output;

@@ -35,7 +35,7 @@ pub fn read_text(session: &mut Session, path: &Path, language: Language) -> Outc
 
 pub fn read(session: &mut Session, path: &Path, reading: &Reading) -> Outcome<Input> {
     match language_of(path, reading)? {
-        Language::Lts if session.machines.is_some() && is_plts(path) => {
+        Language::Lts if session.membership.is_some() && is_plts(path) => {
             session.note_read(path);
             Ok(Input::new(Contents::LtsFile(path.to_owned())))
         }

@@ -3,11 +3,11 @@
 use std::path::Path;
 use std::{fmt, io};
 
-use indicatif::HumanBytes;
 use pahub_base::{Limit, Stop};
 use pahub_lts::{FileError, Lts};
 use pahub_source::Diagnostic;
 
+/// The size of a state space, or of the part of it that a search has met.
 pub use pahub_base::Progress as Size;
 
 pub(crate) fn size_of(lts: &Lts) -> Size {
@@ -36,7 +36,7 @@ impl fmt::Display for Omission {
                 formatter,
                 "nothing was found{}; a table of {} is expected to have kept {:.6}% of those met",
                 if ran_out_of_memory { " before memory ran out" } else { ", but states may have been missed" },
-                HumanBytes(table_bytes),
+                in_binary_units(table_bytes),
                 100.0 * coverage
             ),
             Omission::PrivateNames => formatter.write_str(
@@ -46,6 +46,11 @@ impl fmt::Display for Omission {
             Omission::Skipped => formatter.write_str("an earlier question was inconclusive"),
         }
     }
+}
+
+fn in_binary_units(bytes: u64) -> String {
+    let power = (bytes.max(1).ilog(1024) as usize).clamp(1, 4);
+    format!("{:.2} {}", bytes as f64 / 1024f64.powi(power as i32), ["KiB", "MiB", "GiB", "TiB"][power - 1])
 }
 
 /// Why there is no result.

@@ -32,6 +32,7 @@ pub fn is_standard_output(path: &Path) -> bool {
         || identity(path).is_some_and(|file| Handle::stdout().is_ok_and(|output| output == file))
 }
 
+/// Refuses to write over a file that the session has read, unless the session has made it.
 fn spare_inputs(session: &Session, path: &Path) -> Outcome {
     let Some(target) = Some(path).filter(|path| !is_standard(path) && path.is_file()).and_then(identity)
     else {
@@ -85,7 +86,7 @@ pub(crate) fn confirm_plans(session: &Session) -> Outcome {
     planned.iter().try_for_each(|path| spare_inputs(session, path))
 }
 
-/// The file to write now, or `None` for standard output.
+/// Gives the file to write now, or `None` for standard output.
 fn permit<'p>(session: &Session, path: &'p Path) -> Outcome<Option<&'p Path>> {
     spare_inputs(session, path)?;
     if is_standard_output(path) {
@@ -109,7 +110,7 @@ pub fn update_text(path: &Path, text: &str) -> Outcome {
     pahub_lts::write_whole(Some(path), text.as_bytes()).map_err(|error| Failure::of_file(path, error))
 }
 
-/// For an output that has no contents this time. An earlier run's file would pass for this run's.
+/// Removes an output that has no contents this time, since an earlier run's file would pass for this run's.
 pub fn withdraw(session: &Session, path: &Path) -> Outcome {
     session.judge_patterns()?;
     if let Some(path) = permit(session, path)?
@@ -132,7 +133,7 @@ pub fn write_unnamed_module(session: &Session, path: &Path, text: &str) -> Outco
     write_text(session, Some(path), &sealed(text))
 }
 
-/// What POSIX's `cksum` prints, since a script that carries its module makes the same line in the shell.
+/// Gives what POSIX's `cksum` prints, since a script that carries its module makes the same line in the shell.
 fn cksum(bytes: &[u8]) -> String {
     let length = bytes.len().to_le_bytes();
     let digits = length.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1);

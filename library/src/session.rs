@@ -10,7 +10,7 @@ use pahub_base::Budget;
 use pahub_source::text::{decode, require_decoded};
 use pahub_source::{Diagnostic, FileId, Severity, Sources, read_bounded};
 
-use crate::machines::Machines;
+use crate::membership::Membership;
 use crate::outcome::{Failure, Outcome};
 use crate::patterns::WatchedPatterns;
 
@@ -66,7 +66,7 @@ pub struct Session {
     /// Whether evidence comes with its states, which can take much more memory than its steps.
     pub(crate) keeps_states: bool,
     pub(crate) limits: Limits,
-    pub(crate) machines: Option<Machines>,
+    pub(crate) membership: Option<Membership>,
     pub(crate) patterns: WatchedPatterns,
     pub(crate) listener: Arc<dyn Listener>,
     files: Mutex<Files>,
@@ -95,7 +95,7 @@ impl Session {
             ends_process: false,
             keeps_states: false,
             limits,
-            machines: None,
+            membership: None,
             patterns: WatchedPatterns::default(),
             listener,
             files: Mutex::default(),
@@ -112,17 +112,17 @@ impl Session {
     }
 
     /// Shares the searches from now on with other processes, or keeps a checkpoint of them.
-    pub fn join(&mut self, machines: Machines) {
-        self.is_quiet |= machines.process > 0;
+    pub fn join(&mut self, membership: Membership) {
+        self.is_quiet |= membership.process > 0;
         if self.limits.max_memory.is_none() {
-            self.budget.max_memory = self.budget.max_memory.map(|bytes| bytes / machines.neighbours as u64);
+            self.budget.max_memory = self.budget.max_memory.map(|bytes| bytes / membership.neighbours as u64);
         }
-        self.machines = Some(machines);
+        self.membership = Some(membership);
     }
 
     /// Whether another process gives the results and writes the outputs, perhaps on another machine.
     pub fn is_helper(&self) -> bool {
-        self.machines.as_ref().is_some_and(|machines| machines.process > 0)
+        self.membership.as_ref().is_some_and(|membership| membership.process > 0)
     }
 
     pub(crate) fn discard<T>(&self, value: T) {

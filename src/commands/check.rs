@@ -75,7 +75,7 @@ struct Strategy {
     /// Give a shortest trail, even if that takes a search without reduction
     #[arg(long)]
     shortest: bool,
-    /// Keep three bits of each state. Finds deadlocks and failed assertions, but cannot show their absence
+    /// Keep three bits of each state. Finds deadlocks, failed assertions and violations of safety, but cannot show their absence
     #[arg(long, conflicts_with_all = ["hash_compaction", "shortest"])]
     bitstate: bool,
     /// Like --bitstate, with four bytes of each state and almost no risk of missing one
@@ -147,22 +147,15 @@ pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> E
     let (decided, open): (Vec<_>, Vec<_>) =
         answers.into_iter().partition(|answer| answer.omission().is_none());
     let status = Status::of(decided.iter().all(Answer::holds));
-    let gives_up = status == Status::Success && !open.is_empty();
-    if (outcome.is_err() || gives_up) && !decided.is_empty() && !session.is_helper() {
-        console.say(&text(&decided))?;
-    }
-    outcome?;
-    if let Some((first, omission)) = open.first().and_then(|first| Some((first, first.omission()?))) {
-        if gives_up {
-            // A lossy search ends without a limit, so nothing else would tell that the other checks were not made.
-            let is_lossy = matches!(omission, Omission::MissedStates { .. });
-            let skipped =
-                open.iter().filter(|answer| is_lossy && answer.omission() == Some(Omission::Skipped));
-            let skipped: Vec<&str> = skipped.map(|answer| answer.name.as_str()).collect();
-            return Ok(console.give_up(&session.budget, omission, first.size, &skipped));
+    let omission = open.first().and_then(Answer::omission);
+    if outcome.is_err() || omission.is_some() && status == Status::Success {
+        if !decided.is_empty() && !session.is_helper() {
+            console.say(&text(&decided))?;
         }
-        console.tell(&format!("the remaining checks are inconclusive: {omission}\n"));
+        return outcome.map(|()| give_up(session, console, &open));
     }
+    omission
+        .inspect(|omission| console.tell(&format!("the remaining checks are inconclusive: {omission}\n")));
     if session.is_helper() {
         return Ok(status);
     }
@@ -173,6 +166,15 @@ pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> E
         evidence: answer.evidence.as_ref(),
     });
     console.answer(status, &text(&decided), &ChecksJson { verdict: status.word(), checks: checks.collect() })
+}
+
+/// A lossy search ends without a limit, so it names the checks that were not made after it.
+fn give_up(session: &Session, console: &Console, open: &[Answer]) -> Status {
+    let omission = open[0].omission().expect("an open answer has an omission");
+    let is_lossy = matches!(omission, Omission::MissedStates { .. });
+    let skipped = open.iter().filter(|answer| is_lossy && answer.omission() == Some(Omission::Skipped));
+    let names: Vec<&str> = skipped.map(|answer| answer.name.as_str()).collect();
+    console.give_up(&session.budget, omission, open[0].size, &names)
 }
 
 fn save(session: &Session, arguments: &Arguments, answers: &[Answer]) -> Outcome {

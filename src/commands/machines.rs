@@ -8,7 +8,7 @@ use std::process::{Child, Command, Stdio};
 
 use clap::Args;
 use pahub_distributed::{Secret, hosts_of_slurm, hosts_of_text, on_loopback};
-use pahub_library::machines::{self, Connection};
+use pahub_library::membership::{Connection, Membership};
 use pahub_library::outcome::{Failure, Outcome};
 use pahub_library::session::{Session, is_standard};
 
@@ -52,7 +52,7 @@ fn number_in(variable: &str) -> Option<usize> {
     env::var(variable).ok()?.parse().ok()
 }
 
-/// Those of a step of `srun` with several tasks. A batch script has no list for a step, and is one process.
+/// Gives the addresses of the tasks, if this is a step of `srun` that has several. A batch script has no list for a step, and is one process.
 fn slurm_addresses() -> Outcome<Option<Vec<String>>> {
     let (Ok(nodes), Ok(tasks)) = (env::var("SLURM_STEP_NODELIST"), env::var("SLURM_STEP_TASKS_PER_NODE"))
     else {
@@ -71,17 +71,17 @@ impl Machines {
             Some(_) if is_standard(model) || model.metadata().is_ok_and(|file| !file.is_file()) => {
                 return Err(Failure::error("each process reads the model itself, so it must be in a file"));
             }
-            Some(place) => session.join(machines::Machines { checkpoint, ..place }),
+            Some(place) => session.join(Membership { checkpoint, ..place }),
             None if checkpoint.is_some() || self.processes.is_some() => {
-                session.join(machines::Machines { checkpoint, ..machines::Machines::alone() });
+                session.join(Membership { checkpoint, ..Membership::alone() });
             }
             None => {}
         }
         Ok(())
     }
 
-    /// There is none if this process is alone.
-    fn place(&self, session: &mut Session) -> Outcome<Option<machines::Machines>> {
+    /// Gives its place among several processes, or none if it is alone.
+    fn place(&self, session: &mut Session) -> Outcome<Option<Membership>> {
         let processes = self.processes.map(usize::from);
         let addresses = match (&self.hosts, self.process, processes) {
             (None, None, Some(processes)) => return Ok((processes > 1).then(|| on_this_machine(processes))),
@@ -108,19 +108,18 @@ impl Machines {
         let process = self.process.or_else(|| number_in("SLURM_PROCID"));
         let process =
             process.ok_or_else(|| Failure::error("--hosts needs --process, to say which of them this is"))?;
-        machines::Machines::listed(process, addresses, secret::read(session, self.secret_file.as_deref())?)
-            .map(Some)
+        Membership::listed(process, addresses, secret::read(session, self.secret_file.as_deref())?).map(Some)
     }
 }
 
 /// The first process starts the others.
-fn on_this_machine(processes: usize) -> machines::Machines {
+fn on_this_machine(processes: usize) -> Membership {
     let process = number_in(LOCAL_PROCESS).unwrap_or(0);
     let connect = move || {
         let connection = if process == 0 { start_others(processes) } else { join_first() };
         connection.map_err(|error| Failure::error(format!("cannot start the processes: {error}")))
     };
-    machines::Machines { process, neighbours: processes, checkpoint: None, connect: Box::new(connect) }
+    Membership { process, neighbours: processes, checkpoint: None, connect: Box::new(connect) }
 }
 
 /// Listens on a port of loopback that the system picks.

@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use pahub_distributed::Secret;
-use pahub_library::machines;
+use pahub_library::membership;
 use pahub_library::outcome::{Failure, Outcome};
 use pahub_library::session::Session;
 use pahub_source::Diagnostic;
@@ -58,5 +58,5 @@ pub fn read(session: &Session, named: Option<&Path>) -> Outcome<Secret> {
         return Err(error.with_note("make a new one, and give it `chmod 600`").into());
     }
     let bytes = pahub_source::read_bounded(file).map_err(failed)?;
-    machines::secret(&bytes).map_err(|cause| Failure::error(format!("{}: {cause}", path.display())))
+    membership::secret(&bytes).map_err(|cause| Failure::error(format!("{}: {cause}", path.display())))
 }

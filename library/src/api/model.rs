@@ -52,7 +52,7 @@ impl fmt::Debug for Model {
     }
 }
 
-/// Answers a question, as `pahub check` does. A limit gives an inconclusive answer, and no error.
+/// Answers a question, as `pahub check` does. A search that meets a limit gives an inconclusive answer, and no error.
 ///
 /// If the question has several parts, the answer is the [decisive](Answer::decisive) one.
 pub fn ask(model: &Model, question: Question, options: &Options) -> Result<Answer, Error> {

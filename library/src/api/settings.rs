@@ -11,7 +11,7 @@ use pahub_source::{Diagnostic, Severity, Sources};
 
 use super::error::Error;
 use crate::languages::{Language, Reading};
-use crate::machines::{self, Machines};
+use crate::membership::{self, Membership};
 use crate::outcome::{Failure, Outcome, Size};
 use crate::session::{Limits, Listener, Session};
 
@@ -157,7 +157,8 @@ impl Settings {
     /// Shares checks and explorations with other programs, which must make the same calls, as for `--hosts`.
     ///
     /// Each has an address `HOST:PORT`, and `process` is the position of this one's. All know the same secret of at
-    /// least 16 bytes. Only the first writes files, and gets warnings and counts.
+    /// least 16 bytes. Only the first writes files, and gets warnings and counts. The connections of a call, and the
+    /// threads that keep them alive, stay until the program ends.
     pub fn cluster(self, process: usize, addresses: &[&str], secret: &[u8]) -> Settings {
         let addresses = addresses.iter().map(|&address| address.to_owned()).collect();
         Settings { cluster: Some(Cluster { process, addresses, secret: secret.to_vec() }), ..self }
@@ -165,14 +166,14 @@ impl Settings {
 
     /// Has a session use the cluster or the checkpoint, if there is any.
     pub(super) fn join(&self, session: &mut Session) -> Outcome {
-        let machines = match self.cluster.clone() {
+        let membership = match self.cluster.clone() {
             Some(Cluster { process, addresses, secret }) => {
-                Machines::listed(process, addresses, machines::secret(&secret).map_err(Failure::error)?)?
+                Membership::listed(process, addresses, membership::secret(&secret).map_err(Failure::error)?)?
             }
-            None if self.checkpoint.is_some() => Machines::alone(),
+            None if self.checkpoint.is_some() => Membership::alone(),
             None => return Ok(()),
         };
-        session.join(Machines { checkpoint: self.checkpoint.clone(), ..machines });
+        session.join(Membership { checkpoint: self.checkpoint.clone(), ..membership });
         Ok(())
     }
 
@@ -196,9 +197,7 @@ impl Settings {
             session.report(error);
         }
         if let Some(listener) = &self.on_warning {
-            std::mem::take(&mut *collector.warnings.lock().expect(UNPOISONED))
-                .into_iter()
-                .for_each(&**listener);
+            collector.warnings.lock().expect(UNPOISONED).drain(..).for_each(&**listener);
         }
         let told = collector.errors.lock().expect(UNPOISONED);
         outcome.map_err(|failure| match failure {
@@ -244,10 +243,8 @@ impl Listener for Collector {
             Severity::Warning => {
                 let place = diagnostic.labels.first().and_then(|(span, _)| sources.locate(*span));
                 let place = place.map(|place| (place.file.to_owned(), place.line));
-                self.warnings
-                    .lock()
-                    .expect(UNPOISONED)
-                    .push(Warning { message: diagnostic.message.clone(), place });
+                let warning = Warning { message: diagnostic.message.clone(), place };
+                self.warnings.lock().expect(UNPOISONED).push(warning);
             }
             Severity::Note => {}
         }

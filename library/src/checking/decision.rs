@@ -144,14 +144,14 @@ pub fn conclude(
                 evidence.filter(|trace| !trace.steps.is_empty()),
             ));
         }
-        Verdict::NeedsGraph if session.machines.is_some() => return Err(needs_one_machine(task)),
+        Verdict::NeedsGraph if session.membership.is_some() => return Err(needs_one_machine(task)),
         Verdict::NeedsGraph => return Err(needs_whole_states()),
     };
     if figures.is_reduced {
         session.report(&reduction_note(evidence.is_some()));
     }
     // A process of a cluster knows only the labels and the actions of its own states.
-    let is_alone = session.machines.is_none();
+    let is_alone = session.membership.is_none();
     match task.check() {
         Some(check) => {
             let seen = Seen { is_complete: is_alone && has_seen_all, has_proved: is_alone && holds };

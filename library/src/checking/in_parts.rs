@@ -3,7 +3,6 @@
 use std::sync::Arc;
 
 use pahub_base::Limit;
-use pahub_check::Visibility;
 use pahub_ir::label::Label;
 use pahub_ir::{Mark, Model};
 use pahub_lts::Equivalence;
@@ -19,12 +18,8 @@ use crate::subject::Subject;
 /// A violation is sought again among this many states of the model itself, since that tells who does what.
 const EVIDENCE_STATES: u64 = 200_000;
 
-/// The labels that a task can tell from the internal one.
-enum Visible {
-    None,
-    Some(Visibility),
-    All,
-}
+/// Whether a task can tell a label from the internal one.
+type Visible = Box<dyn Fn(&Label) -> bool>;
 
 /// What may be hidden from a task, and an equivalence that then keeps its verdict. An LTS has no marks, variables,
 /// assertions or processes, so there is none for a task that looks at those.
@@ -32,13 +27,15 @@ fn abstraction(model: &Model, task: &Task, options: &Options) -> Option<(Visible
     let has_marks = [Mark::End, Mark::Accept, Mark::Progress].into_iter().any(|mark| model.has_mark(mark));
     match &task.goal {
         Goal::Safety(wanted) if !wanted.failures && !has_marks => {
-            Some((Visible::None, Equivalence::DivBranching))
+            Some((Box::new(|_| false), Equivalence::DivBranching))
         }
         Goal::Property(check) if let Some(visibility) = check.visibility() => {
             let equivalence = visibility.equivalence();
-            Some((Visible::Some(visibility), equivalence))
+            Some((Box::new(move |label| visibility.sees(label)), equivalence))
         }
-        Goal::Property(check) if !options.fair && !has_marks => Some((Visible::All, check.preserved_by()?)),
+        Goal::Property(check) if !options.fair && !has_marks => {
+            Some((Box::new(|_| true), check.preserved_by()?))
+        }
         _ => None,
     }
 }
@@ -53,15 +50,11 @@ pub fn answer(
         return decision::answer(session, subject, task, options);
     };
     let model = engine.inner.model();
-    let Some((visible, equivalence)) = abstraction(model, task, options) else {
+    let Some((is_visible, equivalence)) = abstraction(model, task, options) else {
         session.log("the model is not split: the check looks at its states or its processes");
         return decision::answer(session, subject, task, options);
     };
-    let shown = |label: Label| match &visible {
-        Visible::All => label,
-        Visible::Some(visibility) if visibility.sees(&label) => label,
-        _ => Label::internal(label.spelling()),
-    };
+    let shown = |label: Label| if is_visible(&label) { label } else { Label::internal(label.spelling()) };
     let relabel = |label: &Label| engine.relabelling.apply(label).map(shown);
     let Some(quotient) = parts::reduce(session, model, &relabel, equivalence)? else {
         return decision::answer(session, subject, task, options);

@@ -73,7 +73,7 @@ fn perform(
     let subject = generation::prepare(session, input, false)?;
     slips::of_partners(session, &subject);
     let shared =
-        session.machines.as_ref().map(|it| on_machines::answer(session, it, &subject, tasks, options));
+        session.membership.as_ref().map(|it| on_machines::answer(session, it, &subject, tasks, options));
     let mut shared = shared.transpose()?.map(Vec::into_iter);
     let mut has_stopped = false;
     for task in tasks {

@@ -8,7 +8,7 @@ use pahub_search::Summary;
 use super::decision;
 use super::task::{Goal, Task};
 use crate::cluster::{self, refuse_if};
-use crate::machines::Machines;
+use crate::membership::Membership;
 use crate::outcome::{Failure, Outcome};
 use crate::question::{Answer, Options};
 use crate::session::Session;
@@ -19,7 +19,7 @@ const UNPOISONED: &str = "no thread panics with the lock";
 /// Gives the outcome of each task, up to the first that keeps the others from being searched.
 pub fn answer(
     session: &Session,
-    machines: &Machines,
+    membership: &Membership,
     subject: &Subject,
     tasks: &[Task],
     options: &Options,
@@ -47,7 +47,7 @@ pub fn answer(
 
     // What was found before a limit ends the run still counts, so it is kept outside the run.
     let findings = Mutex::new(Vec::new());
-    let ending = cluster::on_workers(session, machines, &identities, |worker| {
+    let ending = cluster::on_workers(session, membership, &identities, |worker| {
         for (task, subject) in tasks.iter().zip(&subjects) {
             let Subject::Space(space) = subject else { unreachable!("an LTS was refused") };
             let finding = decision::search(worker, &**space, task, options)?;

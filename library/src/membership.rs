@@ -18,7 +18,7 @@ pub struct Connection {
 }
 
 /// Every process asks the same question, and the first gives the results.
-pub struct Machines {
+pub struct Membership {
     /// The number of this process, from 0.
     pub process: usize,
     /// How many of the processes run on this machine, and so share its cores and its memory.
@@ -29,15 +29,15 @@ pub struct Machines {
     pub connect: Box<dyn Fn() -> Outcome<Connection> + Send + Sync>,
 }
 
-impl Machines {
+impl Membership {
     /// One process by itself, which serves to keep a checkpoint.
-    pub fn alone() -> Machines {
+    pub fn alone() -> Membership {
         let connect = || Ok(Connection { door: None, addresses: on_loopback(1), guard: Box::new(()) });
-        Machines { process: 0, neighbours: 1, checkpoint: None, connect: Box::new(connect) }
+        Membership { process: 0, neighbours: 1, checkpoint: None, connect: Box::new(connect) }
     }
 
     /// One of several processes that were started separately. An address is `HOST:PORT`.
-    pub fn listed(process: usize, addresses: Vec<String>, secret: Secret) -> Outcome<Machines> {
+    pub fn listed(process: usize, addresses: Vec<String>, secret: Secret) -> Outcome<Membership> {
         let Some(own) = addresses.get(process).cloned() else {
             let count = addresses.len();
             return Err(Failure::error(format!(
@@ -52,7 +52,7 @@ impl Machines {
             let door = Some((listener, secret.clone()));
             Ok(Connection { door, addresses: addresses.clone(), guard: Box::new(()) })
         };
-        Ok(Machines { process, neighbours, checkpoint: None, connect: Box::new(connect) })
+        Ok(Membership { process, neighbours, checkpoint: None, connect: Box::new(connect) })
     }
 }
 
