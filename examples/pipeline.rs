@@ -23,7 +23,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         protocol.clone().hide(&["send", "lose"])?.quotient(Equivalence::Branching, &Options::default())?;
     let folder = tempfile::tempdir()?;
     let file = folder.path().join("service.aut");
-    let count = service.generate(Some(&file), &Options::default())?;
+    let count = service.generate(None, Some(&file), &Options::default())?;
     print!("{}", std::fs::read_to_string(file)?);
     assert_eq!(count.size.states, 2);
 

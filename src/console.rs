@@ -6,9 +6,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use pahub_base::{Activity, Budget};
-use pahub_library::outcome::{Failure, Outcome};
-use pahub_library::session::{Listener, Session};
-use pahub_library::{Omission, Size};
+use pahub_library::{Failure, Listener, Omission, Outcome, Session, Size};
 use pahub_source::text::printable;
 use pahub_source::{Diagnostic, Sources};
 use serde::Serialize;

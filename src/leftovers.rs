@@ -3,15 +3,16 @@
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::process::{Child, Command};
+use std::process::{Child, Command, ExitStatus};
 use std::sync::{Mutex, Once};
 use std::time::{Duration, Instant};
 
+use pahub_base::{Budget, Stop};
 use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, Signal, System};
 
 /// A child has this long to remove its own files before it is killed.
 const GRACE: Duration = Duration::from_millis(1500);
-const POLL: Duration = Duration::from_millis(10);
+const POLL: Duration = Duration::from_millis(5);
 const UNPOISONED: &str = "no thread panics with the lock";
 
 enum Children {
@@ -61,7 +62,18 @@ pub fn spawn(command: &mut Command) -> io::Result<Child> {
     command.spawn()
 }
 
-/// The living ones. They stay in the terminal's process group, so that they can read from it and get its Ctrl-Z.
+/// Waits for a process to end. If a limit comes first, all the processes are ended.
+pub fn wait(child: &mut Child, budget: &Budget) -> io::Result<Result<ExitStatus, Stop>> {
+    loop {
+        match (child.try_wait()?, budget.check().inspect_err(|_| end_children())) {
+            (None, Ok(())) => std::thread::sleep(POLL),
+            (Some(status), Ok(())) => return Ok(Ok(status)),
+            (_, Err(stop)) => return Ok(Err(stop)),
+        }
+    }
+}
+
+/// Gives the living descendants. They stay in the terminal's process group, so that they can read from it and get its Ctrl-Z.
 fn descendants(system: &mut System, spared: &HashSet<Pid>) -> HashSet<Pid> {
     let nothing = ProcessRefreshKind::nothing().without_tasks();
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, nothing);

@@ -107,7 +107,7 @@ fn a_comparison_and_a_quotient_have_one_answer_by_every_way() {
         folder.pahub(&["reduce", "l.mcrl2", "-e", name]).expect(0, &[&size]);
         folder.pahub(&["reduce", "l.mcrl2", "-e", name, "--processes", "2"]).expect(0, &[&size]);
         regress_agrees(&folder, "l.mcrl2", &format!("reduce -e {name}"), &size);
-        let count = left.generate_quotient(equivalence, None, &Options::default()).unwrap();
+        let count = left.generate(Some(equivalence), None, &Options::default()).unwrap();
         assert_eq!(count.size, Size { states, transitions: states });
     }
 }
@@ -158,7 +158,7 @@ fn the_options_of_the_commands_are_typed() {
 
     let only_red =
         model.clone().relabel(Relabel { cut: vec!["put(green)".into()], ..Relabel::default() }).unwrap();
-    assert_eq!(only_red.info(&Options::default()).unwrap().deadlocks, 0);
+    assert_eq!(only_red.info(&Options::default()).unwrap().lts.deadlocks, 0);
     let told = Options { full_evidence: true, ..Options::default() };
     assert_eq!(only_red.compare(&model, Relation::Preorder(Preorder::Trace), &told).unwrap(), None);
     let difference = model.compare(&only_red, Relation::Preorder(Preorder::Trace), &told).unwrap().unwrap();

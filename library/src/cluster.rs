@@ -8,7 +8,7 @@ use pahub_ir::Model;
 use pahub_search::Trouble;
 use pahub_source::Diagnostic;
 
-use crate::membership::{Connection, Membership};
+use crate::membership::Connection;
 use crate::outcome::{Failure, Omission, Outcome};
 use crate::session::Session;
 use crate::subject::Subject;
@@ -48,10 +48,10 @@ pub fn identity(subject: &Subject) -> Outcome<String> {
 /// Every worker does the work, in step with the others. The processes must agree on the task, and so must a checkpoint.
 pub fn on_workers<T: Send>(
     session: &Session,
-    membership: &Membership,
     task: &dyn Debug,
     work: impl Fn(&mut Worker) -> Done<T> + Sync,
 ) -> Outcome<T> {
+    let membership = session.membership.as_ref().expect("only a member of a cluster has workers");
     let checkpoint = membership.checkpoint.as_deref();
     let mut fingerprint = DefaultHasher::new();
     format!("{task:?} {}", checkpoint.is_some()).hash(&mut fingerprint);

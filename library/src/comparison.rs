@@ -66,24 +66,24 @@ pub fn compare(
         share_environment([Arc::make_mut(left), Arc::make_mut(right)]);
         tracks_names = true;
     }
-    let [left, right] = sides;
     let engine_options = pahub_engine::Options { tracks_names, ..Default::default() };
-    let subjects =
-        [Subject::new(session, left, &engine_options)?, Subject::new(session, right, &engine_options)?];
+    let [left, right] = sides.map(|side| Subject::new(session, side, &engine_options));
+    let subjects = [left?, right?];
     slips::of_relabellings(session, &subjects)?;
     let kept = options.full_evidence.then(|| subjects.clone());
     let found = match relation {
         // A stored LTS would not tell which private names are new.
         Relation::Equivalence(equivalence) if !tracks_names => {
             let [left, right] = subjects;
-            pahub_lts::compare(
-                left.into_lts(session)?,
-                right.into_lts(session)?,
-                equivalence,
-                &session.budget,
-            )?
+            let lts = |side: Subject| side.store(session, None).map(|(lts, _)| lts);
+            pahub_lts::compare(lts(left)?, lts(right)?, equivalence, &session.budget)?
         }
-        _ => on_the_fly(session, &subjects, relation)?,
+        _ => {
+            let [mut left, mut right] = subjects.each_ref().map(|side| View::whole(session, side));
+            let result = pahub_lts::relate(left.graph(), right.graph(), relation, &session.budget);
+            subjects.iter().for_each(|side| side.note_leaks(session));
+            result.map_err(|stop| if right.has_fault() { right } else { left }.failure(stop))?
+        }
     };
     let mut difference = found.map(Difference::of);
     if let Some((difference, subjects)) = difference.as_mut().zip(kept)
@@ -94,17 +94,6 @@ pub fn compare(
         difference.evidence = View::whole(session, side).find_trace(&pattern)?;
     }
     session.judge_patterns().map(|()| difference)
-}
-
-fn on_the_fly(
-    session: &Session,
-    sides: &[Subject; 2],
-    relation: Relation,
-) -> Outcome<Option<pahub_lts::Difference>> {
-    let [mut left, mut right] = sides.each_ref().map(|side| View::whole(session, side));
-    let result = pahub_lts::relate(left.graph(), right.graph(), relation, &session.budget);
-    sides.iter().for_each(|side| side.note_leaks(session));
-    result.map_err(|stop| if right.has_fault() { right } else { left }.failure(stop))
 }
 
 /// Whether a model is an agent of the pi-calculus, which meets its environment on channels.

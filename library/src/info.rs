@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use pahub_ir::{Process, Relabel};
+pub use pahub_lts::{Degree, Info as LtsInfo, LabelCount};
 use pahub_lts::{Liveness, Lts};
 use pahub_search::{Markings, StateId, Threads};
 use serde::Serialize;
@@ -22,41 +23,10 @@ const MOST_EXAMPLES: usize = 5;
 #[derive(Clone, Debug, Serialize)]
 #[non_exhaustive]
 pub struct Info {
-    pub states: usize,
-    pub transitions: usize,
-    pub unreachable_states: usize,
-    pub internal_transitions: usize,
-    /// The reachable states without a transition.
-    pub deadlocks: usize,
-    /// The reachable states on a cycle of internal transitions.
-    pub livelocks: usize,
-    pub deterministic: bool,
-    /// The reachable states with two transitions of the same label.
-    pub nondeterministic_states: usize,
-    pub degree: Degree,
-    /// The distance of the farthest reachable state.
-    pub depth: u32,
-    pub labels: Vec<LabelCount>,
+    #[serde(flatten)]
+    pub lts: LtsInfo,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub net: Option<NetInfo>,
-}
-
-/// The numbers of transitions that states have.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct Degree {
-    pub min: usize,
-    pub mean: f64,
-    pub max: usize,
-}
-
-/// A label, and the number of transitions that have it.
-#[derive(Clone, Debug, Serialize)]
-#[non_exhaustive]
-pub struct LabelCount {
-    pub label: String,
-    pub internal: bool,
-    pub count: usize,
 }
 
 /// The facts about a Petri net itself, in which no transition is hidden.
@@ -116,46 +86,22 @@ pub struct Marking {
 #[doc(hidden)]
 pub fn of(session: &Session, input: Input, options: &Options) -> Outcome<Info> {
     let subject = prepare(session, input, options.exact)?;
-    let (lts, net) = match subject.engine().filter(|engine| engine.inner.model().has_places()) {
-        None => (subject.into_lts(session)?, None),
-        Some(engine) => {
-            let mut plain = engine.inner.model().clone();
-            let mut is_changed = !engine.relabelling.is_empty();
-            while let Process::Relabel(Relabel::Hide(_), shown) = plain.init {
-                plain.init = *shown;
-                is_changed = true;
-            }
-            if is_changed {
-                let plain = Subject::new(session, Input::of_ir(plain), &Default::default())?;
-                let (_, net) = explore_net(session, &plain)?;
-                (subject.into_lts(session)?, Some(net))
-            } else {
-                explore_net(session, &subject).map(|(lts, net)| (lts, Some(net)))?
-            }
-        }
+    let Some(engine) = subject.engine().filter(|engine| engine.inner.model().has_places()) else {
+        let lts = LtsInfo::of(&subject.store(session, None)?.0);
+        return session.judge_patterns().map(|()| Info { lts, net: None });
     };
-    session.judge_patterns()?;
-    let facts = pahub_lts::Info::of(&lts);
-    let labels = facts.labels.iter().map(|(label, count)| LabelCount {
-        label: label.to_string(),
-        internal: label.is_internal(),
-        count: *count,
-    });
-    let mean = facts.transitions as f64 / facts.states as f64;
-    Ok(Info {
-        states: facts.states,
-        transitions: facts.transitions,
-        unreachable_states: facts.unreachable_states,
-        internal_transitions: facts.internal_transitions,
-        deadlocks: facts.deadlocks,
-        livelocks: facts.livelocks,
-        deterministic: facts.nondeterministic_states == 0,
-        nondeterministic_states: facts.nondeterministic_states,
-        degree: Degree { min: facts.min_degree, mean, max: facts.max_degree },
-        depth: facts.depth,
-        labels: labels.collect(),
-        net,
-    })
+    let mut plain = engine.inner.model().clone();
+    while let Process::Relabel(Relabel::Hide(_), shown) = plain.init {
+        plain.init = *shown;
+    }
+    let (lts, net) = if engine.relabelling.is_empty() && plain.init == engine.inner.model().init {
+        explore_net(session, &subject)?
+    } else {
+        let (_, net) =
+            explore_net(session, &Subject::new(session, Input::of_ir(plain), &Default::default())?)?;
+        (subject.store(session, None)?.0, net)
+    };
+    session.judge_patterns().map(|()| Info { lts: LtsInfo::of(&lts), net: Some(net) })
 }
 
 fn explore_net(session: &Session, subject: &Subject) -> Outcome<(Lts, NetInfo)> {

@@ -1,7 +1,6 @@
 //! A model as it was read, and the formulas that are read against it.
 
 use std::path::{Path, PathBuf};
-use std::rc::Rc;
 use std::sync::Arc;
 
 use pahub_ir::Model;
@@ -9,9 +8,8 @@ use pahub_ir::label::Spelling;
 use pahub_logic::Logic;
 use pahub_logic_to_ir::Translated;
 use pahub_lts::{Lts, Operation, ReadOptions, Relabelling};
-use pahub_source::{Diagnostic, FileId};
 
-use crate::languages::{Declarations, Symbols};
+use crate::languages::{Formula, Symbols, declared};
 use crate::outcome::{Failure, Outcome};
 use crate::session::{Session, is_standard};
 use crate::system::AnySystem;
@@ -29,13 +27,13 @@ pub(crate) enum Contents {
 #[derive(Clone)]
 pub struct Input {
     pub(crate) contents: Contents,
-    pub(crate) symbols: Rc<dyn Symbols>,
+    pub(crate) symbols: Symbols,
     pub relabelling: Relabelling,
 }
 
 impl Input {
     pub(crate) fn new(contents: Contents) -> Input {
-        Input { contents, symbols: Rc::new(Declarations::default()), relabelling: Relabelling::default() }
+        Input { contents, symbols: declared(None), relabelling: Relabelling::default() }
     }
 
     pub(crate) fn of_ir(model: impl Into<Arc<Model>>) -> Input {
@@ -73,40 +71,18 @@ pub fn read_lts(session: &Session, path: &Path, internal: Option<String>) -> Out
     Lts::read(file, &ReadOptions { internal }, &session.budget).map_err(|error| Failure::of_file(path, error))
 }
 
-/// The text of a property.
-#[derive(Clone, Copy)]
-pub struct Formula {
-    pub file: FileId,
-    pub logic: Logic,
-}
-
 impl Formula {
     pub fn translate(self, session: &mut Session, input: &Input) -> Outcome<Translated> {
         let mut diagnostics = Vec::new();
-        let translated = self.try_to_translate(session, input, &mut diagnostics);
-        session.accept(translated, diagnostics)
-    }
-
-    pub(crate) fn try_to_translate(
-        self,
-        session: &mut Session,
-        input: &Input,
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Option<Translated> {
-        let Formula { file, logic } = self;
-        let sources = &mut session.sources;
         // A formula of mCRL2 is typed by the model's actions, but after a renaming those no longer tell which actions
         // there are. So it is then read as for an LTS, unless it needs the model's declarations.
         let is_renamed = input.relabelling.operations.iter().any(|it| matches!(it, Operation::Rename(_)));
-        if is_renamed && logic == Logic::Mcf {
-            let mut found = Vec::new();
-            let translated =
-                Declarations::default().translate(sources, file, logic, &no_declarations(), &mut found);
-            if translated.is_some() {
-                diagnostics.append(&mut found);
-                return translated;
-            }
+        let as_for_lts = || declared(None)(&mut session.sources, self, &no_declarations(), &mut diagnostics);
+        let mut translated = (is_renamed && self.logic == Logic::Mcf).then(as_for_lts).flatten();
+        if translated.is_none() {
+            diagnostics.clear();
+            translated = (input.symbols)(&mut session.sources, self, &input.declarations(), &mut diagnostics);
         }
-        input.symbols.translate(sources, file, logic, &input.declarations(), diagnostics)
+        session.accept(translated, diagnostics)
     }
 }

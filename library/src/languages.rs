@@ -53,73 +53,48 @@ pub struct Reading {
     pub for_people: bool,
 }
 
-/// The names by which a formula may speak of a model.
-pub trait Symbols {
-    /// Translates a formula against the model that these symbols came with.
-    fn translate(
-        &self,
-        sources: &mut Sources,
-        file: FileId,
-        logic: Logic,
-        model: &Model,
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Option<Translated>;
+/// The text of a property.
+#[derive(Clone, Copy)]
+pub struct Formula {
+    pub file: FileId,
+    pub logic: Logic,
 }
 
-/// The symbols of the IR's own tables, with those of an mCRL2 specification if the model is one.
-#[derive(Default)]
-pub(crate) struct Declarations(Option<pahub_mcrl2_to_ir::Symbols>);
+/// Translates a formula against the model that it came with. It knows the names by which formulas may speak of that model.
+pub(crate) type Symbols =
+    Rc<dyn Fn(&mut Sources, Formula, &Model, &mut Vec<Diagnostic>) -> Option<Translated>>;
 
-impl Symbols for Declarations {
-    fn translate(
-        &self,
-        sources: &mut Sources,
-        file: FileId,
-        logic: Logic,
-        model: &Model,
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Option<Translated> {
-        pahub_logic_to_ir::translate(sources, file, logic, model, self.0.as_ref(), diagnostics)
-    }
+/// The symbols in the IR's own tables, with those of an mCRL2 specification if the model is one.
+pub(crate) fn declared(own: Option<pahub_mcrl2_to_ir::Symbols>) -> Symbols {
+    Rc::new(move |sources, Formula { file, logic }, model, diagnostics| {
+        pahub_logic_to_ir::translate(sources, file, logic, model, own.as_ref(), diagnostics)
+    })
 }
 
-/// A Promela model is translated again with each formula of LTL, since remote references change what its states hold.
-struct PromelaSource {
-    file: FileId,
-    options: pahub_promela::Options,
-}
-
-impl Symbols for PromelaSource {
-    /// LTL is first read with Promela's expressions as its atoms, and then with patterns of actions.
-    fn translate(
-        &self,
-        sources: &mut Sources,
-        file: FileId,
-        logic: Logic,
-        model: &Model,
-        diagnostics: &mut Vec<Diagnostic>,
-    ) -> Option<Translated> {
+/// LTL is first read with Promela's expressions as its atoms, and then with patterns of actions. The model is translated
+/// again with the formula, since remote references change what its states hold.
+fn of_promela(source: FileId, options: pahub_promela::Options) -> Symbols {
+    Rc::new(move |sources, formula, model, diagnostics| {
         let mut as_promela = Vec::new();
-        if logic == Logic::Ltl {
-            let options = pahub_promela::Options { formula: Some(file), ..self.options.clone() };
-            if let Some(mut model) =
-                pahub_promela_to_ir::translate(sources, self.file, &options, &mut as_promela)
-            {
-                return model.claims.pop().map(|claim| Translated { model, property: claim.property });
-            }
-            as_promela.retain(Diagnostic::is_error);
+        let options = pahub_promela::Options { formula: Some(formula.file), ..options.clone() };
+        if formula.logic == Logic::Ltl
+            && let Some(mut model) =
+                pahub_promela_to_ir::translate(sources, source, &options, &mut as_promela)
+        {
+            return model.claims.pop().map(|claim| Translated { model, property: claim.property });
         }
+        as_promela.retain(Diagnostic::is_error);
         let mut as_actions = Vec::new();
-        let translated = Declarations(None).translate(sources, file, logic, model, &mut as_actions);
-        let has_actions = sources.text(file).contains(['{', '"', '\'']);
+        let translated = declared(None)(sources, formula, model, &mut as_actions);
+        let has_actions = sources.text(formula.file).contains(['{', '"', '\'']);
         let is_promela = translated.is_none() && !has_actions && !as_promela.is_empty();
         diagnostics.extend(if is_promela { as_promela } else { as_actions });
         translated
-    }
+    })
 }
 
 type Parse = fn(&mut Sources, FileId, &Reading) -> Result<(), Diagnostic>;
-type Translation = Option<(Model, Rc<dyn Symbols>)>;
+type Translation = Option<(Model, Symbols)>;
 type Translate = fn(&mut Sources, FileId, &Reading, &mut Vec<Diagnostic>) -> Translation;
 
 /// All that the library knows of a language.
@@ -202,7 +177,7 @@ pub const FRONT_ENDS: &[FrontEnd] = &[
         parse: |sources, file, _| pahub_mcrl2::parse(sources, file).map(drop),
         translate: Some(|sources, file, _, diagnostics| {
             let (model, symbols) = pahub_mcrl2_to_ir::translate_with_symbols(sources, file, diagnostics)?;
-            Some((model, Rc::new(Declarations(Some(symbols)))))
+            Some((model, declared(Some(symbols))))
         }),
         ..DEFAULTS
     },
@@ -215,7 +190,7 @@ pub const FRONT_ENDS: &[FrontEnd] = &[
         translate: Some(|sources, file, reading, diagnostics| {
             let options = reading.promela();
             let model = pahub_promela_to_ir::translate(sources, file, &options, diagnostics)?;
-            Some((model, Rc::new(PromelaSource { file, options })))
+            Some((model, of_promela(file, options)))
         }),
         ..DEFAULTS
     },
@@ -264,7 +239,7 @@ pub const FRONT_ENDS: &[FrontEnd] = &[
 
 /// Pairs a model with the symbols of its IR, for a language that has no others.
 fn plain(model: Option<Model>) -> Translation {
-    Some((model?, Rc::new(Declarations(None))))
+    Some((model?, declared(None)))
 }
 
 impl Reading {

@@ -1,21 +1,20 @@
 //! The library below pahub's commands: it loads a model, and answers a typed question with a typed answer.
 //!
-//! It parses no arguments, prints no result and knows no exit status. The crate `pahub` re-exports the items at the top
-//! of this crate as its interface for Rust programs, and its commands call the public modules. Those modules are
-//! internal to pahub: any release may change them.
+//! It parses no arguments, prints no result and knows no exit status. The crate `pahub` re-exports a part of it as
+//! its interface for Rust programs, and its commands call the rest, which any release may change.
 //!
 //! # Terms
 //!
 //! | Term | Meaning |
 //! |---|---|
-//! | [session](session::Session) | One piece of work, with its texts, its limits and the listener of its messages. A command is one session, and so is each call of a Rust program. |
-//! | [front end](languages::FrontEnd) | How one language is parsed and translated, and how formulas are read against its models. |
-//! | [input](input::Input) | A model as it was read: its IR with its symbols, an LTS, or a [`System`]; and the changes to its labels. |
+//! | [session](Session) | One piece of work, with its texts, its limits and the listener of its messages. A command is one session, and so is each call of a Rust program. |
+//! | front end | How one language is parsed and translated, and how formulas are read against its models. |
+//! | [input](Input) | A model as it was read: its IR with its symbols, an LTS, or a [`System`]; and the changes to its labels. |
 //! | subject | An input that has been compiled, and is ready to be searched. |
 //! | [question](Question), task | A *question* is what a user asks. A *task* is one of the searches that answer it. |
 //! | [answer](Answer) | A conclusion, with its evidence, the method that reached it, and the size of the search. |
 //! | [omission](Omission) | What the work had to leave out. An answer that has one is inconclusive. |
-//! | [failure](outcome::Failure) | Why there is no result at all. |
+//! | [failure](Failure) | Why there is no result at all. |
 //!
 //! # One question, from text to answer
 //!
@@ -32,7 +31,7 @@
 //!
 //! [`load`] has the front end of mCRL2 make an input of the text. [`checking::ask`] turns the question into one task,
 //! compiles the input, and has a search look for a deadlock. The trace that it finds is then told in the model's words.
-//! [`comparison`], [`generation`], [`translation`], [`simulation`] and [`script`] take an input in the same way.
+//! [`comparison`], [`Generation`], [`translation`], [`simulate`] and a script's [`Work`] take an input in the same way.
 
 #![deny(clippy::print_stdout, clippy::print_stderr, clippy::exit)]
 
@@ -41,23 +40,23 @@ pub mod checking;
 mod cluster;
 pub mod comparison;
 pub mod evidence;
-pub mod generation;
+mod generation;
 pub mod info;
-pub mod input;
-pub mod languages;
+mod input;
+mod languages;
 pub mod load;
 pub mod membership;
 mod narration;
-pub mod outcome;
+mod outcome;
 pub mod output;
 mod parts;
 mod patterns;
 mod question;
 mod relabel;
 mod replay;
-pub mod script;
-pub mod session;
-pub mod simulation;
+mod script;
+mod session;
+mod simulation;
 mod slips;
 mod subject;
 mod system;
@@ -67,9 +66,12 @@ mod view;
 pub use api::{Error, Model, Settings, Verdict, Warning, ask};
 pub use comparison::Difference;
 pub use evidence::{Actor, Evidence, Shape, State, Step};
-pub use generation::Count;
-pub use languages::Language;
-pub use outcome::{Omission, Size};
+pub use generation::{Count, Generation};
+pub use input::{Input, read_lts};
+pub use languages::{FRONT_ENDS, Formula, Language, Reading, logic_of};
+pub use membership::{Connection, Membership};
+pub use outcome::{Failure, Omission, Outcome, Size};
+pub use output::Destination;
 pub use pahub_base::Limit;
 pub use pahub_ir::label::Spelling;
 pub use pahub_logic::Logic;
@@ -77,5 +79,8 @@ pub use pahub_lts::{Equivalence, Mode, Preorder, Relation};
 pub use pahub_search::Summary;
 pub use question::{Answer, Conclusion, Method, Options, Question};
 pub use relabel::Relabel;
+pub use script::{Work, invalid_interface};
+pub use session::{Limits, Listener, Session, is_standard};
+pub use simulation::{Simulation, simulate};
 pub use system::System;
-pub use translation::{Style, Target};
+pub use translation::{Style, TARGETS, Target, Translation};

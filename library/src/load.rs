@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
-use std::rc::Rc;
 use std::sync::Arc;
 
 use pahub_compose::{Network, Operands, System};
@@ -108,7 +107,7 @@ fn network(session: &mut Session, file: FileId) -> Outcome<Input> {
 /// A file that a plan names.
 pub(crate) struct OperandFile {
     pub name: String,
-    pub symbols: Rc<dyn Symbols>,
+    pub symbols: Symbols,
 }
 
 /// Reads the files that a plan names.

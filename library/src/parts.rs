@@ -21,7 +21,7 @@ pub fn work<T>(
         Error::Invalid(diagnostic) => diagnostic.into(),
         // A search of the model itself meets the error again, and reports it with its trace.
         Error::Fault(model) => Subject::new(session, Input::of_ir(model), &Default::default())
-            .and_then(|subject| subject.into_lts(session))
+            .and_then(|subject| subject.store(session, None))
             .err()
             .unwrap_or_else(|| Failure::error("a model has a run-time error")),
     })

@@ -84,6 +84,12 @@ pub enum Conclusion {
     Inconclusive(Omission),
 }
 
+impl Conclusion {
+    pub(crate) fn of(holds: bool) -> Conclusion {
+        if holds { Conclusion::Holds } else { Conclusion::Violated }
+    }
+}
+
 /// How an answer was reached.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -114,17 +120,6 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub(crate) fn new(name: &str, conclusion: Conclusion) -> Answer {
-        Answer {
-            name: name.to_owned(),
-            conclusion,
-            evidence: None,
-            method: Method::Full,
-            size: None,
-            has_met_failed_assertion: false,
-        }
-    }
-
     pub fn holds(&self) -> bool {
         self.conclusion == Conclusion::Holds
     }

@@ -3,7 +3,7 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use pahub_compose::{Cache, Operands, System, Workshop, refused_labels};
+use pahub_compose::{Cache, System, refused_labels};
 use pahub_ir::Model;
 use pahub_logic::Logic;
 use pahub_lts::{Equivalence, Lts, Preorder, Relation};
@@ -13,16 +13,18 @@ use pahub_source::Diagnostic;
 
 use crate::checking::{self, Task};
 use crate::comparison::{self, has_channels};
-use crate::input::{Contents, Formula, Input};
-use crate::languages::logic_of;
+use crate::input::{Contents, Input};
+use crate::languages::Formula;
 use crate::outcome::{Failure, Omission, Outcome};
 use crate::output::{Destination, withdraw};
 use crate::question::Options;
+use crate::question::Question::{Deadlocks, File, Livelocks};
 use crate::session::Session;
 use crate::{evidence, load, parts};
 
 /// The work of one statement, with a record of what it has used.
-pub struct Work {
+pub struct Work<'s> {
+    session: &'s mut Session,
     cache: Option<Cache>,
     /// The size of the largest LTS that it has built.
     pub largest: pahub_compose::Size,
@@ -48,6 +50,7 @@ pub struct Reply {
 /// What is explored on the fly, and not first stored as an LTS.
 #[derive(Clone, Copy, PartialEq)]
 enum Laziness {
+    None,
     /// Models of the pi-calculus, whose LTSs would not tell which names are new.
     Agents,
     /// Any model, and a network of small parts.
@@ -67,38 +70,42 @@ enum Names {
 
 const LOST_NAMES: Failure = Failure::Inconclusive(Omission::PrivateNames, None);
 
-impl Work {
-    pub fn new(cache: Option<Cache>) -> Work {
-        Work { cache, largest: Default::default(), files: Vec::new() }
+impl<'s> Work<'s> {
+    pub fn new(session: &'s mut Session, cache: Option<Cache>) -> Work<'s> {
+        Work { session, cache, largest: Default::default(), files: Vec::new() }
     }
 
-    fn build<T>(
-        &mut self,
-        session: &Session,
-        build: impl FnOnce(&Workshop) -> Result<T, pahub_compose::Error>,
-    ) -> Outcome<T> {
-        parts::work(session, self.cache.clone(), |workshop| {
-            let built = build(workshop)?;
-            self.largest = self.largest.max(workshop.largest());
-            Ok(built)
-        })
-    }
-
-    fn read(&mut self, session: &mut Session, plan: &Plan) -> Outcome<(Operands, Vec<load::OperandFile>)> {
-        let (operands, files) = load::operands(session, plan)?;
+    /// Carries out a plan only as far as it is not to be left for a search on the fly.
+    fn operand(&mut self, plan: &Plan, laziness: Laziness) -> Outcome<(Input, Vec<Arc<Model>>)> {
+        let (operands, mut files) = load::operands(self.session, plan)?;
         self.files.extend(files.iter().map(|file| file.name.clone()));
-        Ok((operands, files))
+        let agents = operands.agents();
+        let is_lazy = laziness == Laziness::All;
+        let input = parts::work(self.session, self.cache.clone(), |workshop| {
+            let input = match workshop.system(plan, &operands)? {
+                System::Model(_, model, relabelling)
+                    if is_lazy || laziness == Laziness::Agents && has_channels(&model) =>
+                {
+                    let symbols = files.pop().expect("a model comes from a file").symbols;
+                    Input { symbols, relabelling, ..Input::of_ir(model) }
+                }
+                System::Network(network) if is_lazy && agents.is_empty() && network.suits_a_model() => {
+                    Input::of_ir(network.to_model("network"))
+                }
+                system => Input::of_lts(workshop.lts(system, None)?),
+            };
+            self.largest = self.largest.max(workshop.largest());
+            Ok(input)
+        })?;
+        Ok((input, agents))
     }
 
     /// Builds the LTS of a plan, and writes it.
-    pub fn write(
-        &mut self,
-        session: &mut Session,
-        plan: &Plan,
-        to: &Destination,
-    ) -> Outcome<Option<Refusals>> {
-        let (operands, _) = self.read(session, plan)?;
-        let lts = self.build(session, |workshop| workshop.lts(workshop.system(plan, &operands)?, None))?;
+    pub fn write(&mut self, plan: &Plan, to: &Destination) -> Outcome<Option<Refusals>> {
+        let Contents::Lts(lts) = self.operand(plan, Laziness::None)?.0.contents else {
+            unreachable!("it is not lazy")
+        };
+        let session = &*self.session;
         to.write(session, &lts)?;
         let name = to.name.display();
         session.log(&format!("wrote {name}: {}", pahub_compose::Size::of(&lts)));
@@ -108,38 +115,43 @@ impl Work {
     }
 
     /// The evidence also goes to the file, if there is any.
-    pub fn ask(
-        &mut self,
-        session: &mut Session,
-        question: &Question,
-        to: Option<&Destination>,
-    ) -> Outcome<Reply> {
+    pub fn ask(&mut self, question: &Question, to: Option<&Destination>) -> Outcome<Reply> {
         const SAME_NAMES: &str = "plans name relations as the commands do";
         let (plan, formula) = match question {
             Question::Equivalent(name, plans) => {
                 let relation = Relation::Equivalence(Equivalence::named(name).expect(SAME_NAMES));
-                return self.compare(session, plans, relation, to);
+                return self.compare(plans, relation, to);
             }
             Question::Included(name, plans) => {
                 let relation = Relation::Preorder(Preorder::named(name).expect(SAME_NAMES));
-                return self.compare(session, plans, relation, to);
+                return self.compare(plans, relation, to);
             }
             Question::Satisfies(plan, formula) => (plan, Some(formula)),
             Question::HasDeadlock(plan) | Question::HasLivelock(plan) => (plan, None),
         };
-        let (input, names) = self.operand(session, plan, Laziness::All)?;
-        let task = match (formula, question) {
-            (Some(formula), _) => formula_task(session, &input, formula)?,
-            (None, Question::HasLivelock(_)) => Task::of_livelocks(&input.declarations()),
-            (None, _) => Task::of_safety(true, false),
+        let (input, names) = self.examined(plan, Laziness::All)?;
+        let tasks = match (formula, question) {
+            (Some(pahub_plan::Formula::Inline(file)), _) => {
+                let formula = Formula { file: *file, logic: Logic::Mcl };
+                vec![Task::of_formula("", formula.translate(self.session, &input)?)]
+            }
+            (Some(pahub_plan::Formula::File(name)), _) => {
+                checking::parts(self.session, &input, File(Path::new(&name.text), Some(Logic::Mcl)))?
+            }
+            (None, Question::HasLivelock(_)) => checking::parts(self.session, &input, Livelocks)?,
+            (None, _) => checking::parts(self.session, &input, Deadlocks)?,
         };
-        if names == Names::Spelled && task.check().is_some_and(|check| check.carries_names()) {
+        if names == Names::Spelled && tasks[0].check().is_some_and(|check| check.carries_names()) {
             return Err(LOST_NAMES);
         }
         let options = Options { full_evidence: to.is_some(), ..Options::default() };
-        let answer = checking::settle_tasks(session, input, &[task], &options)?;
+        let answer = checking::decide(self.session, input, &tasks, &options)?;
         if let Some(to) = to {
-            save(session, to, answer.evidence.as_ref().map(|it| evidence::lts(it, to.format)).transpose()?)?;
+            save(
+                self.session,
+                to,
+                answer.evidence.as_ref().map(|it| evidence::lts(it, to.format)).transpose()?,
+            )?;
         }
         let shown = answer.evidence.as_ref().filter(|evidence| !evidence.steps.is_empty());
         // A script asks whether there is a deadlock or a livelock, where a check asks whether there is none.
@@ -147,24 +159,18 @@ impl Work {
         Ok(Reply { is_true, explanation: shown.map(ToString::to_string).unwrap_or_default() })
     }
 
-    fn compare(
-        &mut self,
-        session: &mut Session,
-        plans: &[Plan; 2],
-        relation: Relation,
-        to: Option<&Destination>,
-    ) -> Outcome<Reply> {
+    fn compare(&mut self, plans: &[Plan; 2], relation: Relation, to: Option<&Destination>) -> Outcome<Reply> {
         let laziness = if let Relation::Preorder(_) = relation { Laziness::All } else { Laziness::Agents };
-        let (left, left_names) = self.operand(session, &plans[0], laziness)?;
-        let (right, right_names) = self.operand(session, &plans[1], laziness)?;
+        let (left, left_names) = self.examined(&plans[0], laziness)?;
+        let (right, right_names) = self.examined(&plans[1], laziness)?;
         let names = [left_names, right_names];
         if names.contains(&Names::Spelled) && !names.contains(&Names::None) {
             return Err(LOST_NAMES);
         }
-        let difference = comparison::compare(session, [left, right], relation, &Options::default())?;
+        let difference = comparison::compare(self.session, [left, right], relation, &Options::default())?;
         if let Some(to) = to {
             let labels = difference.as_ref().and_then(|difference| difference.labels.clone());
-            save(session, to, labels.map(evidence::path_lts).transpose()?)?;
+            save(self.session, to, labels.map(evidence::path_lts).transpose()?)?;
         }
         let explanation = difference.as_ref().and_then(|difference| {
             let side = if difference.is_of_first { "left" } else { "right" };
@@ -173,23 +179,9 @@ impl Work {
         Ok(Reply { is_true: difference.is_none(), explanation: explanation.unwrap_or_default() })
     }
 
-    /// Carries out a plan only as far as a question needs it.
-    fn operand(&mut self, session: &mut Session, plan: &Plan, laziness: Laziness) -> Outcome<(Input, Names)> {
-        let (operands, mut files) = self.read(session, plan)?;
-        let agents = operands.agents();
-        let is_lazy = laziness == Laziness::All;
-        let input = self.build(session, |workshop| {
-            Ok(match workshop.system(plan, &operands)? {
-                System::Model(_, model, relabelling) if is_lazy || has_channels(&model) => {
-                    let symbols = files.pop().expect("a model comes from a file").symbols;
-                    Input { symbols, relabelling, ..Input::of_ir(model) }
-                }
-                System::Network(network) if is_lazy && agents.is_empty() && network.suits_a_model() => {
-                    Input::of_ir(network.to_model("network"))
-                }
-                system => Input::of_lts(workshop.lts(system, None)?),
-            })
-        })?;
+    /// An operand of a question, with what has become of its private names.
+    fn examined(&mut self, plan: &Plan, laziness: Laziness) -> Outcome<(Input, Names)> {
+        let (input, agents) = self.operand(plan, laziness)?;
         let mut names = if agents.is_empty() { Names::None } else { Names::Kept };
         if let Contents::Lts(lts) = &input.contents {
             if let Some(steps) = refused_steps(lts) {
@@ -203,17 +195,6 @@ impl Work {
         }
         Ok((input, names))
     }
-}
-
-fn formula_task(session: &mut Session, input: &Input, formula: &pahub_plan::Formula) -> Outcome<Task> {
-    let formula = match formula {
-        pahub_plan::Formula::File(name) => {
-            let path = Path::new(&name.text);
-            Formula { file: session.read(path)?, logic: logic_of(path).unwrap_or(Logic::Mcl) }
-        }
-        pahub_plan::Formula::Inline(file) => Formula { file: *file, logic: Logic::Mcl },
-    };
-    Ok(Task::of_formula("", formula.translate(session, input)?))
 }
 
 /// Without evidence, an earlier run's file is removed.

@@ -4,11 +4,12 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use pahub_base::Limit;
-use pahub_engine::{Fault, Network};
+use pahub_engine::{Fault, Network, Preserved};
 use pahub_ir::Model;
 use pahub_ir::label::Label;
 use pahub_lts::Lts;
-use pahub_search::{Event, Figures, Markings, Relabelled, Report, Threads};
+use pahub_search::Outcome::{Found, Incomplete};
+use pahub_search::{self as search, Event, Figures, Markings, Reduced, Relabelled, Report, Threads};
 use pahub_source::Diagnostic;
 
 use crate::evidence::{Evidence, Shape};
@@ -57,17 +58,13 @@ impl Subject {
         }
     }
 
-    /// Its IR, once a search has met a run-time error in it.
-    pub fn faulty_model(&self) -> &Model {
-        self.engine().expect("only an IR has run-time errors").inner.model()
-    }
-
-    /// All its reachable behaviour, stored. An LTS is copied only if something else still holds it.
-    pub fn into_lts(self, session: &Session) -> Outcome<Lts> {
+    /// Gives all its reachable behaviour, as far as that must be preserved, with the figures of the search.
+    /// A stored LTS is copied only if something else still holds it.
+    pub fn store(self, session: &Session, preserved: Option<Preserved>) -> Outcome<(Lts, Figures)> {
         match self {
-            Subject::Lts(lts) => Ok(Arc::unwrap_or_clone(lts)),
+            Subject::Lts(lts) => Ok((Arc::unwrap_or_clone(lts), Figures::default())),
             Subject::Space(ref space) => {
-                Ok(self.collect(session, &mut Threads::new(&**space, &session.budget))?.0)
+                self.collect(session, &mut Threads::new(&Reduced::new(&**space, preserved), &session.budget))
             }
         }
     }
@@ -91,13 +88,13 @@ impl Subject {
     }
 
     /// Puts what a search has found into the words of the user's model.
-    pub fn describe(&self, session: &Session, found: pahub_search::Evidence) -> Evidence {
+    pub fn describe(&self, session: &Session, found: search::Evidence) -> Evidence {
         let (shape, cycle_start) = match found.shape {
-            pahub_search::Shape::Trace | pahub_search::Shape::EndedRun => (Shape::Trace, None),
-            pahub_search::Shape::Lasso(start) => (Shape::Lasso, Some(start)),
-            pahub_search::Shape::Subgraph => (Shape::Subgraph, None),
+            search::Shape::Trace | search::Shape::EndedRun => (Shape::Trace, None),
+            search::Shape::Lasso(start) => (Shape::Lasso, Some(start)),
+            search::Shape::Subgraph => (Shape::Subgraph, None),
         };
-        let ends = found.shape == pahub_search::Shape::EndedRun;
+        let ends = found.shape == search::Shape::EndedRun;
         let steps = found.steps.into_iter().map(|step| bare_step(step.source.0, step.label, step.target.0));
         let mut evidence = Evidence { shape, steps: steps.collect(), cycle_start, ends, states: Vec::new() };
         if let Subject::Space(space) = self {
@@ -114,28 +111,19 @@ impl Subject {
     }
 
     /// Why a search has no result: it left something out, or it met a run-time error.
-    pub fn failure(&self, session: &Session, report: Report) -> Failure {
-        match report.outcome {
-            pahub_search::Outcome::Incomplete(omission) => {
-                self.inconclusive(session, omission, &report.figures)
-            }
-            pahub_search::Outcome::Found(Event::ModelFault(fault), trace) => {
-                self.fault(session, self.faulty_model(), &fault, Some(trace))
-            }
+    pub fn failure(&self, session: &Session, Report { outcome, figures }: Report) -> Failure {
+        match outcome {
+            Incomplete(omission) => self.inconclusive(session, omission, &figures),
+            Found(Event::ModelFault(fault), trace) => self.fault(session, None, &fault, Some(trace)),
             _ => unreachable!("a search that has ended well is no failure"),
         }
     }
 
-    pub fn inconclusive(
-        &self,
-        session: &Session,
-        omission: pahub_search::Omission,
-        figures: &Figures,
-    ) -> Failure {
+    pub fn inconclusive(&self, session: &Session, omission: search::Omission, figures: &Figures) -> Failure {
         let omission = match omission {
-            pahub_search::Omission::Limit(limit) => Omission::Limit(limit),
-            pahub_search::Omission::Labels => Omission::Limit(Limit::Labels),
-            pahub_search::Omission::Lossy { coverage, table_bytes, is_full } => {
+            search::Omission::Limit(limit) => Omission::Limit(limit),
+            search::Omission::Labels => Omission::Limit(Limit::Labels),
+            search::Omission::Lossy { coverage, table_bytes, is_full } => {
                 Omission::MissedStates { coverage, table_bytes, ran_out_of_memory: is_full }
             }
         };
@@ -146,21 +134,24 @@ impl Subject {
         Failure::Inconclusive(omission, Some(figures.counts))
     }
 
-    /// Reports a run-time error with the trace that leads to it. `model` has the tables of the code that failed.
+    /// Reports a run-time error with the trace that leads to it. If the code that failed is a property's, `tables` is
+    /// the model with that property's declarations.
     pub fn fault(
         &self,
         session: &Session,
-        model: &Model,
+        tables: Option<&Model>,
         fault: &Fault,
-        trace: Option<pahub_search::Evidence>,
+        trace: Option<search::Evidence>,
     ) -> Failure {
-        session.report(&run_time_error(session, model, fault));
-        match trace.filter(|_| !session.is_helper()).map(|trace| self.describe(session, trace)) {
-            Some(trace) if trace.steps.is_empty() => {
-                session.listener.detail("it happens in the initial state\n")
-            }
-            Some(trace) => session.listener.detail(&format!("it happens after this {trace}")),
-            None => {}
+        let model = tables.or(self.engine().map(|engine| engine.inner.model()));
+        session.report(&run_time_error(session, model.expect("only an IR has run-time errors"), fault));
+        if let Some(trace) = trace.map(|trace| self.describe(session, trace)) {
+            let place = if trace.steps.is_empty() {
+                "in the initial state\n".to_owned()
+            } else {
+                format!("after this {trace}")
+            };
+            session.listener.detail(&format!("it happens {place}"));
         }
         Failure::Reported
     }

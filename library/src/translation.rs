@@ -16,12 +16,13 @@ use pahub_source::Diagnostic;
 
 use crate::checking::{self, Task};
 use crate::comparison::{self, Difference};
-use crate::input::{Formula, Input};
-use crate::languages::{Language, Reading, logic_of};
+use crate::generation::Generation;
+use crate::input::Input;
+use crate::languages::{Formula, Language, Reading, logic_of};
 use crate::outcome::{Failure, Outcome};
 use crate::question::Options;
 use crate::session::Session;
-use crate::{generation, load, output};
+use crate::{load, output};
 
 /// A language that pahub writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -178,9 +179,7 @@ impl Translation {
             Target::Ir | Target::Linear => Language::Ir,
             Target::Lnt => Language::Lnt,
             Target::Mcrl2 => Language::Mcrl2,
-            _ => {
-                return Err(Failure::error("only a translation to ir, linear, lnt or mcrl2 can be read back"));
-            }
+            Target::Svl => return Err(Failure::error("a script cannot be read back as a model")),
         };
         let file = session.sources.add("the translation", &self.text);
         // The warnings about a generated text would not help its user.
@@ -190,8 +189,8 @@ impl Translation {
         session.is_quiet = was_quiet;
         session.is_inexact = was_inexact;
         let target = target?;
-        let source = generation::lts(session, self.source.clone())?;
-        let mut target = generation::lts(session, target)?;
+        let source = Generation::new(session, None).lts(self.source.clone())?;
+        let mut target = Generation::new(session, None).lts(target)?;
         self.map.iter().for_each(|map| respell(&mut target, &source, map));
         let strong = Relation::Equivalence(Equivalence::Strong);
         comparison::compare(session, [source, target].map(Input::of_lts), strong, &Options::default())
@@ -234,14 +233,13 @@ impl Translation {
 
 /// A translation shows a private name of the pi-calculus as its spelling, which a later name may have too. A property
 /// that follows names travels only if that does not change its verdict. Such a model has finitely many states.
-fn require_plain_names(session: &mut Session, source: &Input, translated: Translated) -> Outcome {
+fn require_plain_names(session: &Session, source: &Input, translated: Translated) -> Outcome {
     let tasks = [Task::of_formula("", translated)];
     if !tasks[0].check().is_some_and(|check| check.follows_names_of(&source.declarations())) {
         return Ok(());
     }
-    let spelled = Input::of_lts(generation::lts(session, source.clone())?);
-    let mut holds =
-        |input| checking::settle_tasks(session, input, &tasks, &Options::default()).map(|it| it.holds());
+    let spelled = Input::of_lts(Generation::new(session, None).lts(source.clone())?);
+    let holds = |input| checking::decide(session, input, &tasks, &Options::default()).map(|it| it.holds());
     if holds(source.clone())? == holds(spelled)? {
         return Ok(());
     }

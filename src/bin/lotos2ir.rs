@@ -1,5 +1,2 @@
 mod launcher;
-
-fn main() -> std::process::ExitCode {
-    launcher::run(env!("CARGO_BIN_NAME"))
-}
+use launcher::main;

@@ -5,15 +5,9 @@ use std::time::Duration;
 
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use pahub_library::input::Input;
-use pahub_library::languages::{self, FRONT_ENDS};
-use pahub_library::outcome::Outcome;
-use pahub_library::output::Destination;
-use pahub_library::session::Session;
-use pahub_library::{Count, Equivalence, Language, Logic, Mode, Spelling, load};
-use pahub_lts::{Format, WriteOptions};
-
-use crate::console::{Console, Ending, Status};
+use pahub_library::{
+    Equivalence, FRONT_ENDS, Input, Language, Logic, Mode, Outcome, Session, Spelling, load,
+};
 
 #[derive(Args)]
 #[command(next_help_heading = "Limits")]
@@ -56,8 +50,8 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 #[command(next_help_heading = "Reading the model")]
 pub struct Reading {
     /// The language, if the extension does not tell it
-    #[arg(long, value_name = "LANGUAGE", value_parser = language())]
-    pub from: Option<Language>,
+    #[arg(long = "from", value_name = "LANGUAGE", value_parser = language())]
+    pub language: Option<Language>,
     /// The process to start with; for LNT and LOTOS, an instantiation such as 'P [G] (1)'; for PNML, one of several nets
     #[arg(long, value_name = "NAME")]
     pub root: Option<String>,
@@ -85,20 +79,18 @@ pub struct Preprocessor {
 }
 
 impl Reading {
-    pub fn options(&self) -> languages::Reading {
-        let Reading { from, root, extrusion, old_precedence, internal, preprocessor } = self.clone();
+    pub fn options(&self) -> pahub_library::Reading {
+        let Reading { language, root, extrusion, old_precedence, internal, preprocessor } = self.clone();
         let Preprocessor { definitions, folders } = preprocessor;
-        let for_people = false;
-        languages::Reading {
-            language: from,
+        let plain = pahub_library::Reading {
+            language,
             root,
             extrusion,
             old_precedence,
             internal,
-            definitions,
-            folders,
-            for_people,
-        }
+            ..Default::default()
+        };
+        pahub_library::Reading { definitions, folders, ..plain }
     }
 }
 
@@ -127,15 +119,9 @@ pub struct Relabel {
 
 impl Relabel {
     pub fn changes(&self) -> pahub_library::Relabel {
-        let Relabel { cut, hide, hide_all_but, rename, mode, labels } = self.clone();
-        pahub_library::Relabel {
-            cut,
-            hide,
-            hide_all_but,
-            rename,
-            mode: mode.unwrap_or_default(),
-            spelling: labels,
-        }
+        let Relabel { cut, hide, hide_all_but, rename, mode, labels: spelling } = self.clone();
+        let mode = mode.unwrap_or_default();
+        pahub_library::Relabel { cut, hide, hide_all_but, rename, mode, spelling }
     }
 }
 
@@ -155,42 +141,6 @@ impl ModelInput {
         let mut input = load::read(session, &self.model, &self.reading.options())?;
         input.relabelling = relabelling;
         Ok(input)
-    }
-}
-
-#[derive(Args, Default)]
-#[command(next_help_heading = "Writing the LTS")]
-pub struct LtsOutput {
-    /// Write the LTS, in the format that the extension names; `-` is standard output
-    #[arg(long, short, value_name = "FILE")]
-    pub output: Option<PathBuf>,
-    /// The format, if the extension does not tell it
-    #[arg(long, requires = "output", value_parser = named(["aut", "plts", "dot", "seq"], Format::named))]
-    pub format: Option<Format>,
-    /// How to write the internal action, such as i or tau [default: as the model's language does]
-    #[arg(long, value_name = "LABEL")]
-    pub write_internal: Option<String>,
-}
-
-impl LtsOutput {
-    /// Tries the file, and prints the size of the LTS that the work has made unless standard output carries the LTS itself.
-    pub fn deliver(
-        &self,
-        session: &mut Session,
-        console: &Console,
-        work: impl FnOnce(&mut Session, Option<&Destination>) -> Outcome<Count>,
-    ) -> Ending {
-        let options = WriteOptions { internal: self.write_internal.clone() };
-        let planned =
-            self.output.as_deref().map(|name| Destination::plan(session, name, self.format)).transpose()?;
-        let destination = planned.map(|planned| Destination { options, ..planned });
-        let count = work(session, destination.as_ref())?;
-        if session.is_helper() || destination.is_some_and(|destination| destination.file().is_none()) {
-            return Ok(Status::Success);
-        }
-        let bound = if count.lacks_labels { "at least " } else { "" };
-        let text = format!("{} states, {bound}{} transitions\n", count.size.states, count.size.transitions);
-        console.answer(Status::Success, &text, &count)
     }
 }
 

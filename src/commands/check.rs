@@ -2,11 +2,10 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use clap::Args;
-use pahub_library::input::Input;
-use pahub_library::outcome::{Failure, Outcome};
-use pahub_library::session::Session;
-use pahub_library::{Answer, Evidence, Logic, Omission, Options, Question, Summary};
-use pahub_library::{checking, evidence, output};
+use pahub_library::{
+    Answer, Evidence, Failure, Input, Logic, Omission, Options, Outcome, Question, Session, Summary,
+    checking, evidence, output,
+};
 use serde::Serialize;
 
 use super::arguments::{ModelInput, logic};

@@ -2,11 +2,10 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use clap::Args;
-use pahub_library::input::Input;
-use pahub_library::outcome::Outcome;
-use pahub_library::session::Session;
-use pahub_library::{Difference, Equivalence, Language, Mode, Options, Preorder, Relation};
-use pahub_library::{comparison, load, output};
+use pahub_library::{
+    Difference, Equivalence, Input, Language, Mode, Options, Outcome, Preorder, Relation, Session,
+    comparison, load, output,
+};
 use pahub_view::Section;
 use serde::Serialize;
 
@@ -16,8 +15,8 @@ use crate::console::{Console, Ending, Status};
 
 /// Declares the flags that change the labels of one side.
 macro_rules! one_side {
-    ($name:ident, $heading:literal, $cut:ident, $hide:ident, $hide_all_but:ident, $rename:ident) => {
-        #[derive(Args)]
+    ($name:ident under $heading:literal: $cut:ident, $hide:ident, $hide_all_but:ident, $rename:ident) => {
+        #[derive(Args, Clone)]
         #[command(next_help_heading = $heading)]
         struct $name {
             #[arg(long, value_name = "PATTERN")]
@@ -32,35 +31,18 @@ macro_rules! one_side {
 
         impl $name {
             fn changes(&self, mode: Mode) -> pahub_library::Relabel {
-                pahub_library::Relabel {
-                    cut: self.$cut.clone(),
-                    hide: self.$hide.clone(),
-                    hide_all_but: self.$hide_all_but.clone(),
-                    rename: self.$rename.clone(),
-                    mode,
-                    spelling: None,
-                }
+                let $name { $cut: cut, $hide: hide, $hide_all_but: hide_all_but, $rename: rename } =
+                    self.clone();
+                pahub_library::Relabel { cut, hide, hide_all_but, rename, mode, spelling: None }
             }
         }
     };
 }
 
-one_side!(
-    LeftLabels,
-    "Changing the labels of LEFT alone, first",
-    left_cut,
-    left_hide,
-    left_hide_all_but,
-    left_rename
-);
-one_side!(
-    RightLabels,
-    "Changing the labels of RIGHT alone, first",
-    right_cut,
-    right_hide,
-    right_hide_all_but,
-    right_rename
-);
+one_side!(LeftLabels under "Changing the labels of LEFT alone, first":
+    left_cut, left_hide, left_hide_all_but, left_rename);
+one_side!(RightLabels under "Changing the labels of RIGHT alone, first":
+    right_cut, right_hide, right_hide_all_but, right_rename);
 
 #[derive(Args)]
 pub struct Arguments {

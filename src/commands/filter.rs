@@ -4,13 +4,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use clap::{Args, CommandFactory, FromArgMatches, Parser};
-use pahub_library::outcome::Failure;
-use pahub_library::session::Session;
-use pahub_library::{Language, Target};
+use pahub_library::{Failure, Language, Session, Target};
 use pahub_source::Diagnostic;
 
-use super::arguments::{LtsOutput, ModelInput, Reading};
-use super::{explore, translate};
+use super::arguments::{ModelInput, Reading};
+use super::generate::{Common, LtsOutput};
+use super::translate;
 use crate::console::{Console, Ending, Status};
 
 /// Each filter's input, and its target or else `.aut`.
@@ -65,23 +64,13 @@ pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> E
     session.is_inexact |= inexact;
     let dialect =
         Language::of_path(&model).filter(|&named| (language, named) == (Language::Pic, Language::Mwb));
-    reading.from = reading.from.or(dialect).or(Some(language));
-    match target {
-        Some(to) => translate::run(session, console, &translate::Arguments::new(model, to, output, reading)),
-        None => {
-            let output = LtsOutput {
-                output: Some(output),
-                format: Some(pahub_lts::Format::Aut),
-                ..LtsOutput::default()
-            };
-            let input = ModelInput { model, reading, relabel: Default::default() };
-            explore::run(
-                session,
-                console,
-                &explore::Arguments { exact: false, input, output, machines: Default::default() },
-            )
-        }
+    reading.language = reading.language.or(dialect).or(Some(language));
+    if let Some(to) = target {
+        return translate::run(session, console, &translate::Arguments::new(model, to, output, reading));
     }
+    let lts = LtsOutput { output: Some(output), format: Some(pahub_lts::Format::Aut), write_internal: None };
+    let input = ModelInput { model, reading, relabel: Default::default() };
+    Common { input, lts, machines: Default::default() }.run(session, console, None, Default::default())
 }
 
 /// The original takes long flags with one dash, which clap does not.

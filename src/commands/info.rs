@@ -1,9 +1,8 @@
 use std::fmt::Write;
 
 use clap::Args;
-use pahub_library::Options;
-use pahub_library::info::{self, NetInfo, Tokens};
-use pahub_library::session::Session;
+use pahub_library::info::{NetInfo, Tokens};
+use pahub_library::{Options, Session, info};
 
 use super::arguments::ModelInput;
 use crate::console::{Console, Ending, Status};
@@ -22,7 +21,8 @@ pub struct Arguments {
 
 pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> Ending {
     let input = arguments.input.read(session)?;
-    let info = info::of(session, input, &Options { exact: arguments.exact, ..Options::default() })?;
+    let whole = info::of(session, input, &Options { exact: arguments.exact, ..Options::default() })?;
+    let info = &whole.lts;
     let determinism = match info.nondeterministic_states {
         0 => "yes".to_owned(),
         count => format!("no, in {count} states"),
@@ -43,11 +43,11 @@ pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> E
     ] {
         _ = writeln!(text, "{:18}{value}", format!("{name}:"));
     }
-    match &info.net {
+    match &whole.net {
         Some(net) => text += &net_text(net, info.states),
         None => info.labels.iter().for_each(|it| _ = writeln!(text, "{:>12}  {}", it.count, it.label)),
     }
-    console.answer(Status::Success, &text, &info)
+    console.answer(Status::Success, &text, &whole)
 }
 
 /// Writes tokens as CPN Tools does.

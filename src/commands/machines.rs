@@ -8,9 +8,7 @@ use std::process::{Child, Command, Stdio};
 
 use clap::Args;
 use pahub_distributed::{Secret, hosts_of_slurm, hosts_of_text, on_loopback};
-use pahub_library::membership::{Connection, Membership};
-use pahub_library::outcome::{Failure, Outcome};
-use pahub_library::session::{Session, is_standard};
+use pahub_library::{Connection, Failure, Membership, Outcome, Session, is_standard};
 
 use super::secret;
 use crate::leftovers;

@@ -4,9 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Command};
 use clap_complete::Shell;
-use pahub_library::outcome::Failure;
 use pahub_library::output::{plan_unnamed, write_text};
-use pahub_library::session::Session;
+use pahub_library::{Failure, Session};
 
 use crate::console::{Console, Ending, Status};
 

@@ -4,14 +4,13 @@ mod arguments;
 mod check;
 mod compare;
 mod crosscheck;
-mod explore;
 mod filter;
+mod generate;
 mod info;
 mod machines;
 mod manuals;
 mod parse;
 mod pictures;
-mod reduce;
 mod regress;
 mod run;
 mod secret;
@@ -23,7 +22,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::{CommandFactory, Parser, Subcommand};
-use pahub_library::session::{Limits, Session};
+use pahub_library::{Limits, Session};
 
 use crate::console::{Console, Ending, Status};
 use crate::{leftovers, signals};
@@ -70,13 +69,13 @@ enum Command {
     Translate(translate::Arguments),
     /// Count the states and transitions of a model, or write its LTS
     #[command(after_help = "Example: pahub explore model.lnt -o model.aut")]
-    Explore(explore::Arguments),
+    Explore(generate::Explore),
     /// Check properties of a model; by default its own claims and accept labels, its assertions and freedom from deadlock
     #[command(after_help = "Example: pahub check model.pic property.mcl")]
     Check(Box<check::Arguments>),
     /// Minimise a model modulo an equivalence
     #[command(after_help = "Example: pahub reduce model.mcrl2 -e branching -o small.aut")]
-    Reduce(reduce::Arguments),
+    Reduce(generate::Reduce),
     /// Compare two models by an equivalence or a preorder
     #[command(after_help = "Example: pahub compare protocol.lnt service.aut -e branching --hide 'SEND.*'")]
     Compare(Box<compare::Arguments>),
@@ -139,9 +138,9 @@ fn run(session: &mut Session, console: &Console, command: Command) -> Ending {
     match command {
         Command::Parse(arguments) => parse::run(session, console, &arguments),
         Command::Translate(arguments) => translate::run(session, console, &arguments),
-        Command::Explore(arguments) => explore::run(session, console, &arguments),
+        Command::Explore(arguments) => generate::explore(session, console, &arguments),
         Command::Check(arguments) => check::run(session, console, &arguments),
-        Command::Reduce(arguments) => reduce::run(session, console, &arguments),
+        Command::Reduce(arguments) => generate::reduce(session, console, &arguments),
         Command::Compare(arguments) => compare::run(session, console, &arguments),
         Command::Crosscheck(arguments) => crosscheck::run(session, console, &arguments),
         Command::Run(arguments) => run::run(session, console, &arguments),

@@ -1,8 +1,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use pahub_library::session::Session;
-use pahub_library::{Language, Logic, load};
+use pahub_library::{Language, Logic, Session, load};
 use serde::Serialize;
 
 use super::arguments::{Preprocessor, Reading, language, logic};
@@ -28,8 +27,11 @@ struct Parsed {
 }
 
 pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> Ending {
-    let reading =
-        Reading { from: arguments.from, preprocessor: arguments.preprocessor.clone(), ..Reading::default() };
+    let reading = Reading {
+        language: arguments.from,
+        preprocessor: arguments.preprocessor.clone(),
+        ..Reading::default()
+    };
     load::parse(session, &arguments.file, &reading.options(), arguments.logic)?;
     console.answer(Status::Success, "", &Parsed { parses: true })
 }

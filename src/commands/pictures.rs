@@ -3,10 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use pahub_library::outcome::Outcome;
 use pahub_library::output::{withdraw, write_text};
-use pahub_library::session::Session;
-use pahub_library::{Answer, Evidence, Shape, evidence};
+use pahub_library::{Answer, Evidence, Outcome, Session, Shape, evidence};
 use pahub_lts::Format;
 use pahub_source::Diagnostic;
 use pahub_view::{Chart, Event, Page, Section};

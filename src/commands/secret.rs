@@ -5,9 +5,7 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use pahub_distributed::Secret;
-use pahub_library::membership;
-use pahub_library::outcome::{Failure, Outcome};
-use pahub_library::session::Session;
+use pahub_library::{Failure, Outcome, Session, membership};
 use pahub_source::Diagnostic;
 
 fn default_path() -> Option<PathBuf> {

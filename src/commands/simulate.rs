@@ -3,10 +3,7 @@ use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
 use clap::Args;
-use pahub_library::evidence;
-use pahub_library::outcome::{Failure, Outcome};
-use pahub_library::session::{Session, is_standard};
-use pahub_library::simulation::{Simulation, simulate};
+use pahub_library::{Failure, Outcome, Session, Simulation, evidence, is_standard, simulate};
 use rustyline::error::ReadlineError;
 
 use super::arguments::ModelInput;

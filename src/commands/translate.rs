@@ -2,11 +2,10 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use clap::builder::TypedValueParser;
-use pahub_library::outcome::Failure;
 use pahub_library::output::{is_standard_output, plan, write_text, write_unnamed_module};
-use pahub_library::session::Session;
-use pahub_library::translation::{self, TARGETS, Translation};
-use pahub_library::{Equivalence, Relation, Style, Target, load};
+use pahub_library::{
+    Equivalence, Failure, Relation, Session, Style, TARGETS, Target, Translation, load, translation,
+};
 
 use super::arguments::{Reading, equivalence, named, possible_value};
 use super::compare::Comparison;

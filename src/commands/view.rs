@@ -2,9 +2,7 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use pahub_library::output::{is_standard_output, plan, plan_unnamed, write_text};
-use pahub_library::session::{Session, is_standard};
-use pahub_library::simulation::simulate;
-use pahub_library::{Equivalence, Options, generation};
+use pahub_library::{Equivalence, Generation, Options, Session, is_standard, simulate};
 use pahub_view::{MOST_DRAWN, Page, Section, graph_svg, overview_svg};
 use serde::Serialize;
 
@@ -52,14 +50,10 @@ pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> E
         section.heading = path.display().to_string();
         section.chart = Some(pictures::chart(&trace));
     } else {
-        let lts = match arguments.equivalence {
-            None => generation::lts(session, input)?,
-            Some(equivalence) => {
-                section.remarks.push(format!("Minimised modulo {} equivalence.", equivalence.name()));
-                let options = Options { all_interleavings: true, ..Options::default() };
-                generation::quotient(session, input, equivalence, &options)?
-            }
-        };
+        let equivalence = arguments.equivalence;
+        section.remarks.extend(equivalence.map(|it| format!("Minimised modulo {} equivalence.", it.name())));
+        let options = Options { all_interleavings: true, ..Options::default() };
+        let lts = Generation { session, equivalence, options }.lts(input)?;
         section.heading = format!("{} states, {} transitions", lts.state_count(), lts.transition_count());
         section.lts = Some(lts);
     }

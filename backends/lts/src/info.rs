@@ -1,28 +1,48 @@
 //! Facts about the shape of an LTS.
 
-use pahub_ir::label::Label;
+use serde::Serialize;
 
 use crate::structure::NONE;
 use crate::{INTERNAL, Lts, Transition};
 
-#[derive(Clone, Debug, PartialEq)]
+/// The counts that describe an LTS.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
 pub struct Info {
     pub states: usize,
     pub transitions: usize,
     pub unreachable_states: usize,
     pub internal_transitions: usize,
-    /// The labels in use, the internal one first, each with its number of transitions.
-    pub labels: Vec<(Label, usize)>,
-    /// Reachable states without a transition.
+    /// The reachable states without a transition.
     pub deadlocks: usize,
-    /// Reachable states on a cycle of internal transitions.
+    /// The reachable states on a cycle of internal transitions.
     pub livelocks: usize,
-    /// Reachable states with two transitions of the same label.
+    pub deterministic: bool,
+    /// The reachable states with two transitions of the same label.
     pub nondeterministic_states: usize,
-    pub min_degree: usize,
-    pub max_degree: usize,
+    pub degree: Degree,
     /// The distance of the farthest reachable state.
     pub depth: u32,
+    /// The labels in use, with the internal one first.
+    pub labels: Vec<LabelCount>,
+}
+
+/// The numbers of transitions that states have.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Degree {
+    pub min: usize,
+    pub mean: f64,
+    pub max: usize,
+}
+
+/// A label, and the number of transitions that have it.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct LabelCount {
+    pub label: String,
+    pub internal: bool,
+    pub count: usize,
 }
 
 impl Lts {
@@ -63,19 +83,23 @@ impl Info {
         };
         let count = |test: &dyn Fn(u32) -> bool| reachable.iter().filter(|&&state| test(state)).count();
         let degrees = || lts.states().map(|state| lts.outgoing(state).len());
+        let nondeterministic_states =
+            count(&|state| lts.outgoing(state).windows(2).any(|two| two[0].label == two[1].label));
+        let mean = lts.transition_count() as f64 / lts.state_count() as f64;
+        let used = lts.labels.iter().zip(&counts).filter(|&(_, &count)| count > 0);
+        let labels =
+            used.map(|(it, &count)| LabelCount { label: it.to_string(), internal: it.is_internal(), count });
         Info {
             states: lts.state_count(),
             transitions: lts.transition_count(),
             unreachable_states: lts.state_count() - reachable.len(),
             internal_transitions: counts[INTERNAL as usize],
-            labels: lts.labels.iter().cloned().zip(counts).filter(|&(_, count)| count > 0).collect(),
+            labels: labels.collect(),
             deadlocks: count(&|state| lts.outgoing(state).is_empty()),
             livelocks: count(&on_cycle),
-            nondeterministic_states: count(&|state| {
-                lts.outgoing(state).windows(2).any(|two| two[0].label == two[1].label)
-            }),
-            min_degree: degrees().min().unwrap_or(0),
-            max_degree: degrees().max().unwrap_or(0),
+            deterministic: nondeterministic_states == 0,
+            nondeterministic_states,
+            degree: Degree { min: degrees().min().unwrap_or(0), mean, max: degrees().max().unwrap_or(0) },
             depth: reachable.last().map_or(0, |&state| distance[state as usize]),
         }
     }

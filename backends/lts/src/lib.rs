@@ -43,7 +43,7 @@ pub use format::{
     remove_unfinished, scan, try_remove_unfinished, try_writing, write_index, write_whole,
 };
 pub use graph::{Batch, Graph, Movers, Naming, PrivateName, has_met_names};
-pub use info::Info;
+pub use info::{Degree, Info, LabelCount};
 pub use liveness::Liveness;
 pub use lts::{Edge, INTERNAL, Lts, Transition};
 pub use pattern::{Pattern, PatternError};

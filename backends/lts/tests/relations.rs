@@ -165,5 +165,5 @@ fn a_limit_gives_no_answer() {
 fn info_counts_what_is_reachable() {
     let info = Info::of(&system(5, vec![(0, 1, 1), (0, 1, 3), (1, 0, 2), (2, 0, 1)]));
     assert_eq!((info.unreachable_states, info.deadlocks, info.livelocks), (1, 1, 2));
-    assert_eq!((info.nondeterministic_states, info.max_degree, info.depth), (1, 2, 2));
+    assert_eq!((info.nondeterministic_states, info.degree.max, info.depth), (1, 2, 2));
 }

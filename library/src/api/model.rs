@@ -10,7 +10,7 @@ use pahub_lts::{Equivalence, Lts, Relation};
 use super::error::Error;
 use super::settings::Settings;
 use crate::comparison::{self, Difference};
-use crate::generation::{self, Count};
+use crate::generation::{Count, Generation};
 use crate::info::{self, Info};
 use crate::input::{Contents, Input, read_lts};
 use crate::languages::{Language, Reading};
@@ -31,14 +31,10 @@ pub struct Model {
     pub(super) settings: Settings,
 }
 
+/// A text is read again for each call, since a formula or a target may change what its translation must keep.
 #[derive(Clone)]
 enum Origin {
-    /// A text is read again for each call, since a formula or a target may change what its translation must keep.
-    Text {
-        name: String,
-        text: Arc<str>,
-        language: Language,
-    },
+    Text { name: String, text: Arc<str>, language: Language },
     Ready(Contents),
 }
 
@@ -157,21 +153,15 @@ impl Model {
         })
     }
 
-    /// Like [`Self::work`], for work that a cluster can share.
-    fn shared_work<T: Send>(
-        &self,
-        task: impl FnOnce(&mut Session, Input) -> Outcome<T> + Send,
-    ) -> Result<T, Error> {
-        self.work(|session, input| self.settings.join(session).and_then(|()| task(session, input)))
-    }
-
     /// Gives an answer for each part of each question, as one run of `pahub check` does.
     ///
     /// A search for deadlocks and failed assertions stops at the first of either, and then answers only that part.
     pub fn ask_all(&self, questions: &[Question], options: &Options) -> Result<Vec<Answer>, Error> {
-        let mut answers = Vec::new();
-        self.shared_work(|session, input| checking::ask(session, input, questions, options, &mut answers))?;
-        Ok(answers)
+        self.work(|session, input| {
+            self.settings.join(session)?;
+            let mut answers = Vec::new();
+            checking::ask(session, input, questions, options, &mut answers).map(|()| answers)
+        })
     }
 
     /// Gives what tells two models apart, or nothing if the relation holds. Under a preorder, the other model must
@@ -189,30 +179,26 @@ impl Model {
         })
     }
 
-    /// Counts the LTS, as `pahub explore` does. If there is a file, the LTS is written in the format that its extension names.
-    pub fn generate(&self, file: Option<&Path>, options: &Options) -> Result<Count, Error> {
-        self.shared_work(|session, input| {
-            let to = file.map(|file| Destination::plan(session, file, None)).transpose()?;
-            generation::explore(session, input, options, to.as_ref())
-        })
-    }
-
-    /// Like [`generate`](Model::generate), for the quotient modulo an equivalence, as `pahub reduce` does.
-    pub fn generate_quotient(
+    /// Counts the LTS as `pahub explore` does, or its quotient modulo an equivalence as `pahub reduce` does. If there is a
+    /// file, that is also written in the format that its extension names.
+    pub fn generate(
         &self,
-        equivalence: Equivalence,
+        modulo: Option<Equivalence>,
         file: Option<&Path>,
         options: &Options,
     ) -> Result<Count, Error> {
-        self.shared_work(|session, input| {
+        self.work(|session, input| {
+            self.settings.join(session)?;
             let to = file.map(|file| Destination::plan(session, file, None)).transpose()?;
-            generation::reduce(session, input, equivalence, options, to.as_ref())
+            Generation { session, equivalence: modulo, options: *options }.count(input, to.as_ref())
         })
     }
 
     /// The quotient modulo an equivalence, as a model in this program's memory.
     pub fn quotient(&self, equivalence: Equivalence, options: &Options) -> Result<Model, Error> {
-        let lts = self.work(|session, input| generation::quotient(session, input, equivalence, options))?;
+        let equivalence = Some(equivalence);
+        let lts =
+            self.work(|session, input| Generation { session, equivalence, options: *options }.lts(input))?;
         Ok(Model::of_lts(lts, &self.settings))
     }
 

@@ -88,7 +88,7 @@ impl Model {
 
     /// Counts the reachable states and their transitions. It gives the right counts or none.
     pub fn explore(&self) -> Result<Size, Error> {
-        match self.generate(None, &Options::default())? {
+        match self.generate(None, None, &Options::default())? {
             Count { size, lacks_labels: false } => Ok(size),
             Count { size, .. } => Err(Error::inconclusive(Omission::Limit(Limit::Labels), Some(size))),
         }
@@ -96,7 +96,7 @@ impl Model {
 
     /// Writes the LTS, in the format that the extension names: `.aut`, `.plts`, `.dot` or `.seq`.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<(), Error> {
-        self.generate(Some(path.as_ref()), &Options::default()).map(drop)
+        self.generate(None, Some(path.as_ref()), &Options::default()).map(drop)
     }
 
     /// The quotient modulo an equivalence that `-e` knows, such as `strong` or `branching`.

@@ -1,6 +1,8 @@
 //! One task, from its search to its answers.
 
+use pahub_base::Budget;
 use pahub_check::{Fairness, Verdict, Witness};
+use pahub_search::Outcome::{Exhausted, Found, Incomplete};
 use pahub_search::{Driver, Event, Evidence, Figures, Local, Report, Shape, Space, Strategy, Trouble};
 use pahub_source::Diagnostic;
 
@@ -26,16 +28,14 @@ pub struct Finding {
 }
 
 impl From<pahub_check::Answer> for Finding {
-    fn from(
-        pahub_check::Answer { verdict, evidence, figures, has_seen_all, .. }: pahub_check::Answer,
-    ) -> Finding {
+    fn from(answer: pahub_check::Answer) -> Finding {
+        let pahub_check::Answer { verdict, evidence, figures, has_seen_all, .. } = answer;
         Finding { verdict, evidence, figures, has_seen_all, part: None }
     }
 }
 
 impl From<Report> for Finding {
     fn from(Report { outcome, figures }: Report) -> Finding {
-        use pahub_search::Outcome::{Exhausted, Found, Incomplete};
         let (verdict, evidence, part) = match outcome {
             Exhausted => (Verdict::Holds, None, None),
             Incomplete(omission) => (Verdict::Unknown(omission), None, None),
@@ -48,126 +48,115 @@ impl From<Report> for Finding {
     }
 }
 
-/// Answers a task on this process's threads.
-pub fn answer(session: &Session, subject: &Subject, task: &Task, options: &Options) -> Outcome<Vec<Answer>> {
-    let subject = &observing(session, subject, task)?;
-    let finding = match (subject, &task.goal) {
-        (_, Goal::Trace(pattern)) => {
-            let evidence = View::of_paths(session, subject).find_trace(pattern)?;
-            let answer = decided(&task.name, evidence.is_some());
-            return Ok(vec![Answer { evidence, ..answer }]);
-        }
-        (Subject::Space(space), _) => search(&mut Local::new(&session.budget), &**space, task, options)?,
-        (Subject::Lts(lts), Goal::Property(check)) => {
-            check.on_graph(&mut &**lts, &check_options(task, options), &session.budget).into()
-        }
-        // An LTS has no assertions, so they all hold.
-        (Subject::Lts(lts), Goal::Safety(wanted)) => {
-            let trace = wanted.deadlocks.then(|| lts.trace_to_deadlock()).flatten();
-            let found = |trace: Vec<_>| {
-                pahub_search::Outcome::Found(Event::Deadlock, Evidence::of(Shape::Trace, &trace, &**lts))
-            };
-            let outcome = trace.map_or(pahub_search::Outcome::Exhausted, found);
-            Report { outcome, figures: Figures { counts: size_of(lts), ..Figures::default() } }.into()
-        }
-    };
-    conclude(session, subject, task, options, finding)
+/// A task, with all that says how it is to be done.
+#[derive(Clone, Copy)]
+pub struct Inquiry<'a> {
+    pub session: &'a Session,
+    pub budget: &'a Budget,
+    pub task: &'a Task,
+    pub options: &'a Options,
 }
 
-/// The subject, compiled once more if the task must observe its variables, track its names or run a claim beside it.
-pub fn observing(session: &Session, subject: &Subject, task: &Task) -> Outcome<Subject> {
-    let Some((engine, check)) = subject.engine().zip(task.check()) else { return Ok(subject.clone()) };
-    let Some((model, options)) = check.engine_input(engine.inner.model()) else { return Ok(subject.clone()) };
-    Subject::new(session, Input { relabelling: engine.relabelling.clone(), ..Input::of_ir(model) }, &options)
-}
-
-/// Of the claims that a model states, those that need the whole graph are checked without a lossy table.
-fn check_options(task: &Task, options: &Options) -> pahub_check::Options {
-    let lossy = options.lossy.filter(|_| task.check().is_none_or(|check| check.is_monitored()));
-    pahub_check::Options {
-        fairness: if options.fair { Fairness::Weak } else { Fairness::None },
-        witness: if options.full_evidence { Witness::Any } else { Witness::Path },
-        strategy: Strategy { partial_order: !options.all_interleavings, shortest: options.shortest, lossy },
+impl Inquiry<'_> {
+    /// Answers the task on this process's threads.
+    pub fn answer(self, subject: &Subject) -> Outcome<Vec<Answer>> {
+        let subject = &self.observing(subject)?;
+        let finding = match (subject, &self.task.goal) {
+            (_, Goal::Trace(pattern)) => {
+                let evidence = View::of_paths(self.session, subject).find_trace(pattern)?;
+                let answer = self.blank(&self.task.name, Conclusion::of(evidence.is_some()));
+                return Ok(vec![Answer { evidence, ..answer }]);
+            }
+            (Subject::Space(space), _) => self.search(&mut Local::new(self.budget), &**space)?,
+            (Subject::Lts(lts), Goal::Property(check)) => {
+                check.on_graph(&mut &**lts, &self.check_options(), self.budget).into()
+            }
+            // An LTS has no assertions, so they all hold.
+            (Subject::Lts(lts), Goal::Safety(wanted)) => {
+                let trace = wanted.deadlocks.then(|| lts.trace_to_deadlock()).flatten();
+                let evidence = trace.map(|trace| Evidence::of(Shape::Trace, &trace, &**lts));
+                let outcome = evidence.map_or(Exhausted, |evidence| Found(Event::Deadlock, evidence));
+                Report { outcome, figures: Figures { counts: size_of(lts), ..Figures::default() } }.into()
+            }
+        };
+        self.conclude(subject, finding)
     }
-}
 
-/// Runs the search of a task under a driver: this process's threads, or a worker of a cluster.
-pub fn search(
-    driver: &mut dyn Driver,
-    space: &dyn Space,
-    task: &Task,
-    options: &Options,
-) -> Result<Finding, Trouble> {
-    let options = check_options(task, options);
-    match &task.goal {
-        Goal::Safety(wanted) => options.strategy.find(driver, space, *wanted).map(Finding::from),
-        Goal::Property(check) => check.on_space(space, driver, &options).map(Finding::from),
-        Goal::Trace(_) => unreachable!("a trace is sought in a graph, under no driver"),
-    }
-}
-
-pub fn method(task: &Task, options: &Options, is_reduced: bool) -> Method {
-    match check_options(task, options).strategy.lossy {
-        Some(_) => Method::Lossy,
-        None if is_reduced => Method::PartialOrder,
-        None => Method::Full,
-    }
-}
-
-fn decided(name: &str, holds: bool) -> Answer {
-    Answer::new(name, if holds { Conclusion::Holds } else { Conclusion::Violated })
-}
-
-/// Puts a finding into words, and reports what the user should know of the search.
-pub fn conclude(
-    session: &Session,
-    subject: &Subject,
-    task: &Task,
-    options: &Options,
-    finding: Finding,
-) -> Outcome<Vec<Answer>> {
-    let Finding { verdict, evidence, figures, has_seen_all, part } = finding;
-    subject.note_leaks(session);
-    let holds = match verdict {
-        Verdict::Holds => true,
-        Verdict::Violated => false,
-        Verdict::Unknown(omission) => return Err(subject.inconclusive(session, omission, &figures)),
-        Verdict::ModelFault(fault) => {
-            return Err(subject.fault(session, subject.faulty_model(), &fault, evidence));
+    /// The subject, compiled once more if the task must observe its variables, track its names or run a claim beside it.
+    pub fn observing(self, subject: &Subject) -> Outcome<Subject> {
+        if let Some((engine, check)) = subject.engine().zip(self.task.check())
+            && let Some((model, options)) = check.engine_input(engine.inner.model())
+        {
+            let input = Input { relabelling: engine.relabelling.clone(), ..Input::of_ir(model) };
+            return Subject::new(self.session, input, &options);
         }
-        Verdict::PropertyFault(fault) => {
-            let model = &task.check().expect("only a property has such an error").model;
-            return Err(subject.fault(
-                session,
-                model,
-                &fault,
-                evidence.filter(|trace| !trace.steps.is_empty()),
-            ));
-        }
-        Verdict::NeedsGraph if session.membership.is_some() => return Err(needs_one_machine(task)),
-        Verdict::NeedsGraph => return Err(needs_whole_states()),
-    };
-    if figures.is_reduced {
-        session.report(&reduction_note(evidence.is_some()));
+        Ok(subject.clone())
     }
-    // A process of a cluster knows only the labels and the actions of its own states.
-    let is_alone = session.membership.is_none();
-    match task.check() {
-        Some(check) => {
-            let seen = Seen { is_complete: is_alone && has_seen_all, has_proved: is_alone && holds };
-            slips::of_property(session, subject, check, seen)?;
+
+    /// Of the claims that a model states, those that need the whole graph are checked without a lossy table.
+    fn check_options(self) -> pahub_check::Options {
+        let Options { fair, all_interleavings, shortest, lossy, full_evidence, .. } = *self.options;
+        let lossy = lossy.filter(|_| self.task.check().is_none_or(|check| check.is_monitored()));
+        pahub_check::Options {
+            fairness: if fair { Fairness::Weak } else { Fairness::None },
+            witness: if full_evidence { Witness::Any } else { Witness::Path },
+            strategy: Strategy { partial_order: !all_interleavings, shortest, lossy },
         }
-        None if is_alone && has_seen_all => slips::of_full_search(session, subject),
-        None => {}
     }
-    let answer = |name| Answer {
-        evidence: evidence.clone().map(|evidence| subject.describe(session, evidence)),
-        method: method(task, options, figures.is_reduced),
-        size: Some(figures.counts),
-        has_met_failed_assertion: figures.has_met_failure,
-        ..decided(name, holds)
-    };
-    Ok(part.map_or_else(|| task.names(), |part| vec![part]).into_iter().map(answer).collect())
+
+    /// Runs the search under a driver: this process's threads, or a worker of a cluster.
+    pub fn search(self, driver: &mut dyn Driver, space: &dyn Space) -> Result<Finding, Trouble> {
+        let options = self.check_options();
+        match &self.task.goal {
+            Goal::Safety(wanted) => options.strategy.find(driver, space, *wanted).map(Finding::from),
+            Goal::Property(check) => check.on_space(space, driver, &options).map(Finding::from),
+            Goal::Trace(_) => unreachable!("a trace is sought in a graph, under no driver"),
+        }
+    }
+
+    /// An answer that has neither evidence nor figures yet.
+    pub fn blank(self, name: &str, conclusion: Conclusion) -> Answer {
+        let method = if self.check_options().strategy.lossy.is_some() { Method::Lossy } else { Method::Full };
+        let name = name.to_owned();
+        Answer { name, conclusion, evidence: None, method, size: None, has_met_failed_assertion: false }
+    }
+
+    /// Puts a finding into words, and reports what the user should know of the search.
+    pub fn conclude(self, subject: &Subject, finding: Finding) -> Outcome<Vec<Answer>> {
+        let Inquiry { session, task, .. } = self;
+        let Finding { verdict, evidence, figures, has_seen_all, part } = finding;
+        subject.note_leaks(session);
+        let holds = match verdict {
+            Verdict::Holds => true,
+            Verdict::Violated => false,
+            Verdict::Unknown(omission) => return Err(subject.inconclusive(session, omission, &figures)),
+            Verdict::ModelFault(fault) => return Err(subject.fault(session, None, &fault, evidence)),
+            Verdict::PropertyFault(fault) => {
+                let trace = evidence.filter(|trace| !trace.steps.is_empty());
+                return Err(subject.fault(session, task.check().map(|check| &check.model), &fault, trace));
+            }
+            Verdict::NeedsGraph if session.membership.is_some() => return Err(needs_one_machine(task)),
+            Verdict::NeedsGraph => return Err(needs_whole_states()),
+        };
+        // A process of a cluster knows only the labels and the actions of its own states.
+        let is_alone = session.membership.is_none();
+        let seen = Seen { is_complete: is_alone && has_seen_all, has_proved: is_alone && holds };
+        let mut answer = self.blank("", Conclusion::of(holds));
+        if figures.is_reduced && answer.method == Method::Full {
+            answer.method = Method::PartialOrder;
+            session.report(&reduction_note(evidence.is_some()));
+        }
+        match task.check() {
+            Some(check) => slips::of_property(session, subject, check, seen)?,
+            None if seen.is_complete => slips::of_full_search(session, subject),
+            None => {}
+        }
+        answer.evidence = evidence.map(|evidence| subject.describe(session, evidence));
+        answer.size = Some(figures.counts);
+        answer.has_met_failed_assertion = figures.has_met_failure;
+        let names = part.map_or_else(|| task.names(), |part| vec![part]);
+        Ok(names.into_iter().map(|name| Answer { name: name.to_owned(), ..answer.clone() }).collect())
+    }
 }
 
 pub fn needs_one_machine(task: &Task) -> Failure {

@@ -7,12 +7,11 @@ use pahub_ir::label::Label;
 use pahub_ir::{Mark, Model};
 use pahub_lts::Equivalence;
 
-use super::decision;
+use super::decision::Inquiry;
 use super::task::{Goal, Task};
 use crate::outcome::{Failure, Omission, Outcome};
 use crate::parts;
 use crate::question::{Answer, Method, Options};
-use crate::session::Session;
 use crate::subject::Subject;
 
 /// A violation is sought again among this many states of the model itself, since that tells who does what.
@@ -40,44 +39,33 @@ fn abstraction(model: &Model, task: &Task, options: &Options) -> Option<(Visible
     }
 }
 
-pub fn answer(
-    session: &mut Session,
-    subject: &Subject,
-    task: &Task,
-    options: &Options,
-) -> Outcome<Vec<Answer>> {
+pub fn answer(inquiry: Inquiry, subject: &Subject) -> Outcome<Vec<Answer>> {
+    let Inquiry { session, task, options, .. } = inquiry;
     let Some(engine) = subject.engine().filter(|_| !matches!(task.goal, Goal::Trace(_))) else {
-        return decision::answer(session, subject, task, options);
+        return inquiry.answer(subject);
     };
     let model = engine.inner.model();
     let Some((is_visible, equivalence)) = abstraction(model, task, options) else {
         session.log("the model is not split: the check looks at its states or its processes");
-        return decision::answer(session, subject, task, options);
+        return inquiry.answer(subject);
     };
     let shown = |label: Label| if is_visible(&label) { label } else { Label::internal(label.spelling()) };
     let relabel = |label: &Label| engine.relabelling.apply(label).map(shown);
     let Some(quotient) = parts::reduce(session, model, &relabel, equivalence)? else {
-        return decision::answer(session, subject, task, options);
+        return inquiry.answer(subject);
     };
-    let mut answer = decision::answer(session, &Subject::Lts(Arc::new(quotient)), task, options)?.remove(0);
+    let mut answer = inquiry.answer(&Subject::Lts(Arc::new(quotient)))?.remove(0);
     answer.method = Method::Compositional;
     if answer.holds() {
         return Ok(vec![Answer { evidence: None, ..answer }]);
     }
-    let limit = session.budget.max_states;
-    session.budget.max_states = Some(limit.unwrap_or(u64::MAX).min(EVIDENCE_STATES));
-    let direct = decision::answer(session, subject, task, options);
-    session.budget.max_states = limit;
-    match direct {
-        Err(Failure::Inconclusive(Omission::Limit(limit), _)) if limit != Limit::Interrupt => {
-            session.log(
-                "the evidence is that of the reduced model: it leaves out steps that the check cannot see",
-            );
-            answer.evidence = answer.evidence.filter(|evidence| !evidence.steps.is_empty() || evidence.ends);
-            Ok(vec![answer])
-        }
-        direct => {
-            direct.inspect(|direct| debug_assert!(!direct[0].holds(), "the reduction changed a verdict"))
-        }
+    let budget = &session.budget.within(Some(EVIDENCE_STATES));
+    let direct = Inquiry { budget, ..inquiry }.answer(subject);
+    if !matches!(direct, Err(Failure::Inconclusive(Omission::Limit(limit), _)) if limit != Limit::Interrupt) {
+        debug_assert!(!direct.as_ref().is_ok_and(|it| it[0].holds()), "the reduction changed a verdict");
+        return direct;
     }
+    session.log("the evidence is that of the reduced model: it leaves out steps that the check cannot see");
+    answer.evidence = answer.evidence.filter(|evidence| !evidence.steps.is_empty() || evidence.ends);
+    Ok(vec![answer])
 }

@@ -16,7 +16,8 @@ use crate::outcome::{Failure, Omission, Outcome};
 use crate::question::{Answer, Conclusion, Options, Question};
 use crate::session::Session;
 use crate::{generation, slips};
-pub(crate) use task::{Goal, Task};
+use decision::Inquiry;
+pub(crate) use task::{Goal, Task, parts};
 
 const SKIPPED: Outcome<Vec<Answer>> = Err(Failure::Inconclusive(Omission::Skipped, None));
 
@@ -43,28 +44,21 @@ pub fn ask(
 }
 
 /// Asks a question that must have a verdict, and gives the decisive answer.
-pub fn settle(session: &mut Session, input: Input, question: Question, options: &Options) -> Outcome<Answer> {
-    let tasks = task::tasks(session, &input, &[question], options)?;
-    settle_tasks(session, input, &tasks, options)
+pub fn settle(session: &mut Session, input: Input, question: Question) -> Outcome<Answer> {
+    let tasks = task::tasks(session, &input, &[question], &Options::default())?;
+    decide(session, input, &tasks, &Options::default())
 }
 
-pub(crate) fn settle_tasks(
-    session: &mut Session,
-    input: Input,
-    tasks: &[Task],
-    options: &Options,
-) -> Outcome<Answer> {
+/// Like [`settle`], for a question that has been read already.
+pub(crate) fn decide(session: &Session, input: Input, tasks: &[Task], options: &Options) -> Outcome<Answer> {
     let mut answers = Vec::new();
     perform(session, input, tasks, options, &mut answers)?;
     let answer = Answer::decisive(&answers).expect("each task has an answer");
-    match answer.omission() {
-        Some(omission) => Err(Failure::Inconclusive(omission, answer.size)),
-        None => Ok(answer.clone()),
-    }
+    answer.omission().map_or(Ok(answer.clone()), |omission| Err(Failure::Inconclusive(omission, answer.size)))
 }
 
 fn perform(
-    session: &mut Session,
+    session: &Session,
     input: Input,
     tasks: &[Task],
     options: &Options,
@@ -72,26 +66,27 @@ fn perform(
 ) -> Outcome {
     let subject = generation::prepare(session, input, false)?;
     slips::of_partners(session, &subject);
-    let shared =
-        session.membership.as_ref().map(|it| on_machines::answer(session, it, &subject, tasks, options));
+    let budget = &session.budget;
+    let inquiries: Vec<Inquiry> =
+        tasks.iter().map(|task| Inquiry { session, budget, task, options }).collect();
+    let shared = session.membership.as_ref().map(|_| on_machines::answer(&inquiries, &subject));
     let mut shared = shared.transpose()?.map(Vec::into_iter);
     let mut has_stopped = false;
-    for task in tasks {
+    for inquiry in inquiries {
         let outcome = match &mut shared {
             _ if has_stopped => SKIPPED,
             Some(outcomes) => outcomes.next().unwrap_or(SKIPPED),
-            None if options.compositional => in_parts::answer(session, &subject, task, options),
-            None => decision::answer(session, &subject, task, options),
+            None if options.compositional => in_parts::answer(inquiry, &subject),
+            None => inquiry.answer(&subject),
         };
         match outcome {
             Ok(parts) => answers.extend(parts),
             Err(Failure::Inconclusive(omission, size)) => {
                 // Labels that cannot be made concern one task alone, so a later one may still find a violation.
                 has_stopped = omission != Omission::Limit(Limit::Labels);
-                let method = decision::method(task, options, false);
                 let answer =
-                    |name| Answer { size, method, ..Answer::new(name, Conclusion::Inconclusive(omission)) };
-                answers.extend(task.names().into_iter().map(answer));
+                    |name| Answer { size, ..inquiry.blank(name, Conclusion::Inconclusive(omission)) };
+                answers.extend(inquiry.task.names().into_iter().map(answer));
             }
             Err(failure) => return Err(failure),
         }

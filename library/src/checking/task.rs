@@ -12,8 +12,8 @@ use pahub_search::Wanted;
 use pahub_source::Diagnostic;
 use pahub_source::text::require_decoded;
 
-use crate::input::{Contents, Formula, Input};
-use crate::languages::logic_of;
+use crate::input::{Contents, Input};
+use crate::languages::{Formula, logic_of};
 use crate::outcome::{Failure, Outcome};
 use crate::question::{Options, Question};
 use crate::session::Session;
@@ -37,28 +37,16 @@ pub struct Task {
 }
 
 impl Task {
-    pub fn of_safety(deadlocks: bool, failures: bool) -> Task {
+    fn of_safety(deadlocks: bool, failures: bool) -> Task {
         Task { name: String::new(), goal: Goal::Safety(Wanted { deadlocks, failures }) }
     }
 
-    pub fn of_check(name: &str, check: Check) -> Task {
+    fn of_check(name: &str, check: Check) -> Task {
         Task { name: name.to_owned(), goal: Goal::Property(Box::new(check)) }
     }
 
     pub fn of_formula(name: &str, translated: Translated) -> Task {
         Task::of_check(name, Check::of_property(translated.model, translated.property))
-    }
-
-    fn of_claim(model: &Model, claim: &Claim) -> Task {
-        Task::of_check(&format!("claim {}", claim.name), Check::of_claim(model, claim))
-    }
-
-    fn of_acceptance(model: &Model) -> Task {
-        Task::of_check("no acceptance cycle", Check::of_acceptance(model.clone()))
-    }
-
-    pub fn of_livelocks(model: &Model) -> Task {
-        Task::of_check("livelock freedom", Check::of_livelocks(model.clone()))
     }
 
     /// The names of its answers. A search for both deadlocks and failed assertions has two.
@@ -80,23 +68,28 @@ pub fn tasks(
     questions: &[Question],
     options: &Options,
 ) -> Outcome<Vec<Task>> {
-    let mut reader = Reader { session, input, diagnostics: Vec::new(), inline_formulas: 0 };
     let mut tasks = Vec::new();
+    let mut has_errors = false;
     for &question in questions {
-        let parts = reader.tasks(question)?;
+        let parts = match parts(session, input, question) {
+            Err(Failure::Reported) => {
+                has_errors = true;
+                continue;
+            }
+            parts => parts?,
+        };
         for check in parts.iter().filter_map(Task::check) {
             // Fairness picks among runs, so it means nothing to a modal formula.
             if options.fair && !check.is_about_runs() {
-                let message =
-                    "--fair applies to LTL and to cycles; a modal formula must state its own fairness";
-                return Err(Failure::error(message));
+                let advice = "a modal formula must state its own fairness";
+                return Err(Failure::error(format!("--fair applies to LTL and to cycles; {advice}")));
             } else if options.lossy.is_some() && !check.is_monitored() && question != Question::All {
                 return Err(needs_whole_states());
             }
         }
         tasks.extend(parts);
     }
-    reader.session.accept(Some(tasks), reader.diagnostics)
+    if has_errors { Err(Failure::Reported) } else { Ok(tasks) }
 }
 
 pub fn needs_whole_states() -> Failure {
@@ -105,69 +98,50 @@ pub fn needs_whole_states() -> Failure {
     )
 }
 
-struct Reader<'a> {
-    session: &'a mut Session,
-    input: &'a Input,
-    /// A formula that has an error among these has no task.
-    diagnostics: Vec<Diagnostic>,
-    inline_formulas: usize,
-}
-
-impl Reader<'_> {
-    fn tasks(&mut self, question: Question) -> Outcome<Vec<Task>> {
-        let model = &*self.input.declarations();
-        Ok(match question {
-            Question::All => {
-                let can_fail = matches!(self.input.contents, Contents::System(_))
-                    || model.gates.iter().any(|gate| gate.role == GateRole::Failure);
-                let mut tasks = vec![Task::of_safety(true, can_fail)];
-                tasks.extend(model.has_mark(Mark::Accept).then(|| Task::of_acceptance(model)));
-                tasks.extend(model.claims.iter().map(|claim| Task::of_claim(model, claim)));
-                tasks
-            }
-            Question::Deadlocks => vec![Task::of_safety(true, false)],
-            Question::Assertions => vec![Task::of_safety(false, true)],
-            Question::Safety => vec![Task::of_safety(true, true)],
-            Question::Livelocks => vec![Task::of_livelocks(model)],
-            Question::AcceptanceCycles => vec![Task::of_acceptance(model)],
-            Question::NonProgressCycles => {
-                vec![Task::of_check("progress", Check::of_progress(model.clone()))]
-            }
-            Question::Claim(name) => vec![Task::of_claim(model, claim_named(model, name)?)],
-            Question::Mcl(text) => self.inline(Logic::Mcl, text),
-            Question::Mcf(text) => self.inline(Logic::Mcf, text),
-            Question::Ltl(text) => self.inline(Logic::Ltl, text),
-            Question::File(path, logic) => {
-                let name = path.display().to_string();
-                let unknown = format!("{name}: a property ends in .mcl, .mcf or .ltl, or else needs --logic");
-                let logic = logic_of(path).or(logic).ok_or(Failure::error(unknown))?;
-                let file = self.session.read(path)?;
-                self.formula(&name, Formula { file, logic })
-            }
-            Question::Trace(pattern) => {
-                let goal = Goal::Trace(read_pattern(self.session, pattern)?);
-                vec![Task { name: "some trace matches".to_owned(), goal }]
-            }
-        })
-    }
-
-    fn inline(&mut self, logic: Logic, text: &str) -> Vec<Task> {
-        self.inline_formulas += 1;
-        let file = match self.inline_formulas {
-            1 => self.session.sources.add("formula", text),
-            number => self.session.sources.add(format!("formula {number}"), text),
-        };
-        self.formula(&text.split_whitespace().collect::<Vec<_>>().join(" "), Formula { file, logic })
-    }
-
-    fn formula(&mut self, name: &str, formula: Formula) -> Vec<Task> {
-        let translated = formula.try_to_translate(self.session, self.input, &mut self.diagnostics);
-        assert!(
-            translated.is_some() || self.diagnostics.iter().any(Diagnostic::is_error),
-            "a formula was lost"
-        );
-        translated.into_iter().map(|translated| Task::of_formula(name, translated)).collect()
-    }
+/// The tasks of one question.
+pub fn parts(session: &mut Session, input: &Input, question: Question) -> Outcome<Vec<Task>> {
+    let model = &*input.declarations();
+    let of_claim =
+        |claim: &Claim| Task::of_check(&format!("claim {}", claim.name), Check::of_claim(model, claim));
+    let of_acceptance = || Task::of_check("no acceptance cycle", Check::of_acceptance(model.clone()));
+    let mut inline = |logic, text: &str| {
+        let mut names =
+            (1..).map(|number| if number == 1 { "formula".into() } else { format!("formula {number}") });
+        let name: Option<String> = names.find(|name| session.sources.find(name).is_none());
+        let formula = Formula { file: session.sources.add(name.unwrap_or_default(), text), logic };
+        let name = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        formula.translate(session, input).map(|translated| Task::of_formula(&name, translated))
+    };
+    let task = match question {
+        Question::All => {
+            let can_fail = matches!(input.contents, Contents::System(_))
+                || model.gates.iter().any(|gate| gate.role == GateRole::Failure);
+            let mut tasks = vec![Task::of_safety(true, can_fail)];
+            tasks.extend(model.has_mark(Mark::Accept).then(of_acceptance));
+            tasks.extend(model.claims.iter().map(of_claim));
+            return Ok(tasks);
+        }
+        Question::Deadlocks => Task::of_safety(true, false),
+        Question::Assertions => Task::of_safety(false, true),
+        Question::Safety => Task::of_safety(true, true),
+        Question::Livelocks => Task::of_check("livelock freedom", Check::of_livelocks(model.clone())),
+        Question::AcceptanceCycles => of_acceptance(),
+        Question::NonProgressCycles => Task::of_check("progress", Check::of_progress(model.clone())),
+        Question::Claim(name) => of_claim(claim_named(model, name)?),
+        Question::Mcl(text) => inline(Logic::Mcl, text)?,
+        Question::Mcf(text) => inline(Logic::Mcf, text)?,
+        Question::Ltl(text) => inline(Logic::Ltl, text)?,
+        Question::File(path, logic) => {
+            let name = path.display().to_string();
+            let unknown = format!("{name}: a property ends in .mcl, .mcf or .ltl, or else needs --logic");
+            let logic = logic_of(path).or(logic).ok_or(Failure::error(unknown))?;
+            Task::of_formula(&name, Formula { file: session.read(path)?, logic }.translate(session, input)?)
+        }
+        Question::Trace(pattern) => {
+            Task { name: "some trace matches".to_owned(), goal: Goal::Trace(read_pattern(session, pattern)?) }
+        }
+    };
+    Ok(vec![task])
 }
 
 fn claim_named<'m>(model: &'m Model, name: &str) -> Outcome<&'m Claim> {

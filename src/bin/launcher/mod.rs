@@ -1,4 +1,5 @@
 //! A filter runs the `pahub` beside it, so that one installation holds the code once.
+#![cfg_attr(test, allow(dead_code))]
 
 use std::io;
 use std::process::{Command, ExitCode};
@@ -14,7 +15,8 @@ fn hand_over(command: &mut Command) -> io::Result<ExitCode> {
     command.status().map(|status| ExitCode::from(status.code().unwrap_or(2) as u8))
 }
 
-pub fn run(filter: &str) -> ExitCode {
+pub fn main() -> ExitCode {
+    let filter = env!("CARGO_BIN_NAME");
     let program = format!("pahub{}", std::env::consts::EXE_SUFFIX);
     let status = std::env::current_exe().and_then(|own| {
         hand_over(

@@ -2,11 +2,7 @@
 
 use std::path::Path;
 
-use pahub_library::input::Input;
-use pahub_library::languages::Reading;
-use pahub_library::outcome::Outcome;
-use pahub_library::session::Session;
-use pahub_library::{Answer, Language, Options, Question, checking};
+use pahub_library::{Answer, Input, Language, Outcome, Question, Reading, Session, checking};
 use pahub_source::FileId;
 
 /// A model, as the user wrote it and as pahub has read it.
@@ -21,6 +17,6 @@ pub struct Case<'a> {
 impl Case<'_> {
     /// pahub's answer, by the same way as `check` takes without flags.
     pub fn ask(&self, session: &mut Session, question: Question) -> Outcome<Answer> {
-        checking::settle(session, self.input.clone(), question, &Options::default())
+        checking::settle(session, self.input.clone(), question)
     }
 }

@@ -2,11 +2,10 @@
 
 use std::path::Path;
 
-use pahub_library::input::{Formula, read_lts};
-use pahub_library::outcome::{Failure, Outcome};
-use pahub_library::session::Session;
-use pahub_library::translation::Translation;
-use pahub_library::{Equivalence, Language, Logic, Options, Question, Style, Target, generation};
+use pahub_library::{
+    Equivalence, Failure, Formula, Generation, Language, Logic, Outcome, Question, Session, Style, Target,
+    Translation, read_lts,
+};
 use pahub_lts::{Format, Lts, WriteOptions};
 
 use super::case::Case;
@@ -47,7 +46,7 @@ pub fn table(session: &mut Session, case: &Case, properties: &[(&Path, Formula)]
         process.clone().expect("the model was linearised in this form")
     };
 
-    let ours = generation::quotient(session, case.input.clone(), Equivalence::Strong, &Options::default())?;
+    let ours = Generation::new(session, Some(Equivalence::Strong)).lts(case.input.clone())?;
     let name = process(is_native).unwrap_or_default();
     let steps =
         [("lps2lts", &[&*name, "full.aut"][..]), ("ltsconvert", &["-ebisim", "full.aut", "theirs.aut"])];

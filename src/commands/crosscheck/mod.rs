@@ -9,11 +9,7 @@ mod tools;
 use std::path::PathBuf;
 
 use clap::Args;
-use pahub_library::input::Formula;
-use pahub_library::languages::logic_of;
-use pahub_library::outcome::Failure;
-use pahub_library::session::Session;
-use pahub_library::{Language, Logic, Target, load, translation};
+use pahub_library::{Failure, Formula, Language, Logic, Session, Target, load, logic_of, translation};
 
 use super::arguments::Reading;
 use crate::console::{Console, Ending};

@@ -4,10 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::Arc;
 
-use pahub_library::input::Formula;
-use pahub_library::outcome::{Failure, Outcome};
-use pahub_library::session::Session;
-use pahub_library::{Options, Question, generation};
+use pahub_library::{Failure, Formula, Generation, Options, Outcome, Question, Session};
 
 use super::case::Case;
 use super::table::Table;
@@ -29,12 +26,8 @@ pub fn table(session: &mut Session, case: &Case, properties: &[(&Path, Formula)]
         Spin { tools, case, text: session.sources.text(case.file), max_memory: session.budget.max_memory };
     let plain = spin.verifier("plain", "", false)?;
     let mut table = Table::new("Spin");
-    let ours = generation::explore(
-        session,
-        case.input.clone(),
-        &Options { exact: true, ..Options::default() },
-        None,
-    )?;
+    let options = Options { exact: true, ..Options::default() };
+    let ours = Generation { session, equivalence: None, options }.count(case.input.clone(), None)?;
     let theirs = spin.search(&plain, &["-c0", "-E", "-A"])?.and_then(|found| match found.states {
         _ if found.breaks_trace => Err(BROKEN_TRACE.to_owned()),
         100_000_000.. => Err(format!("Spin rounds its count, to {}", found.states)),

@@ -5,15 +5,12 @@ use std::fs::File;
 use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::process::{Command, Stdio};
-use std::time::Duration;
 
 use pahub_base::Budget;
-use pahub_library::outcome::{Failure, Outcome};
+use pahub_library::{Failure, Outcome};
 use pahub_source::Diagnostic;
 
 use crate::leftovers::{self, Scratch};
-
-const POLL: Duration = Duration::from_millis(5);
 
 /// What a peer says, or why it says nothing.
 pub type Reply<T> = Result<T, String>;
@@ -65,14 +62,7 @@ impl Tools {
         command.stderr(output.try_clone().map_err(failed)?).stdout(output);
         self.budget.begin("waiting for the peer");
         let mut child = leftovers::spawn(command).map_err(failed)?;
-        let status = loop {
-            let status = child.try_wait().map_err(failed)?;
-            self.budget.check().inspect_err(|_| leftovers::end_children())?;
-            match status {
-                Some(status) => break status,
-                None => std::thread::sleep(POLL),
-            }
-        };
+        let status = leftovers::wait(&mut child, &self.budget).map_err(failed)??;
         let printed = self.read("output")?;
         Ok(if status.success() {
             Ok(printed)

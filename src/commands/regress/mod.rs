@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 use pahub_base::Limit;
-use pahub_library::outcome::{Failure, Outcome};
 use pahub_library::output::{plan, update_text, write_text};
-use pahub_library::session::Session;
+use pahub_library::{Failure, Outcome, Session};
 use rayon::prelude::*;
 
 use crate::console::{Console, Ending, Status};

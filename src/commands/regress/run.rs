@@ -5,7 +5,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use pahub_base::Budget;
-use pahub_library::outcome::{Failure, Outcome};
+use pahub_library::{Failure, Outcome};
 
 use super::answer::Answer;
 use super::suite::{Case, Model, Suite};

@@ -2,8 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use pahub_library::Language;
-use pahub_library::outcome::{Failure, Outcome};
+use pahub_library::{Failure, Language, Outcome};
 use pahub_source::Sources;
 
 use super::answer::Answer;

@@ -9,8 +9,7 @@ use std::time::{Duration, SystemTime};
 
 use clap::Args;
 use pahub_compose::Cache;
-use pahub_library::outcome::{Failure, Outcome};
-use pahub_library::session::Session;
+use pahub_library::{Failure, Outcome, Session};
 use pahub_source::Diagnostic;
 use pahub_svl::ast::{Property, Statement, StatementKind};
 use pahub_svl_to_plan::Variables;

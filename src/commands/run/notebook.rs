@@ -1,13 +1,12 @@
 //! What a run remembers from statement to statement. It is a file, since each may be a process of its own.
 
+use std::cmp::max_by_key;
 use std::fs::File;
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use pahub_compose::Cache;
-use pahub_library::outcome::{Failure, Outcome};
-use pahub_library::script::invalid_interface;
-use pahub_library::session::Session;
+use pahub_library::{Failure, Outcome, Session, Size, Work, invalid_interface};
 use serde::{Deserialize, Serialize};
 
 use crate::console::{ChecksJson, Console, Ending, Status};
@@ -26,7 +25,7 @@ pub enum Note {
     PropertyEnds,
     Check(Check),
     /// The largest LTS of one statement.
-    Largest(Largest),
+    Largest(Size),
     /// A file has steps that a guessed interface removed. A later statement must validate or replace it.
     Doubtful {
         file: String,
@@ -44,17 +43,11 @@ pub struct Check {
     pub passed: Option<bool>,
 }
 
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub struct Largest {
-    pub states: u64,
-    pub transitions: u64,
-}
-
 #[derive(Serialize)]
 struct RunJson {
     #[serde(flatten)]
     checks: ChecksJson<Check>,
-    largest: Largest,
+    largest: Size,
 }
 
 pub struct Notebook {
@@ -113,6 +106,13 @@ impl Notebook {
         read.chain(written).filter(|note| !known.contains(note)).try_for_each(|note| self.note(&note))
     }
 
+    /// Notes what a statement has built and read, and says whether any of those files was doubtful.
+    pub fn record(&self, Work { largest, files, .. }: Work) -> Outcome<bool> {
+        self.note(&Note::Largest(Size { states: largest.states, transitions: largest.transitions }))?;
+        let was_doubtful = self.doubtful_files()?.iter().any(|(file, _)| files.contains(file));
+        files.into_iter().try_for_each(|file| self.note(&Note::Used(file))).map(|()| was_doubtful)
+    }
+
     /// Whether each expectation was met, since the innermost property that has not ended began.
     pub fn tally(&self) -> Outcome<Vec<bool>> {
         let mut depth = 0;
@@ -143,11 +143,11 @@ impl Notebook {
     }
 
     pub fn conclude(&self, session: &Session, console: &Console) -> Ending {
-        let mut largest = Largest::default();
+        let mut largest = Size::default();
         let mut checks = Vec::new();
         for note in self.notes()? {
             match note {
-                Note::Largest(size) => largest = largest.max(size),
+                Note::Largest(size) => largest = max_by_key(largest, size, |it| (it.states, it.transitions)),
                 Note::Check(check) => checks.push(check),
                 _ => {}
             }

@@ -12,13 +12,11 @@ use crate::leftovers;
 use clap::Args;
 use pahub_base::Limit;
 use pahub_compose::Cache;
-use pahub_library::outcome::Failure;
-use pahub_library::session::Session;
+use pahub_library::{Failure, Session};
 use pahub_source::{Diagnostic, FileId};
 use pahub_svl::ast::{Statement, StatementKind};
 use pahub_svl_to_plan::{Variables, shell};
 
-const POLL: Duration = Duration::from_millis(5);
 /// The times of files advance in steps no longer than this.
 const CLOCK_TICK: Duration = Duration::from_millis(10);
 
@@ -93,27 +91,20 @@ fn step_command(session: &Session, console: &Console, name: &str, notebook: &Not
     let until = budget
         .deadline
         .map(|deadline| SystemTime::now() + deadline.saturating_duration_since(Instant::now()));
-    let options = [
-        ("name", Some(name.to_owned())),
-        ("cache", notebook.cache.as_ref().map(|cache| cache.0.display().to_string())),
-        (
-            "until",
-            until
-                .and_then(|until| until.duration_since(UNIX_EPOCH).ok())
-                .map(|until| until.as_millis().to_string()),
-        ),
-        ("threads", Some(rayon::current_num_threads().to_string())),
-        ("max-states", budget.max_states.map(|states| states.to_string())),
-        ("max-memory", budget.max_memory.map(|bytes| bytes.to_string())),
+    let until = until.and_then(|until| until.duration_since(UNIX_EPOCH).ok());
+    let flags = [
+        Some(format!("--name={name}")),
+        notebook.cache.as_ref().map(|cache| format!("--cache={}", cache.0.display())),
+        until.map(|until| format!("--until={}", until.as_millis())),
+        Some(format!("--threads={}", rayon::current_num_threads())),
+        budget.max_states.map(|states| format!("--max-states={states}")),
+        budget.max_memory.map(|bytes| format!("--max-memory={bytes}")),
+        session.is_quiet.then(|| "--quiet".to_owned()),
+        console.json.then(|| "--json".to_owned()),
+        session.is_inexact.then(|| "--inexact".to_owned()),
     ];
     let mut words = vec![std::env::current_exe()?.display().to_string(), "step".to_owned()];
-    words.extend(options.into_iter().filter_map(|(option, value)| Some(format!("--{option}={}", value?))));
-    words.extend(
-        [(session.is_quiet, "--quiet"), (console.json, "--json"), (session.is_inexact, "--inexact")]
-            .iter()
-            .filter(|flag| flag.0)
-            .map(|flag| flag.1.into()),
-    );
+    words.extend(flags.into_iter().flatten());
     words.push(notebook.folder.display().to_string());
     Ok(words.iter().map(|word| shell::quoted(word)).collect::<Vec<_>>().join(" "))
 }
@@ -211,14 +202,8 @@ pub fn drive(
     let mut shell =
         start(session, console, file, &shell::program(&session.sources, script)?, values, notebook)
             .map_err(failed)?;
-    let ending = loop {
-        let status = shell.try_wait().map_err(failed)?;
-        match (status, session.budget.check()) {
-            (Some(status), Ok(())) => break judge(console, status, script, notebook),
-            (None, Ok(())) => std::thread::sleep(POLL),
-            (_, Err(stop)) => break Err(stop.into()),
-        }
-    };
+    let status = leftovers::wait(&mut shell, &session.budget).map_err(failed)?;
+    let ending = status.map_err(Failure::from).and_then(|status| judge(console, status, script, notebook));
     if !matches!(ending, Ok(Status::Success)) {
         leftovers::end_children();
         _ = shell.kill().and_then(|()| shell.wait());

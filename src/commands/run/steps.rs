@@ -3,17 +3,14 @@
 use std::path::Path;
 
 use clap::ValueEnum;
-use pahub_library::outcome::Outcome;
-use pahub_library::output::{self, Destination};
-use pahub_library::script::Work;
-use pahub_library::session::Session;
+use pahub_library::{Destination, Outcome, Session, Work, output};
 use pahub_lts::{Format, Pattern};
 use pahub_plan::{Plan, StoredNetwork, Task};
 use pahub_source::{Diagnostic, Ident};
 use pahub_svl::ast::{Property, Statement, StatementKind};
 use pahub_svl_to_plan::{Variables, shell};
 
-use super::notebook::{Check, Largest, Note, Notebook};
+use super::notebook::{Check, Note, Notebook};
 use crate::console::Console;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -55,9 +52,9 @@ impl Performer<'_> {
             }
             Some(Task::Ask(question, file)) => {
                 let destination = file.as_ref().map(|file| destination(self.session, file)).transpose()?;
-                let mut work = Work::new(self.notebook.cache.clone());
-                let reply = work.ask(self.session, &question, destination.as_ref())?;
-                self.record(work)?;
+                let mut work = Work::new(self.session, self.notebook.cache.clone());
+                let reply = work.ask(&question, destination.as_ref())?;
+                self.notebook.record(work)?;
                 self.judge(
                     statement,
                     if reply.is_true { "TRUE" } else { "FALSE" }.to_owned(),
@@ -102,20 +99,11 @@ impl Performer<'_> {
         Ok(result)
     }
 
-    /// Notes what a statement has built and read, and says whether any of those files was doubtful.
-    fn record(&self, work: Work) -> Outcome<bool> {
-        let largest = Largest { states: work.largest.states, transitions: work.largest.transitions };
-        self.notebook.note(&Note::Largest(largest))?;
-        let was_doubtful = self.notebook.doubtful_files()?.iter().any(|(file, _)| work.files.contains(file));
-        work.files.into_iter().try_for_each(|file| self.notebook.note(&Note::Used(file)))?;
-        Ok(was_doubtful)
-    }
-
     fn write(&mut self, file: &Ident, plan: &Plan) -> Outcome {
         let destination = destination(self.session, file)?;
-        let mut work = Work::new(self.notebook.cache.clone());
-        let refusals = work.write(self.session, plan, &destination)?;
-        let was_doubtful = self.record(work)?;
+        let mut work = Work::new(self.session, self.notebook.cache.clone());
+        let refusals = work.write(plan, &destination)?;
+        let was_doubtful = self.notebook.record(work)?;
         self.notebook.note(&Note::Used(file.text.clone()))?;
         match refusals.filter(|refusals| was_doubtful || refusals.are_overdue) {
             Some(refusals) => {

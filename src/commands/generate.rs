@@ -1,0 +1,93 @@
+//! `explore` and `reduce`.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use pahub_library::{Destination, Equivalence, Generation, Options, Session};
+use pahub_lts::Format;
+
+use super::arguments::{ModelInput, equivalence, named};
+use super::machines::Machines;
+use crate::console::{Console, Ending, Status};
+
+#[derive(Args)]
+pub struct Explore {
+    /// Keep the source language's own notion of a state, and merge none that are equivalent
+    #[arg(long)]
+    exact: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+pub struct Reduce {
+    /// What the quotient must preserve
+    #[arg(long, short, default_value = "strong", value_parser = equivalence())]
+    equivalence: Equivalence,
+    /// Generate every interleaving, even those that a confluent internal step makes needless
+    #[arg(long)]
+    no_confluence: bool,
+    /// Split the model where its parts only synchronise, and reduce them before they are put together
+    #[arg(long)]
+    compositional: bool,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Args)]
+pub struct Common {
+    #[command(flatten)]
+    pub input: ModelInput,
+    #[command(flatten)]
+    pub lts: LtsOutput,
+    #[command(flatten)]
+    pub machines: Machines,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Writing the LTS")]
+pub struct LtsOutput {
+    /// Write the LTS, in the format that the extension names; `-` is standard output
+    #[arg(long, short, value_name = "FILE")]
+    pub output: Option<PathBuf>,
+    /// The format, if the extension does not tell it
+    #[arg(long, requires = "output", value_parser = named(["aut", "plts", "dot", "seq"], Format::named))]
+    pub format: Option<Format>,
+    /// How to write the internal action, such as i or tau [default: as the model's language does]
+    #[arg(long, value_name = "LABEL")]
+    pub write_internal: Option<String>,
+}
+
+pub fn explore(session: &mut Session, console: &Console, arguments: &Explore) -> Ending {
+    arguments.common.run(session, console, None, Options { exact: arguments.exact, ..Options::default() })
+}
+
+pub fn reduce(session: &mut Session, console: &Console, arguments: &Reduce) -> Ending {
+    let Reduce { equivalence, no_confluence, compositional, .. } = *arguments;
+    let options = Options { all_interleavings: no_confluence, compositional, ..Options::default() };
+    arguments.common.run(session, console, Some(equivalence), options)
+}
+
+impl Common {
+    /// Prints the size of the LTS, unless standard output carries the LTS itself.
+    pub fn run(
+        &self,
+        session: &mut Session,
+        console: &Console,
+        equivalence: Option<Equivalence>,
+        options: Options,
+    ) -> Ending {
+        self.machines.join(session, &self.input.model)?;
+        let LtsOutput { output, format, write_internal } = &self.lts;
+        let mut to = output.as_deref().map(|name| Destination::plan(session, name, *format)).transpose()?;
+        to.iter_mut().for_each(|to| to.options.internal = write_internal.clone());
+        let input = self.input.read(session)?;
+        let count = Generation { session, equivalence, options }.count(input, to.as_ref())?;
+        if session.is_helper() || to.is_some_and(|to| to.file().is_none()) {
+            return Ok(Status::Success);
+        }
+        let bound = if count.lacks_labels { "at least " } else { "" };
+        let text = format!("{} states, {bound}{} transitions\n", count.size.states, count.size.transitions);
+        console.answer(Status::Success, &text, &count)
+    }
+}
