@@ -6,7 +6,7 @@
 //! with a larger one while memory allows.
 
 use pahub_base::memory::{prefer_huge_pages, prefetch};
-use pahub_base::{Budget, Limit, Progress, Stop, resident_memory};
+use pahub_base::{Budget, Limit, Progress, resident_memory};
 
 use crate::expander::{Expander, Targets, Task};
 use crate::packed::{Layout, Packing, hash};
@@ -55,15 +55,17 @@ impl Driver for Lossy<'_> {
             let Pass { stack, figures, .. } = pass;
             let states = figures.counts.states as f64;
             let coverage = states / (states + table.omitted);
+            let lossy = |is_full| {
+                Outcome::Incomplete(Omission::Lossy { coverage, table_bytes: bytes as u64, is_full })
+            };
             let outcome = match end {
-                Err(event) => Outcome::of(event, space, || stack.into_path(&packing)),
-                Ok(is_full) if !is_full || bytes == most => {
-                    Outcome::Incomplete(Omission::Lossy { coverage, table_bytes: bytes as u64, is_full })
-                }
-                Ok(_) => {
+                Ok(true) if bytes < most => {
                     bytes = if bytes * GROWTH * 2 > most { most } else { bytes * GROWTH };
                     continue;
                 }
+                Ok(is_full) => lossy(is_full),
+                Err(Event::Limit(Limit::Memory)) => lossy(true),
+                Err(event) => Outcome::of(event, space, || stack.into_path(&packing)),
             };
             return Ok(Report { outcome, figures });
         }
@@ -84,7 +86,7 @@ struct Pass<'a> {
 }
 
 impl Pass<'_> {
-    /// Tells whether it has stopped because the table or the memory is full.
+    /// Tells whether it has stopped because the table is full.
     fn run(&mut self, expander: &mut Expander, task: Task, budget: &Budget) -> Result<bool, Event> {
         let mut targets = Targets::default();
         let mut room = Vec::new();
@@ -92,10 +94,7 @@ impl Pass<'_> {
         figures.counts = Progress { states: table.insert(hash(&stack.state)).into(), transitions: 0 };
         for expansions in 1u64.. {
             if expansions % 256 == 0 {
-                match budget.poll_uncapped(figures.counts.states, figures.counts.transitions) {
-                    Err(Stop::Limit(Limit::Memory)) => return Ok(true),
-                    polled => polled?,
-                }
+                budget.poll_uncapped(figures.counts.states, figures.counts.transitions)?;
             }
             stack.state.resize(packing.words(), 0);
             room.resize(packing.words(), 0);
