@@ -4,6 +4,7 @@
 //!   down to the work, which *polls* it, and through it the work reports its [`Activity`]. No budget is global, so two
 //!   calls can run side by side. Only memory is measured for the whole process.
 //! - A [`Limit`] that is reached makes a result inconclusive. A [`Stop`] is a limit or a run-time error.
+//! - A [`Numbering`] gives values dense numbers.
 //! - [`memory`] has large arrays and the allocator, and [`graph`] has graphs in flat arrays.
 //!
 //! ```
@@ -25,6 +26,8 @@ mod allowance;
 mod budget;
 pub mod graph;
 pub mod memory;
+mod numbering;
 
 pub use allowance::resident_memory;
 pub use budget::{Activity, Budget, Limit, Progress, Stop};
+pub use numbering::Numbering;

@@ -7,7 +7,7 @@ use pahub_engine::Preserved;
 use pahub_ir::formula::{Atom, Ltl, Property};
 use pahub_lts::{Equivalence, Graph};
 use pahub_search::{
-    Driver, Evidence, Gap, Goal, ModelGraph, Monitor, Omission, Product, Reduced, Space, Strategy, Trouble,
+    Driver, Evidence, Gap, Goal, ModelGraph, Monitored, Omission, Product, Reduced, Space, Strategy, Trouble,
     Wanted,
 };
 
@@ -18,22 +18,11 @@ use crate::ltl::{BadPrefixes, Fairness, check_runs};
 use crate::question::{Check, Question};
 use crate::visibility::Visibility;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Options {
     pub fairness: Fairness,
     pub witness: Witness,
     pub strategy: Strategy,
-}
-
-impl Default for Options {
-    fn default() -> Options {
-        Options { fairness: Fairness::None, witness: Witness::Path, strategy: Strategy::default() }
-    }
-}
-
-enum Monitors {
-    Formula(FinitePlays),
-    Runs(BadPrefixes),
 }
 
 impl Check {
@@ -88,13 +77,18 @@ impl Check {
         }
     }
 
-    fn monitors(&self, seeks_witness: bool, explains_all: bool) -> Evaluated<Monitors> {
+    fn monitored(
+        &self,
+        seeks_witness: bool,
+        explains_all: bool,
+        budget: Budget,
+    ) -> Evaluated<Box<dyn Monitored>> {
         let model = self.model.clone();
         Ok(match &self.question {
             Question::Formula(formula) => {
-                Monitors::Formula(FinitePlays::new(model, formula, seeks_witness, explains_all)?)
+                Box::new(FinitePlays::new(model, formula, seeks_witness, explains_all, budget)?)
             }
-            Question::Runs(runs, _) => Monitors::Runs(runs.bad_prefixes(model)?),
+            Question::Runs(runs, _) => Box::new(BadPrefixes::new(model, runs, budget)?),
         })
     }
 
@@ -113,22 +107,11 @@ impl Check {
         let Some(seeks_witness) = self.seeks_witness().filter(|&seeks| !(seeks && can_keep_graph)) else {
             return without_search(Verdict::NeedsGraph);
         };
-        let monitors = match self.monitors(seeks_witness, can_keep_graph) {
-            Ok(monitors) => monitors,
+        let property = match self.monitored(seeks_witness, can_keep_graph, driver.budget().clone()) {
+            Ok(property) => property,
             Err(fault) => return without_search(Verdict::PropertyFault(fault)),
         };
-        let budget = driver.budget().clone();
-        let new_monitor = || -> Box<dyn Monitor> {
-            match &monitors {
-                Monitors::Formula(plays) => plays.monitor(&budget),
-                Monitors::Runs(prefixes) => prefixes.monitor(&budget),
-            }
-        };
-        let need = match &monitors {
-            Monitors::Formula(plays) => plays.label_need(),
-            Monitors::Runs(prefixes) => prefixes.label_need(),
-        };
-        let products = [space, reduced].map(|space| Product::new(space, &new_monitor, need));
+        let products = [space, reduced].map(|space| Product::new(space, &*property));
         let goal = Goal {
             needs_all_labels: self.patterns.sees_labels(),
             always_reduces: true,

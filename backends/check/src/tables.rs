@@ -1,8 +1,8 @@
 //! Tables indexed by the numbers that a search hands out.
 
-use std::hash::Hash;
 use std::sync::Arc;
 
+use pahub_base::Numbering;
 use pahub_base::graph::NONE;
 use pahub_base::memory::make_room;
 use rustc_hash::FxHashMap;
@@ -129,33 +129,8 @@ impl Census {
     }
 }
 
-/// Numbers lists in the order in which they first come.
-#[derive(Clone)]
-pub(crate) struct Numbering<T> {
-    lists: Vec<Arc<[T]>>,
-    numbers: FxHashMap<Arc<[T]>, u32>,
-}
-
-impl<T> Default for Numbering<T> {
-    fn default() -> Self {
-        Numbering { lists: Vec::new(), numbers: FxHashMap::default() }
-    }
-}
-
-impl<T: Clone + Eq + Hash> Numbering<T> {
-    pub fn number(&mut self, list: &[T]) -> u32 {
-        self.numbers.get(list).copied().unwrap_or_else(|| {
-            let number = self.lists.len() as u32;
-            self.lists.push(list.into());
-            self.numbers.insert(self.lists[number as usize].clone(), number);
-            number
-        })
-    }
-
-    pub fn list(&self, number: u32) -> &[T] {
-        &self.lists[number as usize]
-    }
-}
+/// Numbers for lists, in the order in which they first come.
+pub(crate) type Lists<T> = Numbering<Arc<[T]>>;
 
 #[cfg(test)]
 mod tests {

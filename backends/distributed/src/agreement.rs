@@ -4,7 +4,8 @@
 //! that meets a new value announces it by its contents, and all adopt the news in one order. That gives the *agreed*
 //! codes. A slot that needs more bits gets them at the end of the string, so a state keeps its words and its owner.
 
-use pahub_search::NextState;
+use pahub_base::Numbering;
+use pahub_search::Observer;
 use pahub_search::packed::{Layout, Misfits, Packing};
 use rustc_hash::FxHashSet;
 use serde::{Deserialize, Serialize};
@@ -19,56 +20,38 @@ pub(crate) enum News {
 
 impl News {
     /// What must be announced for these codes to fit.
-    pub fn of(misfits: Misfits, stepper: &mut dyn NextState) -> Vec<News> {
+    pub fn of(misfits: Misfits, observer: &mut dyn Observer) -> Vec<News> {
         let mut met = FxHashSet::default();
         let announce = |(slot, code)| {
-            stepper.export(slot, code).map_or(News::Code(slot, code), |words| News::Value(slot, words))
+            observer.export(slot, code).map_or(News::Code(slot, code), |words| News::Value(slot, words))
         };
         misfits.into_iter().filter(|&misfit| met.insert(misfit)).map(announce).collect()
     }
 }
 
-/// The codes of one slot.
-struct Dictionary {
-    own_by_agreed: Vec<u32>,
-    agreed_by_own: Vec<Option<u32>>,
-}
-
-impl Dictionary {
-    /// Gives one of this process's codes the next agreed one, unless it has one.
-    fn agree_on(&mut self, own: u32) -> u32 {
-        self.agreed_by_own.resize(self.agreed_by_own.len().max(own as usize + 1), None);
-        *self.agreed_by_own[own as usize].get_or_insert_with(|| {
-            self.own_by_agreed.push(own);
-            self.own_by_agreed.len() as u32 - 1
-        })
-    }
-}
-
 pub(crate) struct Agreement {
     packing: Packing,
-    /// By slot. A slot has none as long as its own codes are the agreed ones.
-    dictionaries: Vec<Option<Dictionary>>,
+    /// For each slot, this process's codes by the agreed ones. A slot has none as long as its own codes are the agreed ones.
+    dictionaries: Vec<Option<Numbering<u32>>>,
 }
 
 impl Agreement {
     /// All workers agree on the values of the initial state without being told.
-    pub fn new(initial: &[u32], stepper: &mut dyn NextState) -> Agreement {
+    pub fn new(initial: &[u32], observer: &mut dyn Observer) -> Agreement {
         let mut agreement =
             Agreement { packing: Packing::of(&vec![0; initial.len()]), dictionaries: Vec::new() };
         let misfits = agreement.pack(initial).err().unwrap_or_default();
-        agreement.adopt(&News::of(misfits, stepper), stepper);
+        agreement.adopt(&News::of(misfits, observer), observer);
         agreement
     }
 
-    pub fn adopt(&mut self, news: &[News], stepper: &mut dyn NextState) {
+    pub fn adopt(&mut self, news: &[News], observer: &mut dyn Observer) {
         let agree = |news: &News| match *news {
             News::Code(slot, code) => (slot, code),
             News::Value(slot, ref words) => {
                 self.dictionaries.resize_with(self.dictionaries.len().max(slot as usize + 1), || None);
-                let only_zero = || Dictionary { own_by_agreed: vec![0], agreed_by_own: vec![Some(0)] };
-                let dictionary = self.dictionaries[slot as usize].get_or_insert_with(only_zero);
-                (slot, dictionary.agree_on(stepper.import(slot, words)))
+                let dictionary = self.dictionaries[slot as usize].get_or_insert_with(|| Numbering::of(0));
+                (slot, dictionary.number(observer.import(slot, words)))
             }
         };
         let codes = news.iter().map(agree).collect();
@@ -77,7 +60,7 @@ impl Agreement {
     }
 
     #[inline(always)]
-    fn dictionary(&self, slot: u32) -> Option<&Dictionary> {
+    fn dictionary(&self, slot: u32) -> Option<&Numbering<u32>> {
         self.dictionaries.get(slot as usize)?.as_ref()
     }
 }
@@ -92,12 +75,12 @@ impl Layout for Agreement {
 
     #[inline(always)]
     fn encode(&self, slot: u32, code: u32) -> Option<u32> {
-        self.dictionary(slot).map_or(Some(code), |dictionary| *dictionary.agreed_by_own.get(code as usize)?)
+        self.dictionary(slot).map_or(Some(code), |dictionary| dictionary.find(&code))
     }
 
     #[inline(always)]
     fn decode(&self, slot: u32, agreed: u32) -> u32 {
         self.dictionary(slot)
-            .map_or(agreed, |dictionary| dictionary.own_by_agreed.get(agreed as usize).copied().unwrap_or(0))
+            .map_or(agreed, |dictionary| dictionary.get(agreed as usize).copied().unwrap_or(0))
     }
 }

@@ -8,6 +8,7 @@ use std::io::{self, BufReader, BufWriter, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 
 use pahub_base::Budget;
+use pahub_search::Tally;
 use serde::{Deserialize, Serialize};
 
 use crate::agreement::News;
@@ -19,16 +20,6 @@ pub(crate) struct Checkpoint<'a> {
     pub folder: &'a Path,
     /// So many searches of the command have come before this one.
     pub search: usize,
-}
-
-/// What one worker has counted and noticed so far.
-#[derive(Clone, Copy, Default, Serialize, Deserialize)]
-pub(crate) struct Tally {
-    pub transitions: u64,
-    /// The count of the states that were not expanded in full.
-    pub reduced: u64,
-    pub lacks_labels: bool,
-    pub has_met_failure: bool,
 }
 
 /// What a worker has learnt in one round.

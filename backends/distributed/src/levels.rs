@@ -3,17 +3,18 @@
 //! In a *round*, each worker expands some of its states of the level, and sends the targets to their owners. A state
 //! that leads to a value on which the workers have not agreed waits for the next round, and the value is announced.
 
-use pahub_base::{Budget, Limit, Progress};
+use pahub_base::{Budget, Limit};
 use pahub_ir::label::Label;
 use pahub_lts::Edge;
 use pahub_search::packed::{Layout, Misfits};
 use pahub_search::{
-    Alphabet, Event, Expander, Figures, Goal, Outcome, Report, Space, Targets, step_between, with_width,
+    Alphabet, Event, Expander, Figures, Goal, Outcome, Report, Space, Tally, Targets, step_between,
+    with_width,
 };
 use serde::{Deserialize, Serialize};
 
 use crate::agreement::{Agreement, News};
-use crate::checkpoint::{Checkpoint, Entry, Log, Tally};
+use crate::checkpoint::{Checkpoint, Entry, Log};
 use crate::finding::Finding;
 use crate::outbox::Outbox;
 use crate::set::Set;
@@ -72,7 +73,7 @@ pub(crate) struct Levels<'s> {
 impl<'s> Levels<'s> {
     pub fn new(mesh: &Mesh, space: &'s dyn Space, goal: Goal, keeps_graph: bool) -> Done<Levels<'s>> {
         let mut expander = Expander::new(space, keeps_graph);
-        let layout = Agreement::new(&space.initial(), &mut *expander.stepper);
+        let layout = Agreement::new(&space.initial(), expander.stepper.observer());
         let initial = layout.pack(&space.initial()).expect("the workers agree on the initial state");
         let mut states = Set::new(layout.packing().bytes());
         if mesh.me == 0 {
@@ -132,10 +133,9 @@ impl<'s> Levels<'s> {
             let first_row = self.graph.offsets.len() - 1;
             let all = self.round(mesh)?;
             let states = all.iter().map(|status| status.states).sum();
-            let transitions = all.iter().map(|status| status.tally.transitions).sum();
-            self.figures.counts = Progress { states, transitions };
-            self.figures.is_reduced = all.iter().any(|status| status.tally.reduced > 0);
-            self.figures.has_met_failure = all.iter().any(|status| status.tally.has_met_failure);
+            let mut total = Tally::default();
+            all.iter().for_each(|status| total.add(status.tally));
+            self.figures = Figures::new(states, total);
             self.finding = all.iter().filter_map(|status| status.finding.clone()).min();
             let ends_level = all.iter().all(|status| !status.has_more);
             match self.finding.clone() {
@@ -148,10 +148,10 @@ impl<'s> Levels<'s> {
                 None if self.gives_up(ends_level, mesh.budget) => {
                     return Ok(Outcome::of(Event::Limit(Limit::States), self.space, Vec::new));
                 }
-                None => mesh.budget.poll_uncapped(states, transitions)?,
+                None => mesh.budget.poll_uncapped(states, total.transitions)?,
             }
             if all.iter().all(|status| !status.has_level) {
-                return Ok(self.goal.at_the_end(all.iter().any(|status| status.tally.lacks_labels)));
+                return Ok(self.goal.at_the_end(total.lacks_labels));
             }
             let news: Vec<News> = all.into_iter().flat_map(|status| status.news).collect();
             self.record(first_new, first_row, &news, ends_level)?;
@@ -169,7 +169,7 @@ impl<'s> Levels<'s> {
     }
 
     fn conclude_round(&mut self, news: &[News], ends_level: bool) {
-        self.layout.adopt(news, &mut *self.expander.stepper);
+        self.layout.adopt(news, self.expander.stepper.observer());
         self.states.widen(self.layout.packing().bytes());
         if ends_level {
             self.next = self.starts[self.starts.len() - 1];
@@ -205,7 +205,7 @@ impl<'s> Levels<'s> {
         with_width!(self.layout.packing().words(), self.expand(mesh, last))?;
         self.outbox.take().enumerate().for_each(|(to, parcel)| mesh.post(to, parcel));
         mesh.announce(&Status {
-            news: News::of(std::mem::take(&mut self.misfits), &mut *self.expander.stepper),
+            news: News::of(std::mem::take(&mut self.misfits), self.expander.stepper.observer()),
             has_level: start < end,
             has_more: self.next < end || !self.waiting.is_empty(),
             states: self.states.count().into(),
@@ -295,9 +295,8 @@ impl<'s> Levels<'s> {
         loop {
             self.targets.clear(1);
             let expanded = self.expander.expand(&self.layout, source, target, task, &mut self.targets);
-            self.tally.lacks_labels |= self.targets.lacks_labels;
-            self.tally.has_met_failure |= self.targets.has_failure;
             if let Err(event) = expanded {
+                self.tally.add(self.targets.tally);
                 self.finding = self.finding.take().into_iter().chain([Finding::new(event, source)?]).min();
             } else if !self.targets.misfits.is_empty() || self.keeps_graph && !self.waiting.is_empty() {
                 // The rows of a graph must come in order, so all that follow a waiting state wait too.
@@ -316,8 +315,7 @@ impl<'s> Levels<'s> {
     #[inline(always)]
     fn send(&mut self, width: usize) -> Done {
         let bytes = self.states.rows.stride.bytes;
-        self.tally.transitions += self.targets.labels.len() as u64;
-        self.tally.reduced += u64::from(self.targets.reduced);
+        self.tally.add(self.targets.tally);
         for (&label, (hash, target)) in self.targets.labels.iter().zip(self.targets.iter(width)) {
             let owner = self.outbox.add(hash, target, bytes, self.keeps_graph);
             if self.keeps_graph {

@@ -2,11 +2,9 @@
 
 use std::path::Path;
 
-use pahub_base::Progress;
-use pahub_base::{Limit, Stop};
+use pahub_base::{Limit, Numbering, Progress, Stop};
 use pahub_ir::label::Label;
 use pahub_lts::{Edge, Lts, Part, Relabelling, Transition, Writer};
-use rustc_hash::FxHashMap;
 
 use crate::{Done, Mesh, Trouble};
 
@@ -82,17 +80,12 @@ impl Shard {
         scan: impl FnOnce(&mut dyn FnMut(u32, &Lts) -> Result<(), Stop>) -> Done<u32>,
     ) -> Done<Shard> {
         let mut shard = Shard::default();
-        let mut numbers = FxHashMap::<Label, u32>::default();
+        let mut numbers = Numbering::default();
         let mut fingerprint = crc32fast::Hasher::new();
         let me = mesh.me;
         let locate = mesh.locator();
         shard.initial = scan(&mut |first, rows| {
-            let mut number = |label: Label| {
-                *numbers.entry(label).or_insert_with_key(|label| {
-                    shard.labels.push(label.clone());
-                    shard.labels.len() as u32 - 1
-                })
-            };
+            let mut number = |label| numbers.number(label);
             let own: Vec<Option<u32>> =
                 rows.labels().iter().map(|label| relabelling.apply(label).map(&mut number)).collect();
             rows.labels().iter().for_each(|label| fingerprint.update(label.text().as_bytes()));
@@ -105,6 +98,7 @@ impl Shard {
             }
             Ok(())
         })?;
+        shard.labels = numbers.to_vec();
         let own = (fingerprint.finalize(), shard.initial);
         if let Some(worker) = mesh.share(&own)?.iter().position(|&other| other != own) {
             return Err(Trouble::Error(format!("process {} has read another LTS", worker / mesh.threads)));

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use pahub_base::Numbering;
+
 use crate::Lts;
 use crate::structure::Components;
 
@@ -28,11 +30,8 @@ impl Liveness {
             lts.states().filter(|&state| is_terminal[component[state as usize] as usize]).collect();
         inside.sort_by_key(|&state| component[state as usize]);
 
-        let mut numbers = BTreeMap::new();
-        let mut number = |gate: &str| {
-            let next = numbers.len();
-            *numbers.entry(gate.to_owned()).or_insert(next)
-        };
+        let mut numbers = Numbering::default();
+        let mut number = |gate: &String| numbers.number(gate.clone()) as usize;
         let gates: Vec<Vec<usize>> = lts
             .labels()
             .iter()
@@ -50,7 +49,7 @@ impl Liveness {
                 seen[gate] = (seen[gate].0 + usize::from(seen[gate].1 != own), own);
             }
         }
-        let occurring = numbers.into_iter().filter(|&(_, gate)| occurrences[gate] > 0);
+        let occurring = numbers.iter().cloned().zip(0..).filter(|&(_, gate)| occurrences[gate] > 0);
         Liveness {
             dead_states: lts.states().filter(|&state| lts.outgoing(state).is_empty()).collect(),
             home_states: if terminals == 1 { inside } else { Vec::new() },

@@ -81,7 +81,9 @@ impl NextState for Engine<'_> {
     fn observer(&mut self) -> &mut dyn Observer {
         self
     }
+}
 
+impl Observer for Engine<'_> {
     fn export(&mut self, slot: u32, code: u32) -> Option<Vec<u64>> {
         self.inspector.export(slot, code)
     }
@@ -89,9 +91,7 @@ impl NextState for Engine<'_> {
     fn import(&mut self, slot: u32, words: &[u64]) -> u32 {
         self.inspector.import(slot, words)
     }
-}
 
-impl Observer for Engine<'_> {
     fn value(&mut self, state: &[u32], index: usize) -> Evaluated<Datum> {
         self.inspector.observe(state, index)
     }

@@ -1,6 +1,7 @@
 //! From a packed state to the packed targets of its transitions. Every driver spends most of its time here.
 
 use pahub_base::Limit;
+use serde::{Deserialize, Serialize};
 
 use crate::packed::{Layout, Misfits, Patches, Unpacked, hash, owner};
 use crate::space::{Event, Gap, LabelId, NextState, Space, Step, StepId};
@@ -14,7 +15,7 @@ pub struct Wanted {
 }
 
 /// How a state is to be expanded.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Task {
     pub wanted: Wanted,
     /// A larger gap raises [`Limit::Labels`].
@@ -55,6 +56,26 @@ impl Probes {
     }
 }
 
+/// What has been counted and noticed in some states.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Tally {
+    pub transitions: u64,
+    /// The count of the states that were not expanded in full.
+    pub reduced: u64,
+    pub has_met_failure: bool,
+    pub lacks_labels: bool,
+}
+
+impl Tally {
+    #[inline]
+    pub fn add(&mut self, other: Tally) {
+        self.transitions += other.transitions;
+        self.reduced += other.reduced;
+        self.has_met_failure |= other.has_met_failure;
+        self.lacks_labels |= other.lacks_labels;
+    }
+}
+
 /// The transitions of one or more states, and what was noticed on the way.
 #[derive(Default)]
 pub struct Targets {
@@ -63,12 +84,10 @@ pub struct Targets {
     pub(crate) probes: Vec<Probes>,
     /// If there are any, the targets mean nothing: the layout must grow, and the states be expanded again.
     pub misfits: Misfits,
-    /// The count of the states that were not expanded in full.
-    pub reduced: u32,
     /// Whether two steps had the same label and target.
     pub has_repetition: bool,
-    pub has_failure: bool,
-    pub lacks_labels: bool,
+    /// It counts only the states that have raised no event.
+    pub tally: Tally,
 }
 
 impl Targets {
@@ -79,10 +98,8 @@ impl Targets {
         self.misfits.clear();
         self.probes.resize_with(owners, Probes::default);
         self.probes.iter_mut().for_each(|probes| probes.length = 0);
-        self.reduced = 0;
         self.has_repetition = false;
-        self.has_failure = false;
-        self.lacks_labels = false;
+        self.tally = Tally::default();
     }
 
     /// The hash and the words of each target, in the order of `labels`. There must be one owner.
@@ -145,7 +162,6 @@ impl<'s> Expander<'s> {
         let width = source.len();
         self.stepper.expand(self.source.update(layout, source), task.may_reduce)?;
         let expansion = self.stepper.expansion();
-        out.reduced += u32::from(expansion.is_reduced);
         if expansion.is_failure | expansion.steps.is_empty() | (expansion.gap != Gap::None) {
             judge(&*self.stepper, task, out)?;
         }
@@ -168,7 +184,7 @@ impl<'s> Expander<'s> {
                 }
             };
             if fails {
-                out.has_failure = true;
+                out.tally.has_met_failure = true;
                 if task.wanted.failures {
                     return Err(Event::Failure);
                 }
@@ -197,6 +213,8 @@ impl<'s> Expander<'s> {
             probe[PROBE_HEAD..].copy_from_slice(target);
             out.labels.push(label);
         }
+        out.tally.transitions = out.labels.len() as u64;
+        out.tally.reduced += u64::from(expansion.is_reduced);
         Ok(())
     }
 }
@@ -212,8 +230,8 @@ fn describe(stepper: &dyn NextState, id: StepId, writes: &mut Vec<(u32, u32)>) -
 #[cold]
 fn judge(stepper: &dyn NextState, task: Task, out: &mut Targets) -> Result<(), Event> {
     let expansion = stepper.expansion();
-    out.lacks_labels |= expansion.gap != Gap::None;
-    out.has_failure |= expansion.is_failure;
+    out.tally.lacks_labels |= expansion.gap != Gap::None;
+    out.tally.has_met_failure |= expansion.is_failure;
     if expansion.gap > task.tolerated {
         Err(Event::Limit(Limit::Labels))
     } else if expansion.is_failure && task.wanted.failures {

@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::alphabet::Alphabet;
 use crate::evidence::{Evidence, Shape};
-use crate::expander::{Expander, Targets, Task, Wanted};
+use crate::expander::{Expander, Tally, Targets, Task};
 use crate::report::{Figures, Omission, Outcome, Report};
 use crate::rounds::{Order, Rounds, Visited};
 use crate::space::{Event, Gap, LabelId, Space, StepId};
@@ -37,8 +37,7 @@ pub struct ModelGraph<'s> {
     /// A bit for each state.
     expanded: Vec<u64>,
     expansions: u64,
-    figures: Figures,
-    lacks_labels: bool,
+    tally: Tally,
     fault: Option<Box<Fault>>,
 }
 
@@ -48,12 +47,7 @@ impl<'s> ModelGraph<'s> {
         ModelGraph {
             space,
             budget,
-            task: Task {
-                wanted: Wanted::default(),
-                tolerated: Gap::None,
-                may_reduce: true,
-                keeps_repetitions: false,
-            },
+            task: Task { may_reduce: true, ..Task::default() },
             visited: Visited::new(&space.initial()),
             expander: Expander::new(space, true),
             in_hand: None,
@@ -66,8 +60,7 @@ impl<'s> ModelGraph<'s> {
             parents: vec![0],
             expanded: Vec::new(),
             expansions: 0,
-            figures: Figures::default(),
-            lacks_labels: false,
+            tally: Tally::default(),
             fault: None,
         }
     }
@@ -85,15 +78,15 @@ impl<'s> ModelGraph<'s> {
 
     /// Whether it has gone on past a gap.
     pub fn lacks_labels(&self) -> bool {
-        self.lacks_labels
+        self.tally.lacks_labels
     }
 
     pub fn progress(&self) -> Progress {
-        Progress { states: self.visited.store.count().into(), ..self.figures.counts }
+        Progress { states: self.visited.store.count().into(), transitions: self.tally.transitions }
     }
 
     pub fn figures(&self) -> Figures {
-        Figures { counts: self.progress(), ..self.figures.clone() }
+        Figures::new(self.progress().states, self.tally)
     }
 
     /// The run-time error that last stopped it.
@@ -196,7 +189,6 @@ impl<'s> ModelGraph<'s> {
     fn note_expansion(&mut self, state: u32, transitions: &[(u32, u32)]) {
         self.expanded.resize(self.expanded.len().max(state as usize / 64 + 1), 0);
         self.expanded[state as usize / 64] |= 1 << (state % 64);
-        self.figures.counts.transitions += transitions.len() as u64;
         for &(_, target) in transitions {
             if target as usize == self.parents.len() {
                 self.parents.push(state);
@@ -234,7 +226,7 @@ impl<'s> ModelGraph<'s> {
             batch.ends.extend(chunk.ends.iter().map(|end| batch.transitions.len() as u32 + end));
             batch.transitions.extend(labels.map(|label| (label.0, 0)));
             batch.keys.extend(&chunk.keys);
-            self.lacks_labels |= note(&mut self.figures, &chunk.targets);
+            self.tally.add(chunk.targets.tally);
         }
         self.visited.for_each_answer(rounds.chunks(), first_new, |position, target| {
             batch.transitions[position].1 = target
@@ -243,13 +235,6 @@ impl<'s> ModelGraph<'s> {
             self.note_expansion(state, batch.transitions_of(index).unwrap_or_default());
         }
     }
-}
-
-/// Adds to the figures what an expansion has noticed, and tells whether it lacks labels.
-fn note(figures: &mut Figures, targets: &Targets) -> bool {
-    figures.is_reduced |= targets.reduced > 0;
-    figures.has_met_failure |= targets.has_failure;
-    targets.lacks_labels
 }
 
 impl Graph for ModelGraph<'_> {
@@ -271,7 +256,7 @@ impl Graph for ModelGraph<'_> {
                 *label = self.label_with_names(LabelId(*label), step).0;
             }
         }
-        self.lacks_labels |= note(&mut self.figures, &self.targets);
+        self.tally.add(self.targets.tally);
         self.note_expansion(state, out);
         self.expansions += 1;
         let Progress { states, transitions } = self.progress();

@@ -7,7 +7,7 @@ use pahub_lts::FileError;
 use serde::{Deserialize, Serialize};
 
 use crate::evidence::Evidence;
-use crate::expander::{Expander, Targets, Task, Wanted};
+use crate::expander::{Expander, Tally, Targets, Task, Wanted};
 use crate::packed::Sample;
 use crate::space::{Event, Gap, Space};
 
@@ -15,7 +15,7 @@ use crate::space::{Event, Gap, Space};
 pub(crate) const TRIAL_STATES: u32 = 1 << 16;
 
 /// What one search is for.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Goal {
     pub wanted: Wanted,
     /// The search stops with [`Limit::Labels`] at a state that has a larger gap.
@@ -34,20 +34,13 @@ pub struct Goal {
 impl Goal {
     /// The goal of a search that looks at states, and not at labels.
     pub fn finding(wanted: Wanted) -> Goal {
-        Goal {
-            wanted,
-            tolerated: Gap::Labels,
-            needs_all_labels: false,
-            counts_exactly: false,
-            always_reduces: false,
-            most_states: None,
-        }
+        Goal { wanted, tolerated: Gap::Labels, ..Goal::default() }
     }
 
     /// The goal of a search that counts transitions, or else keeps them.
     pub fn transitions(keeps_them: bool) -> Goal {
         let tolerated = if keeps_them { Gap::None } else { Gap::Labels };
-        Goal { tolerated, needs_all_labels: true, counts_exactly: true, ..Goal::finding(Wanted::default()) }
+        Goal { tolerated, needs_all_labels: true, counts_exactly: true, ..Goal::default() }
     }
 
     /// How to expand the state of this number, when so many have been reduced before.
@@ -127,6 +120,13 @@ pub struct Figures {
     pub has_met_failure: bool,
     /// Some of the states, if a limit was reached. They hint at what has grown.
     pub sample: Sample,
+}
+
+impl Figures {
+    pub fn new(states: u64, Tally { transitions, reduced, has_met_failure, .. }: Tally) -> Figures {
+        let counts = Progress { states, transitions };
+        Figures { counts, is_reduced: reduced > 0, has_met_failure, sample: Sample::default() }
+    }
 }
 
 /// Why a worker of a cluster cannot go on. It tells the others, and all of them end with it.

@@ -161,19 +161,9 @@ pub trait NextState: Send {
         // A value of no size takes no memory, so nothing leaks.
         Box::leak(Box::new(Opaque))
     }
-
-    /// What a code stands for, in words that another process can import. It is None if the slot's codes mean the same
-    /// in all processes, as code 0 must in any slot.
-    fn export(&mut self, _slot: u32, _code: u32) -> Option<Vec<u64>> {
-        None
-    }
-
-    fn import(&mut self, _slot: u32, _words: &[u64]) -> u32 {
-        unreachable!("a stepper imports only what it can export")
-    }
 }
 
-/// What a property can ask about a state, besides its steps. By default a state shows nothing.
+/// What a property or another process can ask about a state, besides its steps. By default a state shows nothing.
 pub trait Observer {
     /// The value of one of the expressions that the space was made to observe. The state need not have been expanded.
     fn value(&mut self, _state: &[u32], _index: usize) -> Evaluated<Datum> {
@@ -192,6 +182,16 @@ pub trait Observer {
     /// The processes that take part in each of these steps, for fairness.
     fn movers(&mut self, _state: &[u32], steps: &[StepId]) -> Vec<Movers> {
         vec![Movers::default(); steps.len()]
+    }
+
+    /// What a code stands for, in words that another process can import. It is None if the slot's codes mean the same
+    /// in all processes, as code 0 must in any slot.
+    fn export(&mut self, _slot: u32, _code: u32) -> Option<Vec<u64>> {
+        None
+    }
+
+    fn import(&mut self, _slot: u32, _words: &[u64]) -> u32 {
+        unreachable!("a stepper imports only what it can export")
     }
 
     /// Whether private names are tracked, and any label so far has shown one.

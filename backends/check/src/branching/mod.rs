@@ -36,9 +36,10 @@ use positions::Positions;
 use representatives::Pools;
 
 /// What evidence is wanted if the formula holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Witness {
     /// A trace or a lasso, if that is all it takes.
+    #[default]
     Path,
     /// A subgraph too, which may be the whole graph.
     Any,

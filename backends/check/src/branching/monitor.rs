@@ -5,7 +5,7 @@ use pahub_base::Budget;
 use pahub_data::{Evaluated, Evaluator};
 use pahub_ir::Model;
 use pahub_ir::formula::Formula;
-use pahub_search::{Current, Event, LabelNeed, Monitor, Move, Position};
+use pahub_search::{Current, Event, LabelNeed, Monitor, Monitored, Move, Position};
 use pahub_source::deeper;
 use rustc_hash::FxHashSet;
 
@@ -39,6 +39,7 @@ pub(crate) struct FinitePlays {
     seeker: Player,
     /// Whether the run must be all the evidence. If not, it may leave out last steps by which the opponent also loses.
     explains_all: bool,
+    budget: Budget,
 }
 
 impl FinitePlays {
@@ -47,13 +48,21 @@ impl FinitePlays {
         formula: &Formula,
         seeks_witness: bool,
         explains_all: bool,
+        budget: Budget,
     ) -> Evaluated<FinitePlays> {
         let seeker = if seeks_witness { Player::Verifier } else { Player::Refuter };
-        Ok(FinitePlays { compiled: Compiled::new(model, Equations::of(formula))?, seeker, explains_all })
+        Ok(FinitePlays {
+            compiled: Compiled::new(model, Equations::of(formula))?,
+            seeker,
+            explains_all,
+            budget,
+        })
     }
+}
 
+impl Monitored for FinitePlays {
     /// A play that the seeker wins among some of the labels is real, unless the opponent may have lost for want of one.
-    pub fn label_need(&self) -> LabelNeed {
+    fn label_need(&self) -> LabelNeed {
         match &self.compiled.label_readers[..] {
             [] => LabelNeed::None,
             readers if readers.contains(&self.seeker.opponent()) => LabelNeed::All,
@@ -61,7 +70,7 @@ impl FinitePlays {
         }
     }
 
-    pub fn monitor<'p>(&'p self, budget: &'p Budget) -> Box<dyn Monitor + 'p> {
+    fn monitor(&self) -> Box<dyn Monitor + '_> {
         let Compiled { operators, program, observed, .. } = &self.compiled;
         Box::new(Game {
             plays: self,
@@ -69,7 +78,6 @@ impl FinitePlays {
             observations: Observations::of(*observed),
             observed: ByKey::default(),
             choosing: Vec::new(),
-            budget,
         })
     }
 }
@@ -82,7 +90,6 @@ struct Game<'p> {
     observed: ByKey,
     /// The opponent's positions whose options are being weighed. A play that comes back to one is the opponent's.
     choosing: Vec<Position>,
-    budget: &'p Budget,
 }
 
 impl Game<'_> {
@@ -197,7 +204,7 @@ impl Monitor for Game<'_> {
             }
             // Data can make a formula go on for ever without a step.
             if met.len() + self.choosing.len() > 256 {
-                self.budget.check()?;
+                self.plays.budget.check()?;
             }
         }
         outcome

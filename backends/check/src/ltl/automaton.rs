@@ -12,7 +12,7 @@ use pahub_ir::formula::{Atom, Ltl, Never};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
-use crate::tables::Numbering;
+use crate::tables::Lists;
 
 /// The state without obligations, which accepts every run.
 pub(super) const SATISFIED: u32 = 0;
@@ -50,14 +50,14 @@ pub(super) struct Automaton {
     pub initial: u32,
     /// Whether it can accept a run that never comes to [`SATISFIED`].
     pub has_acceptance: bool,
-    pub promises: Numbering<u32>,
+    pub promises: Lists<u32>,
     nodes: Vec<Node>,
     numbers: FxHashMap<Node, u32>,
     /// The node of a subformula or of its negation, by the subformula's address.
     translated: FxHashMap<(usize, bool), u32>,
     /// The node of an `until` or a `release`, by its operands.
     temporal: FxHashMap<(bool, u32, u32), u32>,
-    pub states: Numbering<u32>,
+    pub states: Lists<u32>,
 }
 
 impl Automaton {
@@ -89,8 +89,8 @@ impl Automaton {
     }
 
     fn starting_at(mut self, root: u32) -> Automaton {
-        self.states.number(&[]);
-        Automaton { initial: self.states.number(&[root]), ..self }
+        self.states.number_list(&[]);
+        Automaton { initial: self.states.number_list(&[root]), ..self }
     }
 
     fn add(&mut self, node: Node) -> u32 {
@@ -178,8 +178,8 @@ impl Automaton {
             Expansion { nodes: &self.nodes, value, known: FxHashMap::default(), work: 0, budget };
         let covers = expansion.all(self.states.list(state))?;
         let as_move = |cover: Cover| Move {
-            target: self.states.number(&Vec::from_iter(cover.next)),
-            promises: self.promises.number(&Vec::from_iter(cover.promises)),
+            target: self.states.number_list(&Vec::from_iter(cover.next)),
+            promises: self.promises.number_list(&Vec::from_iter(cover.promises)),
         };
         Ok(covers.into_iter().map(as_move).collect())
     }

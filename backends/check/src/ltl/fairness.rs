@@ -6,10 +6,11 @@
 
 use pahub_lts::Movers;
 
-use crate::tables::{Narrow, Numbering};
+use crate::tables::{Lists, Narrow};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Fairness {
+    #[default]
     None,
     /// A run does not count if some process can move in all its states from some point on, and never does.
     Weak,
@@ -19,14 +20,14 @@ pub enum Fairness {
 #[derive(Default)]
 pub(super) struct Neglect {
     /// Each process by its position before the edge and after it, in order.
-    lists: Numbering<(u32, u32)>,
+    lists: Lists<(u32, u32)>,
     by_edge: Narrow,
 }
 
 impl Neglect {
     /// A number for what one of a state's transitions neglects. A run that has ended neglects nothing.
     pub fn number(&mut self, all: &[Movers], transition: usize) -> u32 {
-        let Some(own) = all.get(transition) else { return self.lists.number(&[]) };
+        let Some(own) = all.get(transition) else { return self.lists.number_list(&[]) };
         let able = all.iter().flat_map(|movers| &movers.active);
         let idle = able.filter(|process| !own.active.contains(process) && !own.passive.contains(process));
         let followed = |&from: &u32| match own.shifts.iter().find(|(shifted, _)| *shifted == from) {
@@ -36,7 +37,7 @@ impl Neglect {
         let mut neglected: Vec<(u32, u32)> = idle.filter_map(followed).collect();
         neglected.sort_unstable();
         neglected.dedup();
-        self.lists.number(&neglected)
+        self.lists.number_list(&neglected)
     }
 
     pub fn push_edge(&mut self, number: u32) {

@@ -12,7 +12,7 @@ use pahub_lts::Graph;
 
 use crate::probes::Reader;
 use crate::sequences::{OnSequence, RowReader};
-use crate::tables::{Numbering, entry};
+use crate::tables::{Lists, entry};
 
 /// What an atom asks about a state.
 #[derive(Clone, Copy)]
@@ -109,9 +109,9 @@ pub(super) struct Letters<'p> {
     evaluator: Evaluator<'p>,
     frame_size: u32,
     /// A value for each atom. A state gives none to the action atoms, and a step none to the others.
-    of_states: Numbering<Option<bool>>,
+    of_states: Lists<Option<bool>>,
     of_steps: Vec<Vec<Option<bool>>>,
-    step_numbers: Numbering<Option<bool>>,
+    step_numbers: Lists<Option<bool>>,
     by_label: Vec<u32>,
     values: Vec<Option<bool>>,
 }
@@ -125,9 +125,9 @@ impl<'p> Letters<'p> {
             observers,
             evaluator,
             frame_size,
-            of_states: Numbering::default(),
+            of_states: Lists::default(),
             of_steps,
-            step_numbers: Numbering::default(),
+            step_numbers: Lists::default(),
             by_label: Vec::new(),
             values: Vec::new(),
         }
@@ -145,7 +145,7 @@ impl<'p> Letters<'p> {
                 Observer::Action(..) => None,
             });
         }
-        Ok(self.of_states.number(&self.values))
+        Ok(self.of_states.number_list(&self.values))
     }
 
     #[inline]
@@ -165,7 +165,7 @@ impl<'p> Letters<'p> {
                 *value = Some(matcher.matches(label, &mut self.evaluator)?);
             }
         }
-        let number = NO_STEP + 1 + self.step_numbers.number(&values);
+        let number = NO_STEP + 1 + self.step_numbers.number_list(&values);
         if number as usize == self.of_steps.len() {
             self.of_steps.push(values);
         }

@@ -6,32 +6,37 @@ use pahub_data::Evaluated;
 use pahub_ir::Model;
 use pahub_ir::formula::Atom;
 use pahub_ir::label::Datum;
-use pahub_search::{Current, Event, LabelNeed, Monitor, Move, Position};
+use pahub_search::{Current, Event, LabelNeed, Monitor, Monitored, Move, Position};
 
 use super::automaton::Automaton;
 use super::letters::{Letters, NO_STEP, Observers, Query};
 use super::moves::MoveTable;
+use super::runs::Runs;
 use crate::lookahead::ByKey;
 
 /// What the monitors of one formula share.
 pub(crate) struct BadPrefixes {
     automaton: Automaton,
     observers: Observers,
+    budget: Budget,
 }
 
 impl BadPrefixes {
-    pub(super) fn new(model: Model, automaton: Automaton) -> Evaluated<BadPrefixes> {
-        Ok(BadPrefixes { observers: Observers::compile(&automaton.atoms, model)?, automaton })
+    pub fn new(model: Model, runs: &Runs, budget: Budget) -> Evaluated<BadPrefixes> {
+        let automaton = runs.automaton.clone();
+        Ok(BadPrefixes { observers: Observers::compile(&automaton.atoms, model)?, automaton, budget })
     }
+}
 
+impl Monitored for BadPrefixes {
     /// A run that violates the formula is real, whichever labels are missing.
-    pub fn label_need(&self) -> LabelNeed {
+    fn label_need(&self) -> LabelNeed {
         let has_actions = self.automaton.atoms.iter().any(|atom| matches!(atom, Atom::Action(_)));
         if has_actions { LabelNeed::Some } else { LabelNeed::None }
     }
 
-    pub fn monitor<'p>(&'p self, budget: &'p Budget) -> Box<dyn Monitor + 'p> {
-        let table = MoveTable::new(self.automaton.clone(), Letters::new(&self.observers), budget);
+    fn monitor(&self) -> Box<dyn Monitor + '_> {
+        let table = MoveTable::new(self.automaton.clone(), Letters::new(&self.observers), &self.budget);
         Box::new(Obligations { table, seen: ByKey::default() })
     }
 }
@@ -84,6 +89,8 @@ impl Monitor for Obligations<'_> {
     }
 
     fn import(&mut self, words: &[u64]) -> Position {
-        Position(self.table.automaton.states.number(&Vec::from_iter(words.iter().map(|&node| node as u32))))
+        Position(
+            self.table.automaton.states.number_list(&Vec::from_iter(words.iter().map(|&node| node as u32))),
+        )
     }
 }

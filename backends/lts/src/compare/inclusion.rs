@@ -6,7 +6,7 @@
 
 use std::rc::Rc;
 
-use pahub_base::Stop;
+use pahub_base::{Numbering, Stop};
 use pahub_ir::label::Label;
 use rustc_hash::FxHashMap;
 
@@ -15,8 +15,9 @@ use super::{Difference, Formula, Node, Pair, Side};
 use crate::graph::grown;
 use crate::{Edge, INTERNAL};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Observation {
+    #[default]
     Traces,
     WeakTraces,
     FailuresDivergences,
@@ -30,11 +31,11 @@ struct Visit {
     origin: Option<(usize, u32)>,
 }
 
+#[derive(Default)]
 pub(super) struct Inclusion {
     observation: Observation,
     max_length: usize,
-    sets: Vec<Rc<[u32]>>,
-    set_numbers: FxHashMap<Rc<[u32]>, usize>,
+    sets: Numbering<Rc<[u32]>>,
     set_moves: FxHashMap<(usize, u32), usize>,
     /// The minimal sets visited with each left state, by their least member.
     antichains: FxHashMap<(u32, u32), Vec<usize>>,
@@ -49,16 +50,7 @@ fn is_subset(small: &[u32], large: &[u32]) -> bool {
 
 impl Inclusion {
     pub(super) fn new(observation: Observation) -> Inclusion {
-        Inclusion {
-            observation,
-            max_length: usize::MAX,
-            sets: Vec::new(),
-            set_numbers: FxHashMap::default(),
-            set_moves: FxHashMap::default(),
-            antichains: FxHashMap::default(),
-            chaotic: Vec::new(),
-            visits: Vec::new(),
-        }
+        Inclusion { observation, max_length: usize::MAX, ..Inclusion::default() }
     }
 
     pub(super) fn up_to(self, max_length: usize) -> Inclusion {
@@ -114,10 +106,7 @@ impl Inclusion {
 
     fn number(&mut self, pair: &mut Pair, states: Vec<u32>) -> Result<usize, Stop> {
         let states = if self.observation == Observation::Traces { states } else { pair.closure(states)? };
-        Ok(*self.set_numbers.entry(states.into()).or_insert_with_key(|new| {
-            self.sets.push(new.clone());
-            self.sets.len() - 1
-        }))
+        Ok(self.sets.number(states.into()) as usize)
     }
 
     fn step(&mut self, pair: &mut Pair, set: usize, letter: u32) -> Result<usize, Stop> {

@@ -2,8 +2,8 @@
 
 use std::rc::Rc;
 
-use pahub_base::{Budget, Stop};
-use rustc_hash::{FxHashMap, FxHashSet};
+use pahub_base::{Budget, Numbering, Stop};
+use rustc_hash::FxHashSet;
 
 use crate::lts::offset;
 use crate::{Edge, INTERNAL, Lts};
@@ -67,17 +67,12 @@ pub(crate) fn determinise(lts: &Lts, weak: bool, budget: &Budget) -> Result<Lts,
         }
         Rc::<[u32]>::from(states)
     };
-    let mut subsets = vec![subset(vec![lts.initial])];
-    let mut numbers = FxHashMap::from_iter([(subsets[0].clone(), 0)]);
+    let mut subsets = Numbering::of(subset(vec![lts.initial]));
     let mut offsets = vec![0];
     let mut edges = Vec::new();
     while let Some(states) = subsets.get(offsets.len() - 1) {
         for (label, targets) in moves(lts, states, weak) {
-            let target = *numbers.entry(subset(targets)).or_insert_with_key(|new| {
-                subsets.push(new.clone());
-                subsets.len() as u32 - 1
-            });
-            edges.push(Edge { label, target });
+            edges.push(Edge { label, target: subsets.number(subset(targets)) });
         }
         offsets.push(offset(edges.len())?);
         budget.poll(subsets.len() as u64, edges.len() as u64)?;

@@ -6,9 +6,9 @@
 //! with a larger one while memory allows.
 
 use pahub_base::memory::{prefer_huge_pages, prefetch};
-use pahub_base::{Budget, Limit, Progress, resident_memory};
+use pahub_base::{Budget, Limit, resident_memory};
 
-use crate::expander::{Expander, Targets, Task};
+use crate::expander::{Expander, Tally, Targets, Task};
 use crate::packed::{Layout, Packing, hash};
 use crate::report::{Driver, Figures, Goal, Omission, Outcome, Report, Trouble};
 use crate::space::{Event, Space};
@@ -49,11 +49,12 @@ impl Driver for Lossy<'_> {
             let mut table = LossyTable::new(self.summary, bytes, bytes == most);
             let state = packing.pack(&space.initial()).expect("the packing was made for this state");
             let stack = Stack { state, frames: Vec::new(), changes: Vec::new() };
-            let mut pass =
-                Pass { packing: &mut packing, table: &mut table, stack, figures: Figures::default() };
+            let mut pass = Pass { packing: &mut packing, table: &mut table, stack, tally: Tally::default() };
             let end = pass.run(&mut expander, goal.task(0, 0), budget);
-            let Pass { stack, figures, .. } = pass;
-            let states = figures.counts.states as f64;
+            let Pass { stack, tally, .. } = pass;
+            // Every trail is an arbitrary one here, so a reduction is not worth a note.
+            let figures = Figures { is_reduced: false, ..Figures::new(table.states, tally) };
+            let states = table.states as f64;
             let coverage = states / (states + table.omitted);
             let lossy = |is_full| {
                 Outcome::Incomplete(Omission::Lossy { coverage, table_bytes: bytes as u64, is_full })
@@ -82,7 +83,7 @@ struct Pass<'a> {
     packing: &'a mut Packing,
     table: &'a mut LossyTable,
     stack: Stack,
-    figures: Figures,
+    tally: Tally,
 }
 
 impl Pass<'_> {
@@ -90,11 +91,11 @@ impl Pass<'_> {
     fn run(&mut self, expander: &mut Expander, task: Task, budget: &Budget) -> Result<bool, Event> {
         let mut targets = Targets::default();
         let mut room = Vec::new();
-        let Pass { packing, table, stack, figures } = self;
-        figures.counts = Progress { states: table.insert(hash(&stack.state)).into(), transitions: 0 };
+        let Pass { packing, table, stack, tally } = self;
+        table.insert(hash(&stack.state));
         for expansions in 1u64.. {
             if expansions % 256 == 0 {
-                budget.poll_uncapped(figures.counts.states, figures.counts.transitions)?;
+                budget.poll_uncapped(table.states, tally.transitions)?;
             }
             stack.state.resize(packing.words(), 0);
             room.resize(packing.words(), 0);
@@ -104,14 +105,12 @@ impl Pass<'_> {
                 packing.extend(std::mem::take(&mut targets.misfits), 1);
                 continue;
             }
-            figures.counts.transitions += targets.labels.len() as u64;
-            figures.has_met_failure |= targets.has_failure;
+            tally.add(targets.tally);
             targets.iter(room.len()).for_each(|(hash, _)| table.prefetch(hash));
             for (hash, target) in targets.iter(room.len()).rev() {
                 if table.taken >= table.capacity {
                     return Ok(true);
                 } else if table.insert(hash) {
-                    figures.counts.states += 1;
                     stack.push(target);
                 }
             }
@@ -194,6 +193,7 @@ struct LossyTable {
     capacity: u64,
     /// The expected number of states that were taken for known ones. What only they lead to is not counted.
     omitted: f64,
+    states: u64,
 }
 
 impl LossyTable {
@@ -206,7 +206,7 @@ impl LossyTable {
             Summary::Bits => entries.len() as u64,
             Summary::Fingerprints => entries.len() as u64 * 7 / 8,
         };
-        LossyTable { summary, entries, taken: 0, capacity, omitted: 0.0 }
+        LossyTable { summary, entries, taken: 0, capacity, omitted: 0.0, states: 0 }
     }
 
     /// One of the bits of the table that a hash stands for.
@@ -244,6 +244,7 @@ impl LossyTable {
             }
         };
         self.omitted += risk.map_or(0.0, |risk| risk / (1.0 - risk));
+        self.states += u64::from(risk.is_some());
         risk.is_some()
     }
 }

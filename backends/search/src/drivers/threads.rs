@@ -1,10 +1,11 @@
 //! Breadth-first search on all cores. The store is also the queue, since states lie in the order of their numbers.
 
-use pahub_base::{Budget, Limit, Progress, Stop};
+use pahub_base::{Budget, Limit, Stop};
 use pahub_ir::label::Label;
 use pahub_lts::{Edge, FileError, Lts, Transition};
 
 use crate::evidence::step_between;
+use crate::expander::Tally;
 use crate::report::{Driver, Figures, Goal, Omission, Outcome, Report, TRIAL_STATES, Trouble};
 use crate::rounds::{CHUNK_STATES, Order, Rounds, Visited};
 use crate::space::{Space, StateId};
@@ -48,12 +49,8 @@ pub struct Threads<'s> {
     budget: &'s Budget,
     visited: Visited,
     history: Vec<RoundStart>,
-    transitions: u64,
-    /// The count of the states that were not expanded in full.
-    reduced: u64,
-    has_met_failure: bool,
-    lacks_labels: bool,
-    /// Those that the sink has been given.
+    tally: Tally,
+    /// The labels that the sink has been given.
     labels: Vec<Label>,
 }
 
@@ -64,10 +61,7 @@ impl<'s> Threads<'s> {
             budget,
             visited: Visited::new(&space.initial()),
             history: Vec::new(),
-            transitions: 0,
-            reduced: 0,
-            has_met_failure: false,
-            lacks_labels: false,
+            tally: Tally::default(),
             labels: Vec::new(),
         }
     }
@@ -113,8 +107,8 @@ impl<'s> Threads<'s> {
         self.report(goal, None).expect("only a sink has errors")
     }
 
-    fn counts(&self) -> Progress {
-        Progress { states: self.visited.store.count().into(), transitions: self.transitions }
+    fn states(&self) -> u64 {
+        self.visited.store.count().into()
     }
 
     fn report(&mut self, goal: Goal, sink: Option<Sink>) -> Result<Report, FileError> {
@@ -123,13 +117,10 @@ impl<'s> Threads<'s> {
             outcome => outcome?,
         };
         self.visited.close();
-        let is_stopped = matches!(outcome, Outcome::Incomplete(Omission::Limit(_)));
-        let figures = Figures {
-            counts: self.counts(),
-            is_reduced: self.reduced > 0,
-            has_met_failure: self.has_met_failure,
-            sample: if is_stopped { self.visited.store.sample() } else { Default::default() },
-        };
+        let mut figures = Figures::new(self.states(), self.tally);
+        if let Outcome::Incomplete(Omission::Limit(_)) = outcome {
+            figures.sample = self.visited.store.sample();
+        }
         Ok(Report { outcome, figures })
     }
 
@@ -144,14 +135,15 @@ impl<'s> Threads<'s> {
             // The trial of a reduction ends at the same state, however large the rounds are.
             let last = if next < TRIAL_STATES { TRIAL_STATES } else { u32::MAX };
             let end = first_new.min(next.saturating_add(size)).min(last);
-            let order = Order { task: goal.task(next, self.reduced), budget: self.budget, listed: None };
+            let order =
+                Order { task: goal.task(next, self.tally.reduced), budget: self.budget, listed: None };
             rounds.expand(&mut self.visited, next..end, order);
             if let Some((chunk, event)) =
                 rounds.chunks().iter().find_map(|chunk| Some((chunk, chunk.event.clone()?)))
             {
                 let state = chunk.sources.start + chunk.ends.len() as u32;
                 if state == next {
-                    self.has_met_failure |= chunk.targets.has_failure;
+                    self.tally.add(chunk.targets.tally);
                     return Ok(Outcome::of(event, self.space, || self.path_to(state, goal, &mut rounds)));
                 }
                 // The states before it come first, so that the counts do not depend on where the round started.
@@ -172,22 +164,17 @@ impl<'s> Threads<'s> {
             }
             self.history.push(RoundStart { first_source: next, first_new });
             self.visited.add_targets(rounds.chunks(), sink.is_some());
-            for targets in rounds.targets() {
-                self.transitions += targets.labels.len() as u64;
-                self.reduced += u64::from(targets.reduced);
-                self.has_met_failure |= targets.has_failure;
-                self.lacks_labels |= targets.lacks_labels;
-            }
+            rounds.targets().for_each(|targets| self.tally.add(targets.tally));
             if let Some(sink) = &mut sink {
                 self.list_transitions(&rounds, first_new, &mut transitions);
                 self.labels.extend(self.space.labels_from(self.labels.len()));
                 sink(&transitions, &self.labels)?;
             }
-            self.budget.poll(self.counts().states, self.transitions)?;
+            self.budget.poll(self.states(), self.tally.transitions)?;
             size = self.round_size(rounds.transitions(), (end - next) as usize);
             next = end;
         }
-        Ok(goal.at_the_end(self.lacks_labels))
+        Ok(goal.at_the_end(self.tally.lacks_labels))
     }
 
     fn list_transitions(&self, rounds: &Rounds, first_new: u32, transitions: &mut Vec<Transition>) {
@@ -207,7 +194,7 @@ impl<'s> Threads<'s> {
     /// The count of states for the next round, after one that had so many transitions and states.
     fn round_size(&self, transitions: usize, states: usize) -> u32 {
         let words_a_state = transitions * (self.visited.store.packing.words() + 2) / states + 1;
-        let left = self.budget.max_states.map_or(u64::MAX, |max| max - self.counts().states);
+        let left = self.budget.max_states.map_or(u64::MAX, |max| max - self.states());
         let threads = self.visited.owners();
         (ROUND_WORDS * threads / words_a_state).min(left as usize / 4).clamp(1, MAX_ROUND_STATES * threads)
             as u32
@@ -229,7 +216,7 @@ impl<'s> Threads<'s> {
         let mut path = vec![store.state(state)];
         while state > 0 {
             let round = &self.history[self.history.partition_point(|start| start.first_new <= state) - 1];
-            let may_reduce = goal.task(round.first_source, self.reduced).may_reduce;
+            let may_reduce = goal.task(round.first_source, self.tally.reduced).may_reduce;
             let child = &path[path.len() - 1];
             let is_parent =
                 |&other: &u32| step_between(stepper, &store.state(other), child, may_reduce).is_some();

@@ -4,15 +4,17 @@
 //! monitor of its own, which numbers its positions as it meets them. So the slot holds a code from a shared table.
 
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use pahub_base::Limit;
+use pahub_base::{Limit, Numbering};
 use pahub_ir::Mark;
 use pahub_ir::label::{Datum, Label};
 use rustc_hash::FxHashMap;
 
 use crate::report::{Outcome, Report};
 use crate::space::{Event, Expansion, Gap, LabelId, NextState, Observer, Space, Step, StepId};
+
+type Codes = Numbering<Arc<[u64]>>;
 
 /// One monitor's number for a state of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,7 +40,7 @@ pub trait Monitor: Send {
         moves: &mut Vec<Move>,
     ) -> Result<(), Event>;
 
-    /// A position by its contents, which any other monitor of the property can import.
+    /// A position by its contents, which any other monitor of the property can import. It is never `[u64::MAX]`.
     fn export(&self, position: Position) -> Vec<u64>;
 
     fn import(&mut self, words: &[u64]) -> Position;
@@ -77,26 +79,6 @@ impl<'a> Current<'a> {
     }
 }
 
-/// The exported positions. The initial one has code 0, and is never exported.
-#[derive(Default)]
-struct Codes {
-    positions: Vec<Vec<u64>>,
-    numbers: FxHashMap<Vec<u64>, u32>,
-}
-
-impl Codes {
-    fn code(&mut self, words: Vec<u64>) -> u32 {
-        *self.numbers.entry(words).or_insert_with_key(|words| {
-            self.positions.push(words.clone());
-            self.positions.len() as u32
-        })
-    }
-
-    fn words(&self, code: u32) -> Vec<u64> {
-        self.positions[code as usize - 1].clone()
-    }
-}
-
 /// What a monitor needs of the labels of a state.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum LabelNeed {
@@ -108,10 +90,19 @@ pub enum LabelNeed {
     All,
 }
 
+/// A property as the threads share it.
+pub trait Monitored: Sync {
+    fn monitor(&self) -> Box<dyn Monitor + '_>;
+
+    fn label_need(&self) -> LabelNeed;
+}
+
 pub struct Product<'m, S> {
     inner: S,
-    new_monitor: &'m (dyn Fn() -> Box<dyn Monitor + 'm> + Sync),
+    property: &'m dyn Monitored,
     need: LabelNeed,
+    /// The exported positions, by their codes. The initial position has code 0 and is never exported, so words
+    /// that no monitor gives hold its place.
     codes: Mutex<Codes>,
     /// The labels of the inner space. They are added under the lock of `codes`, and read without it.
     spellings: boxcar::Vec<Label>,
@@ -119,19 +110,10 @@ pub struct Product<'m, S> {
 }
 
 impl<'m, S: Space> Product<'m, S> {
-    pub fn new(
-        inner: S,
-        new_monitor: &'m (dyn Fn() -> Box<dyn Monitor + 'm> + Sync),
-        need: LabelNeed,
-    ) -> Self {
-        Product {
-            inner,
-            new_monitor,
-            need,
-            codes: Mutex::default(),
-            spellings: boxcar::Vec::new(),
-            has_choice: AtomicBool::new(false),
-        }
+    pub fn new(inner: S, property: &'m dyn Monitored) -> Self {
+        let codes = Mutex::new(Numbering::of([u64::MAX].into()));
+        let spellings = boxcar::Vec::new();
+        Product { inner, property, need: property.label_need(), codes, spellings, has_choice: false.into() }
     }
 
     /// Whether any state so far has had more than one step. If not, the product is a single run.
@@ -141,7 +123,7 @@ impl<'m, S: Space> Product<'m, S> {
 
     /// Whether the monitor has been in more than one position, so that a state of the inner space may count twice.
     pub fn has_several_positions(&self) -> bool {
-        !self.codes().positions.is_empty()
+        self.codes().len() > 1
     }
 
     /// Turns the states in a report on the product into states of the inner space.
@@ -172,7 +154,7 @@ impl<S: Space> Space for Product<'_, S> {
     }
 
     fn stepper(&self, spells_labels: bool) -> Box<dyn NextState + '_> {
-        let mut monitor = (self.new_monitor)();
+        let mut monitor = self.property.monitor();
         let initial = monitor.initial();
         Box::new(Stepper {
             space: self,
@@ -193,10 +175,10 @@ impl<S: Space> Space for Product<'_, S> {
     }
 }
 
-struct Stepper<'s, 'm, S> {
-    space: &'s Product<'m, S>,
+struct Stepper<'s, S> {
+    space: &'s Product<'s, S>,
     inner: Box<dyn NextState + 's>,
-    monitor: Box<dyn Monitor + 'm>,
+    monitor: Box<dyn Monitor + 's>,
     /// This monitor's positions by their shared codes, and the other way round.
     positions: Vec<Option<Position>>,
     codes: FxHashMap<Position, u32>,
@@ -210,11 +192,11 @@ struct Stepper<'s, 'm, S> {
     passing: Vec<(Option<StepId>, u32)>,
 }
 
-impl<S: Space> Stepper<'_, '_, S> {
+impl<S: Space> Stepper<'_, S> {
     fn position(&mut self, code: u32) -> Position {
         self.positions.resize(self.positions.len().max(code as usize + 1), None);
         *self.positions[code as usize]
-            .get_or_insert_with(|| self.monitor.import(&self.space.codes().words(code)))
+            .get_or_insert_with(|| self.monitor.import(self.space.codes().list(code)))
     }
 
     fn inner_step(&self, id: StepId) -> Option<StepId> {
@@ -241,7 +223,7 @@ impl<S: Space> Stepper<'_, '_, S> {
     }
 }
 
-impl<S: Space> NextState for Stepper<'_, '_, S> {
+impl<S: Space> NextState for Stepper<'_, S> {
     fn expand(&mut self, state: &[u32], may_reduce: bool) -> Result<(), Event> {
         let position = self.position(state[0]);
         self.advance(position, &state[1..], may_reduce)?;
@@ -252,7 +234,7 @@ impl<S: Space> NextState for Stepper<'_, '_, S> {
             match step.map(|index| inner_steps[index]) {
                 Some(id) if target == position && id.passing_index().is_none() => self.steps.push(id),
                 id => {
-                    let new_code = || self.space.codes().code(self.monitor.export(target));
+                    let new_code = || self.space.codes().number_list(&self.monitor.export(target));
                     self.steps.push(StepId::passing(self.passing.len()));
                     self.passing.push((id, *self.codes.entry(target).or_insert_with(new_code)));
                 }
@@ -281,11 +263,25 @@ impl<S: Space> NextState for Stepper<'_, '_, S> {
         writes.extend(id.passing_index().map(|index| (0, self.passing[index].1)));
     }
 
+    fn observer(&mut self) -> &mut dyn Observer {
+        self
+    }
+}
+
+impl<S: Space> Observer for Stepper<'_, S> {
     fn export(&mut self, slot: u32, code: u32) -> Option<Vec<u64>> {
-        if slot == 0 { Some(self.space.codes().words(code)) } else { self.inner.export(slot - 1, code) }
+        if slot == 0 {
+            Some(self.space.codes().list(code).to_vec())
+        } else {
+            self.inner.observer().export(slot - 1, code)
+        }
     }
 
     fn import(&mut self, slot: u32, words: &[u64]) -> u32 {
-        if slot == 0 { self.space.codes().code(words.to_vec()) } else { self.inner.import(slot - 1, words) }
+        if slot == 0 {
+            self.space.codes().number_list(words)
+        } else {
+            self.inner.observer().import(slot - 1, words)
+        }
     }
 }

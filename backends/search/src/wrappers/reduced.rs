@@ -94,12 +94,4 @@ impl<S: Space> NextState for Stepper<'_, '_, S> {
     fn observer(&mut self) -> &mut dyn Observer {
         self.inner.observer()
     }
-
-    fn export(&mut self, slot: u32, code: u32) -> Option<Vec<u64>> {
-        self.inner.export(slot, code)
-    }
-
-    fn import(&mut self, slot: u32, words: &[u64]) -> u32 {
-        self.inner.import(slot, words)
-    }
 }

@@ -1,10 +1,7 @@
 //! Two graphs as one automaton, whose letters say what a step does with the registers.
 
-use std::hash::Hash;
-
-use pahub_base::{Budget, Stop};
+use pahub_base::{Budget, Numbering, Stop};
 use pahub_ir::label::{Action, Datum, Label, Spelling};
-use rustc_hash::FxHashMap;
 
 use crate::compare::alphabet::union;
 use crate::graph::{Naming, PrivateName, Unfolding};
@@ -50,30 +47,10 @@ pub(super) struct Automaton {
     pub diverges: Vec<bool>,
 }
 
-struct Table<T> {
-    items: Vec<T>,
-    numbers: FxHashMap<T, u32>,
-}
-
-impl<T: Clone + Eq + Hash> Table<T> {
-    fn of(first: impl IntoIterator<Item = T>) -> Table<T> {
-        let mut table = Table { items: Vec::new(), numbers: FxHashMap::default() };
-        first.into_iter().for_each(|item| _ = table.number(item));
-        table
-    }
-
-    fn number(&mut self, item: T) -> u32 {
-        *self.numbers.entry(item).or_insert_with_key(|item| {
-            self.items.push(item.clone());
-            self.items.len() as u32 - 1
-        })
-    }
-}
-
 struct Tables {
-    letters: Table<Letter>,
-    shapes: Table<Label>,
-    registers: Table<PrivateName>,
+    letters: Numbering<Letter>,
+    shapes: Numbering<Label>,
+    registers: Numbering<PrivateName>,
 }
 
 impl Tables {
@@ -111,7 +88,7 @@ impl Tables {
         let binds = numbers(&naming.new);
         let receives = naming.new.iter().any(|name| name.is_received);
         let mut reads = if receives { numbers(&naming.old) } else { Vec::new() };
-        reads.retain(|&register| self.registers.items[register as usize].can_be_sent);
+        reads.retain(|&register| self.registers[register as usize].can_be_sent);
         reads.extend(slots.iter().map(|slot| slot.register).filter(|register| !binds.contains(register)));
         reads.sort_unstable();
         reads.dedup();
@@ -127,9 +104,9 @@ impl Automaton {
         budget: &Budget,
     ) -> Result<(Automaton, [u32; 2]), Stop> {
         let mut tables = Tables {
-            letters: Table::of([Letter::default()]),
-            shapes: Table::of([Label::internal(Spelling::Cadp)]),
-            registers: Table::of([]),
+            letters: Numbering::of(Letter::default()),
+            shapes: Numbering::of(Label::internal(Spelling::Cadp)),
+            registers: Numbering::default(),
         };
         let [left, right] = sides.map(|(graph, unfolding)| {
             let ids = 0..graph.label_count() as u32;
@@ -138,12 +115,12 @@ impl Automaton {
         });
         let (both, mut roots) = union(&left?, &right?)?;
         let lts = bisimulation.quotient(both, &mut roots, budget)?;
-        let letter = |label: &Label| tables.letters.items[label.text().parse().unwrap_or(0)].clone();
+        let letter = |label: &Label| tables.letters[label.text().parse().unwrap_or(0)].clone();
         let mut automaton = Automaton {
             letters: lts.labels().iter().map(letter).collect(),
             lts,
-            shapes: tables.shapes.items,
-            registers: tables.registers.items,
+            shapes: tables.shapes.to_vec(),
+            registers: tables.registers.to_vec(),
             live: Vec::new(),
             is_on_cycle: Vec::new(),
             diverges: Vec::new(),
