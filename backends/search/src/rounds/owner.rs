@@ -129,13 +129,13 @@ impl Owner {
 
 /// The third phase: gives the new states the numbers that one thread would have given them.
 #[derive(Default)]
-pub(crate) struct Numbering {
+pub(crate) struct Ranks {
     /// For 64 transitions: which are the first to a new state, and how many such come before them.
     blocks: Vec<(u64, u32)>,
     words: Vec<u64>,
 }
 
-impl Numbering {
+impl Ranks {
     /// Gives the words of the new states, in the order of their numbers.
     pub fn new_states<'a>(
         &'a mut self,

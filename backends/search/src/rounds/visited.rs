@@ -3,7 +3,7 @@
 use pahub_base::{Budget, Limit};
 
 use super::chunk::Chunk;
-use super::owner::{Numbering, Owner};
+use super::owner::{Owner, Ranks};
 use crate::expander::PROBE_HEAD;
 use crate::packed::{Demand, Misfits, Pool, Store, hash, owner};
 use crate::with_width;
@@ -15,7 +15,7 @@ pub(crate) struct Visited {
     pub store: Store,
     pub pool: Pool,
     owners: Vec<Owner>,
-    numbering: Numbering,
+    ranks: Ranks,
     hashes_changed: bool,
 }
 
@@ -27,7 +27,7 @@ impl Visited {
             store: Store::new(initial),
             pool: Pool::default(),
             owners,
-            numbering: Numbering::default(),
+            ranks: Ranks::default(),
             hashes_changed: true,
         }
     }
@@ -99,7 +99,7 @@ impl Visited {
         let found = chunks.iter().map(|chunk| chunk.targets.labels.len()).sum();
         let look_up = |me, owner: &mut Owner| owner.look_up(me, store, chunks, keeps_answers);
         self.pool.for_each_if(chunks.len() > 2, &mut self.owners, look_up);
-        let words = self.numbering.new_states(&mut self.owners, found, &self.store);
+        let words = self.ranks.new_states(&mut self.owners, found, &self.store);
         self.store.append(words, &self.pool);
     }
 
