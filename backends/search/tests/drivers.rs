@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use pahub_base::{Budget, Limit, Progress};
 use pahub_ir::label::{Label, Spelling};
-use pahub_lts::{Lts, Mode, Operation, Pattern, Relabelling, Selection};
+use pahub_lts::{Lts, Mode, Operation, Pattern, Relabelling, Selection, Transition};
 use pahub_search::*;
 
 const LABELS: u32 = 4;
@@ -51,7 +51,7 @@ impl Counters {
     }
 
     /// Each state with its distance, in breadth-first order, and all transitions.
-    fn naive(&self, is_kept: impl Fn(u32) -> bool) -> (Vec<(Vec<u32>, usize)>, BTreeSet<(u32, u32, u32)>) {
+    fn naive(&self, is_kept: impl Fn(u32) -> bool) -> (Vec<(Vec<u32>, usize)>, BTreeSet<Transition>) {
         let mut queue = vec![(self.initial(), 0)];
         let mut numbers = HashMap::from([(self.initial(), 0)]);
         let mut transitions = BTreeSet::new();
@@ -129,7 +129,7 @@ fn on_threads<T: Send>(threads: usize, work: impl FnOnce() -> T + Send) -> T {
     rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap().install(work)
 }
 
-fn spelled(lts: &Lts) -> BTreeSet<(u32, u32, u32)> {
+fn spelled(lts: &Lts) -> BTreeSet<Transition> {
     let number = |label: u32| {
         lts.labels()[label as usize].text().strip_prefix('A').map_or(0, |rest| rest.parse().unwrap())
     };
