@@ -143,13 +143,8 @@ pub fn read_pi(text: &str, options: &pahub_pic_to_ir::Options) -> Reading {
     read(text, |sources, file, found| pahub_pic_to_ir::translate(sources, file, options, found))
 }
 
-/// A model in PIC's syntax, whose tree must also survive printing.
+/// A model in PIC's syntax.
 pub fn pi(text: &str) -> Model {
-    assert_reads_back(
-        text,
-        |sources, file| pahub_pic::parse(sources, file, pahub_pic::Dialect::Pic),
-        pahub_pic::print,
-    );
     accepted(read_pi(text, &Default::default()))
 }
 

@@ -38,10 +38,11 @@ impl CellLayout {
 }
 
 impl Type {
+    /// The count stops at `u32::MAX`, which is far more than the verifier allows.
     pub fn cell_count(&self) -> u32 {
         match self {
-            Type::Array(array) => array.length * array.element.cell_count(),
-            Type::Tuple(parts) => parts.iter().map(Type::cell_count).sum(),
+            Type::Array(array) => array.length.saturating_mul(array.element.cell_count()),
+            Type::Tuple(parts) => parts.iter().map(Type::cell_count).fold(0, u32::saturating_add),
             _ => 1,
         }
     }

@@ -3,7 +3,7 @@
 use crate::{Model, Process};
 
 impl Model {
-    /// By process.
+    /// Tells for each process whether it can exit.
     pub fn exiting_processes(&self) -> Vec<bool> {
         let mut callers = vec![Vec::new(); self.processes.len()];
         for (caller, definition) in self.processes.iter().enumerate() {
@@ -26,7 +26,7 @@ impl Model {
 }
 
 impl Process {
-    /// Given which processes can.
+    /// Whether this term can exit. `processes` tells the same of each process that it may call.
     pub fn can_exit(&self, processes: &[bool]) -> bool {
         let mut any = false;
         let mut all = true;

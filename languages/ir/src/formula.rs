@@ -172,6 +172,10 @@ impl Formula {
         }
     }
 
+    pub fn fixpoint(name: &str, greatest: bool, parameters: Vec<(VarId, Expr)>, body: Formula) -> Formula {
+        Formula::Fixpoint(Box::new(Fixpoint { name: name.to_owned(), greatest, parameters, body }))
+    }
+
     /// Every path of this form, or some path, leads to a state that satisfies `then`.
     pub fn after(every: bool, path: Path, then: Formula) -> Formula {
         match every {

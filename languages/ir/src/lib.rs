@@ -2,6 +2,7 @@
 //!
 //! Internal to pahub: any release may change this interface.
 
+mod build;
 mod cells;
 mod exits;
 mod expr;
@@ -16,6 +17,7 @@ mod types;
 mod verify;
 mod walk;
 
+pub use build::Prefix;
 pub use cells::{Cell, CellLayout};
 pub use dashu_int::IBig;
 pub use expr::{Arm, Binder, Expr, ExprKind, Literal, Pattern};

@@ -8,7 +8,7 @@ use crate::formula::Claim;
 use crate::label::Spelling;
 use crate::{DataType, Expr, Process, Type};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Model {
     pub name: String,
     /// How labels are written.
@@ -55,9 +55,10 @@ pub enum Meaning {
 }
 
 /// What an operation gives where it has no result: no arm matches, or a built-in one is out of its domain.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Undefined {
     /// A run-time error.
+    #[default]
     Fails,
     /// The application itself, as a value that may be stored, shown and found equal to itself.
     /// Only a condition of a process that is such a value is an error.
@@ -205,33 +206,14 @@ tables! {
 }
 
 impl Model {
-    /// Its processes as the source knows them.
+    /// The names by which the source knows its processes.
     pub fn process_names(&self) -> Vec<&str> {
         self.processes.iter().map(|process| source_name(&process.name)).collect()
     }
 
     /// A model that does nothing. Names in its tables are any text, and need not differ.
     pub fn new(name: impl Into<String>, spelling: Spelling) -> Model {
-        Model {
-            name: name.into(),
-            spelling,
-            undefined: Undefined::Fails,
-            files: Vec::new(),
-            data_types: Vec::new(),
-            functions: Vec::new(),
-            variables: Vec::new(),
-            shared: Vec::new(),
-            gates: Vec::new(),
-            public_names: Vec::new(),
-            families: Vec::new(),
-            outside: None,
-            processes: Vec::new(),
-            init: Process::Stop,
-            claims: Vec::new(),
-            claim_count: None,
-            equalities: Vec::new(),
-            symbols: Vec::new(),
-        }
+        Model { name: name.into(), spelling, ..Model::default() }
     }
 
     /// The model as it behaves while an automaton watches its runs.

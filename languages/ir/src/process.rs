@@ -7,8 +7,9 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crate::{Arm, Expr, FamilyId, GateId, Pos, ProcessId, SharedId, VarId};
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub enum Process {
+    #[default]
     Stop,
     /// Ends with these values.
     Exit(Vec<Expr>),

@@ -141,6 +141,12 @@ impl From<ExprKind> for Expr {
     }
 }
 
+impl From<Ident> for Expr {
+    fn from(name: Ident) -> Expr {
+        Expr { span: name.span, kind: ExprKind::Name(name) }
+    }
+}
+
 /// A name applied to events and arguments: a function, a constructor, a process or a gate.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Call {
@@ -161,6 +167,11 @@ pub struct Argument {
 impl Argument {
     pub fn positional(passing: Passing, value: Expr) -> Argument {
         Argument { label: None, may_imply: false, passing, value }
+    }
+
+    /// An argument without a label, whose value is passed in.
+    pub fn value(value: Expr) -> Argument {
+        Argument::positional(Passing::Value, value)
     }
 }
 

@@ -1,6 +1,8 @@
 //! Tokens and reserved words.
 
-use pahub_source::scan::{Parser, alt, char, coded, control, one_of, preceded, unescaped};
+use pahub_source::scan::{
+    Parser, alt, char, coded, control, one_of, preceded, run_length, unescaped, word_length,
+};
 use pahub_source::{Lexicon, TokenKind, quoted_length};
 
 /// Keywords in every dialect.
@@ -43,7 +45,7 @@ fn operator_length(text: &str) -> usize {
     if text.starts_with("!=") {
         return 2;
     }
-    let run = &text[..text.find(|c| !is_operator_character(c)).unwrap_or(text.len())];
+    let run = &text[..run_length(text, is_operator_character)];
     run.find("--").unwrap_or(run.len())
 }
 
@@ -53,7 +55,7 @@ fn special(text: &str) -> Option<(TokenKind, usize)> {
         return (length > 0 && rest[length..].starts_with('_')).then_some((TokenKind::Word, length + 2));
     }
     if text.starts_with('\'') {
-        return quoted_length(text, true).map(|length| (TokenKind::Quoted, length));
+        return quoted_length(text).map(|length| (TokenKind::Quoted, length));
     }
     let length = operator_length(text);
     if length > 0 { Some((TokenKind::Symbol, length)) } else { literal_token(text) }
@@ -62,12 +64,10 @@ fn special(text: &str) -> Option<(TokenKind, usize)> {
 /// A string, a number, or a word that starts with a digit.
 pub fn literal_token(text: &str) -> Option<(TokenKind, usize)> {
     if text.starts_with('"') {
-        return quoted_length(text, true).map(|length| (TokenKind::String, length));
+        return quoted_length(text).map(|length| (TokenKind::String, length));
     }
     let digit_at = |at: usize| text.as_bytes().get(at).is_some_and(u8::is_ascii_digit);
-    let word_end = |from: usize| {
-        text[from..].find(|c: char| !c.is_ascii_alphanumeric() && c != '_').map_or(text.len(), |at| from + at)
-    };
+    let word_end = |from: usize| from + word_length(&text[from..]);
     if !digit_at(0) {
         return None;
     }

@@ -1,6 +1,8 @@
 //! Prints today's dialect. Nested infix operations are parenthesised, so that all dialects read them alike.
 
-use pahub_source::layout::{Doc, INDENT, block, bracketed, commas, concat, join, lines, render, text};
+use pahub_source::layout::{
+    Doc, INDENT, block, bracketed, commas, concat, join, lines, name, optional_list, render, text,
+};
 use pahub_source::{Ident, deeper};
 
 use crate::ast::{
@@ -24,16 +26,8 @@ pub fn print(module: &Module) -> String {
     render(&join(parts, Doc::hardline().append(Doc::hardline())))
 }
 
-fn name(ident: &Ident) -> Doc {
-    text(&ident.text)
-}
-
 fn names(idents: &[Ident]) -> Doc {
     commas(idents.iter().map(name))
-}
-
-fn optional_list(open: &str, items: impl ExactSizeIterator<Item = Doc>, close: &str) -> Doc {
-    if items.len() == 0 { Doc::nil() } else { bracketed(open, items, close) }
 }
 
 /// A block that always takes several lines.
@@ -76,7 +70,7 @@ fn type_definition(definition: &TypeDefinition) -> Doc {
     let range = |low, high| concat([expression(low), text(" ... "), expression(high)]);
     let form = match &definition.form {
         TypeForm::Constructors(constructors) => commas(constructors.iter().map(|constructor| {
-            let fields = optional_list(" (", declarations(&constructor.fields).into_iter(), ")");
+            let fields = optional_list(" (", declarations(&constructor.fields), ")");
             let pragmas = constructor.pragmas.iter().map(|each| text(" ").append(pragma(each)));
             concat([name(&constructor.name), fields, concat(pragmas)])
         })),
@@ -114,8 +108,8 @@ fn routine(keyword: &str, routine: &Routine) -> Doc {
     });
     let header = concat([
         text(format!("{keyword} {}", routine.name.text)),
-        optional_list(" [", declarations(&routine.events).into_iter(), "]"),
-        optional_list(" (", parameters.collect::<Vec<_>>().into_iter(), ")"),
+        optional_list(" [", declarations(&routine.events), "]"),
+        optional_list(" (", parameters, ")"),
         routine.result.as_ref().map_or(Doc::nil(), |result| text(": ").append(name(result))),
         text(" is"),
     ]);
@@ -173,7 +167,7 @@ fn statement(node: &Statement) -> Doc {
             join(tests.chain(otherwise).chain([text("end if")]), Doc::line()).group()
         }
         Kind::Case { values, variables, clauses } => {
-            let variables = optional_list(" var ", declarations(variables).into_iter(), "");
+            let variables = optional_list(" var ", declarations(variables), "");
             let open = concat([text("case "), commas(values.iter().map(expression)), variables, text(" in")]);
             branches(open, "|", clauses.iter().map(clause), "end case")
         }

@@ -6,7 +6,7 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::ast::{Argument, Call, Expr, ExprKind, Passing};
+use crate::ast::{Argument, Call, Expr, ExprKind};
 use crate::lexicon::{KEYWORDS, LEXICON, unescape};
 use crate::{Grammar, Precedence};
 
@@ -22,7 +22,7 @@ fn expression() -> impl Strategy<Value = Expr> {
     leaf.prop_map(Expr::from).prop_recursive(4, 24, 2, move |inner| {
         let boxed = || inner.clone().prop_map(Box::new);
         let operator = select(OPERATORS).prop_map(Ident::generated);
-        let argument = inner.clone().prop_map(|value| Argument::positional(Passing::Value, value));
+        let argument = inner.clone().prop_map(Argument::value);
         prop_oneof![
             6 => (boxed(), operator, boxed()).prop_map(|(left, operator, right)| ExprKind::Infix(left, operator, right)),
             2 => vec(argument, 0..3).prop_map(move |arguments| ExprKind::Call(Call { name: name(), events: Vec::new(), arguments })),

@@ -327,6 +327,12 @@ impl Statement {
         deeper(|| self.children().into_iter().for_each(|child| child.walk(visit)));
     }
 
+    /// The values that this statement sends, if it is an action.
+    pub fn sent(&self) -> impl Iterator<Item = &Expr> {
+        let offers = if let StatementKind::Action { offers, .. } = &self.kind { &offers[..] } else { &[] };
+        offers.iter().filter_map(|offer| if let Offer::Send(value) = offer { Some(value) } else { None })
+    }
+
     /// Visits the expressions of this statement, but not those of the statements within it.
     pub fn each_expression(&self, visit: &mut dyn FnMut(&Expr)) {
         match &self.kind {
@@ -335,13 +341,7 @@ impl Statement {
             StatementKind::CallFunction(call) | StatementKind::CallProcess(call) => {
                 call.inputs.iter().for_each(visit)
             }
-            StatementKind::Action { offers, condition, .. } => {
-                let sent = offers.iter().filter_map(|offer| match offer {
-                    Offer::Send(value) => Some(value),
-                    Offer::Receive(_) => None,
-                });
-                sent.chain(condition).for_each(visit);
-            }
+            StatementKind::Action { condition, .. } => self.sent().chain(condition).for_each(visit),
             StatementKind::If(branches, _) => branches.iter().for_each(|(condition, _)| visit(condition)),
             StatementKind::Case(values, clauses) => {
                 let guards = clauses.iter().flat_map(|clause| &clause.rows).flat_map(|(_, guard)| guard);

@@ -3,7 +3,7 @@
 use pahub_source::layout::{Doc, concat, join, text};
 use pahub_source::{Cursor, Diagnostic, FileId, Parsed, Sources, deeper};
 
-use crate::mcl::{self, parser::one_of};
+use crate::mcl;
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Formula<A> {
@@ -112,10 +112,13 @@ type Rule<P, A> = fn(&mut P, &mut Cursor) -> Parsed<Formula<A>>;
 
 impl<A> Parser<'_, A> {
     fn operator<T: Copy>(&self, cursor: &mut Cursor, table: &[(T, &[&'static str])]) -> Option<T> {
-        if self.dialect == Dialect::Spin && ["G", "F", "R"].iter().any(|name| cursor.is(name)) {
+        if self.dialect == Dialect::Spin && cursor.is_any(&["G", "F", "R"]) {
             return None;
         }
-        table.iter().find(|(_, spellings)| one_of(cursor, spellings).is_some()).map(|(operator, _)| *operator)
+        table
+            .iter()
+            .find(|(_, spellings)| cursor.skip_any(spellings).is_some())
+            .map(|(operator, _)| *operator)
     }
 
     fn implication(&mut self, cursor: &mut Cursor) -> Parsed<Formula<A>> {
@@ -142,7 +145,7 @@ impl<A> Parser<'_, A> {
         operand: Rule<Self, A>,
     ) -> Parsed<Formula<A>> {
         let mut operands = vec![operand(self, cursor)?];
-        while one_of(cursor, spellings).is_some() {
+        while cursor.skip_any(spellings).is_some() {
             operands.push(operand(self, cursor)?);
         }
         Ok(if operands.len() == 1 { operands.remove(0) } else { join(operands) })

@@ -50,7 +50,6 @@ pub struct Attributes {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Operation {
     pub name: Ident,
-    pub infix: bool,
     pub attributes: Attributes,
     pub arguments: Vec<Ident>,
     pub result: Ident,
@@ -73,7 +72,6 @@ pub struct Condition<Term>(pub Term, pub Option<Term>);
 pub struct Term {
     pub name: Ident,
     pub arguments: Vec<Term>,
-    pub infix: bool,
     pub of: Option<Ident>,
 }
 

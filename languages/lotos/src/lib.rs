@@ -1,4 +1,4 @@
-//! The LOTOS language: syntax tree, parser, static checks and printer.
+//! The LOTOS language: syntax tree, parser and static checks.
 //!
 //! ```text
 //! specification Echo [ask, tell] : noexit
@@ -15,18 +15,16 @@
 //!   a value and `!not (b)` sends one.
 //! - The *functionality* of a process says whether it can end, and with values of which sorts. Here it is `noexit`.
 //!
-//! [`parse`] gives the *syntax tree* ([`ast`]), with the libraries included, and [`print()`] writes it back. [`check()`] gives
-//! the *typed tree* ([`typed`]), in which names are indices into tables, and the types are merged into those tables.
+//! [`parse`] gives the *syntax tree* ([`ast`]), with the libraries included. [`check()`] gives the *typed tree*
+//! ([`typed`]), in which names are indices into tables, and the types are merged into those tables.
 //!
 //! Internal to pahub: any release may change this interface.
 
 pub mod ast;
 mod check;
 mod parser;
-mod printer;
 mod tokens;
 pub mod typed;
 
 pub use check::check;
 pub use parser::parse;
-pub use printer::print;

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use pahub_source::scan::{run_length, word_length};
 use pahub_source::{Diagnostic, FileId, Lexicon, Sources, Token, TokenKind, tokenize};
 
 const LIBRARIES: [(&str, &str); 5] = [
@@ -29,16 +30,14 @@ pub fn pragma_words(text: &str) -> impl Iterator<Item = String> {
 }
 
 fn special(text: &str) -> Option<(TokenKind, usize)> {
-    let run = |belongs: fn(char) -> bool| {
-        Some(text.find(|c| !belongs(c)).unwrap_or(text.len())).filter(|&length| length > 0)
-    };
     if text.starts_with("(*!") {
         let length = text.find("*)")? + 2;
         let matters = |word: String| ["constructor", "external", "atomic", "primitive"].contains(&&*word);
         return pragma_words(&text[..length]).any(matters).then_some((TokenKind::Pragma, length));
     }
-    let word = run(|c| c.is_ascii_alphanumeric() || c == '_').map(|length| (TokenKind::Word, length));
-    word.or_else(|| run(is_special_character).map(|length| (TokenKind::Symbol, length)))
+    let readings =
+        [(TokenKind::Word, word_length(text)), (TokenKind::Symbol, run_length(text, is_special_character))];
+    readings.into_iter().find(|&(_, length)| length > 0)
 }
 
 pub fn read(sources: &mut Sources, file: FileId) -> Result<Vec<Token>, Diagnostic> {

@@ -1,6 +1,8 @@
 //! From the syntax tree to text that parses back to the same tree.
 
-use pahub_source::layout::{Doc, INDENT, bracketed, commas, concat, join, lines, render, text};
+use pahub_source::layout::{
+    Doc, INDENT, bracketed, commas, concat, hanging, join, lines, name, optional_list, render, text,
+};
 use pahub_source::{Ident, deeper};
 
 use crate::syntax::{
@@ -35,15 +37,6 @@ pub fn sections(declarations: &Declarations, globals: Option<Doc>) -> Vec<Option
 fn section(keyword: &str, entries: impl Iterator<Item = Doc>) -> Option<Doc> {
     let entries: Vec<Doc> = entries.map(|entry| entry.append(";").group()).collect();
     (!entries.is_empty()).then(|| text(format!("{keyword:5}")).append(lines(entries).nest(5)))
-}
-
-fn name(name: &Ident) -> Doc {
-    text(&name.text)
-}
-
-/// A head and what it introduces, which is indented on the next line if it does not fit.
-fn hanging(head: Doc, body: Doc) -> Doc {
-    head.append(Doc::line().append(body).nest(INDENT)).group()
 }
 
 fn parenthesised(needed: bool, document: Doc) -> Doc {
@@ -86,8 +79,7 @@ fn constructor(constructor: &Constructor) -> Doc {
 
 /// A head with its arguments in brackets, if it has any.
 fn applied(head: Doc, arguments: impl Iterator<Item = Doc>) -> Doc {
-    let mut arguments = arguments.peekable();
-    if arguments.peek().is_none() { head } else { head.append(bracketed("(", arguments, ")")) }
+    head.append(optional_list("(", arguments, ")"))
 }
 
 /// Neighbours of one sort share its mention.

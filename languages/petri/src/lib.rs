@@ -33,7 +33,7 @@ pub enum Document {
 }
 
 /// How the editor shows a node.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Title {
     pub page: String,
     pub name: String,

@@ -1,7 +1,7 @@
 //! The syntax tree. Abstractions and concretions are already joined to the prefix or agent before them.
 
 use pahub_lnt::ast::Expr;
-use pahub_source::{Ident, Span};
+use pahub_source::{Ident, Span, deeper};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Specification {
@@ -32,14 +32,35 @@ pub struct Binder {
     pub of: Option<Ident>,
 }
 
+pub type Behaviour = Tree<Prefix, Ident, Expr>;
+
+/// A behaviour. The typed tree has the same shape, with its own prefixes, agents and values.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Behaviour {
-    Nil,
-    Prefixed(Vec<Prefix>, Box<Behaviour>),
-    Sum(Vec<Behaviour>),
-    Parallel(Vec<Behaviour>),
-    Replicate(u32, Box<Behaviour>),
-    Call(Ident, Vec<Expr>),
+pub enum Tree<Prefix, Agent, Value> {
+    Prefixed(Vec<Prefix>, Box<Self>),
+    /// The empty one is `0`.
+    Sum(Vec<Self>),
+    Parallel(Vec<Self>),
+    Replicate(u32, Box<Self>),
+    Call(Agent, Vec<Value>, Span),
+}
+
+impl<Prefix, Agent, Value> Tree<Prefix, Agent, Value> {
+    pub fn children(&self) -> &[Self] {
+        match self {
+            Self::Prefixed(_, body) | Self::Replicate(_, body) => std::slice::from_ref(body),
+            Self::Sum(parts) | Self::Parallel(parts) => parts,
+            Self::Call(..) => &[],
+        }
+    }
+
+    /// Visits the prefixes of this behaviour and of all those within it.
+    pub fn each_prefix<'a>(&'a self, visit: &mut dyn FnMut(&'a Prefix)) {
+        if let Self::Prefixed(prefixes, _) = self {
+            prefixes.iter().for_each(&mut *visit);
+        }
+        deeper(|| self.children().iter().for_each(|child| child.each_prefix(visit)));
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

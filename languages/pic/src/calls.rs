@@ -3,13 +3,11 @@
 use std::collections::{HashMap, VecDeque};
 
 use pahub_lnt::typed::Expr;
-use pahub_source::{Diagnostic, Span, deeper};
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::DiGraph;
+use pahub_source::{Diagnostic, Span, call_components, deeper};
 
 use crate::typed::{Agent, AgentId, Behaviour, Prefix};
 
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub struct Site<'a> {
     pub callee: AgentId,
     pub arguments: &'a [Expr],
@@ -48,16 +46,8 @@ fn collect<'a>(behaviour: &'a Behaviour, mut site: Site<'a>, sites: &mut Vec<Sit
 
 impl<'a> CallGraph<'a> {
     pub fn new(agents: &'a [Agent], root: AgentId) -> CallGraph<'a> {
-        let outermost = Site {
-            callee: root,
-            arguments: &[],
-            replicated: false,
-            span: Span::default(),
-            in_parallel: false,
-            guarded: false,
-        };
         let mut sites = vec![Vec::new(); agents.len()];
-        agents.iter().zip(&mut sites).for_each(|(agent, sites)| collect(&agent.body, outermost, sites));
+        agents.iter().zip(&mut sites).for_each(|(agent, sites)| collect(&agent.body, Site::default(), sites));
         let mut graph = CallGraph { sites, reachable: Vec::new(), component: Vec::new() };
         graph.component = graph.components(|_| true);
         graph.reachable = graph.search(root, |_| true).0;
@@ -66,19 +56,9 @@ impl<'a> CallGraph<'a> {
 
     fn components(&self, follows: fn(&Site) -> bool) -> Vec<usize> {
         let calls = self.sites.iter().enumerate().flat_map(|(caller, sites)| {
-            sites
-                .iter()
-                .filter(move |site| follows(site))
-                .map(move |site| (caller, site.callee))
-                .chain([(caller, caller)])
+            sites.iter().filter(move |site| follows(site)).map(move |site| (caller, site.callee))
         });
-        let mut component = vec![0; self.sites.len()];
-        for (index, members) in
-            kosaraju_scc(&DiGraph::<(), (), usize>::from_edges(calls)).into_iter().enumerate()
-        {
-            members.into_iter().for_each(|member| component[member.index()] = index);
-        }
-        component
+        call_components(self.sites.len(), calls)
     }
 
     /// Breadth first: the agents in order, and the caller by which each was reached.

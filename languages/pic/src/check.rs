@@ -36,7 +36,7 @@ pub fn check(
     let mut scopes =
         Scopes { data, dialect, profiles: HashMap::new(), channels: HashSet::new(), public: HashMap::new() };
     source.agents.iter().enumerate().for_each(|(id, agent)| scopes.declare(id, agent));
-    source.agents.iter().for_each(|agent| scopes.note_channels(&agent.body));
+    source.agents.iter().for_each(|agent| agent.body.each_prefix(&mut |prefix| scopes.note_channel(prefix)));
     let agents: Vec<Agent> = source.agents.iter().map(|agent| scopes.agent(agent)).collect();
     let root = scopes.root(&source, root);
     for fault in root.iter().flat_map(|&root| CallGraph::new(&agents, root).faults(&agents)) {
@@ -50,10 +50,11 @@ fn complete_applications(agents: &mut [ast::Agent]) {
     let positions: HashMap<String, usize> =
         agents.iter().enumerate().map(|(position, agent)| (agent.name.text.clone(), position)).collect();
     for position in 0..agents.len() {
-        let ast::Behaviour::Call(callee, arguments) = &agents[position].body else { continue };
+        let ast::Behaviour::Call(callee, arguments, _) = &agents[position].body else { continue };
         let Some(&defined) = positions.get(&callee.text).filter(|&&it| it != position) else { continue };
         let missing = agents[defined].parameters.get(arguments.len()..).unwrap_or_default().to_vec();
-        let ast::Agent { parameters, body: ast::Behaviour::Call(_, arguments), .. } = &mut agents[position]
+        let ast::Agent { parameters, body: ast::Behaviour::Call(_, arguments, _), .. } =
+            &mut agents[position]
         else {
             continue;
         };
@@ -67,7 +68,7 @@ fn complete_applications(agents: &mut [ast::Agent]) {
             while is_taken(&binder.name.text) {
                 binder.name.text.push('_');
             }
-            arguments.push(SourceExpr { kind: ExprKind::Name(binder.name.clone()), span: binder.name.span });
+            arguments.push(binder.name.clone().into());
             parameters.push(binder);
         }
     }
@@ -101,22 +102,10 @@ impl<'a> Scopes<'a> {
         }
     }
 
-    fn note_channels(&mut self, behaviour: &'a ast::Behaviour) {
-        deeper(|| match behaviour {
-            ast::Behaviour::Prefixed(prefixes, last) => {
-                for prefix in prefixes {
-                    if let ast::Prefix::Input(channel, _) | ast::Prefix::Output(channel, _) = prefix {
-                        self.channels.insert(&channel.text);
-                    }
-                }
-                self.note_channels(last);
-            }
-            ast::Behaviour::Sum(parts) | ast::Behaviour::Parallel(parts) => {
-                parts.iter().for_each(|part| self.note_channels(part))
-            }
-            ast::Behaviour::Replicate(_, body) => self.note_channels(body),
-            ast::Behaviour::Nil | ast::Behaviour::Call(..) => {}
-        });
+    fn note_channel(&mut self, prefix: &'a ast::Prefix) {
+        if let ast::Prefix::Input(channel, _) | ast::Prefix::Output(channel, _) = prefix {
+            self.channels.insert(&channel.text);
+        }
     }
 
     fn root(&mut self, source: &ast::Specification, wanted: Option<&str>) -> Option<AgentId> {
@@ -211,21 +200,17 @@ impl<'a> Scopes<'a> {
         typed
     }
 
-    fn channel(&mut self, name: &Ident) -> Option<Expr> {
-        self.value(&SourceExpr { kind: ExprKind::Name(name.clone()), span: name.span }, Some(NAME))
-    }
-
     fn prefix(&mut self, source: &ast::Prefix, typed: &mut Vec<Prefix>) {
         let prefix = match source {
             ast::Prefix::Internal(span) => Some(Prefix::Internal(*span)),
             ast::Prefix::Input(channel, binders) => {
-                let channel = self.channel(channel);
+                let channel = self.value(&channel.clone().into(), Some(NAME));
                 let variables = self.bind(binders);
                 channel.map(|channel| Prefix::Input(channel, variables))
             }
             ast::Prefix::Output(channel, values) => {
                 let values = values.iter().filter_map(|value| self.value(value, None)).collect();
-                self.channel(channel).map(|channel| Prefix::Output(channel, values))
+                self.value(&channel.clone().into(), Some(NAME)).map(|channel| Prefix::Output(channel, values))
             }
             ast::Prefix::Guard(condition) => self.value(condition, Some(BOOL)).map(Prefix::Guard),
             ast::Prefix::Restrict(names) => {
@@ -245,7 +230,6 @@ impl<'a> Scopes<'a> {
 
     fn behaviour(&mut self, source: &ast::Behaviour) -> Behaviour {
         deeper(|| match source {
-            ast::Behaviour::Nil => Behaviour::Sum(Vec::new()),
             ast::Behaviour::Prefixed(prefixes, last) => {
                 let mark = self.data.enter_scope();
                 let mut typed = Vec::new();
@@ -263,7 +247,7 @@ impl<'a> Scopes<'a> {
             ast::Behaviour::Replicate(copies, body) => {
                 Behaviour::Replicate(*copies, Box::new(self.behaviour(body)))
             }
-            ast::Behaviour::Call(name, arguments) => self.call(name, arguments).unwrap_or_else(|error| {
+            ast::Behaviour::Call(name, arguments, _) => self.call(name, arguments).unwrap_or_else(|error| {
                 self.data.report(error);
                 Behaviour::Sum(Vec::new())
             }),

@@ -14,7 +14,7 @@
 //! - A *replication* `!2 P` is that many copies of `P` in parallel.
 //! - The [`Dialect`] is the tool whose syntax a file has. In PIC's, data and their types are those of LNT.
 //!
-//! [`parse`] gives the *syntax tree* ([`ast`]), and [`print()`] writes it back. [`check()`] gives the *typed tree* ([`typed`]),
+//! [`parse`] gives the *syntax tree* ([`ast`]). [`check()`] gives the *typed tree* ([`typed`]),
 //! in which names are indices into tables. A [`CallGraph`] tells which agents call which.
 //!
 //! Internal to pahub: any release may change this interface.
@@ -23,10 +23,8 @@ pub mod ast;
 mod calls;
 mod check;
 mod parser;
-mod printer;
 pub mod typed;
 
 pub use calls::CallGraph;
 pub use check::check;
 pub use parser::{Dialect, parse};
-pub use printer::print;

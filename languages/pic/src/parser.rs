@@ -1,6 +1,6 @@
 //! Parses PIC files and MWB scripts.
 
-use pahub_lnt::ast::{Expr, ExprKind};
+use pahub_lnt::ast::Expr;
 use pahub_lnt::{Grammar, Precedence, literal_token};
 use pahub_source::{Cursor, Diagnostic, FileId, Ident, Lexicon, Parsed, Sources, Token, TokenKind, tokenize};
 
@@ -64,9 +64,7 @@ const PIC: Lexicon = Lexicon {
     ],
     special: |text| match text.as_bytes() {
         [b'\'', _, b'\'', ..] => Some((TokenKind::Quoted, 3)),
-        [b'\'', b'\\', ..] => {
-            pahub_source::quoted_length(text, true).map(|length| (TokenKind::Quoted, length))
-        }
+        [b'\'', b'\\', ..] => pahub_source::quoted_length(text).map(|length| (TokenKind::Quoted, length)),
         _ => literal_token(text),
     },
 };
@@ -107,17 +105,13 @@ fn names(c: &mut Cursor) -> Parsed<Vec<Ident>> {
     c.separated(",", |c| name(c, "a name"))
 }
 
-fn reference(name: Ident) -> Expr {
-    Expr { span: name.span, kind: ExprKind::Name(name) }
-}
-
 fn binder(c: &mut Cursor) -> Parsed<Binder> {
-    Ok(Binder { name: name(c, "a name")?, of: if c.eat(":") { Some(name(c, "a type")?) } else { None } })
+    Ok(Binder { name: name(c, "a name")?, of: c.optional(":", |c| name(c, "a type"))? })
 }
 
 /// A parenthesised list of binders, then any abstractions `(\x, y)`.
 fn binders(c: &mut Cursor, before_abstractions: &'static str) -> Parsed<Vec<Binder>> {
-    let mut binders = if c.is("(") { c.list("(", ")", binder)? } else { Vec::new() };
+    let mut binders = c.optional_list("(", ")", binder)?;
     c.expect(before_abstractions)?;
     while c.is("(") && c.is_at(1, "\\") {
         c.advance();
@@ -153,9 +147,13 @@ impl Parser {
                 let parameters = binders(c, "=")?;
                 specification.agents.push(Agent { name, parameters, body: self.sum(c)? });
             } else if self.is_mwb && (c.is("push") || c.is("pop")) {
-                let error = Diagnostic::error("ABC's `push` and `pop` are not supported");
-                return c.refuse(error.at(c.span(), "this would change the parameters of the agents below"));
-            } else if self.is_mwb && COMMANDS.iter().any(|command| c.is(command)) {
+                let message = "ABC's `push` and `pop` are not supported";
+                return c.refuse_at(
+                    message,
+                    c.span(),
+                    "this would change the parameters of the agents below",
+                );
+            } else if self.is_mwb && c.is_any(COMMANDS) {
                 specification.commands.push(name(c, "a command")?);
                 while !c.at_end() && !c.is("agent") && !starts_command(c) {
                     c.advance();
@@ -178,21 +176,18 @@ impl Parser {
             let next_is_word = c.ahead(1).kind == TokenKind::Word;
             if c.is("'") {
                 if !self.output(c, &mut prefixes)? {
-                    break Behaviour::Nil;
+                    break Behaviour::Sum(Vec::new());
                 }
             } else if (c.is("t") || c.is("tau")) && c.is_at(1, ".") {
                 prefixes.push(Prefix::Internal(c.advance().span));
                 c.advance();
-            } else if c.is("[") {
-                c.advance();
-                prefixes.push(Prefix::Guard(self.data.expression(c)?));
-                c.expect("]")?;
+            } else if c.skip("[") {
+                prefixes.push(Prefix::Guard(c.closed(|c| self.data.expression(c), "]")?));
             } else if starts_restriction(c) {
                 prefixes.push(Prefix::Restrict(restriction(c)?));
             } else if c.is("var") && next_is_word && !self.is_mwb {
                 c.advance();
-                let variable = binder(c)?;
-                c.expect(":=")?;
+                let variable = c.closed(binder, ":=")?;
                 prefixes.push(Prefix::Variable(variable, self.data.expression_until(c, |c| c.is("in"))?));
                 c.expect("in")?;
             } else if c.peek().kind == TokenKind::Word && c.is_at(past_arguments(c), ".") {
@@ -220,54 +215,47 @@ impl Parser {
             && continues
             && let Some((private, offered)) = c.attempt(concretion)?
         {
-            let is_used = |name: &Ident| *name == channel || values.contains(&reference(name.clone()));
+            let is_used = |name: &Ident| *name == channel || values.contains(&name.clone().into());
             if let Some(captured) = private.iter().find(|name| is_used(name)) {
-                let error = Diagnostic::error("this concretion restricts a name of its own output");
-                return c.refuse(error.at(captured.span, "rename it"));
+                let message = "this concretion restricts a name of its own output";
+                return c.refuse_at(message, captured.span, "rename it");
             }
             prefixes.extend((!private.is_empty()).then_some(Prefix::Restrict(private)));
-            values.extend(offered.into_iter().map(reference));
+            values.extend(offered.into_iter().map(Expr::from));
         }
         prefixes.push(Prefix::Output(channel, values));
         Ok(continues)
     }
 
     fn angled(&self, c: &mut Cursor) -> Parsed<Vec<Expr>> {
-        match c.is("<") {
-            true => c.list("<", ">", |c| self.data.expression_until(c, |c| c.is(">"))),
-            false => {
-                _ = c.is("<>") && c.eat("<>");
-                Ok(Vec::new())
-            }
+        if c.skip("<>") {
+            return Ok(Vec::new());
         }
+        c.optional_list("<", ">", |c| self.data.expression_until(c, |c| c.is(">")))
     }
 
     fn atom(&self, c: &mut Cursor) -> Parsed<Behaviour> {
         if c.peek().text == "0" {
             c.advance();
-            Ok(Behaviour::Nil)
-        } else if c.is("(") {
-            c.advance();
+            Ok(Behaviour::Sum(Vec::new()))
+        } else if c.skip("(") {
             let inner = self.sum(c)?;
             c.expect(")").map(|()| inner)
-        } else if c.is("!") {
-            c.advance();
+        } else if c.skip("!") {
             let count = c.take(TokenKind::Number, "the number of copies (replication is bounded)")?;
             match count.text.parse().ok().filter(|&copies| copies <= MOST_COPIES) {
                 Some(copies) => Ok(Behaviour::Replicate(copies, Box::new(self.unary(c)?))),
-                None => c.refuse(
-                    Diagnostic::error("bad number of copies")
-                        .at(count.span, format!("at most {MOST_COPIES}")),
-                ),
+                None => c.refuse_at("bad number of copies", count.span, &format!("at most {MOST_COPIES}")),
             }
         } else {
             let agent = name(c, "a behaviour")?;
             let mut arguments =
                 if c.is("(") { c.list("(", ")", |c| self.data.expression(c))? } else { self.angled(c)? };
             while self.is_mwb && c.peek().kind == TokenKind::Word && !c.peek().starts_line && !c.is("agent") {
-                arguments.push(reference(name(c, "a name")?));
+                arguments.push(name(c, "a name")?.into());
             }
-            Ok(Behaviour::Call(agent, arguments))
+            let span = agent.span;
+            Ok(Behaviour::Call(agent, arguments, span))
         }
     }
 }
@@ -283,8 +271,7 @@ fn starts_restriction(c: &Cursor) -> bool {
 fn restriction(c: &mut Cursor) -> Parsed<Vec<Ident>> {
     c.advance();
     c.advance();
-    let private = names(c)?;
-    c.expect(")").map(|()| private)
+    c.closed(names, ")")
 }
 
 /// `(^x)[x, y]`: the private names, and the offered ones.

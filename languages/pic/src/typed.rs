@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use pahub_lnt::typed::{Expr, Program, VariableId};
-use pahub_source::{Ident, Span, deeper};
+use pahub_source::{Ident, Span};
 
 pub type AgentId = usize;
 
@@ -23,15 +23,7 @@ pub struct Agent {
     pub body: Behaviour,
 }
 
-#[derive(Debug)]
-pub enum Behaviour {
-    Prefixed(Vec<Prefix>, Box<Behaviour>),
-    /// The empty one is `0`.
-    Sum(Vec<Behaviour>),
-    Parallel(Vec<Behaviour>),
-    Replicate(u32, Box<Behaviour>),
-    Call(AgentId, Vec<Expr>, Span),
-}
+pub type Behaviour = crate::ast::Tree<Prefix, AgentId, Expr>;
 
 #[derive(Debug)]
 pub enum Prefix {
@@ -41,24 +33,6 @@ pub enum Prefix {
     Guard(Expr),
     Restrict(VariableId),
     Variable(VariableId, Expr),
-}
-
-impl Behaviour {
-    pub fn children(&self) -> &[Behaviour] {
-        match self {
-            Behaviour::Prefixed(_, body) | Behaviour::Replicate(_, body) => std::slice::from_ref(body),
-            Behaviour::Sum(parts) | Behaviour::Parallel(parts) => parts,
-            Behaviour::Call(..) => &[],
-        }
-    }
-
-    /// Visits the prefixes of this behaviour and of all those within it.
-    pub fn each_prefix<'a>(&'a self, visit: &mut dyn FnMut(&'a Prefix)) {
-        if let Behaviour::Prefixed(prefixes, _) = self {
-            prefixes.iter().for_each(&mut *visit);
-        }
-        deeper(|| self.children().iter().for_each(|child| child.each_prefix(visit)));
-    }
 }
 
 impl Prefix {

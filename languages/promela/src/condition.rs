@@ -2,7 +2,7 @@
 
 use pahub_source::{Cursor, Diagnostic, Parsed, Token, TokenKind};
 
-use crate::Binary;
+use crate::Binary::{self, And, AtLeast, AtMost, Equal, Greater, Less, Or, Unequal};
 use crate::lexer::unquoted;
 use crate::operators::BINARY;
 
@@ -31,7 +31,7 @@ pub fn holds(tokens: Vec<Token>) -> Result<bool, Diagnostic> {
     Cursor::new(tokens, false).parse_all(|cursor| conditional(cursor, true)).map(Value::is_true)
 }
 
-/// A part that `is_used` does not hold of has been cut off by `&&`, `||` or `?`, and may divide by zero.
+/// `is_used` is false in a part that `&&`, `||` or `?` has cut off. Such a part may divide by zero.
 fn conditional(cursor: &mut Cursor, is_used: bool) -> Parsed<Value> {
     let test = binary(cursor, 0, is_used)?;
     if !cursor.eat("?") {
@@ -50,12 +50,12 @@ fn binary(cursor: &mut Cursor, least: u8, is_used: bool) -> Parsed<Value> {
         BINARY.iter().find(|(_, text, level)| *level >= least && cursor.is(text))
     {
         let span = cursor.advance().span;
-        let is_settled = operator == if left.is_true() { Binary::Or } else { Binary::And };
+        let is_settled = operator == if left.is_true() { Or } else { And };
         let right = binary(cursor, level + 1, is_used && !is_settled)?;
         left = match apply(operator, left, right) {
             Some(value) => value,
             None if !is_used => left,
-            None => return cursor.refuse(Diagnostic::error("this condition divides by zero").at(span, "")),
+            None => return cursor.refuse_at("this condition divides by zero", span, ""),
         };
     }
     Ok(left)
@@ -66,31 +66,14 @@ fn apply(operator: Binary, left: Value, right: Value) -> Option<Value> {
     let is_unsigned = left.is_unsigned || right.is_unsigned && !is_shift;
     let first = left.exact(is_unsigned);
     let second = right.exact(if is_shift { right.is_unsigned } else { is_unsigned });
-    let truth = |truth| Some(Value::of_truth(truth));
     let exact = match operator {
-        Binary::Or => return truth(left.is_true() || right.is_true()),
-        Binary::And => return truth(left.is_true() && right.is_true()),
-        Binary::Equal => return truth(first == second),
-        Binary::Unequal => return truth(first != second),
-        Binary::Less => return truth(first < second),
-        Binary::AtMost => return truth(first <= second),
-        Binary::Greater => return truth(first > second),
-        Binary::AtLeast => return truth(first >= second),
-        Binary::BitOr => first | second,
-        Binary::BitXor => first ^ second,
-        Binary::BitAnd => first & second,
         // As in gcc, a negative count shifts the other way.
-        Binary::ShiftLeft | Binary::ShiftRight => {
-            let count = second.abs().min(64);
-            if (operator == Binary::ShiftLeft) == (second >= 0) { first << count } else { first >> count }
-        }
-        Binary::Add => first + second,
-        Binary::Subtract => first - second,
-        Binary::Multiply => first.wrapping_mul(second),
-        Binary::Divide => first.checked_div(second)?,
-        Binary::Remainder => first.checked_rem(second)?,
+        Binary::ShiftLeft if second < 0 => first >> second.abs().min(64),
+        Binary::ShiftRight if second < 0 => first << second.abs().min(64),
+        _ => operator.exact(first, if is_shift { second.min(64) } else { second })?,
     };
-    Some(Value { bits: exact as u64, is_unsigned })
+    let is_test = matches!(operator, Or | And | Equal | Unequal | Less | AtMost | Greater | AtLeast);
+    Some(Value { bits: exact as u64, is_unsigned: is_unsigned && !is_test })
 }
 
 fn unary(cursor: &mut Cursor, is_used: bool) -> Parsed<Value> {
@@ -98,10 +81,9 @@ fn unary(cursor: &mut Cursor, is_used: bool) -> Parsed<Value> {
         let inner = conditional(cursor, is_used)?;
         return cursor.expect(")").map(|()| inner);
     }
-    let Some(operator) = ["+", "-", "~", "!", "!!"].into_iter().find(|text| cursor.is(text)) else {
+    let Some(operator) = cursor.skip_any(&["+", "-", "~", "!", "!!"]) else {
         return operand(cursor);
     };
-    cursor.advance();
     let value = cursor.nested(|cursor| unary(cursor, is_used))?;
     Ok(match operator {
         "+" => value,

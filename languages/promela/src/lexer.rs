@@ -1,5 +1,6 @@
 //! Tokens as the C preprocessor sees them: any character is one, since it may stand in text that is skipped.
 
+use pahub_source::scan::run_length;
 use pahub_source::{Diagnostic, FileId, Lexicon, Token, TokenKind, quoted_length, tokenize_undecoded};
 
 const LEXICON: Lexicon = Lexicon {
@@ -25,11 +26,9 @@ fn special(rest: &str) -> Option<(TokenKind, usize)> {
             let after = rest[1..].trim_start_matches([' ', '\t', '\r']).strip_prefix('\n');
             Some(after.map_or(stray, |after| (TokenKind::Pragma, rest.len() - after.len())))
         }
-        '"' => Some(quoted_length(rest, true).map_or(stray, |length| (TokenKind::String, length))),
-        '\'' => Some(quoted_length(rest, true).map_or(stray, |length| (TokenKind::Quoted, length))),
-        '0'..='9' => {
-            Some((TokenKind::Number, rest.find(|c: char| !c.is_ascii_alphanumeric()).unwrap_or(rest.len())))
-        }
+        '"' => Some(quoted_length(rest).map_or(stray, |length| (TokenKind::String, length))),
+        '\'' => Some(quoted_length(rest).map_or(stray, |length| (TokenKind::Quoted, length))),
+        '0'..='9' => Some((TokenKind::Number, run_length(rest, |c| c.is_ascii_alphanumeric()))),
         _ if first.is_ascii_graphic() && !"$`".contains(first) => None,
         _ => Some(stray),
     }

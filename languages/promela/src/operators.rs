@@ -84,6 +84,13 @@ impl Unary {
 impl Binary {
     /// None for a division by zero. A shift counts modulo 32, as processors do.
     pub fn apply(self, left: i32, right: i32) -> Option<i32> {
+        let is_shift = matches!(self, Binary::ShiftLeft | Binary::ShiftRight);
+        let right = if is_shift { right & 31 } else { right };
+        self.exact(left.into(), right.into()).map(|exact| exact as i32)
+    }
+
+    /// The value on wide integers, which the caller cuts to its own width. A shift counts from 0 to 64.
+    pub(crate) fn exact(self, left: i128, right: i128) -> Option<i128> {
         Some(match self {
             Binary::Or => (left != 0 || right != 0).into(),
             Binary::And => (left != 0 && right != 0).into(),
@@ -96,14 +103,13 @@ impl Binary {
             Binary::AtMost => (left <= right).into(),
             Binary::Greater => (left > right).into(),
             Binary::AtLeast => (left >= right).into(),
-            Binary::ShiftLeft => left.wrapping_shl(right as u32),
-            Binary::ShiftRight => left.wrapping_shr(right as u32),
-            Binary::Add => left.wrapping_add(right),
-            Binary::Subtract => left.wrapping_sub(right),
+            Binary::ShiftLeft => left << right,
+            Binary::ShiftRight => left >> right,
+            Binary::Add => left + right,
+            Binary::Subtract => left - right,
             Binary::Multiply => left.wrapping_mul(right),
-            Binary::Divide | Binary::Remainder if right == 0 => return None,
-            Binary::Divide => left.wrapping_div(right),
-            Binary::Remainder => left.wrapping_rem(right),
+            Binary::Divide => left.checked_div(right)?,
+            Binary::Remainder => left.checked_rem(right)?,
         })
     }
 }

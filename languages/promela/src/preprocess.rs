@@ -93,12 +93,10 @@ pub fn tokens(sources: &mut Sources, file: FileId, options: &Options) -> Done<To
         format!("#define {name} {}\n", text.replace('\n', " "))
     });
     let command_line = sources.add("<command line>", &directives.collect::<String>());
-    let macros = HashMap::new();
-    let folders = &options.folders;
     let mut preprocessor = Preprocessor {
         sources,
-        folders,
-        macros,
+        folders: &options.folders,
+        macros: HashMap::new(),
         output: Vec::new(),
         defined: 0,
         yielded: 0,
@@ -335,7 +333,7 @@ impl Preprocessor<'_> {
             self.count(1 + arguments.iter().map(Vec::len).sum::<usize>(), span)?;
             let origins = Rc::new(origins);
             let start = pending.len();
-            let body = self.substituted(&found, &arguments, &origins, (depth, span))?;
+            let body = self.substituted(&found, &arguments, &origins, depth, span)?;
             pending.extend(body.into_iter().rev());
             for Piece { token, .. } in &mut pending[start..] {
                 (token.span, token.starts_line) = (span, false);
@@ -372,7 +370,8 @@ impl Preprocessor<'_> {
         found: &Macro,
         arguments: &[Vec<Piece>],
         origins: &Rc<Vec<u32>>,
-        (depth, span): (u32, Span),
+        depth: u32,
+        span: Span,
     ) -> Done<Vec<Piece>> {
         let argument = |token: &Token| {
             found.parameters.iter().flatten().position(|name| *name == token.text).map(|at| &arguments[at])

@@ -45,10 +45,15 @@ impl Expr {
         }
     }
 
-    pub fn reads_timeout(&self) -> bool {
+    /// Whether it, or any expression inside it, passes the test.
+    pub fn any(&self, test: impl Fn(&Expr) -> bool) -> bool {
         let mut found = false;
-        self.walk(&mut |part| found |= matches!(part, Expr::Timeout));
+        self.walk(&mut |part| found |= test(part));
         found
+    }
+
+    pub fn reads_timeout(&self) -> bool {
+        self.any(|part| matches!(part, Expr::Timeout))
     }
 }
 
@@ -88,10 +93,15 @@ impl Action {
         values.iter().for_each(|value| value.walk(visit));
     }
 
-    pub fn reads_timeout(&self) -> bool {
+    /// Whether any expression that it evaluates, or any part of one, passes the test.
+    pub fn any(&self, test: impl Fn(&Expr) -> bool) -> bool {
         let mut found = false;
-        self.walk(&mut |part| found |= matches!(part, Expr::Timeout));
+        self.walk(&mut |part| found |= test(part));
         found
+    }
+
+    pub fn reads_timeout(&self) -> bool {
+        self.any(|part| matches!(part, Expr::Timeout))
     }
 
     /// The cells that it assigns.
@@ -120,10 +130,10 @@ impl Action {
     /// Whether it divides, computes an index, looks at a channel or may set a bad priority.
     pub fn may_fail(&self) -> bool {
         let is_computed = |place: &Place| place.indices.iter().any(|index| !matches!(index, Expr::Number(_)));
-        let mut found = matches!(self, Action::SetPriority(Some(_), priority) if !matches!(priority, Expr::Number(1..=255)))
+        let fails_itself = matches!(self, Action::SetPriority(Some(_), priority) if !matches!(priority, Expr::Number(1..=255)))
             || self.targets().into_iter().chain(self.channel()).any(is_computed);
-        self.walk(&mut |part| {
-            found |= match part {
+        fails_itself
+            || self.any(|part| match part {
                 Expr::Read(place) | Expr::RemoteVariable(_, place) => is_computed(place),
                 Expr::Chain(_, rest, _) => rest.iter().any(|(operator, operand)| {
                     matches!(operator, Binary::Divide | Binary::Remainder)
@@ -131,9 +141,7 @@ impl Action {
                 }),
                 Expr::Query(..) | Expr::Poll(_) => true,
                 _ => false,
-            }
-        });
-        found
+            })
     }
 
     /// The variables that may decide whether it can happen.

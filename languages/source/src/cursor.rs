@@ -21,6 +21,7 @@ enum Expected {
     Construct(&'static str),
 }
 
+#[derive(Default)]
 pub struct Cursor {
     tokens: Vec<Token>,
     at: usize,
@@ -35,16 +36,7 @@ pub struct Cursor {
 impl Cursor {
     /// `tokens` ends with one of kind `End`. With `ignore_case`, keywords match in any case.
     pub fn new(tokens: Vec<Token>, ignore_case: bool) -> Cursor {
-        Cursor {
-            tokens,
-            at: 0,
-            ignore_case,
-            depth: 0,
-            reread: 0,
-            farthest: 0,
-            expected: Vec::new(),
-            fatal: None,
-        }
+        Cursor { tokens, ignore_case, ..Cursor::default() }
     }
 
     /// Parses all the tokens by one rule.
@@ -97,18 +89,57 @@ impl Cursor {
         self.is_at(0, text)
     }
 
+    pub fn is_any(&self, texts: &[&str]) -> bool {
+        texts.iter().any(|text| self.is(text))
+    }
+
+    /// Like [`Self::eat`], for a token that a message should not list among the expected ones.
+    pub fn skip(&mut self, text: &str) -> bool {
+        let found = self.is(text);
+        self.at += usize::from(found);
+        found
+    }
+
+    /// Skips one of these keywords or symbols, and tells which.
+    pub fn skip_any(&mut self, texts: &[&'static str]) -> Option<&'static str> {
+        texts.iter().copied().find(|text| self.skip(text))
+    }
+
     /// Takes the next token if it is this keyword or symbol.
     pub fn eat(&mut self, text: &'static str) -> bool {
-        let found = self.is(text);
-        match found {
-            true => self.at += 1,
-            false => self.record(Expected::Text(text)),
+        let found = self.skip(text);
+        if !found {
+            self.record(Expected::Text(text));
         }
         found
     }
 
     pub fn expect(&mut self, text: &'static str) -> Parsed<()> {
         if self.eat(text) { Ok(()) } else { Err(SyntaxError) }
+    }
+
+    pub fn expect_all(&mut self, texts: &[&'static str]) -> Parsed<()> {
+        texts.iter().try_for_each(|text| self.expect(text))
+    }
+
+    /// A rule, and the keyword or symbol that must follow it.
+    pub fn closed<T>(
+        &mut self,
+        rule: impl FnOnce(&mut Cursor) -> Parsed<T>,
+        close: &'static str,
+    ) -> Parsed<T> {
+        let tree = rule(self)?;
+        self.expect(close)?;
+        Ok(tree)
+    }
+
+    /// The rule after a keyword or symbol, if that comes next.
+    pub fn optional<T>(
+        &mut self,
+        opener: &'static str,
+        rule: impl FnOnce(&mut Cursor) -> Parsed<T>,
+    ) -> Parsed<Option<T>> {
+        self.eat(opener).then(|| rule(self)).transpose()
     }
 
     /// Takes a token of a kind. `what` names it in the message, as in "a number".
@@ -118,10 +149,10 @@ impl Cursor {
 
     /// Takes a word that is none of the reserved ones.
     pub fn ident(&mut self, what: &'static str, reserved: &[&str]) -> Parsed<Ident> {
-        if reserved.iter().any(|word| self.is(word)) {
+        if self.is_any(reserved) {
             return self.expected(what);
         }
-        self.take(TokenKind::Word, what).map(|token| Ident { text: token.text, span: token.span })
+        self.take(TokenKind::Word, what).map(Ident::from)
     }
 
     /// Fails because no construct of this name starts here.
@@ -136,6 +167,11 @@ impl Cursor {
         Err(SyntaxError)
     }
 
+    /// Refuses with an error that has one place.
+    pub fn refuse_at<T>(&mut self, message: impl Into<String>, span: Span, caption: &str) -> Parsed<T> {
+        self.refuse(Diagnostic::error(message).at(span, caption))
+    }
+
     /// Tries a rule, and goes back if it fails.
     pub fn attempt<T>(&mut self, rule: impl FnOnce(&mut Cursor) -> Parsed<T>) -> Parsed<Option<T>> {
         let start = self.at;
@@ -144,16 +180,28 @@ impl Cursor {
             Err(SyntaxError) if self.fatal.is_none() => {
                 self.reread += self.at - start;
                 if self.reread > MAX_REREAD + 16 * self.tokens.len() {
-                    let error =
-                        Diagnostic::error("the text is nested so that it has too many readings to try");
-                    return self
-                        .refuse(error.at(self.tokens[self.farthest].span, "none gets further than this"));
+                    let message = "the text is nested so that it has too many readings to try";
+                    return self.refuse_at(
+                        message,
+                        self.tokens[self.farthest].span,
+                        "none gets further than this",
+                    );
                 }
                 self.at = start;
                 Ok(None)
             }
             Err(error) => Err(error),
         }
+    }
+
+    /// Whether a rule would succeed here. It takes no token.
+    pub fn sees<T>(&mut self, rule: impl FnOnce(&mut Cursor) -> Parsed<T>) -> bool {
+        let mut found = false;
+        _ = self.attempt(|cursor| -> Parsed<()> {
+            found = rule(cursor).is_ok();
+            Err(SyntaxError)
+        });
+        found
     }
 
     /// One or more items with a separator between them.
@@ -180,16 +228,24 @@ impl Cursor {
         if self.eat(close) {
             return Ok(Vec::new());
         }
-        let items = self.separated(",", item)?;
-        self.expect(close)?;
-        Ok(items)
+        self.closed(|cursor| cursor.separated(",", item), close)
+    }
+
+    /// Like [`Self::list`], where an empty list may be left out with its brackets.
+    pub fn optional_list<T>(
+        &mut self,
+        open: &'static str,
+        close: &'static str,
+        item: impl FnMut(&mut Cursor) -> Parsed<T>,
+    ) -> Parsed<Vec<T>> {
+        if self.is(open) { self.list(open, close, item) } else { Ok(Vec::new()) }
     }
 
     /// Wraps each rule that can contain itself, to bound the depth of the tree.
     pub fn nested<T>(&mut self, rule: impl FnOnce(&mut Cursor) -> Parsed<T>) -> Parsed<T> {
         if self.depth >= MAX_NESTING {
             let message = format!("the text is nested more than {MAX_NESTING} deep");
-            return self.refuse(Diagnostic::error(message).at(self.span(), "the limit is reached here"));
+            return self.refuse_at(message, self.span(), "the limit is reached here");
         }
         self.depth += 1;
         let result = deeper(|| rule(self));

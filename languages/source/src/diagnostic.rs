@@ -57,7 +57,13 @@ impl Diagnostic {
         Diagnostic { severity: Severity::Note, ..Diagnostic::error(message) }
     }
 
-    /// Of the processes that the file declares, those whose names the translation does not have.
+    /// The error for a name that nothing declares. `what` says which kind of thing it should name.
+    pub fn unknown<'a>(what: &str, name: &Ident, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
+        let error = Diagnostic::error(format!("unknown {what} `{}`", name.text));
+        error.at(name.span, "not declared").suggesting(&name.text, known)
+    }
+
+    /// Warns of the processes that the file declares, and whose names are not among the `used` ones.
     pub fn unused_processes<'a>(
         declared: impl IntoIterator<Item = &'a Ident>,
         file: FileId,
@@ -93,6 +99,17 @@ impl Diagnostic {
 
     pub fn is_error(&self) -> bool {
         self.severity == Severity::Error
+    }
+
+    /// Where the fault starts. This key sorts diagnostics in the order of the text.
+    pub fn place(&self) -> Option<(Option<FileId>, u32)> {
+        self.labels.first().map(|(span, _)| (span.file, span.start))
+    }
+
+    /// Sorts diagnostics by their places, and keeps one of each that a macro or an inline has repeated.
+    pub fn sort_and_merge(found: &mut Vec<Diagnostic>) {
+        found.sort_by_key(|found| (found.place(), found.message.clone()));
+        found.dedup_by(|a, b| a.place() == b.place() && a.message == b.message);
     }
 
     pub fn render(&self, sources: &Sources, colour: bool) -> String {

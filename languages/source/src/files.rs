@@ -53,8 +53,12 @@ pub struct Ident {
 }
 
 impl Ident {
+    pub fn new(text: impl Into<String>, span: Span) -> Ident {
+        Ident { text: text.into(), span }
+    }
+
     pub fn generated(text: impl Into<String>) -> Ident {
-        Ident { text: text.into(), span: Span::default() }
+        Ident::new(text, Span::default())
     }
 }
 
@@ -146,6 +150,11 @@ impl Sources {
 
     pub fn name(&self, file: FileId) -> &str {
         self.files.get(file.0 as usize).expect("a file of these sources").name()
+    }
+
+    /// The name of a file, without its folder and its extension.
+    pub fn stem(&self, file: FileId) -> String {
+        Path::new(self.name(file)).file_stem().unwrap_or_default().to_string_lossy().into_owned()
     }
 
     pub fn paths(&self) -> &[PathBuf] {

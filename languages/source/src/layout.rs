@@ -9,6 +9,10 @@ pub fn text(text: impl Into<String>) -> Doc {
     Doc::text(text.into())
 }
 
+pub fn name(ident: &crate::Ident) -> Doc {
+    text(&ident.text)
+}
+
 /// Documents side by side. The tree is balanced, so that dropping a long one needs little stack.
 pub fn concat(documents: impl IntoIterator<Item = Doc>) -> Doc {
     fn balanced(documents: &[Doc]) -> Doc {
@@ -39,6 +43,17 @@ pub fn commas(items: impl IntoIterator<Item = Doc>) -> Doc {
 
 pub fn bracketed(open: &str, items: impl IntoIterator<Item = Doc>, close: &str) -> Doc {
     concat([text(open), commas(items), text(close)])
+}
+
+/// Like [`bracketed`], but without items there are no brackets either.
+pub fn optional_list(open: &str, items: impl IntoIterator<Item = Doc>, close: &str) -> Doc {
+    let mut items = items.into_iter().peekable();
+    if items.peek().is_none() { Doc::nil() } else { bracketed(open, items, close) }
+}
+
+/// A head and what it introduces, which is indented on the next line if it does not fit.
+pub fn hanging(head: Doc, body: Doc) -> Doc {
+    head.append(Doc::line().append(body).nest(INDENT)).group()
 }
 
 /// An opening, an indented body and a closing, on one line if they fit.

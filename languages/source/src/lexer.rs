@@ -1,7 +1,8 @@
 //! One lexer for all languages, set up by a table.
 
+use crate::scan::{run_length, word_length};
 use crate::text::{NOT_UTF_8, UNDECODED, ZERO_BYTE};
-use crate::{Diagnostic, FileId, Span};
+use crate::{Diagnostic, FileId, Ident, Span};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TokenKind {
@@ -44,6 +45,12 @@ impl Token {
     }
 }
 
+impl From<Token> for Ident {
+    fn from(token: Token) -> Ident {
+        Ident { text: token.text, span: token.span }
+    }
+}
+
 pub struct Lexicon {
     pub line_comments: &'static [&'static str],
     pub block_comments: &'static [(&'static str, &'static str)],
@@ -56,13 +63,14 @@ pub struct Lexicon {
 }
 
 /// The length of the literal that starts with a quote and ends with the next one on its line.
-pub fn quoted_length(text: &str, backslash_escapes: bool) -> Option<usize> {
+/// A backslash escapes the character after it.
+pub fn quoted_length(text: &str) -> Option<usize> {
     let mut characters = text.char_indices();
     let (_, quote) = characters.next()?;
     while let Some((offset, character)) = characters.next() {
         match character {
             '\n' => return None,
-            '\\' if backslash_escapes => _ = characters.next(),
+            '\\' => _ = characters.next(),
             _ if character == quote => return Some(offset + 1),
             _ => {}
         }
@@ -135,11 +143,10 @@ pub fn tokenize_undecoded(file: FileId, text: &str, lexicon: &Lexicon) -> Result
 }
 
 fn ordinary_token(rest: &str, first: char, lexicon: &Lexicon) -> Option<(TokenKind, usize)> {
-    let run = |belongs: fn(char) -> bool| rest.find(|c| !belongs(c)).unwrap_or(rest.len());
     if first.is_ascii_alphabetic() || first == '_' {
-        Some((TokenKind::Word, run(|c| c.is_ascii_alphanumeric() || c == '_')))
+        Some((TokenKind::Word, word_length(rest)))
     } else if first.is_ascii_digit() {
-        Some((TokenKind::Number, run(|c| c.is_ascii_digit())))
+        Some((TokenKind::Number, run_length(rest, |c| c.is_ascii_digit())))
     } else {
         let symbols = lexicon.symbols.iter().filter(|symbol| rest.starts_with(**symbol));
         symbols.map(|symbol| symbol.len()).max().map(|length| (TokenKind::Symbol, length))

@@ -16,6 +16,16 @@ pub fn length<'a>(text: &'a str, mut rule: impl Parser<&'a str, Error = ()>) -> 
     rule.parse(text).ok().map(|(rest, _)| text.len() - rest.len())
 }
 
+/// How many bytes at the start of the text are characters that pass the test.
+pub fn run_length(text: &str, belongs: impl Fn(char) -> bool) -> usize {
+    text.len() - text.trim_start_matches(belongs).len()
+}
+
+/// How many bytes at the start of the text are ASCII letters, digits and underscores.
+pub fn word_length(text: &str) -> usize {
+    run_length(text, |letter| letter.is_ascii_alphanumeric() || letter == '_')
+}
+
 /// The text between a literal's quotes. `escape` reads what follows a backslash, and gives the character that it
 /// stands for, if it stands for one. An escape that it cannot read makes the literal malformed.
 pub fn unescaped(literal: &str, escape: fn(&str) -> Scanned<'_, Option<char>>) -> Option<String> {

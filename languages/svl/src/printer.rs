@@ -1,6 +1,6 @@
 //! Prints scripts and networks. An operator that has no `end` is put in parentheses where more could follow it.
 
-use pahub_source::layout::{Doc, INDENT, commas, concat, join, lines, render, text};
+use pahub_source::layout::{Doc, INDENT, commas, concat, hanging, join, lines, render, text};
 use pahub_source::{Ident, deeper};
 
 use crate::ast::{
@@ -40,10 +40,6 @@ fn words(words: &[Word]) -> Doc {
 /// The parts that there are, with blanks between them.
 fn phrase<const N: usize>(parts: [Option<Doc>; N]) -> Doc {
     join(parts.into_iter().flatten(), text(" "))
-}
-
-fn under(head: Doc, body: Doc) -> Doc {
-    head.append(Doc::line().append(body).nest(INDENT)).group()
 }
 
 fn statement(statement: &Statement) -> Doc {
@@ -142,10 +138,10 @@ fn behaviour(value: &Behaviour) -> Doc {
         }
         Behaviour::Process(Some(file), process) => concat([quoted(file), text(":"), quoted(process)]),
         Behaviour::Stop => text("stop"),
-        Behaviour::Generation(body) => under(text("generation of"), behaviour(body)),
+        Behaviour::Generation(body) => hanging(text("generation of"), behaviour(body)),
         Behaviour::Reduction(strategy, relation, body) => {
             let relation = relation.as_ref().map(|name| text(&name.text));
-            under(phrase([strategy.map(text), relation, Some(text("reduction of"))]), behaviour(body))
+            hanging(phrase([strategy.map(text), relation, Some(text("reduction of"))]), behaviour(body))
         }
         Behaviour::Hide(mode, hidden, body) => closed(*mode, "hide", labels(hidden), body),
         Behaviour::Cut(mode, cut, body) => closed(*mode, "cut", labels(cut), body),
@@ -172,7 +168,7 @@ fn behaviour(value: &Behaviour) -> Doc {
             let margins = std::iter::once("   ").chain(std::iter::repeat("|| "));
             let branches = margins.zip(branches).map(|(margin, (own, body))| {
                 let branch =
-                    meetings(own, " ->").map_or_else(|| operand(body), |own| under(own, operand(body)));
+                    meetings(own, " ->").map_or_else(|| operand(body), |own| hanging(own, operand(body)));
                 text(margin).append(branch.nest(INDENT))
             });
             lines(
@@ -191,13 +187,13 @@ fn behaviour(value: &Behaviour) -> Doc {
             ]);
             let head =
                 phrase([it.mode.map(text), it.user.then(|| text("user")), Some(head), Some(text("of"))]);
-            under(head, behaviour(&it.body))
+            hanging(head, behaviour(&it.body))
         }
         Behaviour::Refined(neighbours, interface, body) => {
             let interface = interface.as_ref().map(|interface| text("using ").append(operand(interface)));
             let head =
                 [Some(text("refined abstraction")), Some(words(neighbours)), interface, Some(text("of"))];
-            under(phrase(head), behaviour(body))
+            hanging(phrase(head), behaviour(body))
         }
         Behaviour::Chaos(labels) => text("chaos").append(alphabet(labels)),
         Behaviour::Store(kind, places, labels) => {

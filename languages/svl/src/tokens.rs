@@ -1,5 +1,6 @@
 //! Tokens. A shell line and an inline formula are one token each, of kind `Pragma`.
 
+use pahub_source::scan::word_length;
 use pahub_source::{Lexicon, TokenKind, quoted_length};
 
 pub(crate) const LEXICON: Lexicon = Lexicon {
@@ -15,17 +16,14 @@ pub(crate) const LEXICON: Lexicon = Lexicon {
 };
 
 fn special(text: &str) -> Option<(TokenKind, usize)> {
-    let in_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
     match text.as_bytes() {
         [b'%', ..] => Some((TokenKind::Pragma, text.lines().next()?.len())),
         [b'|', b'=', ..] => Some((TokenKind::Pragma, formula_length(text))),
         [b'"', ..] => Some((TokenKind::String, string_length(text)?)),
-        [b'\'', ..] => Some((TokenKind::Quoted, quoted_length(text, true)?)),
+        [b'\'', ..] => Some((TokenKind::Quoted, quoted_length(text)?)),
         [b'{', b'$', ..] => Some((TokenKind::Quoted, text.lines().next()?.find('}')? + 1)),
         [b'$', b'{', ..] => Some((TokenKind::Number, text.lines().next()?.find('}')? + 1)),
-        [b'$', ..] => {
-            Some((TokenKind::Number, 1 + text[1..].find(|c| !in_name(c)).unwrap_or(text.len() - 1)))
-        }
+        [b'$', ..] => Some((TokenKind::Number, 1 + word_length(&text[1..]))),
         _ => None,
     }
 }
@@ -46,7 +44,7 @@ fn formula_length(text: &str) -> usize {
     let mut at = 0;
     while let Some(first) = text[at..].chars().next().filter(|&first| first != ';') {
         let skipped = match first {
-            '"' | '\'' => quoted_length(&text[at..], true),
+            '"' | '\'' => quoted_length(&text[at..]),
             '(' if text[at..].starts_with("(*") => text[at..].find("*)").map(|end| end + 2),
             _ => None,
         };

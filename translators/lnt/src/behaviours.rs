@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::slice::from_ref;
 
-use pahub_ir::{Action, Expr, ExprKind, Op, Pos, Process, Relabel, Rendezvous, Sync, VarId};
+use pahub_ir::{Action, Expr, Op, Process, Relabel, Rendezvous, Sync, VarId};
 use pahub_lnt::typed::{self, EventId, Offer, PatternKind, Statement, StatementKind as Kind};
 use pahub_source::{Diagnostic, deeper};
 
@@ -16,16 +16,6 @@ use crate::{Bindings, Lowering};
 struct Unknowns {
     variables: Vec<VarId>,
     conditions: Vec<Expr>,
-}
-
-impl Unknowns {
-    fn choose(self, body: Process, pos: Pos) -> Process {
-        match (self.variables.is_empty(), Expr::all(self.conditions)) {
-            (true, condition) if condition.is_true() => body,
-            (true, condition) => Process::guarded(condition, body),
-            (false, condition) => Process::Choose(self.variables, condition, Box::new(body), pos),
-        }
-    }
 }
 
 impl<'a> Lowering<'a> {
@@ -53,24 +43,23 @@ impl<'a> Lowering<'a> {
                     .conditions
                     .extend(condition.iter().map(|each| self.expression(each, &scope.bindings)));
                 let action = gate.map(|gate| Action { gate: self.gate(gate, &scope), offers });
-                let body = followed(
-                    Process::act(action.into_iter().collect(), pos),
-                    Vec::new(),
-                    self.resume(next, scope),
-                );
-                unknowns.choose(body, pos)
+                let act = Process::act(action.into_iter().collect(), pos);
+                let body = followed(act, Vec::new(), self.resume(next, scope));
+                Process::choose(unknowns.variables, Expr::all(unknowns.conditions), body, pos)
             }
             Kind::AssignAny(variable, condition) => {
                 unknowns.variables.push(self.bind(*variable, &mut scope.bindings));
-                unknowns.conditions.push(self.membership(
-                    &scope.bindings[variable],
-                    self.program.variables[*variable].ty,
-                    true,
-                ));
+                let ty = self.program.variables[*variable].ty;
+                unknowns.conditions.push(self.membership(&scope.bindings[variable], ty, true));
                 unknowns
                     .conditions
                     .extend(condition.iter().map(|each| self.expression(each, &scope.bindings)));
-                unknowns.choose(self.resume(next, scope), pos)
+                Process::choose(
+                    unknowns.variables,
+                    Expr::all(unknowns.conditions),
+                    self.resume(next, scope),
+                    pos,
+                )
             }
             Kind::CallProcess(call) => self.call(call, scope, next),
             Kind::Alt(branches) => Process::Choice(
@@ -101,17 +90,12 @@ impl<'a> Lowering<'a> {
         let (variable, shape) = match &pattern.kind {
             PatternKind::Constant(value) => return self.expression(value, &Bindings::new()),
             PatternKind::Construct(index, fields) => {
-                return Expr::new(
-                    ExprKind::Construct(
-                        *index as u32,
-                        fields.iter().map(|field| part(self, field)).collect(),
-                    ),
-                    ty,
-                );
+                let fields = fields.iter().map(|field| part(self, field)).collect();
+                return Expr::construct(*index as u32, fields, ty);
             }
             PatternKind::List(first, rest) => {
                 let first: Vec<Expr> = first.iter().map(|element| part(self, element)).collect();
-                let Some(rest) = rest else { return Expr::new(ExprKind::Collect(first), ty) };
+                let Some(rest) = rest else { return Expr::collect(first, ty) };
                 return first
                     .into_iter()
                     .rfold(part(self, rest), |rest, head| Expr::op(Op::Cons, [head, rest], ty.clone()));

@@ -4,9 +4,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use pahub_ir::{
-    Arm, Constructor, DataId, DataType, Field, Pattern, Pos, Process, ProcessDef, ProcessId, Type,
-};
+use pahub_ir::{Arm, Constructor, DataId, Field, Pattern, Pos, Process, ProcessId, Type};
 use pahub_lnt::typed::{EventId, Invocation, Routine, RoutineId};
 
 use crate::control::{Next, Scope, Way, followed};
@@ -51,11 +49,11 @@ impl<'a> Lowering<'a> {
         let mut arms = Vec::new();
         for (trap, tag) in tags(&traps) {
             let body = self.resume(&handlers[&trap], scope.clone());
-            arms.push(Arm { patterns: vec![Pattern::Construct(tag, Vec::new())], guard: None, body });
+            arms.push(Arm::new(vec![Pattern::Construct(tag, Vec::new())], body));
         }
         let results = self.bind_all(&call.outputs, &mut scope).into_iter().map(Pattern::variable).collect();
         let patterns = vec![Pattern::Construct(ENDED, results)];
-        arms.push(Arm { patterns, guard: None, body: self.resume(next, scope) });
+        arms.push(Arm::new(patterns, self.resume(next, scope)));
         let outcome = self.model.new_variable("outcome", Type::Data(data));
         first.then(vec![outcome], Process::Match(vec![self.model.read(outcome)], arms, Pos::default()))
     }
@@ -79,7 +77,7 @@ impl<'a> Lowering<'a> {
             fields: Vec::new(),
         }));
         let name = format!("{}_outcome", routine.name.text);
-        let data = self.model.add_data_type(DataType { name, constructors, spelled_as_list: false });
+        let data = self.model.new_data_type(name, constructors);
         self.outcomes.insert(key, data);
         Some(data)
     }
@@ -93,13 +91,8 @@ impl<'a> Lowering<'a> {
             Some(data) => vec![Type::Data(data)],
             None => self.types_of(&outputs(routine)),
         };
-        let id = self.model.add_process(ProcessDef {
-            name: routine.name.text.clone(),
-            gates: vec![],
-            parameters: vec![],
-            results,
-            body: Process::Stop,
-        });
+        let id = self.model.new_process(&routine.name.text, Vec::new(), Process::Stop);
+        self.model[id].results = results;
         self.processes.insert((source, traps.clone()), id);
         self.waiting.push(Waiting::Process(source, traps.clone(), id));
         id

@@ -6,8 +6,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
 use pahub_ir::{
-    Arm, Constructor, DataId, DataType, Expr, ExprKind, Field, Function, FunctionId, GateId, PART_MARK,
-    Pattern, Pos, Process, ProcessDef, ProcessId, Type, VarId,
+    Arm, Constructor, DataId, Expr, ExprKind, Field, FunctionId, GateId, PART_MARK, Pattern, Pos, Process,
+    ProcessDef, ProcessId, Type, VarId,
 };
 use pahub_lnt::typed::{EventId, Statement, StatementKind as Kind, VariableId};
 
@@ -68,10 +68,8 @@ pub enum Way<'a> {
 
 impl<'a> Next<'a> {
     pub fn exit(variables: Vec<VariableId>) -> Rc<Next<'a>> {
-        Rc::new(Next {
-            live: variables.iter().copied().map(Item::Variable).collect(),
-            way: Way::Exit(variables),
-        })
+        let live = variables.iter().copied().map(Item::Variable).collect();
+        Rc::new(Next { live, way: Way::Exit(variables) })
     }
 
     pub fn outcome(data: DataId, index: u32, variables: Vec<VariableId>) -> Rc<Next<'a>> {
@@ -109,17 +107,10 @@ pub fn with_bindings(mut bindings: Vec<(VarId, Expr)>, body: Process) -> Process
 
 /// One process and then another, unless that only hands the results on.
 pub fn followed(first: Process, results: Vec<VarId>, second: Process) -> Process {
-    match &second {
-        Process::Exit(values)
-            if values
-                .iter()
-                .map(|value| &value.kind)
-                .eq(&results.iter().map(|&each| ExprKind::Var(each)).collect::<Vec<_>>()) =>
-        {
-            first
-        }
-        _ => first.then(results, second),
-    }
+    let reads = results.iter().map(|&result| ExprKind::Var(result)).collect::<Vec<_>>();
+    let hands_on =
+        matches!(&second, Process::Exit(values) if values.iter().map(|value| &value.kind).eq(&reads));
+    if hands_on { first } else { first.then(results, second) }
 }
 
 impl<'a> Lowering<'a> {
@@ -144,8 +135,9 @@ impl<'a> Lowering<'a> {
         let (gates, variables) = split(&next.live);
         match &next.way {
             Way::Exit(variables) => Process::Exit(self.read_all(variables, &scope)),
-            Way::Outcome(data, index, variables) => Process::Exit(vec![Expr::new(
-                ExprKind::Construct(*index, self.read_all(variables, &scope)),
+            Way::Outcome(data, index, variables) => Process::Exit(vec![Expr::construct(
+                *index,
+                self.read_all(variables, &scope),
                 Type::Data(*data),
             )]),
             Way::Process(id) => {
@@ -153,8 +145,8 @@ impl<'a> Lowering<'a> {
                 Process::Call(*id, gates, self.read_all(&variables, &scope))
             }
             Way::Function(id) => {
-                let call = ExprKind::Call(*id, self.read_all(&variables, &scope));
-                Process::Exit(vec![Expr::new(call, self.model[*id].result.clone())])
+                let arguments = self.read_all(&variables, &scope);
+                Process::Exit(vec![self.model.call(*id, arguments)])
             }
             Way::Code([statement], next) => self.statement(statement, scope, next),
             Way::Code(piece, next) => self.compound(piece, scope, next),
@@ -190,22 +182,11 @@ impl<'a> Lowering<'a> {
         let parameters = self.bind_all(&variables, &mut scope);
         let gates = self.declare_gates(&events, &mut scope);
         let way = if scope.computes {
-            let result = packed_type(&scope.results);
-            Way::Function(self.model.add_function(Function {
-                name,
-                parameters,
-                result,
-                body: Expr::bool(false),
-            }))
+            Way::Function(self.model.new_function(name, parameters, packed_type(&scope.results)))
         } else {
-            let results = scope.results.clone();
-            Way::Process(self.model.add_process(ProcessDef {
-                name,
-                gates,
-                parameters,
-                results,
-                body: Process::Stop,
-            }))
+            let definition =
+                ProcessDef { name, gates, parameters, results: scope.results.clone(), body: Process::Stop };
+            Way::Process(self.model.add_process(definition))
         };
         let call = Rc::new(Next { live, way });
         let body = body(self, scope, &call);
@@ -294,7 +275,7 @@ impl<'a> Lowering<'a> {
         next: &Rc<Next<'a>>,
     ) -> Process {
         let name = format!("{}_outcome", self.current.0);
-        let data = self.model.add_data_type(DataType { name, constructors: vec![], spelled_as_list: false });
+        let data = self.model.new_data_type(name, vec![]);
         let mut outcomes = Vec::new();
         let mut arms = Vec::new();
         for (index, after) in
@@ -310,7 +291,7 @@ impl<'a> Lowering<'a> {
             self.model[data].constructors.push(constructor);
             let patterns =
                 vec![Pattern::Construct(index, bound.into_iter().map(Pattern::variable).collect())];
-            arms.push(Arm { patterns, guard: None, body: self.resume(after, scope) });
+            arms.push(Arm::new(patterns, self.resume(after, scope)));
             outcomes.push(Next::outcome(data, index, variables));
         }
         let targets = escapes.iter().copied().zip(outcomes[1..].iter().cloned()).collect();

@@ -7,16 +7,8 @@ use pahub_source::deeper;
 use crate::types::literal;
 use crate::{Bindings, Lowering};
 
-pub(crate) fn fail(message: impl Into<String>, ty: Type, pos: Pos) -> Expr {
-    Expr::new(ExprKind::Fail(message.into()), ty).at(pos)
-}
-
-fn arm(pattern: Pattern, body: Expr) -> Arm<Expr> {
-    Arm { patterns: vec![pattern], guard: None, body }
-}
-
 fn shifted(index: Expr, op: Op, by: i128) -> Expr {
-    if by == 0 { index } else { Expr::op(op, [index, Expr::int(by, Type::integer())], Type::integer()) }
+    if by == 0 { index } else { Expr::op(op, [index, Expr::integer(by)], Type::integer()) }
 }
 
 impl Lowering<'_> {
@@ -50,7 +42,7 @@ impl Lowering<'_> {
             Operation::Call(function, events) => {
                 Expr::new(ExprKind::Call(self.function(*function, events), operands), ty)
             }
-            Operation::Construct(index) => Expr::new(ExprKind::Construct(*index as u32, operands), ty),
+            Operation::Construct(index) => Expr::construct(*index as u32, operands, ty),
             Operation::Field(field) => self.field(operands.remove(0), first, field, None, ty),
             Operation::Update(field) => {
                 let record = operands.remove(0);
@@ -66,10 +58,7 @@ impl Lowering<'_> {
     /// Only code that cannot be reached reads a variable without a value.
     pub(crate) fn read(&mut self, variable: typed::VariableId, bindings: &Bindings) -> Expr {
         let ty = self.program.variables[variable].ty;
-        bindings
-            .get(&variable)
-            .cloned()
-            .unwrap_or_else(|| fail("unassigned variable", self.ty(ty), Pos::default()))
+        bindings.get(&variable).cloned().unwrap_or_else(|| Expr::fail("unassigned variable", self.ty(ty)))
     }
 
     /// Builds an expression that uses a value several times, but computes it once.
@@ -77,10 +66,8 @@ impl Lowering<'_> {
         if matches!(value.kind, ExprKind::Var(_) | ExprKind::Literal(_)) {
             return build(self, value);
         }
-        let variable = self.model.new_variable("value", value.ty.clone());
-        let body = build(self, self.model.read(variable));
-        let ty = body.ty.clone();
-        Expr::new(ExprKind::Let(vec![(variable, value)], Box::new(body)), ty)
+        let (bindings, mut readers) = self.model.bind_values("value", vec![value]);
+        Expr::let_in(bindings, build(self, readers.remove(0)))
     }
 
     /// Reads a field or, given a new value, updates it. Several constructors may have it.
@@ -106,21 +93,16 @@ impl Lowering<'_> {
                     self.model.new_variable(&field.name.text, ty)
                 })
                 .collect();
-            let mut fields: Vec<Expr> = variables.iter().map(|&variable| self.model.read(variable)).collect();
+            let mut fields = self.model.read_all(&variables);
             let body = match &new {
                 Some(value) => {
                     fields[position] = value.clone();
-                    Expr::new(ExprKind::Construct(constructor as u32, fields), ty.clone())
+                    Expr::construct(constructor as u32, fields, ty.clone())
                 }
                 None => fields.swap_remove(position),
             };
-            arm(
-                Pattern::Construct(
-                    constructor as u32,
-                    variables.into_iter().map(Pattern::variable).collect(),
-                ),
-                body,
-            )
+            let patterns = variables.into_iter().map(Pattern::variable).collect();
+            Arm::new(vec![Pattern::Construct(constructor as u32, patterns)], body)
         });
         Expr::new(ExprKind::Match(vec![record], arms.collect()), ty)
     }
@@ -147,7 +129,7 @@ impl Lowering<'_> {
             Builtin::And => Op::And,
             Builtin::Or => Op::Or,
             Builtin::Implies => {
-                operands[0] = Expr::test(Op::Not, [operands[0].clone()]);
+                operands[0] = operands[0].clone().negated();
                 Op::Or
             }
             Builtin::Equal => Op::Eq,
@@ -179,7 +161,7 @@ impl Lowering<'_> {
                 operands[1] = shifted(operands[1].clone(), Op::Sub, low);
                 if builtin == Builtin::Store { Op::Update } else { Op::Index }
             }
-            Builtin::List => return Expr::new(ExprKind::Collect(operands), ty),
+            Builtin::List => return Expr::collect(operands, ty),
             Builtin::Convert => return self.convert(operands.remove(0), first, result, pos),
             Builtin::Ord => {
                 let position = shifted(code(operands.remove(0)), Op::Sub, self.origin(first));
@@ -214,11 +196,8 @@ impl Lowering<'_> {
             Form::Predefined => self.bounded(value, to, pos),
             Form::Range { .. } if ty != Type::Char => self.bounded(value, to, pos),
             _ => self.sharing(value, |this, value| {
-                let outside = fail(
-                    format!("a value is out of the range of type {}", target.name.text),
-                    ty.clone(),
-                    pos,
-                );
+                let message = format!("a value is out of the range of type {}", target.name.text);
+                let outside = Expr::fail(message, ty.clone()).at(pos);
                 Expr::conditional(this.invariant(&value, to), Expr { ty, ..value }, outside)
             }),
         }
@@ -231,7 +210,7 @@ impl Lowering<'_> {
         let values: Vec<Expr> = match &ty {
             Type::Bool => vec![Expr::bool(false), Expr::bool(true)],
             Type::Data(data) => {
-                let constant = |index| Expr::new(ExprKind::Construct(index as u32, Vec::new()), ty.clone());
+                let constant = |index| Expr::construct(index as u32, Vec::new(), ty.clone());
                 (0..self.model[*data].constructors.len()).map(constant).collect()
             }
             Type::Char => {
@@ -243,7 +222,7 @@ impl Lowering<'_> {
         let arms = values
             .into_iter()
             .enumerate()
-            .map(|(index, value)| arm(Pattern::Literal(Literal::Int(index.into())), value));
+            .map(|(index, value)| Arm::new(vec![Pattern::Literal(Literal::Int(index.into()))], value));
         Expr::new(ExprKind::Match(vec![position], arms.collect()), ty)
     }
 
@@ -277,9 +256,9 @@ impl Lowering<'_> {
             ),
             PatternKind::List(first, rest) => {
                 let rest = rest.as_ref().map_or(Pattern::Nil, |rest| self.pattern(rest, bindings, tests));
-                first.iter().rfold(rest, |rest, head| {
-                    Pattern::Cons(Box::new(self.pattern(head, bindings, tests)), Box::new(rest))
-                })
+                first
+                    .iter()
+                    .rfold(rest, |rest, head| Pattern::cons(self.pattern(head, bindings, tests), rest))
             }
         })
     }
@@ -287,11 +266,10 @@ impl Lowering<'_> {
 
 /// A float without its fraction.
 fn truncated(value: Expr) -> Expr {
-    let zero = Expr::new(ExprKind::Literal(Literal::Float(0.0)), Type::Float);
     let floor = |value| Expr::op(Op::Floor, [value], Type::integer());
     let ceiling =
         Expr::op(Op::Neg, [floor(Expr::op(Op::Neg, [value.clone()], Type::Float))], Type::integer());
-    Expr::conditional(Expr::test(Op::Lt, [value.clone(), zero]), ceiling, floor(value))
+    Expr::conditional(Expr::test(Op::Lt, [value.clone(), Expr::float(0.0)]), ceiling, floor(value))
 }
 
 /// An integer, or the number that stands for a character, a Boolean or a constructor.

@@ -1,12 +1,11 @@
 //! Functions. Their statements are translated like behaviours, to a silent process that exits with one
 //! value, which then reads as an expression.
 
-use pahub_ir::{Arm, Expr, ExprKind, Function, FunctionId, Op, Pos, Process, Type, VarId};
+use pahub_ir::{Arm, Expr, ExprKind, FunctionId, Op, Pos, Process, Type, VarId};
 use pahub_lnt::typed::{EventId, Routine, RoutineId, VariableId};
 use pahub_source::deeper;
 
 use crate::control::{Next, Scope};
-use crate::expressions::fail;
 use crate::liveness::Target;
 use crate::{Lowering, Traps, Waiting};
 
@@ -16,7 +15,7 @@ pub fn packed_type(types: &[Type]) -> Type {
 
 pub fn packed(mut values: Vec<Expr>) -> Expr {
     let ty = packed_type(&values.iter().map(|value| value.ty.clone()).collect::<Vec<_>>());
-    if values.len() == 1 { values.remove(0) } else { Expr::new(ExprKind::Collect(values), ty) }
+    if values.len() == 1 { values.remove(0) } else { Expr::collect(values, ty) }
 }
 
 pub fn as_expression(process: Process, ty: &Type) -> Expr {
@@ -75,13 +74,7 @@ impl Lowering<'_> {
             return known;
         }
         let result = packed_type(&self.results_of(routine));
-        let body = fail("external", result.clone(), Pos::default());
-        let id = self.model.add_function(Function {
-            name: routine.name.text.clone(),
-            parameters: vec![],
-            result,
-            body,
-        });
+        let id = self.model.new_function(&routine.name.text, Vec::new(), result);
         self.functions.insert((source, traps.clone()), id);
         self.waiting.push(Waiting::Function(source, traps, id));
         id
@@ -119,10 +112,9 @@ impl Lowering<'_> {
         let mut bindings = vec![(tuple, value)];
         for (index, &variable) in (0..).zip(variables) {
             let part = self.bind(variable, &mut scope.bindings);
-            bindings.push((
-                part,
-                Expr::op(Op::Component(index), [self.model.read(tuple)], self.model[part].ty.clone()),
-            ));
+            let component =
+                Expr::op(Op::Component(index), [self.model.read(tuple)], self.model[part].ty.clone());
+            bindings.push((part, component));
         }
         bindings
     }

@@ -91,7 +91,7 @@ impl<'a> Lowering<'a> {
         file: FileId,
         spell: fn(&str) -> String,
     ) -> Lowering<'a> {
-        let name = std::path::Path::new(sources.name(file)).file_stem().unwrap_or_default().to_string_lossy();
+        let name = sources.stem(file);
         let (types, predicates, functions, processes, outcomes, waiting, current, errors) =
             Default::default();
         let model = Model::new(name, Spelling::Cadp);

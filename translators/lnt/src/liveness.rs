@@ -2,9 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pahub_lnt::typed::{
-    EventId, Expr, ExprKind, LoopId, Offer, Statement, StatementKind as Kind, VariableId,
-};
+use pahub_lnt::typed::{EventId, Expr, ExprKind, LoopId, Statement, StatementKind as Kind, VariableId};
 use pahub_source::deeper;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -176,13 +174,9 @@ impl Liveness {
         match &statement.kind {
             Kind::AssignAny(..) => {}
             Kind::Hide(gates, _) => gates.iter().for_each(|&gate| _ = live.remove(&Item::Gate(gate))),
-            Kind::Action { gate, offers, .. } => {
+            Kind::Action { gate, .. } => {
                 live.extend(gate.map(Item::Gate));
-                for offer in offers {
-                    if let Offer::Send(value) = offer {
-                        read(value, &mut live);
-                    }
-                }
+                statement.sent().for_each(|value| read(value, &mut live));
             }
             _ => statement.each_expression(&mut |value| read(value, &mut live)),
         }

@@ -40,11 +40,8 @@ impl<'a> Lowering<'a> {
             }
             Kind::CallFunction(call) => {
                 let value = self.procedure_call(call, &scope);
-                self.unpack(
-                    value,
-                    &call.result.iter().chain(&call.outputs).copied().collect::<Vec<_>>(),
-                    &mut scope,
-                )
+                let outputs: Vec<_> = call.result.iter().chain(&call.outputs).copied().collect();
+                self.unpack(value, &outputs, &mut scope)
             }
             Kind::Break(id) => return self.jump(Target::Break(*id), scope),
             Kind::Raise(event, _) if scope.targets.contains_key(&Target::Handler(*event)) => {
@@ -74,7 +71,7 @@ impl<'a> Lowering<'a> {
     fn procedure_call(&mut self, call: &Invocation, scope: &Scope) -> Expr {
         let function = self.function(call.routine, &call.events);
         let inputs = call.inputs.iter().map(|input| self.expression(input, &scope.bindings)).collect();
-        Expr::new(ExprKind::Call(function, inputs), self.model[function].result.clone())
+        self.model.call(function, inputs)
     }
 
     /// Translates a statement with statements within it, once `compound` has prepared its continuation.
@@ -183,19 +180,18 @@ impl<'a> Lowering<'a> {
         if events.is_empty() || matches!(statement.kind, Kind::Raise(..)) {
             return proceed(self, scope);
         }
-        let number = |index: usize| Expr::int(index, Type::integer());
-        let trial = self.trial(statement, &events, &scope, number(events.len()));
+        let trial = self.trial(statement, &events, &scope, Expr::integer(events.len()));
         let caught = events
             .iter()
             .enumerate()
-            .map(|(index, &event)| (self.trapped_message(self.current.1[&event]), number(index)));
+            .map(|(index, &event)| (self.trapped_message(self.current.1[&event]), Expr::integer(index)));
         let outcome = Expr::new(ExprKind::Catch(Box::new(trial), caught.collect()), Type::integer());
         let mut arms = Vec::new();
         for (index, &event) in events.iter().enumerate() {
             let patterns = vec![Pattern::Literal(pahub_ir::Literal::Int(index.into()))];
-            arms.push(Arm { patterns, guard: None, body: self.jump(Target::Handler(event), scope.clone()) });
+            arms.push(Arm::new(patterns, self.jump(Target::Handler(event), scope.clone())));
         }
-        arms.push(Arm { patterns: vec![Pattern::Any], guard: None, body: proceed(self, scope) });
+        arms.push(Arm::new(vec![Pattern::Any], proceed(self, scope)));
         Process::Match(vec![outcome], arms, self.pos(statement.span))
     }
 
@@ -206,8 +202,7 @@ impl<'a> Lowering<'a> {
             Kind::CallFunction(call) => values.push(self.procedure_call(call, scope)),
             Kind::If(branches, _) => {
                 let tests = branches.iter().map(|(test, _)| self.expression(test, &scope.bindings));
-                values
-                    .push(Expr::test(pahub_ir::Op::Or, tests.chain([Expr::bool(true)]).collect::<Vec<_>>()));
+                values.push(Expr::any(tests.chain([Expr::bool(true)]).collect()));
             }
             Kind::Case(subjects, clauses) => {
                 let subjects: Vec<Expr> =
@@ -217,7 +212,7 @@ impl<'a> Lowering<'a> {
                     let (patterns, guard) = self.row(row, &mut scope.bindings.clone());
                     arms.push(Arm { patterns, guard, body: done.clone() });
                 }
-                arms.push(Arm { patterns: vec![Pattern::Any; subjects.len()], guard: None, body: done });
+                arms.push(Arm::new(vec![Pattern::Any; subjects.len()], done));
                 return Expr::new(ExprKind::Match(subjects, arms), Type::integer());
             }
             _ => statement.each_expression(&mut |value| {
@@ -232,9 +227,8 @@ impl<'a> Lowering<'a> {
                 self.errors.extend(is_trapped.then(|| error.at(value.span, "this may raise it")));
             }),
         }
-        let bindings =
-            values.into_iter().map(|value| (self.model.new_variable("tried", value.ty.clone()), value));
-        Expr::new(ExprKind::Let(bindings.collect(), Box::new(done)), Type::integer())
+        let (bindings, _) = self.model.bind_values("tried", values);
+        Expr::new(ExprKind::Let(bindings, Box::new(done)), Type::integer())
     }
 }
 

@@ -2,9 +2,7 @@
 
 use std::sync::Arc;
 
-use pahub_ir::{
-    ArrayType, Constructor, DataType, Expr, ExprKind, Field, Function, IntType, Literal, Op, Type,
-};
+use pahub_ir::{ArrayType, Constructor, Expr, ExprKind, Field, IntType, Literal, Op, Type};
 use pahub_lnt::typed::{BOOL, CHAR, Form, INT, NAT, Numbers, REAL, STRING, TypeId};
 use pahub_source::{Diagnostic, deeper};
 
@@ -90,12 +88,8 @@ impl Lowering<'_> {
             }
             Form::Constructors(constructors) => {
                 let is_list = matches!(&constructors[..], [a, b] if a.fields.len() + b.fields.len() == 2 && a.fields.len() != 1);
-                let spelled_as_list = source.spelled_as_list && is_list;
-                let data = self.model.add_data_type(DataType {
-                    name: name.clone(),
-                    constructors: vec![],
-                    spelled_as_list,
-                });
+                let data = self.model.new_data_type(name, Vec::new());
+                self.model[data].spelled_as_list = source.spelled_as_list && is_list;
                 self.types.insert(id, Type::Data(data));
                 for constructor in constructors {
                     let fields = constructor
@@ -134,12 +128,7 @@ impl Lowering<'_> {
                     let mut bindings = Bindings::new();
                     let name = format!("is_{}", self.program.types[ty].name.text);
                     let parameters = vec![self.bind(*variable, &mut bindings)];
-                    let id = self.model.add_function(Function {
-                        name,
-                        parameters,
-                        result: Type::Bool,
-                        body: Expr::bool(true),
-                    });
+                    let id = self.model.new_function(name, parameters, Type::Bool);
                     self.predicates.insert(ty, id);
                     self.model[id].body = self.expression(condition, &bindings);
                 }
@@ -183,11 +172,7 @@ impl Lowering<'_> {
             }
             Form::Array { low, high, element } => {
                 for index in 0..=high - low {
-                    let cell = Expr::op(
-                        Op::Index,
-                        [value.clone(), Expr::int(index, Type::integer())],
-                        self.ty(*element),
-                    );
+                    let cell = Expr::op(Op::Index, [value.clone(), Expr::integer(index)], self.ty(*element));
                     conditions.push(self.membership_within(&cell, *element, enumerated, outer));
                     if conditions[0].is_true() {
                         break;
@@ -201,7 +186,7 @@ impl Lowering<'_> {
                             Expr::op(Op::Field(constructor, index), [value.clone()], self.ty(field.ty));
                         self.membership_within(&part, field.ty, enumerated, outer)
                     }));
-                    let other = Expr::test(Op::Not, [Expr::test(Op::Is(constructor), [value.clone()])]);
+                    let other = Expr::test(Op::Is(constructor), [value.clone()]).negated();
                     conditions.extend((!fields.is_true()).then(|| Expr::test(Op::Or, [other, fields])));
                 }
             }

@@ -56,9 +56,7 @@ pub fn translate(
     }
     let is_sound = !found.iter().any(Diagnostic::is_error);
     // A macro, or the condition of an `if`, is checked once for each use.
-    let place = |found: &Diagnostic| found.labels.first().map(|(span, _)| (span.file, span.start));
-    found.sort_by_key(|found| (place(found), found.message.clone()));
-    found.dedup_by(|a, b| place(a) == place(b) && a.message == b.message);
+    Diagnostic::sort_and_merge(&mut found);
     diagnostics.append(&mut found);
     property.filter(|_| is_sound).map(|property| Translated { model, property })
 }

@@ -1,6 +1,6 @@
 //! mCRL2's modal formulas. Their data is checked and translated as that of a specification is.
 
-use pahub_ir::formula::{Fixpoint, Formula, Offer, Path, Probe, Shape, Step};
+use pahub_ir::formula::{Formula, Offer, Path, Probe, Shape, Step};
 use pahub_ir::label::Datum;
 use pahub_ir::{Binder, Expr, ExprKind, Model, Op, Pos, Type, VarId};
 use pahub_logic::mcf::{Kind, Specification, Term};
@@ -152,12 +152,7 @@ impl Translator<'_> {
         let Some((bound, body)) = inner else { return Formula::bool(false) };
         let first =
             bound.iter().zip(parameters).map(|((id, sort), (_, value))| (*id, self.expression(value, sort)));
-        Formula::Fixpoint(Box::new(Fixpoint {
-            name: name.text.clone(),
-            greatest,
-            parameters: first.collect(),
-            body,
-        }))
+        Formula::fixpoint(&name.text, greatest, first.collect(), body)
     }
 
     fn recur(&mut self, name: &Ident, arguments: &[Data]) -> Formula {
@@ -194,28 +189,24 @@ impl Translator<'_> {
     }
 
     fn action(&mut self, term: &Term, probes: &mut Vec<Probe>) -> Expr {
-        let not = |operand| Expr::test(Op::Not, [operand]);
         deeper(|| match &term.kind {
             Kind::Bool(truth) => Expr::bool(*truth),
             Kind::Value(value) => self.expression(value, &Sort::Bool),
-            Kind::Prefix(_, operand) => not(self.action(operand, probes)),
+            Kind::Prefix(_, operand) => self.action(operand, probes).negated(),
             Kind::Chain(operator @ ("&&" | "||" | "=>"), operands) => {
                 let mut operands: Vec<Expr> =
                     operands.iter().map(|operand| self.action(operand, probes)).collect();
                 if *operator == "=>" {
                     let conclusion = operands.pop();
-                    operands = operands.into_iter().map(not).chain(conclusion).collect();
+                    operands = operands.into_iter().map(Expr::negated).chain(conclusion).collect();
                 }
                 Expr::test(if *operator == "&&" { Op::And } else { Op::Or }, operands)
             }
             Kind::Quantifier(quantifier, variables, body) => {
                 let binder = if *quantifier == "forall" { Binder::Forall } else { Binder::Exists };
                 let kind = self.with_variables(variables, |this, bound| {
-                    ExprKind::Bind(
-                        binder,
-                        bound.iter().map(|it| it.0).collect(),
-                        Box::new(this.action(body, probes)),
-                    )
+                    let variables = bound.iter().map(|it| it.0).collect();
+                    ExprKind::Bind(binder, variables, Box::new(this.action(body, probes)))
                 });
                 kind.map_or(Expr::bool(false), |kind| Expr::new(kind, Type::Bool).at(self.pos(term.span)))
             }
@@ -258,7 +249,7 @@ impl Translator<'_> {
             let found = probe(self.data.model, probes, Shape::Actions { actions, certain }, pos);
             cases.push(Expr::all([found].into_iter().chain(conditions)));
         }
-        if cases.len() == 1 { cases.remove(0) } else { Expr::test(Op::Or, cases) }
+        Expr::any(cases)
     }
 
     fn part(&mut self, name: &Ident, arguments: &[Data]) -> Part {

@@ -1,8 +1,6 @@
 //! Behaviours and processes.
 
-use pahub_ir::{
-    Action, Expr, GateId, Op, Pos, Process, ProcessDef, ProcessId, Relabel, Rendezvous, Stage, Sync, VarId,
-};
+use pahub_ir::{self as ir, Action, Expr, GateId, Op, Pos, Process, ProcessId, Relabel, Rendezvous, Sync};
 use pahub_lotos::ast::{ExitValue, Offer, Prefix, Synchronised};
 use pahub_lotos::typed::{Behaviour, Id, Term};
 use pahub_source::{Span, deeper};
@@ -11,17 +9,6 @@ use crate::{Translator, Waiting};
 
 /// The sorts of a behaviour's exit, or `None` where it can never terminate.
 type Exits<'a> = Option<&'a [Id]>;
-
-/// A translated prefix: the variables that it receives, its condition, and its action unless it is a guard.
-struct Step(Vec<VarId>, Expr, Option<Process>, Pos);
-
-fn choose(variables: Vec<VarId>, condition: Expr, body: Process, pos: Pos) -> Process {
-    match variables.is_empty() {
-        true if condition.is_true() => body,
-        true => Process::guarded(condition, body),
-        false => Process::Choose(variables, condition, Box::new(body), pos),
-    }
-}
 
 impl Translator<'_> {
     fn gate(&self, gate: Id) -> GateId {
@@ -38,11 +25,10 @@ impl Translator<'_> {
     fn process(&mut self, id: Id) -> ProcessId {
         if !self.processes.contains_key(&id) {
             let process = &self.source.processes[id];
-            let name = process.name.text.clone();
-            let results = process.exits.iter().flatten().map(|&sort| self.ty(sort)).collect();
-            let definition =
-                ProcessDef { name, gates: vec![], parameters: vec![], results, body: Process::Stop };
-            self.processes.insert(id, self.model.add_process(definition));
+            let declared = self.model.new_process(&process.name.text, Vec::new(), Process::Stop);
+            self.model[declared].results =
+                process.exits.iter().flatten().map(|&sort| self.ty(sort)).collect();
+            self.processes.insert(id, declared);
             self.waiting.push(Waiting::Process(id));
         }
         self.processes[&id]
@@ -69,7 +55,11 @@ impl Translator<'_> {
         match source {
             Behaviour::Exit(values, span) if exits.is_some() => self.exit(values, *span),
             Behaviour::Stop | Behaviour::Exit(..) => Process::Stop,
-            Behaviour::Prefixed(prefixes, last) => self.prefixed(prefixes, last, exits),
+            Behaviour::Prefixed(prefixes, last) => {
+                let prefixes = prefixes.iter().map(|prefix| self.prefix(prefix)).collect();
+                let last = self.behaviour(last, exits);
+                self.model.prefixed(prefixes, last)
+            }
             Behaviour::Choice(parts) => {
                 Process::Choice(parts.iter().map(|part| self.behaviour(part, exits)).collect())
             }
@@ -88,14 +78,12 @@ impl Translator<'_> {
                     self.behaviour(first, Some(&accepted.iter().map(|each| each.sort).collect::<Vec<_>>()));
                 let variables = accepted.iter().map(|each| self.bind(each)).collect();
                 let then = self.behaviour(then, exits);
-                first.then(
-                    variables,
-                    if *atomic {
-                        then
-                    } else {
-                        Process::act(Vec::new(), self.pos(*span)).then(Vec::new(), then)
-                    },
-                )
+                let then = if *atomic {
+                    then
+                } else {
+                    Process::act(Vec::new(), self.pos(*span)).then(Vec::new(), then)
+                };
+                first.then(variables, then)
             }
             Behaviour::Hide(gates, body) => Process::Relabel(
                 Relabel::Hide(self.declare_gates(gates)),
@@ -110,7 +98,7 @@ impl Translator<'_> {
             }
             Behaviour::Choose(variables, body, span) => {
                 let variables = variables.iter().map(|variable| self.bind(variable)).collect();
-                choose(variables, Expr::bool(true), self.behaviour(body, exits), self.pos(*span))
+                Process::choose(variables, Expr::bool(true), self.behaviour(body, exits), self.pos(*span))
             }
             Behaviour::OverGates(formal, actuals, synchronised, body) => {
                 let copy = |&actual: &Id| {
@@ -145,7 +133,7 @@ impl Translator<'_> {
             }
         };
         let exit = Process::Exit(values.iter().map(value).collect());
-        choose(open, Expr::bool(true), exit, self.pos(span))
+        Process::choose(open, Expr::bool(true), exit, self.pos(span))
     }
 
     /// All the operands meet on each gate, and must agree on the values of their exit.
@@ -164,7 +152,7 @@ impl Translator<'_> {
             return composition;
         }
         let results = self.results(&sorts.repeat(count));
-        let values: Vec<Expr> = results.iter().map(|&result| self.model.read(result)).collect();
+        let values = self.model.read_all(&results);
         let (first, others) = values.split_at(sorts.len());
         let agree = others
             .iter()
@@ -173,9 +161,17 @@ impl Translator<'_> {
         composition.then(results, Process::guarded(Expr::all(agree), Process::Exit(first.to_vec())))
     }
 
-    fn step(&mut self, prefix: &Prefix<Id, Term>) -> Step {
+    fn prefix(&mut self, prefix: &Prefix<Id, Term>) -> ir::Prefix {
         let (gate, offers, predicate, pos) = match prefix {
-            Prefix::Guard(guard) => return Step(Vec::new(), self.condition(guard), None, Pos::default()),
+            Prefix::Guard(guard) => {
+                let condition = self.condition(guard);
+                return ir::Prefix::Choose {
+                    variables: Vec::new(),
+                    condition,
+                    action: None,
+                    pos: Pos::default(),
+                };
+            }
             Prefix::Action { gate, offers, predicate, span } => {
                 (gate.map(|gate| self.gate(gate)), offers, predicate, self.pos(*span))
             }
@@ -190,44 +186,7 @@ impl Translator<'_> {
         };
         let offers = offers.iter().map(offer).collect();
         let action = Process::act(gate.map(|gate| Action { gate, offers }).into_iter().collect(), pos);
-        Step(received, Expr::all(predicate.iter().map(|each| self.condition(each))), Some(action), pos)
-    }
-
-    /// `last` is built once the prefixes have bound their variables.
-    fn nest(
-        &mut self,
-        prefixes: &[Prefix<Id, Term>],
-        last: impl FnOnce(&mut Self, &[Step]) -> Process,
-    ) -> Process {
-        let steps: Vec<Step> = prefixes.iter().map(|prefix| self.step(prefix)).collect();
-        let last = last(self, &steps);
-        steps.into_iter().rfold(last, |later, Step(received, condition, action, pos)| {
-            choose(
-                received,
-                condition,
-                action.into_iter().fold(later, |later, action| action.then(Vec::new(), later)),
-                pos,
-            )
-        })
-    }
-
-    /// Of many prefixes, all but the last few form stages that exit with what they receive: the term stays shallow.
-    fn prefixed(&mut self, mut prefixes: &[Prefix<Id, Term>], last: &Behaviour, exits: Exits) -> Process {
-        const MOST_NESTED: usize = 64;
-        let mut stages = Vec::new();
-        while prefixes.len() > MOST_NESTED {
-            let mut results = Vec::new();
-            let process = self.nest(&prefixes[..MOST_NESTED], |this, steps| {
-                results.extend(steps.iter().flat_map(|step| &step.0));
-                Process::Exit(results.iter().map(|&result| this.model.read(result)).collect())
-            });
-            stages.push(Stage { process, results });
-            prefixes = &prefixes[MOST_NESTED..];
-        }
-        stages.push(Stage {
-            process: self.nest(prefixes, |this, _| this.behaviour(last, exits)),
-            results: Vec::new(),
-        });
-        if stages.len() == 1 { stages.remove(0).process } else { Process::Seq(stages) }
+        let condition = Expr::all(predicate.iter().map(|each| self.condition(each)));
+        ir::Prefix::Choose { variables: received, condition, action: Some(action), pos }
     }
 }

@@ -1,8 +1,6 @@
 //! Sorts become types, and the equations of an operation the arms of a function.
 
-use pahub_ir::{
-    Arm, Constructor, DataType, Expr, ExprKind, Field, Function, FunctionId, Literal, Op, Pattern, Type,
-};
+use pahub_ir::{Arm, Constructor, Expr, ExprKind, Field, FunctionId, Literal, Op, Pattern, Type};
 use pahub_lotos::ast::{Condition, Declaration};
 use pahub_lotos::typed::{Head, Id, Rule, Term};
 use pahub_source::{Diagnostic, Ident, deeper};
@@ -11,10 +9,6 @@ use crate::{Translator, Waiting};
 
 /// The greatest value of a sort that is shaped like zero and successor.
 const GREATEST_NUMERAL: i64 = 255;
-
-fn number(value: i64) -> Expr {
-    Expr::int(value, Type::integer())
-}
 
 /// The patterns of one rule, as far as they are read.
 #[derive(Default)]
@@ -58,11 +52,7 @@ impl Translator<'_> {
         {
             return Type::int(&sort.name.text, Some(0), Some(GREATEST_NUMERAL));
         }
-        let data = self.model.add_data_type(DataType {
-            name: sort.name.text.clone(),
-            constructors: vec![],
-            spelled_as_list: false,
-        });
+        let data = self.model.new_data_type(&sort.name.text, Vec::new());
         self.types.insert(id, Type::Data(data));
         for constructor in constructors {
             let name = constructor.name.text.to_uppercase();
@@ -122,8 +112,8 @@ impl Translator<'_> {
             Op::NAMED.iter().find(|(_, name)| Some(*name) == operation.attributes.primitive.as_deref());
         match (self.constructor_index(id), &ty, primitive) {
             (Some(_), Type::Bool, _) => Expr::bool(operation.name.text.eq_ignore_ascii_case("true")),
-            (Some(_), Type::Int(_), _) => checked(Op::Add, vec![operands.remove(0), number(1)]),
-            (Some(index), ..) => Expr::new(ExprKind::Construct(index, operands), ty),
+            (Some(_), Type::Int(_), _) => checked(Op::Add, vec![operands.remove(0), Expr::integer(1)]),
+            (Some(index), ..) => Expr::construct(index, operands, ty),
             (None, _, Some(&(op @ (Op::Add | Op::Sub | Op::Mul | Op::Pow), _))) => checked(op, operands),
             (None, _, Some(&(op, _))) => Expr::op(op, operands, ty),
             (None, _, None) => Expr::new(ExprKind::Call(self.function(id), operands), ty),
@@ -141,14 +131,8 @@ impl Translator<'_> {
     fn function(&mut self, id: Id) -> FunctionId {
         if !self.functions.contains_key(&id) {
             let operation = &self.source.operations[id];
-            let name = operation.name.text.clone();
             let result = self.ty(operation.result);
-            let function = self.model.add_function(Function {
-                name,
-                parameters: vec![],
-                result,
-                body: Expr::bool(false),
-            });
+            let function = self.model.new_function(&operation.name.text, Vec::new(), result);
             self.functions.insert(id, function);
             self.waiting.push(Waiting::Operation(id));
         }
@@ -219,8 +203,8 @@ impl Translator<'_> {
             (term, successors) = (inner, successors + 1);
         }
         if successors > 0 {
-            matching.tests.push(Expr::test(Op::Ge, [value.clone(), number(successors)]));
-            value = Expr::op(Op::Sub, [value.clone(), number(successors)], value.ty);
+            matching.tests.push(Expr::test(Op::Ge, [value.clone(), Expr::integer(successors)]));
+            value = Expr::op(Op::Sub, [value.clone(), Expr::integer(successors)], value.ty);
         }
         match term.head {
             Head::Variable(variable) if !matching.bound.contains(&variable) => {

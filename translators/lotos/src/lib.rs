@@ -100,7 +100,7 @@ impl Translator<'_> {
         let Some(sorts) = &root.exits else { return body };
         let results = self.results(sorts);
         let gate = self.model.new_gate("exit");
-        let offers = results.iter().map(|&each| self.model.read(each)).collect();
+        let offers = self.model.read_all(&results);
         body.then(results, Process::act(vec![Action { gate, offers }], self.pos(root.name.span)))
     }
 

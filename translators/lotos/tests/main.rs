@@ -1,6 +1,6 @@
 //! LOTOS from text to traces. Each model is also read again from the LNT that is emitted for it.
 
-use pahub_test_support::{Reading, accepted, assert_reads_back, assert_refused, assert_traces_survive, read};
+use pahub_test_support::{Reading, accepted, assert_refused, assert_traces_survive, read};
 
 fn specification(functionality: &str, types: &str, body: &str) -> String {
     format!(
@@ -12,11 +12,9 @@ fn read_lotos(text: &str) -> Reading {
     read(text, |sources, file, found| pahub_lotos_to_ir::translate(sources, file, &Default::default(), found))
 }
 
-/// Also checks that printing and parsing keeps the tree.
 #[track_caller]
 fn check(functionality: &str, types: &str, body: &str, expected: &[&str]) {
     let text = specification(functionality, types, body);
-    assert_reads_back(&text, pahub_lotos::parse, pahub_lotos::print);
     assert_traces_survive(&accepted(read_lotos(&text)), expected);
 }
 

@@ -14,11 +14,11 @@ const MAX_GROWTH: (usize, usize) = (400, 4);
 
 struct Delayer<'m> {
     model: &'m mut Model,
-    /// By function, as the model had them.
+    /// The body of each function, before any call in it was written out.
     bodies: Vec<Expr>,
     /// By function: whether a call of it can lead to a recursive one.
     may_recurse: Vec<bool>,
-    /// The same, for recursion that is not structural.
+    /// By function: whether a call of it can lead to recursion that is not structural.
     may_diverge: Vec<bool>,
     /// The function whose body is being changed. If both branches of a conditional call it, its time is exponential.
     current: Option<FunctionId>,
@@ -53,7 +53,7 @@ pub fn delay_arguments(model: &mut Model) {
     }
     delayer.current = None;
     let mut processes = std::mem::take(&mut delayer.model.processes);
-    let mut init = std::mem::replace(&mut delayer.model.init, Process::Stop);
+    let mut init = std::mem::take(&mut delayer.model.init);
     processes
         .iter_mut()
         .map(|process| &mut process.body)
@@ -123,7 +123,7 @@ fn arms_of(body: &Expr, parameters: &[VarId]) -> Vec<Arm<Expr>> {
         {
             arms.clone()
         }
-        _ => vec![Arm { patterns: vec![Pattern::Any; parameters.len()], guard: None, body: body.clone() }],
+        _ => vec![Arm::new(vec![Pattern::Any; parameters.len()], body.clone())],
     }
 }
 
@@ -238,11 +238,11 @@ impl Delayer<'_> {
                 let subjects = tested.iter().map(|&at| passed[at].clone()).collect();
                 let body =
                     Expr { kind: ExprKind::Call(*function, passed), ty: call.ty.clone(), pos: call.pos };
-                arms.push(Arm { patterns: vec![Pattern::Any; tested.len()], guard: None, body });
+                arms.push(Arm::new(vec![Pattern::Any; tested.len()], body));
                 Expr::new(ExprKind::Match(subjects, arms), call.ty.clone())
             }
         };
-        Some(if bindings.is_empty() { body.kind } else { ExprKind::Let(bindings, Box::new(body)) })
+        Some(Expr::let_in(bindings, body).kind)
     }
 
     /// Replaces variables by their values, and those that the expression binds by new ones.

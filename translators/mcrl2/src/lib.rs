@@ -28,7 +28,7 @@ pub fn translate_with_symbols(
 ) -> Option<(Model, Symbols)> {
     let tree = pahub_mcrl2::parse(sources, file).map_err(|error| diagnostics.push(error)).ok()?;
     let specification = pahub_mcrl2::check(&tree, diagnostics)?;
-    let name = std::path::Path::new(sources.name(file)).file_stem().unwrap_or_default().to_string_lossy();
+    let name = sources.stem(file);
     let mut model = Model { undefined: Undefined::IsValue, ..Model::new(name, Spelling::Mcrl2) };
     let mut data =
         DataTranslator::new(&mut model, sources, Symbols::default(), specification.signature.clone());

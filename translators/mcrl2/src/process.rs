@@ -1,6 +1,6 @@
 //! Processes, operator by operator.
 
-use pahub_ir::{self as ir, Expr, FirstStep, GateId, Process, ProcessId, Relabel, Stage, Sync};
+use pahub_ir::{self as ir, Expr, FirstStep, GateId, Process, ProcessId, Relabel, Sync};
 use pahub_mcrl2::syntax::{Operator, Relabelling};
 use pahub_mcrl2::typed::{self, ProcessKind, Specification};
 use pahub_source::{Diagnostic, Ident, Span, deeper};
@@ -24,19 +24,12 @@ pub fn translate(data: &mut DataTranslator, specification: &Specification) {
     let mut translator = ProcessTranslator { data, specification, ids, communicating: Vec::new() };
     for definition in used.iter().map(|&index| &specification.processes[index]) {
         let parameters = translator.data.bind_all(&definition.parameters);
-        let name = definition.name.text.clone();
         let body = translator.process(&definition.body);
-        translator.data.model.add_process(ir::ProcessDef {
-            name,
-            gates: vec![],
-            parameters,
-            results: vec![],
-            body,
-        });
+        translator.data.model.new_process(&definition.name.text, parameters, body);
     }
     let mut init = translator.process(&specification.initial);
     let communicating = translator.communicating;
-    if recursion::may_terminate(specification, &used) {
+    if init.can_exit(&data.model.exiting_processes()) {
         let terminate = ir::Action { gate: data.model.new_gate("Terminate"), offers: Vec::new() };
         init = init.then(Vec::new(), Process::act(vec![terminate], data.pos(specification.initial.span)));
     }
@@ -49,15 +42,11 @@ impl ProcessTranslator<'_, '_> {
     fn process(&mut self, tree: &typed::Process) -> Process {
         deeper(|| match &tree.kind {
             ProcessKind::Delta => Process::Stop,
-            ProcessKind::Tau | ProcessKind::Action(..) => {
-                let actions = match &tree.kind {
-                    ProcessKind::Action(action, arguments) => {
-                        let gate = self.gate(&self.specification.signature.actions[*action].name);
-                        vec![ir::Action { gate, offers: self.data.expressions(arguments) }]
-                    }
-                    _ => Vec::new(),
-                };
-                Process::act(actions, self.data.pos(tree.span))
+            ProcessKind::Tau => Process::act(Vec::new(), self.data.pos(tree.span)),
+            ProcessKind::Action(action, arguments) => {
+                let gate = self.gate(&self.specification.signature.actions[*action].name);
+                let offers = self.data.expressions(arguments);
+                Process::act(vec![ir::Action { gate, offers }], self.data.pos(tree.span))
             }
             ProcessKind::Call(callee, arguments) => {
                 Process::Call(self.ids[callee], vec![], self.data.expressions(arguments))
@@ -98,9 +87,7 @@ impl ProcessTranslator<'_, '_> {
     fn chain(&mut self, operator: Operator, mut operands: Vec<Process>, span: Span) -> Process {
         match operator {
             Operator::Choice => Process::Choice(operands),
-            Operator::Sequence => {
-                Process::Seq(operands.into_iter().map(|process| Stage { process, results: vec![] }).collect())
-            }
+            Operator::Sequence => Process::sequence(operands),
             Operator::Parallel => Process::Par(Sync::Multi(FirstStep::Any), operands),
             Operator::LeftMerge => {
                 let last = operands.pop().unwrap_or(Process::Stop);

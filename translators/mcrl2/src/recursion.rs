@@ -1,8 +1,8 @@
-//! What follows from the calls between processes: which are used, which can end, and unguarded recursion.
+//! What follows from the calls between processes: which are used, and unguarded recursion.
 
 use pahub_mcrl2::syntax::Operator;
 use pahub_mcrl2::typed::{Process, ProcessKind, Specification};
-use pahub_source::{Diagnostic, Span, deeper};
+use pahub_source::{Diagnostic, Span};
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
@@ -30,35 +30,6 @@ pub fn used(specification: &Specification) -> Vec<usize> {
         }
     }
     (0..reached.len()).filter(|&process| reached[process]).collect()
-}
-
-/// False only if the initial process certainly never ends.
-pub fn may_terminate(specification: &Specification, used: &[usize]) -> bool {
-    fn ends(process: &Process, ending: &[bool]) -> bool {
-        deeper(|| match &process.kind {
-            ProcessKind::Tau | ProcessKind::Action(..) => true,
-            ProcessKind::Call(callee, _) => ending[*callee],
-            ProcessKind::Chain(operator, all) if *operator != Operator::Choice => {
-                all.iter().all(|it| ends(it, ending))
-            }
-            _ => process.operands().into_iter().any(|operand| ends(operand, ending)),
-        })
-    }
-    let mut callers = vec![Vec::new(); specification.processes.len()];
-    for &caller in used {
-        for (callee, _) in calls(&specification.processes[caller].body, Process::operands) {
-            callers[callee].push(caller);
-        }
-    }
-    let mut ending = vec![false; callers.len()];
-    let mut pending = used.to_vec();
-    while let Some(process) = pending.pop() {
-        if !ending[process] && ends(&specification.processes[process].body, &ending) {
-            ending[process] = true;
-            pending.append(&mut callers[process]);
-        }
-    }
-    ends(&specification.initial, &ending)
 }
 
 /// Cycles of calls with neither an action nor a condition on the way. With a condition, a cycle may well end.

@@ -10,7 +10,7 @@ use pahub_petri::ArcKind;
 use pahub_source::{Diagnostic, deeper};
 
 use crate::Translated;
-use crate::build::{self, collect};
+use crate::build::{self};
 use crate::layout::{Shape, Store};
 use crate::net::{Net, Term, Transition, Values};
 
@@ -24,7 +24,7 @@ pub(crate) struct Step {
 pub(crate) struct Plan {
     /// A slice that is not chosen in a step but given from outside, and the number of its values.
     pub slice: Option<(VarId, u32)>,
-    /// The first binds nothing.
+    /// The first step binds nothing, and only tests.
     pub steps: Vec<Step>,
 }
 
@@ -220,7 +220,7 @@ impl<'n> Planner<'n> {
     fn some_slice(&mut self, store: &Store, count: u32) -> Expr {
         let slice = self.model.new_variable("slice", Type::int("", Some(0), Some(i64::from(count) - 1)));
         let bag = store.read(Some(self.model.read(slice)));
-        let is_occupied = Expr::test(Op::Ne, [bag.clone(), collect(Vec::new(), bag.ty)]);
+        let is_occupied = Expr::test(Op::Ne, [bag.clone(), Expr::collect(Vec::new(), bag.ty)]);
         match self.plan.slice {
             None => {
                 self.plan.slice = Some((slice, count));

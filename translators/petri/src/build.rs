@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pahub_ir::{Arm, Expr, ExprKind, Function, FunctionId, Literal, Model, Op, Pattern, Type, VarId};
+use pahub_ir::{Arm, Expr, ExprKind, Literal, Model, Op, Pattern, Type};
 
 use crate::net::Term;
 
@@ -22,25 +22,17 @@ pub(crate) fn count(number: u64) -> Expr {
     Expr::int(number, natural())
 }
 
-pub(crate) fn integer(number: i64) -> Expr {
-    Expr::int(number, Type::integer())
-}
-
 pub(crate) fn as_integer(expr: &Expr) -> Option<i64> {
     if let ExprKind::Literal(Literal::Int(value)) = &expr.kind { value.try_into().ok() } else { None }
 }
 
-pub(crate) fn collect(elements: Vec<Expr>, ty: Type) -> Expr {
-    Expr::new(ExprKind::Collect(elements), ty)
-}
-
 pub(crate) fn tuple(components: Vec<Expr>) -> Expr {
     let ty = Type::Tuple(components.iter().map(|component| component.ty.clone()).collect());
-    collect(components, ty)
+    Expr::collect(components, ty)
 }
 
 pub(crate) fn constant(position: usize, ty: &Type) -> Expr {
-    Expr::new(ExprKind::Construct(position as u32, Vec::new()), ty.clone())
+    Expr::construct(position as u32, Vec::new(), ty.clone())
 }
 
 /// An operation whose result has the type of its first operand.
@@ -87,15 +79,19 @@ pub(crate) fn bag(terms: &[Term], colour: &Type) -> Expr {
         match term {
             Term::Tokens(1, colour) => singles.push(colour.clone()),
             Term::Tokens(number, colour) => {
-                parts.push(combine(Op::Scale, collect(vec![colour.clone()], ty.clone()), count(*number)));
+                parts.push(combine(
+                    Op::Scale,
+                    Expr::collect(vec![colour.clone()], ty.clone()),
+                    count(*number),
+                ));
             }
             Term::Bag(bag) => parts.push(bag.clone()),
         }
     }
     if !singles.is_empty() {
-        parts.insert(0, collect(singles, ty.clone()));
+        parts.insert(0, Expr::collect(singles, ty.clone()));
     }
-    balanced(Op::Union, parts).unwrap_or(collect(Vec::new(), ty))
+    balanced(Op::Union, parts).unwrap_or(Expr::collect(Vec::new(), ty))
 }
 
 /// The number of tokens in terms, if their form tells it.
@@ -123,16 +119,6 @@ pub(crate) fn conjuncts(condition: Expr, found: &mut Vec<Expr>) {
     }
 }
 
-/// A function whose body is yet to be given, so that it can call itself.
-pub(crate) fn declare(model: &mut Model, name: &str, parameters: Vec<VarId>, result: Type) -> FunctionId {
-    let body = Expr::new(ExprKind::Fail(String::new()), result.clone());
-    model.add_function(Function { name: name.to_owned(), parameters, result, body })
-}
-
-pub(crate) fn call(model: &Model, function: FunctionId, arguments: Vec<Expr>) -> Expr {
-    Expr::new(ExprKind::Call(function, arguments), model[function].result.clone())
-}
-
 /// One expression for the empty list, and another made from the first element and the rest.
 pub(crate) fn on_list(
     model: &mut Model,
@@ -142,9 +128,9 @@ pub(crate) fn on_list(
 ) -> Expr {
     let first = model.new_variable("first", list.ty.element().expect("a list has elements").clone());
     let rest = model.new_variable("rest", list.ty.clone());
-    let cons = Pattern::Cons(Box::new(Pattern::variable(first)), Box::new(Pattern::variable(rest)));
-    let (ty, arm) = (empty.ty.clone(), |pattern, body| Arm { patterns: vec![pattern], guard: None, body });
-    let arms =
-        vec![arm(Pattern::Nil, empty), arm(cons, otherwise(model, model.read(first), model.read(rest)))];
+    let cons = Pattern::cons(Pattern::variable(first), Pattern::variable(rest));
+    let ty = empty.ty.clone();
+    let nonempty = otherwise(model, model.read(first), model.read(rest));
+    let arms = vec![Arm::new(vec![Pattern::Nil], empty), Arm::new(vec![cons], nonempty)];
     Expr::new(ExprKind::Match(vec![list], arms), ty)
 }

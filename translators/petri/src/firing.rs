@@ -1,10 +1,10 @@
 //! Transitions as processes, and the net as the choice among them.
 
-use pahub_ir::{Act, Action, Expr, GateId, Model, Op, Process, ProcessDef, ProcessId, Relabel, Stage, VarId};
+use pahub_ir::{Act, Action, Expr, GateId, Model, Op, Process, Relabel, VarId};
 use pahub_petri::ArcKind;
 use pahub_source::Sources;
 
-use crate::binding::{self, Step};
+use crate::binding::{self};
 use crate::build::{self, combine};
 use crate::layout::{self, Shape, Store};
 use crate::net::{Net, Term, Transition};
@@ -12,7 +12,7 @@ use crate::{Options, Translated, names};
 
 pub(crate) fn encode(net: &Net, model: &mut Model, sources: &Sources, options: &Options) -> Translated<()> {
     let stores = layout::lay_out(net, model, options);
-    let main = define(model, "Net", Vec::new(), Process::Stop);
+    let main = model.new_process("Net", Vec::new(), Process::Stop);
     let mut levels: Vec<i64> = net.transitions.iter().map(|transition| transition.priority).collect();
     levels.sort_unstable();
     levels.dedup();
@@ -34,12 +34,7 @@ pub(crate) fn encode(net: &Net, model: &mut Model, sources: &Sources, options: &
         let ending = [Process::Act(Box::new(act)), Process::Call(main, Vec::new(), Vec::new())];
         let body =
             plan.steps.into_iter().rfold(occurrence(net, transition, &stores, ending), |body, step| {
-                let Step { variables, conditions } = step;
-                match (variables.is_empty(), conditions.is_empty()) {
-                    (true, true) => body,
-                    (true, false) => Process::guarded(Expr::all(conditions), body),
-                    (false, _) => Process::Choose(variables, Expr::all(conditions), Box::new(body), pos),
-                }
+                Process::choose(step.variables, Expr::all(step.conditions), body, pos)
             });
         let counts =
             transition.readings.iter().map(|it| (it.variable, stores[it.place].count(it.colour.as_ref())));
@@ -48,7 +43,7 @@ pub(crate) fn encode(net: &Net, model: &mut Model, sources: &Sources, options: &
         } else {
             Process::Let(counts.collect(), Box::new(body))
         };
-        let process = define(model, &name, plan.slice.iter().map(|slice| slice.0).collect(), body);
+        let process = model.new_process(&name, plan.slice.iter().map(|slice| slice.0).collect(), body);
         let call = |arguments| Process::Call(process, Vec::new(), arguments);
         match plan.slice {
             Some((_, count)) => alternatives.extend((0..count).map(|at| call(vec![build::count(at.into())]))),
@@ -65,29 +60,12 @@ pub(crate) fn encode(net: &Net, model: &mut Model, sources: &Sources, options: &
     Ok(())
 }
 
-fn define(model: &mut Model, name: &str, parameters: Vec<VarId>, body: Process) -> ProcessId {
-    model.add_process(ProcessDef {
-        name: name.to_owned(),
-        gates: Vec::new(),
-        parameters,
-        results: Vec::new(),
-        body,
-    })
-}
-
 /// The label carries the binding, so that two bindings with one effect stay two edges.
 fn action(model: &Model, gate: GateId, transition: &Transition) -> Action {
     let bound = transition.variables.iter().map(|variable| variable.id);
     let mut variables: Vec<VarId> = bound.chain(transition.results.iter().map(|result| result.0)).collect();
     variables.sort_by_key(|&variable| &model[variable].name);
-    Action { gate, offers: variables.into_iter().map(|variable| model.read(variable)).collect() }
-}
-
-fn sequence(mut stages: Vec<Process>) -> Process {
-    if stages.len() == 1 {
-        return stages.remove(0);
-    }
-    Process::Seq(stages.into_iter().map(|process| Stage { process, results: Vec::new() }).collect())
+    Action { gate, offers: model.read_all(&variables) }
 }
 
 /// What follows the choice of a binding.
@@ -118,14 +96,15 @@ fn occurrence(net: &Net, transition: &Transition, stores: &[Store], ending: [Pro
         }
     }
     writes.extend(ending);
-    let mut rest = transition.checks.iter().rfold(sequence(writes), |rest, (condition, message, pos)| {
-        Process::If(condition.clone(), Box::new(rest), Box::new(Process::Fail(message.clone(), *pos)))
-    });
+    let mut rest =
+        transition.checks.iter().rfold(Process::sequence(writes), |rest, (condition, message, pos)| {
+            Process::If(condition.clone(), Box::new(rest), Box::new(Process::Fail(message.clone(), *pos)))
+        });
     if !transition.results.is_empty() {
         rest = Process::Let(transition.results.clone(), Box::new(rest));
     }
     withdrawals.push(rest);
-    sequence(withdrawals)
+    Process::sequence(withdrawals)
 }
 
 fn change_slice(store: &Store, op: Op, term: &Term) -> Process {

@@ -9,7 +9,7 @@ use std::sync::Arc;
 use pahub_ir::{ArrayType, Expr, ExprKind, Model, Op, Process, Shared, SharedId, Type};
 use pahub_petri::ArcKind;
 
-use crate::build::{self, arithmetic, as_integer, bag_of, collect, combine, convert, integer, known_weight};
+use crate::build::{self, arithmetic, as_integer, bag_of, combine, convert, known_weight};
 use crate::net::{Key, Net, Ordinal, Place, Term};
 use crate::{Options, names};
 
@@ -83,7 +83,7 @@ impl Store {
 fn slice(key: Key, colour: &Expr) -> Expr {
     let part = key.component.map_or(colour.clone(), |position| build::component(colour.clone(), position));
     let (number, first) = match (key.ordinal, &part.kind) {
-        (Ordinal::Position, ExprKind::Construct(position, _)) => return integer((*position).into()),
+        (Ordinal::Position, ExprKind::Construct(position, _)) => return Expr::integer(*position),
         (Ordinal::Position, _) => return convert(part, Type::integer()),
         (Ordinal::From(first), _) => (part, first),
         (Ordinal::Indexed(first), ExprKind::Construct(_, fields)) => (fields[0].clone(), first),
@@ -92,8 +92,8 @@ fn slice(key: Key, colour: &Expr) -> Expr {
     // An input arc may ask for a colour outside the set, which is then not found.
     let count = i64::from(key.count);
     match as_integer(&number).and_then(|number| number.checked_sub(first)) {
-        Some(offset) => integer(offset.rem_euclid(count)),
-        None => arithmetic(Op::Mod, arithmetic(Op::Sub, number, integer(first)), integer(count)),
+        Some(offset) => Expr::integer(offset.rem_euclid(count)),
+        None => arithmetic(Op::Mod, arithmetic(Op::Sub, number, Expr::integer(first)), Expr::integer(count)),
     }
 }
 
@@ -188,12 +188,8 @@ pub(crate) fn lay_out(net: &Net, model: &mut Model, options: &Options) -> Vec<St
             Shape::Sliced(key) => sliced(model, key, place),
         };
         let ty = initial.ty.clone();
-        Store {
-            shape,
-            colour,
-            id: model.add_shared(Shared { name, ty: ty.clone(), initial, is_place: true }),
-            ty,
-        }
+        let id = model.add_shared(Shared { name, ty: ty.clone(), initial, is_place: true });
+        Store { shape, colour, id, ty }
     };
     net.places.iter().zip(shapes(net, options)).zip(names).map(store).collect()
 }
@@ -207,7 +203,7 @@ fn sliced(model: &mut Model, key: Key, place: &Place) -> Expr {
         element: bag.clone(),
         length: key.count,
     }));
-    let empty = Expr::op(Op::Fill, [collect(Vec::new(), bag.clone())], ty.clone());
+    let empty = Expr::op(Op::Fill, [Expr::collect(Vec::new(), bag.clone())], ty.clone());
     if place.initial.is_empty() {
         return empty;
     }
@@ -219,20 +215,20 @@ fn sliced(model: &mut Model, key: Key, place: &Place) -> Expr {
         ("slices", ty.clone()),
     ];
     let parameters = parameters.map(|(name, ty)| model.new_variable(name, ty));
-    let sort = build::declare(model, "sort_into_slices", parameters.to_vec(), ty.clone());
+    let sort = model.new_function("sort_into_slices", parameters.to_vec(), ty.clone());
     let [marking, colours, done, slices] = parameters.map(|parameter| model.read(parameter));
     // By colour and by position: a count may be huge, and the tail of a list is a copy.
     let next = Expr::op(Op::Index, [colours.clone(), done.clone()], colour.clone());
     let index = slice(key, &next);
     let number = Expr::op(Op::Count, [marking.clone(), next.clone()], build::natural());
     let old = Expr::op(Op::Index, [slices.clone(), index.clone()], bag.clone());
-    let new = combine(Op::Union, old, combine(Op::Scale, collect(vec![next], bag), number));
+    let new = combine(Op::Union, old, combine(Op::Scale, Expr::collect(vec![next], bag), number));
     let is_left = Expr::test(Op::Lt, [done.clone(), build::size(colours.clone())]);
     let done = combine(Op::Add, done, build::count(1));
     let updated = Expr::op(Op::Update, [slices.clone(), index, new], ty);
     model[sort].body =
-        Expr::conditional(is_left, build::call(model, sort, vec![marking, colours, done, updated]), slices);
+        Expr::conditional(is_left, model.call(sort, vec![marking, colours, done, updated]), slices);
     let marking = build::bag(&place.initial, colour);
     let colours = convert(convert(marking.clone(), Type::Set(Arc::new(colour.clone()))), list);
-    build::call(model, sort, vec![marking, colours, build::count(0), empty])
+    model.call(sort, vec![marking, colours, build::count(0), empty])
 }

@@ -35,7 +35,7 @@ pub fn translate(
     options: Options,
     diagnostics: &mut Vec<Diagnostic>,
 ) -> Option<Model> {
-    let stem = std::path::Path::new(sources.name(file)).file_stem().unwrap_or_default().to_string_lossy();
+    let stem = sources.stem(file);
     let mut model = Model::new(names::identifier(&stem), Spelling::Mcrl2);
     let net = pahub_petri::parse(sources, file).and_then(|document| match document {
         Document::Cpn(_) if options.root.is_some() => {

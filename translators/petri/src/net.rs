@@ -36,11 +36,11 @@ pub(crate) struct Key {
 
 #[derive(Clone, Copy)]
 pub(crate) enum Ordinal {
-    /// Of a constructor or a Boolean.
+    /// The position of a constructor or a Boolean.
     Position,
     /// An integer, which starts at this one.
     From(i64),
-    /// Likewise, inside a constructor.
+    /// An integer inside a constructor, which starts at this one.
     Indexed(i64),
 }
 
@@ -52,6 +52,7 @@ pub(crate) enum Term {
     Bag(Expr),
 }
 
+#[derive(Default)]
 pub(crate) struct Transition {
     pub title: Title,
     pub is_silent: bool,
@@ -62,7 +63,7 @@ pub(crate) struct Transition {
     /// The variables that are computed once it is enabled.
     pub results: Vec<(VarId, Expr)>,
     pub checks: Vec<Check>,
-    /// The greater goes first.
+    /// Among enabled transitions, those of the greatest priority go first.
     pub priority: i64,
 }
 

@@ -7,8 +7,8 @@ mod names;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use pahub_ir::{
-    Action, Expr, ExprKind, Family, FamilyId, Gate, GateId, GateRole, Literal, Model, Process, ProcessDef,
-    ProcessId, PublicName, Stage, Sync, Type, VarId,
+    self as ir, Action, Expr, ExprKind, Family, FamilyId, Gate, GateId, GateRole, Literal, Model, Process,
+    ProcessId, PublicName, Sync, Type, VarId,
 };
 use pahub_lnt::typed::{self as data, NAME, VariableId};
 use pahub_lnt_to_ir::{Bindings, Lowering};
@@ -52,11 +52,8 @@ pub fn translate(
     translator.data.model.init = Process::Call(translator.processes[&system.root], Vec::new(), arguments);
     if options.root.is_none() && options.dialect == pahub_pic::Dialect::Pic {
         let declared = system.agents.iter().map(|agent| &agent.name);
-        diagnostics.extend(Diagnostic::unused_processes(
-            declared,
-            file,
-            &translator.data.model.process_names(),
-        ));
+        let used = translator.data.model.process_names();
+        diagnostics.extend(Diagnostic::unused_processes(declared, file, &used));
     }
     translator.data.finish(diagnostics)
 }
@@ -69,15 +66,6 @@ struct Translator<'a> {
     used: HashSet<VariableId>,
     families: HashMap<VariableId, FamilyId>,
     processes: HashMap<AgentId, ProcessId>,
-}
-
-/// A translated prefix. All but an action enclose what follows them.
-enum Step {
-    Act(Process),
-    Input(Vec<VarId>, Expr, Process, pahub_ir::Pos),
-    Guard(Expr),
-    Fresh(VarId, FamilyId),
-    Let(VarId, Expr),
 }
 
 impl<'a> Translator<'a> {
@@ -137,10 +125,8 @@ impl<'a> Translator<'a> {
             let kept: Vec<VariableId> =
                 agent.parameters.iter().copied().filter(|&each| self.is_kept(each)).collect();
             let parameters = kept.into_iter().map(|parameter| self.data.bind(parameter, bindings)).collect();
-            let name = agent.name.text.clone();
-            let definition =
-                ProcessDef { name, gates: vec![], parameters, results: vec![], body: Process::Stop };
-            self.processes.insert(id, self.data.model.add_process(definition));
+            self.processes
+                .insert(id, self.data.model.new_process(&agent.name.text, parameters, Process::Stop));
         }
         for id in &graph.reachable {
             self.data.model[self.processes[id]].body =
@@ -171,10 +157,9 @@ impl<'a> Translator<'a> {
                 Process::Call(self.processes[agent], Vec::new(), arguments)
             }
             Behaviour::Prefixed(prefixes, last) => {
-                let mut steps = Vec::new();
-                prefixes.iter().for_each(|prefix| self.prefix(prefix, bindings, &mut steps));
+                let prefixes = prefixes.iter().filter_map(|prefix| self.prefix(prefix, bindings)).collect();
                 let last = self.behaviour(last, bindings);
-                chain(&self.data.model, steps, last)
+                self.data.model.prefixed(prefixes, last)
             }
         })
     }
@@ -191,39 +176,35 @@ impl<'a> Translator<'a> {
             free.iter().map(|&each| model.add_variable(model[each].clone())).collect();
         rename(&mut body, &free.iter().copied().zip(parameters.iter().copied()).collect());
         let arguments = free.into_iter().map(|variable| model.read(variable)).collect();
-        let definition = ProcessDef { name: "Copy".into(), gates: vec![], parameters, results: vec![], body };
-        Process::Call(model.add_process(definition), Vec::new(), arguments)
+        Process::Call(model.new_process("Copy", parameters, body), Vec::new(), arguments)
     }
 
-    fn prefix(&mut self, prefix: &Prefix, bindings: &mut Bindings, steps: &mut Vec<Step>) {
+    /// A restriction of a name that nothing uses gives no prefix.
+    fn prefix(&mut self, prefix: &Prefix, bindings: &mut Bindings) -> Option<ir::Prefix> {
         let mut values: Vec<Expr> =
             prefix.expressions().map(|value| self.data.expression(value, bindings)).collect();
-        let step = match prefix {
-            Prefix::Internal(span) => Step::Act(Process::act(Vec::new(), self.data.pos(*span))),
-            Prefix::Output(channel, _) => Step::Act(Process::act(
-                vec![Action { gate: self.gates[1], offers: values }],
-                self.data.pos(channel.span),
-            )),
-            Prefix::Input(channel, variables) => {
-                let pos = self.data.pos(channel.span);
-                let bound: Vec<VarId> =
-                    variables.iter().map(|&variable| self.data.bind(variable, bindings)).collect();
-                values.extend(bound.iter().map(|&variable| self.data.model.read(variable)));
-                let types = variables.iter().map(|&variable| self.system.data.variables[variable].ty);
-                let condition = Expr::all(
-                    types.zip(&values[1..]).map(|(ty, value)| self.data.membership(value, ty, false)),
-                );
-                let action = Process::act(vec![Action { gate: self.gates[0], offers: values }], pos);
-                if bound.is_empty() { Step::Act(action) } else { Step::Input(bound, condition, action, pos) }
-            }
-            Prefix::Guard(_) => Step::Guard(values.remove(0)),
-            Prefix::Restrict(variable) if !self.used.contains(variable) => return,
+        let (gate, received, span) = match prefix {
+            Prefix::Internal(span) => (None, &[][..], *span),
+            Prefix::Output(channel, _) => (Some(self.gates[1]), &[][..], channel.span),
+            Prefix::Input(channel, received) => (Some(self.gates[0]), &received[..], channel.span),
+            Prefix::Guard(_) => return Some(ir::Prefix::Guard(values.remove(0))),
+            Prefix::Restrict(variable) if !self.used.contains(variable) => return None,
             Prefix::Restrict(variable) => {
-                Step::Fresh(self.data.bind(*variable, bindings), self.families[variable])
+                return Some(ir::Prefix::Fresh(self.data.bind(*variable, bindings), self.families[variable]));
             }
-            Prefix::Variable(variable, _) => Step::Let(self.data.bind(*variable, bindings), values.remove(0)),
+            Prefix::Variable(variable, _) => {
+                return Some(ir::Prefix::Let(self.data.bind(*variable, bindings), values.remove(0)));
+            }
         };
-        steps.push(step);
+        let pos = self.data.pos(span);
+        let variables: Vec<VarId> =
+            received.iter().map(|&variable| self.data.bind(variable, bindings)).collect();
+        let inputs = self.data.model.read_all(&variables);
+        let types = received.iter().map(|&variable| self.system.data.variables[variable].ty);
+        let condition =
+            Expr::all(types.zip(&inputs).map(|(ty, value)| self.data.membership(value, ty, false)));
+        let actions = Vec::from_iter(gate.map(|gate| Action { gate, offers: [values, inputs].concat() }));
+        Some(ir::Prefix::Choose { variables, condition, action: Some(Process::act(actions, pos)), pos })
     }
 }
 
@@ -236,36 +217,4 @@ fn rename(process: &mut Process, renaming: &HashMap<VarId, VarId>) {
     }
     process.for_each_expr_mut(&mut |value| within(value, renaming));
     process.for_each_subterm_mut(&mut |part| rename(part, renaming));
-}
-
-/// A long chain is cut into stages that hand on what they bind, which keeps the term shallow.
-fn chain(model: &Model, steps: Vec<Step>, last: Process) -> Process {
-    const MOST_NESTED: usize = 64;
-    let mut steps = steps.into_iter();
-    let mut stages = Vec::new();
-    while steps.len() > MOST_NESTED {
-        let piece: Vec<Step> = steps.by_ref().take(MOST_NESTED).collect();
-        let bound = piece.iter().flat_map(|step| match step {
-            Step::Input(variables, ..) => &variables[..],
-            Step::Fresh(variable, _) | Step::Let(variable, _) => std::slice::from_ref(variable),
-            Step::Act(_) | Step::Guard(_) => &[],
-        });
-        let results: Vec<VarId> = bound.copied().collect();
-        let exit = Process::Exit(results.iter().map(|&variable| model.read(variable)).collect());
-        stages.push(Stage { process: nest(piece, exit), results });
-    }
-    let rest = Stage { process: nest(steps.collect(), last), results: Vec::new() };
-    if stages.is_empty() { rest.process } else { Process::Seq(stages.into_iter().chain([rest]).collect()) }
-}
-
-fn nest(steps: Vec<Step>, last: Process) -> Process {
-    steps.into_iter().rfold(last, |later, step| match step {
-        Step::Act(action) => action.then(Vec::new(), later),
-        Step::Input(variables, condition, action, pos) => {
-            Process::Choose(variables, condition, Box::new(action.then(Vec::new(), later)), pos)
-        }
-        Step::Guard(condition) => Process::guarded(condition, later),
-        Step::Fresh(variable, family) => Process::Fresh(variable, family, Box::new(later)),
-        Step::Let(variable, value) => Process::Let(vec![(variable, value)], Box::new(later)),
-    })
 }

@@ -3,12 +3,14 @@
 
 use std::sync::Arc;
 
-use pahub_ir::{Action, Expr, ExprKind, Function, GateId, GateRole, Op, Pos, Process, SharedId, Type};
+use pahub_ir::{Action, Expr, ExprKind, GateId, GateRole, Op, Pos, Process, SharedId, Type};
 use pahub_promela::program::{self, Field, Initial, MAX_ALIVE, Place, Receive, Scalar, Shape};
 use pahub_promela::{Binary, Query};
 
 use crate::Translator;
-use crate::numbers::{between, binary, either, integer, not, number, stored, truth};
+use crate::numbers::{
+    add, and, between, binary, either, equal, integer, less, not, number, or, stored, truth,
+};
 use crate::storage::{Home, Link, Path, Table, channels, element, filled};
 
 #[derive(Clone)]
@@ -55,14 +57,14 @@ impl Store {
     }
 
     fn empty(&self) -> Expr {
-        Expr::new(ExprKind::Collect(Vec::new()), Type::List(Arc::new(self.message_type())))
+        Expr::collect(Vec::new(), Type::List(Arc::new(self.message_type())))
     }
 }
 
 impl Candidate {
     /// The value of a variable that holds it.
     pub fn number(&self) -> Expr {
-        binary(Binary::Add, number(self.store.first), self.index.clone())
+        add(number(self.store.first), self.index.clone())
     }
 
     /// The index, if there is more than one channel to tell apart, and then the fields.
@@ -84,24 +86,12 @@ impl Translator<'_> {
                 Some(_) if self.store_of(id).is_some() => continue,
                 Some(_) => (None, "local".to_owned(), self.most.1.max(1)),
             };
-            let mut store = Store {
-                variable: global,
-                name,
-                first,
-                count,
-                shape: shape.clone(),
-                buffers: None,
-                gates: None,
-            };
-            match shape.capacity {
-                0 => {
-                    store.gates = Some(
-                        ["offer", "accept"]
-                            .map(|role| self.model.new_gate(format!("{}_{role}", store.name)))
-                            .into(),
-                    )
-                }
-                _ => store.buffers = Some(self.share(&store.name, filled(store.empty(), &[count]))),
+            let mut gate = |role| self.model.new_gate(format!("{name}_{role}"));
+            let gates = (shape.capacity == 0).then(|| (gate("offer"), gate("accept")));
+            let mut store =
+                Store { variable: global, name, first, count, shape: shape.clone(), buffers: None, gates };
+            if gates.is_none() {
+                store.buffers = Some(self.share(&store.name, filled(store.empty(), &[count])));
             }
             first += if global.is_some() { count } else { 0 };
             if first > MAX_ALIVE + 1 {
@@ -129,12 +119,12 @@ impl Translator<'_> {
     fn declared_index(&self, path: &Path, id: usize, cell: Expr) -> Expr {
         let Some(owner) = self.program.variables[id].owner else { return cell };
         let earlier = self.local_channels(owner).iter().filter(|&&other| other < id).count() as u32;
-        binary(Binary::Add, path.locals[1].clone(), binary(Binary::Add, number(earlier), cell))
+        add(path.locals[1].clone(), add(number(earlier), cell))
     }
 
     pub(crate) fn declared_channel(&self, path: &Path, id: usize, cell: Expr) -> Expr {
         let first = self.store_of(id).map_or(0, |store| self.stores[store].first);
-        stored(binary(Binary::Add, number(first), self.declared_index(path, id, cell)), Scalar::Channel)
+        stored(add(number(first), self.declared_index(path, id, cell)), Scalar::Channel)
     }
 
     /// Makes the channels of a new process, and gives the number of local channels before them.
@@ -143,19 +133,16 @@ impl Translator<'_> {
         let Some(store) = own.first().and_then(|&id| self.store_of(id)) else { return number(0) };
         let count = self.counter(path, Table::Channels);
         let base = self.bind(path, "channels", count);
-        let total = binary(Binary::Add, base.clone(), number(own.len() as u32));
-        let fits = binary(
-            Binary::AtMost,
-            total.clone(),
-            number((MAX_ALIVE + 1).saturating_sub(self.stores[store].first)),
-        );
+        let total = add(base.clone(), number(own.len() as u32));
+        let room = (MAX_ALIVE + 1).saturating_sub(self.stores[store].first);
+        let fits = binary(Binary::AtMost, total.clone(), number(room));
         let pos = self.pos(self.program.variables[own[0]].span);
         path.links
             .push(Link::Require(truth(fits), Process::Fail("there are too many channels".to_owned(), pos)));
         self.set(path, Table::Channels, None, stored(total, Scalar::BYTE));
         for (offset, id) in (0..).zip(own) {
             let kind = number(self.store_of(id).map_or(0, |store| store as u32 + 1));
-            self.set(path, Table::Stores, Some(binary(Binary::Add, base.clone(), number(offset))), kind);
+            self.set(path, Table::Stores, Some(add(base.clone(), number(offset))), kind);
         }
         base
     }
@@ -164,7 +151,7 @@ impl Translator<'_> {
         for (offset, id) in (0..).zip(self.local_channels(proctype)) {
             let base = path.locals[1].clone();
             let store = self.store_of(id).map(|store| self.stores[store].clone());
-            let index = binary(Binary::Add, base.clone(), number(offset));
+            let index = add(base.clone(), number(offset));
             if let Some(store @ Store { buffers: Some(buffers), .. }) = &store {
                 self.assign(path, *buffers, vec![index.clone()], store.empty());
             }
@@ -193,12 +180,10 @@ impl Translator<'_> {
         let candidates = stores.map(|(kind, store)| {
             let index = binary(Binary::Subtract, value.clone(), number(store.first));
             let is_above = binary(Binary::AtLeast, value.clone(), number(store.first));
-            let mut condition =
-                binary(Binary::And, is_above, binary(Binary::Less, index.clone(), number(store.count)));
+            let mut condition = and(is_above, less(index.clone(), number(store.count)));
             if store.variable.is_none() {
-                let is_kind =
-                    binary(Binary::Equal, self.entry(path, Table::Stores, index.clone()), number(kind));
-                condition = binary(Binary::And, condition, is_kind);
+                let is_kind = equal(self.entry(path, Table::Stores, index.clone()), number(kind));
+                condition = and(condition, is_kind);
             }
             Candidate { condition: truth(condition), store, index }
         });
@@ -215,43 +200,59 @@ impl Translator<'_> {
         })
     }
 
-    pub(crate) fn query(&mut self, path: &Path, query: Query, channel: &Place) -> Expr {
-        let unset = Expr::new(ExprKind::Fail(UNSET.to_owned()), between((0, 0))).at(self.pos(channel.span));
-        self.candidates(path, channel, |_| true).into_iter().fold(unset, |otherwise, candidate| {
-            let capacity = candidate.store.shape.capacity;
-            let length = size(self.buffer(path, &candidate), capacity);
-            let answer = match query {
-                Query::Length => length,
-                Query::Empty => not(length),
-                Query::NotEmpty => truth(length),
-                Query::Full => binary(Binary::Equal, length, number(capacity.max(1))),
-                Query::NotFull => binary(Binary::Less, length, number(capacity.max(1))),
-            };
-            either(candidate.condition, answer, otherwise)
+    /// The answer about whichever channel a variable holds. If that is none that `fits`, it fails with the message.
+    fn ask(
+        &mut self,
+        path: &Path,
+        channel: &Place,
+        fits: impl Fn(&Shape) -> bool,
+        message: &str,
+        mut answer: impl FnMut(&mut Self, &Shape, Expr) -> Expr,
+    ) -> Expr {
+        let unset = Expr::fail(message, between((0, 0))).at(self.pos(channel.span));
+        self.candidates(path, channel, fits).into_iter().fold(unset, |otherwise, candidate| {
+            let buffer = self.buffer(path, &candidate);
+            either(candidate.condition, answer(self, &candidate.store.shape, buffer), otherwise)
         })
+    }
+
+    pub(crate) fn query(&mut self, path: &Path, query: Query, channel: &Place) -> Expr {
+        self.ask(
+            path,
+            channel,
+            |_| true,
+            UNSET,
+            |_, shape, buffer| {
+                let length = size(buffer, shape.capacity);
+                match query {
+                    Query::Length => length,
+                    Query::Empty => not(length),
+                    Query::NotEmpty => truth(length),
+                    Query::Full => equal(length, number(shape.capacity.max(1))),
+                    Query::NotFull => less(length, number(shape.capacity.max(1))),
+                }
+            },
+        )
     }
 
     /// Whether a buffer could take a message. A rendezvous channel has none.
     pub(crate) fn has_room(&mut self, path: &Path, channel: &Place) -> Expr {
-        let unset = Expr::new(ExprKind::Fail(UNSET.to_owned()), between((0, 0))).at(self.pos(channel.span));
-        self.candidates(path, channel, |_| true).into_iter().fold(unset, |otherwise, candidate| {
-            let capacity = candidate.store.shape.capacity;
-            let has_room =
-                binary(Binary::Less, size(self.buffer(path, &candidate), capacity), number(capacity));
-            either(candidate.condition, has_room, otherwise)
-        })
+        self.ask(
+            path,
+            channel,
+            |_| true,
+            UNSET,
+            |_, shape, buffer| less(size(buffer, shape.capacity), number(shape.capacity)),
+        )
     }
 
     /// Whether a receive could take a message from a buffer. One below the least capacity is an error.
     pub(crate) fn has_message(&mut self, path: &Path, receive: &Receive, least_capacity: u32) -> Expr {
-        let message = "a poll needs a channel that is set, with a buffer and so many fields".to_owned();
-        let unset = Expr::new(ExprKind::Fail(message), between((0, 0))).at(self.pos(receive.channel.span));
+        let message = "a poll needs a channel that is set, with a buffer and so many fields";
         let fits =
             |shape: &Shape| shape.capacity >= least_capacity && shape.fields.len() >= receive.fields.len();
-        self.candidates(path, &receive.channel, fits).into_iter().fold(unset, |otherwise, candidate| {
-            let (is_there, _) =
-                self.sought(path, receive, &candidate.store.shape, &self.buffer(path, &candidate));
-            either(candidate.condition, is_there, otherwise)
+        self.ask(path, &receive.channel, fits, message, |this, shape, buffer| {
+            this.sought(path, receive, shape, &buffer).0
         })
     }
 
@@ -275,10 +276,8 @@ impl Translator<'_> {
             let position = self.first_position(list, values, matches);
             return (Expr::test(Op::Lt, [position.clone(), length]), position);
         }
-        (
-            Expr::all([truth(length), matches(element(list.clone(), number(0), Pos::default()), values)]),
-            number(0),
-        )
+        let first = element(list.clone(), number(0), Pos::default());
+        (Expr::all([truth(length), matches(first, values)]), number(0))
     }
 
     /// The position of the first element that passes a test against some values, or the length of the list.
@@ -291,19 +290,14 @@ impl Translator<'_> {
         let arguments = [vec![list.clone(), stored(number(0), Scalar::INT)], values].concat();
         let parameters: Vec<_> =
             arguments.iter().map(|given| self.model.new_variable("x", given.ty.clone())).collect();
-        let own = parameters.iter().map(|&own| self.model.read(own)).collect::<Vec<_>>();
+        let own = self.model.read_all(&parameters);
         let result = arguments[1].ty.clone();
-        let function = self.model.add_function(Function {
-            name: "position".to_owned(),
-            parameters,
-            result: result.clone(),
-            body: number(0),
-        });
+        let function = self.model.new_function("position", parameters, result.clone());
         let call = |arguments| Expr::new(ExprKind::Call(function, arguments), result.clone());
         let is_end = Expr::test(Op::Ge, [own[1].clone(), size(own[0].clone(), i32::MAX as u32)]);
         let passes = test(element(own[0].clone(), own[1].clone(), Pos::default()), own[2..].to_vec());
-        let later = [&[own[0].clone(), binary(Binary::Add, own[1].clone(), number(1))], &own[2..]].concat();
-        self.model[function].body = either(binary(Binary::Or, is_end, passes), own[1].clone(), call(later));
+        let later = [&[own[0].clone(), add(own[1].clone(), number(1))], &own[2..]].concat();
+        self.model[function].body = either(or(is_end, passes), own[1].clone(), call(later));
         call(arguments)
     }
 
@@ -320,7 +314,7 @@ impl Translator<'_> {
         path.actions.push(Action { gate, offers: candidate.offers(fields) });
     }
 
-    /// Gives the fields of the message, as `take` does.
+    /// Sends a message to a buffer, and gives its fields.
     pub(crate) fn put(
         &mut self,
         path: &mut Path,
@@ -329,9 +323,9 @@ impl Translator<'_> {
         is_sorted: bool,
     ) -> Vec<Expr> {
         let (Store { shape, buffers, .. }, list) = (&candidate.store, self.buffer(path, candidate));
-        path.require(binary(Binary::Less, size(list.clone(), shape.capacity), number(shape.capacity)));
+        path.require(less(size(list.clone(), shape.capacity), number(shape.capacity)));
         let fields = self.message(path, shape, values);
-        let message = Expr::new(ExprKind::Collect(fields.clone()), candidate.store.message_type());
+        let message = Expr::collect(fields.clone(), candidate.store.message_type());
         let longer = if is_sorted {
             let is_larger = |other, own| Expr::test(Op::Gt, [vec![other], own].concat());
             let position = self.first_position(&list, vec![message.clone()], is_larger);
@@ -361,7 +355,7 @@ impl Translator<'_> {
         let message = self.bind(path, "message", element(list.clone(), position.clone(), Pos::default()));
         let fields: Vec<Expr> = (0..shape.fields.len()).map(|at| component(&message, at, shape)).collect();
         let shorter = match receive.is_random {
-            true => spliced(&list, position.clone(), Vec::new(), binary(Binary::Add, position, number(1))),
+            true => spliced(&list, position.clone(), Vec::new(), add(position, number(1))),
             false => Expr::op(Op::Tail, [list.clone()], list.ty),
         };
         if let Some(buffers) = buffers.filter(|_| !keeps) {

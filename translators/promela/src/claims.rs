@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 
+use pahub_ir::Mark;
 use pahub_ir::formula::{Atom, Claim, Ltl, Never, NeverState, Property};
-use pahub_ir::{ExprKind, Function, Mark};
 use pahub_promela::program::{Action, ClaimKind, Expr};
 use pahub_promela::{Binary, Unary};
 use pahub_source::{Span, deeper};
 
 use crate::Translator;
 use crate::graph::{Graph, Kind, NodeId};
-use crate::numbers::{between, binary, bounds, constant, integer, number, stored, truth};
+use crate::numbers::{between, bounds, constant, equal, integer, number, stored, truth};
 use crate::storage::Path;
 use crate::stuttering;
 
@@ -22,7 +22,7 @@ const MAX_MOVES: usize = 1 << 18;
 /// The values that a claim's variable may take from the model in one assignment.
 const MAX_COPIED: i64 = 256;
 
-/// Of a claim's own variables.
+/// The values of a claim's own variables.
 type Values = BTreeMap<usize, i32>;
 type State = (NodeId, Values);
 type Moves = Vec<(Ltl, Option<State>)>;
@@ -49,18 +49,13 @@ impl Translator<'_> {
 
     /// Spin runs a claim as a process, and so `_nr_pr` counts it.
     pub(crate) fn claim_count(&mut self) -> pahub_ir::Expr {
-        let result = between((0, 1));
         let count = self.model.claim_count.unwrap_or_else(|| {
-            let name = "_claims".to_owned();
-            self.model.add_function(Function {
-                name,
-                parameters: Vec::new(),
-                result: result.clone(),
-                body: number(0),
-            })
+            let count = self.model.new_function("_claims", Vec::new(), between((0, 1)));
+            self.model[count].body = number(0);
+            count
         });
         self.model.claim_count = Some(count);
-        pahub_ir::Expr::new(ExprKind::Call(count, Vec::new()), result)
+        self.model.call(count, Vec::new())
     }
 
     fn proposition(&mut self, path: &Path, expr: &Expr) -> Ltl {
@@ -102,7 +97,7 @@ impl Translator<'_> {
         let mut numbers = HashMap::from([(known[0].clone(), 0)]);
         while let Some((node, values)) = known.get(states.len()).cloned() {
             let mut budget = MAX_ATOMIC_STEPS;
-            let moves = self.claim_moves(graph, (node, &values), &mut budget);
+            let moves = self.claim_moves(graph, node, &values, &mut budget);
             size += moves.len();
             if budget == 0 || size > MAX_MOVES {
                 self.refuse(
@@ -123,13 +118,11 @@ impl Translator<'_> {
         Never { states }
     }
 
-    fn claim_moves(&mut self, graph: &Graph, (node, values): (NodeId, &Values), budget: &mut u32) -> Moves {
-        let offer = graph.offer(node);
+    fn claim_moves(&mut self, graph: &Graph, node: NodeId, values: &Values, budget: &mut u32) -> Moves {
         let path = claim_path(values);
-        let levels = offer.escapes.iter().map(|&escape| graph.offer(escape).groups).chain([offer.groups]);
         let mut moves = Moves::new();
         let mut earlier = Vec::new();
-        for level in levels {
+        for level in graph.levels(node) {
             let escapes = earlier.len();
             for step in level.concat() {
                 let (action, target, goes_on) = graph.step(step);
@@ -148,17 +141,15 @@ impl Translator<'_> {
                 earlier.push(own.clone());
                 let guard = Ltl::And(vec![Ltl::Or(rivals).negated(), own]);
                 if let Action::Assert(condition) = action {
-                    moves.push((
-                        Ltl::And(vec![guard.clone(), self.proposition(&path, condition).negated()]),
-                        None,
-                    ));
+                    let is_violated = self.proposition(&path, condition).negated();
+                    moves.push((Ltl::And(vec![guard.clone(), is_violated]), None));
                 }
                 for (given, values) in self.outcomes(values, action) {
                     let later = if goes_on && *budget > 0 && !is_end(graph, target) {
                         let is_free =
                             matches!(graph.nodes[node].kind, Kind::Jump(_)) && !graph.is_circle(node);
                         *budget -= u32::from(graph.nodes[node].is_atomic && !is_free);
-                        deeper(|| self.claim_moves(graph, (target, &values), budget))
+                        deeper(|| self.claim_moves(graph, target, &values, budget))
                     } else {
                         Moves::new()
                     };
@@ -192,7 +183,7 @@ impl Translator<'_> {
             return Vec::new();
         }
         let outcome = |result: i64| {
-            let given = atom(binary(Binary::Equal, value.clone(), number(result)));
+            let given = atom(equal(value.clone(), number(result)));
             (given, values.clone().into_iter().chain([(place.variable, result as i32)]).collect())
         };
         (min..=max).map(outcome).collect()
@@ -215,7 +206,5 @@ fn atom(condition: pahub_ir::Expr) -> Ltl {
 }
 
 fn has_mark(expr: &Expr) -> bool {
-    let mut found = false;
-    expr.walk(&mut |part| found |= matches!(part, Expr::NonProgress));
-    found
+    expr.any(|part| matches!(part, Expr::NonProgress))
 }

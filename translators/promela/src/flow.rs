@@ -34,7 +34,7 @@ struct Builder<'a> {
     labels: Vec<NodeId>,
     /// Each `goto` with its label.
     gotos: Vec<(NodeId, usize)>,
-    /// Those that wait for the end of their loop.
+    /// The `break`s that wait for the end of their loop.
     breaks: Vec<NodeId>,
     /// The ends of `if` and `unless`, where no escape applies.
     joins: Vec<NodeId>,
@@ -42,17 +42,7 @@ struct Builder<'a> {
 
 /// Gives the nodes, the first of them to be run, and the node of each label.
 pub fn nodes<'a>(body: &'a Body, named: Vec<&'a str>) -> (Vec<Node<'a>>, NodeId, Vec<NodeId>) {
-    let close = Node {
-        kind: Kind::Close,
-        text: "}",
-        span: body.close,
-        marks: vec![Mark::End],
-        is_atomic: false,
-        goes_on: false,
-        is_deterministic: false,
-        escapes: Vec::new(),
-        number: 0,
-    };
+    let close = Node { text: "}", span: body.close, marks: vec![Mark::End], ..Node::default() };
     let mut builder = Builder {
         body,
         named,
@@ -73,18 +63,16 @@ pub fn nodes<'a>(body: &'a Body, named: Vec<&'a str>) -> (Vec<Node<'a>>, NodeId,
 }
 
 impl<'a> Builder<'a> {
-    /// It has no number yet, and leads to the closing brace.
+    /// Adds a node that has no number yet.
     fn unnumbered(&mut self, kind: Kind<'a>, text: &'a str, statement: &Statement, around: Around) -> NodeId {
         self.nodes.push(Node {
             kind,
             text,
             span: statement.span,
-            marks: Vec::new(),
             is_atomic: around.is_atomic,
             goes_on: around.is_atomic,
             is_deterministic: around.is_deterministic,
-            escapes: Vec::new(),
-            number: 0,
+            ..Node::default()
         });
         self.nodes.len() - 1
     }

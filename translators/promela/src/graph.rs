@@ -10,8 +10,9 @@ pub type NodeId = usize;
 /// The closing brace.
 pub const CLOSE: NodeId = 0;
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub enum Kind<'a> {
+    #[default]
     Close,
     Step(&'a Action, NodeId),
     /// A `goto`, a `break`, or the end of a choice. Mostly it only redirects the step before it. It is a step of
@@ -21,7 +22,7 @@ pub enum Kind<'a> {
     Options(Vec<NodeId>),
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub struct Node<'a> {
     pub kind: Kind<'a>,
     pub text: &'a str,
@@ -127,10 +128,15 @@ impl<'a> Graph<'a> {
         self.steps().map(|step| self.step(step).1).chain([self.entry]).collect()
     }
 
+    /// The groups of steps that a place offers, by precedence: those of each escape around it, and last its own.
+    pub fn levels(&self, node: NodeId) -> Vec<Vec<Vec<NodeId>>> {
+        let Offer { groups, escapes } = self.offer(node);
+        escapes.into_iter().map(|escape| self.offer(escape).groups).chain([groups]).collect()
+    }
+
     /// The steps of a place, with those of the escapes around it.
     pub fn all_steps(&self, node: NodeId) -> Vec<NodeId> {
-        let Offer { groups, escapes } = self.offer(node);
-        escapes.into_iter().flat_map(|escape| self.offer(escape).groups).chain(groups).flatten().collect()
+        self.levels(node).concat().concat()
     }
 
     pub fn reads_timeout_inside(&self) -> bool {

@@ -20,9 +20,7 @@ fn is_read(expr: &Expr, variable: usize) -> bool {
 }
 
 fn reads(action: &Action, variable: usize) -> bool {
-    let mut found = false;
-    action.walk(&mut |expr| found |= is_read(expr, variable));
-    found
+    action.any(|expr| is_read(expr, variable))
 }
 
 fn live_places(graph: &Graph, variable: usize) -> BTreeSet<NodeId> {
@@ -79,8 +77,7 @@ fn is_watched(program: &Program, variable: usize) -> bool {
             }
         }
     }
-    exprs.iter().for_each(|expr| expr.walk(&mut |part| found |= is_read(part, variable)));
-    found
+    found || exprs.iter().any(|expr| expr.any(|part| is_read(part, variable)))
 }
 
 pub fn scratch(program: &Program, graphs: &[Graph]) -> Vec<Scratch> {

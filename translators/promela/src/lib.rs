@@ -41,17 +41,17 @@ struct Translator<'a> {
     sources: &'a Sources,
     diagnostics: &'a mut Vec<Diagnostic>,
     model: Model,
-    /// By variable.
+    /// Where each variable is stored.
     homes: Vec<Home>,
     stores: Vec<channels::Store>,
     tables: HashMap<storage::Table, SharedId>,
     /// The most processes, and the most local channels, that can be alive at once.
     most: (u32, u32),
     gates: HashMap<String, GateId>,
-    /// By proctype, node and phase.
+    /// The process of each place, by proctype, node and phase.
     places: HashMap<(usize, NodeId, Phase), ProcessId>,
     pending: Vec<(usize, NodeId, Phase)>,
-    /// By proctype.
+    /// For each proctype, whether a process of a higher priority may exist.
     may_be_outranked: Vec<bool>,
     trace: Option<&'a Graph<'a>>,
     scratch: Vec<hidden::Scratch>,
@@ -75,7 +75,7 @@ pub fn translate(
     let graphs: Vec<Graph> =
         (0..program.proctypes.len()).map(|proctype| Graph::of_proctype(&program, proctype)).collect();
     let trace = program.trace.as_ref().map(|trace| Graph::new(&trace.body, Vec::new()));
-    let name = std::path::Path::new(sources.name(file)).file_stem().unwrap_or_default().to_string_lossy();
+    let name = sources.stem(file);
     let mut translator = Translator {
         program: &program,
         graphs: &graphs,
@@ -109,17 +109,11 @@ impl Translator<'_> {
     fn name_mtypes(&mut self) {
         for (value, name) in self.program.mtypes.iter().flat_map(|(_, names)| (1u32..).zip(names)) {
             let body = numbers::stored(numbers::number(value), pahub_promela::program::Scalar::BYTE);
-            let result = body.ty.clone();
-            self.model.add_function(pahub_ir::Function {
-                name: name.clone(),
-                parameters: Vec::new(),
-                result,
-                body,
-            });
+            self.model.new_constant(name, body);
         }
     }
 
-    /// The macros, and the queries about each global channel.
+    /// Makes symbols of the macros, and of the queries about each global channel.
     fn export_symbols(&mut self) {
         let program = self.program;
         let mut named = program.macros.clone();

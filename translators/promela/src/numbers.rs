@@ -55,7 +55,7 @@ pub fn truth(expr: Expr) -> Expr {
 }
 
 pub fn not(expr: Expr) -> Expr {
-    constant(&expr).map_or_else(|| Expr::test(Op::Not, [truth(expr)]), |value| Expr::bool(value == 0))
+    constant(&expr).map_or_else(|| truth(expr).negated(), |value| Expr::bool(value == 0))
 }
 
 /// The value as a variable of this type holds it.
@@ -114,6 +114,26 @@ fn power_of_two(count: Expr) -> Expr {
 
 pub fn binary(operator: Binary, left: Expr, right: Expr) -> Expr {
     binary_at(operator, left, right, Pos::default())
+}
+
+pub fn and(left: Expr, right: Expr) -> Expr {
+    binary(Binary::And, left, right)
+}
+
+pub fn or(left: Expr, right: Expr) -> Expr {
+    binary(Binary::Or, left, right)
+}
+
+pub fn add(left: Expr, right: Expr) -> Expr {
+    binary(Binary::Add, left, right)
+}
+
+pub fn equal(left: Expr, right: Expr) -> Expr {
+    binary(Binary::Equal, left, right)
+}
+
+pub fn less(left: Expr, right: Expr) -> Expr {
+    binary(Binary::Less, left, right)
 }
 
 fn binary_at(operator: Binary, left: Expr, right: Expr, pos: Pos) -> Expr {
@@ -195,11 +215,7 @@ impl Translator<'_> {
                 let pid = self.instance(path, proctype, pid.as_deref());
                 let is_pid = self.is_pid(&pid);
                 let code = number(self.place_code(proctype, self.remote_place(*label)));
-                binary(
-                    Binary::And,
-                    is_pid,
-                    binary(Binary::Equal, self.entry(path, Table::Places(proctype), pid), code),
-                )
+                and(is_pid, equal(self.entry(path, Table::Places(proctype), pid), code))
             }
             Source::RemoteVariable(pid, place) => {
                 let owner = self.program.variables[place.variable].owner.unwrap_or(0);
@@ -208,16 +224,12 @@ impl Translator<'_> {
             }
             Source::Instance(pid, proctype) => self.instance(path, *proctype, pid.as_deref()),
             Source::Pid => path.pid(),
-            Source::ProcessCount => {
-                binary(Binary::Add, self.counter(path, Table::Processes), self.claim_count())
-            }
+            Source::ProcessCount => add(self.counter(path, Table::Processes), self.claim_count()),
             Source::Last => self.counter(path, Table::Last),
             Source::Timeout => Expr::bool(path.timeout),
             Source::Enabled(pid, span) => self.enabled(path, pid, *span),
             Source::PlaceNumber(pid) => self.place_number(path, pid),
-            Source::NonProgress => {
-                Expr::new(ExprKind::Fail("`np_` is a truth value, not a number".to_owned()), Type::Bool)
-            }
+            Source::NonProgress => Expr::fail("`np_` is a truth value, not a number", Type::Bool),
         })
     }
 }

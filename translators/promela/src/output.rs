@@ -5,11 +5,11 @@ use pahub_promela::Binary;
 use pahub_promela::program::{Printed, Scalar};
 
 use crate::Translator;
-use crate::numbers::{binary, bounds, integer, number, stored, truth};
-use crate::storage::{Path, element, text};
+use crate::numbers::{and, binary, bounds, integer, number, stored, truth};
+use crate::storage::{Path, element};
 
 fn string_at<'s>(strings: impl IntoIterator<Item = &'s str>, index: Expr) -> Expr {
-    let list = ExprKind::Collect(strings.into_iter().map(text).collect());
+    let list = ExprKind::Collect(strings.into_iter().map(Expr::string).collect());
     element(Expr::new(list, Type::List(Type::String.into())), index, Pos::default())
 }
 
@@ -23,7 +23,7 @@ fn digits(value: Expr, bits: u32) -> Vec<Expr> {
         let rest = binary(Binary::ShiftRight, value.clone(), number(shift));
         let mask = (1 << bits.min(32 - shift)) - 1;
         let own = string_at(DIGITS, binary(Binary::BitAnd, rest.clone(), number(mask)));
-        if shift == 0 { own } else { Expr::conditional(truth(rest), own, text("")) }
+        if shift == 0 { own } else { Expr::conditional(truth(rest), own, Expr::string("")) }
     };
     (0..width.div_ceil(bits)).rev().map(|position| digit(position * bits)).collect()
 }
@@ -40,16 +40,16 @@ impl Translator<'_> {
         while let Some((before, after)) = rest.split_once('%') {
             let mut after =
                 after.trim_start_matches(|c: char| c.is_ascii_digit() || "-.l".contains(c)).chars();
-            path.remark.push(text(before));
+            path.remark.push(Expr::string(before));
             match after.next().filter(|&own| own != '%').and_then(|own| Some((own, values.next()?))) {
                 Some((conversion, (value, mtype))) => {
                     path.remark.extend(self.converted(conversion, value, mtype))
                 }
-                None => path.remark.push(text("%")),
+                None => path.remark.push(Expr::string("%")),
             }
             rest = after.as_str();
         }
-        path.remark.push(text(rest));
+        path.remark.push(Expr::string(rest));
     }
 
     fn converted(&self, conversion: char, value: Expr, mtype: usize) -> Vec<Expr> {
@@ -60,8 +60,7 @@ impl Translator<'_> {
             'u' => vec![stored(value, Scalar::Unsigned(32))],
             'e' => {
                 let names = &self.program.mtypes[mtype].1;
-                let is_named = binary(
-                    Binary::And,
+                let is_named = and(
                     binary(Binary::Greater, value.clone(), number(0)),
                     binary(Binary::AtMost, value.clone(), number(names.len() as u32)),
                 );

@@ -1,14 +1,14 @@
 //! The process of each place: which of its steps exclude which.
 
-use pahub_ir::{Expr, Mark, Process, ProcessDef, ProcessId};
+use pahub_ir::{Expr, Mark, Process, ProcessId};
 use pahub_promela::Binary;
 use pahub_promela::program::{Action, Scalar};
 
 use crate::Translator;
 use crate::graph::{CLOSE, NodeId};
-use crate::numbers::{between, binary, integer, not, number, truth};
+use crate::numbers::{add, between, binary, equal, integer, not, number, or, truth};
 use crate::steps::{Part, Site};
-use crate::storage::{Home, Link, Path, Table, text, zero};
+use crate::storage::{Home, Link, Path, Table, zero};
 
 /// How a process has come to a place. Each phase of a place is a process of the IR.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -44,9 +44,7 @@ impl Translator<'_> {
     pub(crate) fn place_in(&mut self, proctype: usize, node: NodeId, phase: Phase) -> ProcessId {
         *self.places.entry((proctype, node, phase)).or_insert_with(|| {
             self.pending.push((proctype, node, phase));
-            let name = self.program.proctypes[proctype].name.text.clone();
-            let (gates, parameters, results) = Default::default();
-            self.model.add_process(ProcessDef { name, gates, parameters, results, body: Process::Stop })
+            self.model.new_process(&self.program.proctypes[proctype].name.text, Vec::new(), Process::Stop)
         })
     }
 
@@ -61,7 +59,7 @@ impl Translator<'_> {
                 parameters.push(self.model.new_variable(&variable.name, zero(variable).ty));
             }
         }
-        let locals = parameters.iter().map(|&own| self.model.read(own)).collect();
+        let locals = self.model.read_all(&parameters);
         let path = Path { locals, timeout: phase == Phase::AfterTimeout, ..Path::default() };
         let is_inside = own.is_deterministic || phase == Phase::Interruptible;
         let site = Site { proctype, is_inside, part: Part::Driving };
@@ -105,22 +103,16 @@ impl Translator<'_> {
     }
 
     fn moves(&mut self, path: &Path, site: Site, node: NodeId) -> Process {
-        let offer = self.graphs[site.proctype].offer(node);
+        let levels = self.graphs[site.proctype].levels(node);
         if site.part == Part::Receiving {
-            let graph = &self.graphs[site.proctype];
             let mut path = path.branch();
-            let levels = offer.escapes.iter().map(|&escape| graph.offer(escape).groups).chain([offer.groups]);
-            return choice(levels.map(|groups| {
+            return choice(levels.into_iter().map(|groups| {
                 let own = self.options(&path, site, &groups);
                 path.rivals.extend(groups.concat());
                 own
             }));
         }
-        let main = self.options(path, site, &offer.groups);
-        offer.escapes.iter().rev().fold(main, |main, &escape| {
-            let escape = self.options(path, site, &self.graphs[site.proctype].offer(escape).groups);
-            prefer(escape, main)
-        })
+        levels.iter().rfold(Process::Stop, |later, groups| prefer(self.options(path, site, groups), later))
     }
 
     fn options(&mut self, path: &Path, site: Site, groups: &[Vec<NodeId>]) -> Process {
@@ -155,8 +147,8 @@ impl Translator<'_> {
         let mut open = number(0);
         for group in groups {
             let guards = group.iter().map(|&step| self.guard(path, graph.step(step).0));
-            let is_open = guards.fold(Expr::bool(false), |any, guard| binary(Binary::Or, any, guard));
-            open = binary(Binary::Add, open, integer(is_open));
+            let is_open = guards.fold(Expr::bool(false), or);
+            open = add(open, integer(is_open));
         }
         let message = "a `D_proctype` has a choice between two statements".to_owned();
         let failure = Process::Fail(message, self.pos(graph.nodes[first[0]].span));
@@ -170,8 +162,8 @@ impl Translator<'_> {
         let mut path = outer.branch();
         let pid = outer.pid();
         let count = self.counter(&path, Table::Processes);
-        path.require(binary(Binary::Equal, count, binary(Binary::Add, pid.clone(), number(1))));
-        path.remark.push(text("terminates"));
+        path.require(equal(count, add(pid.clone(), number(1))));
+        path.remark.push(Expr::string("terminates"));
         self.note_mover(&mut path);
         let act = self.act(&mut path, site, CLOSE, false);
         self.set(&mut path, Table::Processes, None, pid.clone());
@@ -186,14 +178,10 @@ impl Translator<'_> {
             }
         }
         // All proctypes share this process, so that there is one final state.
-        let name = "terminated".to_owned();
-        let body = Process::Mark(Mark::End);
+        let end = self.places.entry((usize::MAX, CLOSE, Phase::Usual));
+        let end = *end
+            .or_insert_with(|| self.model.new_process("terminated", Vec::new(), Process::Mark(Mark::End)));
         let other = Process::Act(act.clone());
-        let (gates, parameters, results) = Default::default();
-        let end = *self
-            .places
-            .entry((usize::MAX, CLOSE, Phase::Usual))
-            .or_insert_with(|| self.model.add_process(ProcessDef { name, gates, parameters, results, body }));
         let oldest = Process::Act(act).then(Vec::new(), Process::Call(end, Vec::new(), Vec::new()));
         path.around(Process::If(not(pid), Box::new(oldest), Box::new(other)))
     }

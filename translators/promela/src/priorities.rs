@@ -8,10 +8,10 @@ use pahub_source::Span;
 
 use crate::Translator;
 use crate::graph::{Graph, NodeId};
-use crate::numbers::{between, binary, either, integer, number, stored, truth};
+use crate::numbers::{and, between, binary, either, integer, less, number, or, stored, truth};
 use crate::storage::{Home, Link, Path, Table};
 
-/// That of each step after the first of a run, so that the run never ends by a change of its own priority.
+/// The priority of each step after the first of a run, so that the run never ends by a change of its own priority.
 pub const RUNNING: i32 = 256;
 
 /// By proctype: whether one of its processes may ever be below another process.
@@ -31,7 +31,7 @@ pub fn may_be_outranked(program: &Program, graphs: &[Graph]) -> Vec<bool> {
 }
 
 impl Translator<'_> {
-    /// It is 0 if there is no such process.
+    /// The priority of a process, or 0 if there is no such process.
     pub(crate) fn priority_of(&mut self, path: &Path, pid: Expr) -> Expr {
         let pid = integer(pid);
         either(self.is_alive(path, &pid), self.entry(path, Table::Priorities, pid), number(0))
@@ -51,11 +51,10 @@ impl Translator<'_> {
         };
         let pid = integer(self.value(path, pid));
         let is_alive = self.is_alive(path, &pid);
-        let is_low = binary(Binary::Less, priority.clone(), number(1));
-        let is_bad = binary(Binary::Or, is_low, binary(Binary::Greater, priority.clone(), number(255)));
+        let is_low = less(priority.clone(), number(1));
+        let is_bad = or(is_low, binary(Binary::Greater, priority.clone(), number(255)));
         let failure = Process::Fail("a priority is from 1 to 255".to_owned(), self.pos(span));
-        path.links
-            .push(Link::Require(crate::numbers::not(binary(Binary::And, is_alive.clone(), is_bad)), failure));
+        path.links.push(Link::Require(crate::numbers::not(and(is_alive.clone(), is_bad)), failure));
         // For a process that does not exist, the caller's own priority is written back.
         let own = self.entry(path, Table::Priorities, path.pid());
         let priority = stored(either(is_alive.clone(), priority, own), Scalar::BYTE);
@@ -81,7 +80,7 @@ impl Translator<'_> {
         let [own, rival] = [path.pid(), other.clone()].map(|pid| self.entry(path, Table::Priorities, pid));
         let can_move =
             self.can_move(&Path { locals: vec![other], timeout: path.timeout, ..Path::default() }, true);
-        let outranks = truth(binary(Binary::And, binary(Binary::Greater, rival, own), can_move));
+        let outranks = truth(and(binary(Binary::Greater, rival, own), can_move));
         Expr::new(ExprKind::Bind(Binder::Exists, vec![variable], Box::new(outranks)), Type::Bool)
     }
 

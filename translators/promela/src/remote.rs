@@ -1,13 +1,13 @@
 //! What one process sees of another: its place, and whether it can move.
 
-use pahub_ir::{Expr, ExprKind, Type};
+use pahub_ir::{Expr, Type};
 use pahub_promela::Binary;
 use pahub_promela::program::{self, Action};
 use pahub_source::Span;
 
 use crate::Translator;
 use crate::graph::{CLOSE, NodeId};
-use crate::numbers::{binary, either, integer, number, truth};
+use crate::numbers::{add, and, binary, either, equal, integer, less, number, or, truth};
 use crate::storage::{Path, Table};
 
 impl Translator<'_> {
@@ -21,7 +21,7 @@ impl Translator<'_> {
         self.program.reads_places || self.program.probes
     }
 
-    /// 1 for a place that nobody asks about.
+    /// The number by which other processes see a place. It is 1 for each place that nobody asks about.
     pub(crate) fn place_code(&self, proctype: usize, node: NodeId) -> u32 {
         if self.shows_all_places() {
             let graph = &self.graphs[proctype];
@@ -61,13 +61,13 @@ impl Translator<'_> {
 
     /// Whether some process could ever have this pid.
     pub(crate) fn is_pid(&self, pid: &Expr) -> Expr {
-        let is_below = binary(Binary::Less, pid.clone(), number(self.most.0));
-        binary(Binary::And, binary(Binary::AtLeast, pid.clone(), number(0)), is_below)
+        let is_below = less(pid.clone(), number(self.most.0));
+        and(binary(Binary::AtLeast, pid.clone(), number(0)), is_below)
     }
 
     pub(crate) fn is_alive(&mut self, path: &Path, pid: &Expr) -> Expr {
-        let is_below = binary(Binary::Less, pid.clone(), self.counter(path, Table::Processes));
-        binary(Binary::And, binary(Binary::AtLeast, pid.clone(), number(0)), is_below)
+        let is_below = less(pid.clone(), self.counter(path, Table::Processes));
+        and(binary(Binary::AtLeast, pid.clone(), number(0)), is_below)
     }
 
     pub(crate) fn place_number(&mut self, path: &Path, pid: &program::Expr) -> Expr {
@@ -78,16 +78,16 @@ impl Translator<'_> {
         either(self.is_alive(path, &pid), sum, number(0))
     }
 
-    /// As in Spin, `provided` does not count.
+    /// The value of `enabled(pid)`. As in Spin, `provided` does not count.
     pub(crate) fn enabled(&mut self, path: &Path, pid: &program::Expr, span: Span) -> Expr {
         if path.is_probe {
             let message = "`enabled` asks about a process that itself waits on `enabled`".to_owned();
-            return Expr::new(ExprKind::Fail(message), Type::Bool).at(self.pos(span));
+            return Expr::fail(message, Type::Bool).at(self.pos(span));
         }
         let pid = integer(self.value(path, pid));
         let probe =
             Path { locals: vec![pid.clone()], is_probe: true, timeout: path.timeout, ..Path::default() };
-        binary(Binary::And, self.is_alive(path, &pid), self.can_move(&probe, false))
+        and(self.is_alive(path, &pid), self.can_move(&probe, false))
     }
 
     /// Whether the process whose pid a path has is at a place with an open step.
@@ -99,27 +99,27 @@ impl Translator<'_> {
             for place in graph.places() {
                 let mut is_open = Expr::bool(false);
                 if place == CLOSE {
-                    let next = binary(Binary::Add, probe.pid(), number(1));
-                    is_open = binary(Binary::Equal, self.counter(probe, Table::Processes), next);
+                    let next = add(probe.pid(), number(1));
+                    is_open = equal(self.counter(probe, Table::Processes), next);
                 }
                 let actions: Vec<_> =
                     graph.all_steps(place).into_iter().map(|step| graph.step(step).0).collect();
                 if actions.iter().all(|action| action.can_block()) {
                     for action in actions {
-                        is_open = binary(Binary::Or, is_open, self.guard(probe, action));
+                        is_open = or(is_open, self.guard(probe, action));
                     }
                     let code = number(self.place_code(proctype, place));
                     let is_elsewhere = binary(Binary::Unequal, here.clone(), code);
-                    moves = binary(Binary::And, moves, binary(Binary::Or, is_elsewhere, is_open));
+                    moves = and(moves, or(is_elsewhere, is_open));
                 }
             }
             let mut may_move = truth(here);
             if let Some(provided) =
                 self.program.proctypes[proctype].provided.as_ref().filter(|_| heeds_provided)
             {
-                may_move = binary(Binary::And, may_move, self.value(probe, provided));
+                may_move = and(may_move, self.value(probe, provided));
             }
-            any = binary(Binary::Or, any, binary(Binary::And, may_move, moves));
+            any = or(any, and(may_move, moves));
         }
         any
     }

@@ -11,7 +11,7 @@ use crate::graph::{Kind, NodeId};
 use crate::numbers::{between, binary, integer, not, number, truth};
 use crate::places::Phase;
 use crate::priorities::RUNNING;
-use crate::storage::{Link, Path, Table, text};
+use crate::storage::{Link, Path, Table};
 use crate::trace::Event;
 
 /// The most statements in one step. It bounds the text that is repeated where paths join.
@@ -39,20 +39,15 @@ pub struct Site {
 
 impl Path {
     pub fn tell(&mut self, statement: &str) {
-        self.remark.push(text(if self.remark.is_empty() {
-            statement.to_owned()
-        } else {
-            format!("\n{statement}")
-        }));
+        let separator = if self.remark.is_empty() { "" } else { "\n" };
+        self.remark.push(Expr::string(format!("{separator}{statement}")));
     }
 }
 
 /// Whether it reads what the system notes only at the end of a step: who moved last, and where a process is.
 fn sees_earlier_steps(action: &Action) -> bool {
     use program::Expr::{Enabled, Last, PlaceNumber, RemoteLabel};
-    let mut found = false;
-    action.walk(&mut |part| found |= matches!(part, Last | PlaceNumber(_) | RemoteLabel(..) | Enabled(..)));
-    found
+    action.any(|part| matches!(part, Last | PlaceNumber(_) | RemoteLabel(..) | Enabled(..)))
 }
 
 impl Translator<'_> {
@@ -100,7 +95,7 @@ impl Translator<'_> {
                 let mut failing = path.branch();
                 let gate = self.gate("assertion_failed", GateRole::Failure);
                 failing.actions.push(pahub_ir::Action { gate, offers: Vec::new() });
-                let failure = self.arrive(failing, site, (node, node));
+                let failure = self.arrive(failing, site, node, node);
                 path.links.push(Link::Require(condition, failure));
                 self.finish(path, site, node)
             }
@@ -189,7 +184,7 @@ impl Translator<'_> {
             .iter()
             .map(|field| self.model.new_variable("field", between(field.bounds())))
             .collect();
-        let fields: Vec<Expr> = variables.iter().map(|&variable| self.model.read(variable)).collect();
+        let fields: Vec<Expr> = self.model.read_all(&variables);
         let mut conditions = self.equations(&mut path, receive, &fields);
         for rival in path.rivals.clone() {
             let Action::Receive { receive, .. } = self.graphs[site.proctype].step(rival).0 else { continue };
@@ -285,10 +280,10 @@ impl Translator<'_> {
             }
             self.perform(&mut path, action, graph.nodes[last].span);
         }
-        self.arrive(path, site, (first, last))
+        self.arrive(path, site, first, last)
     }
 
-    fn arrive(&mut self, mut path: Path, site: Site, (first, last): (NodeId, NodeId)) -> Process {
+    fn arrive(&mut self, mut path: Path, site: Site, first: NodeId, last: NodeId) -> Process {
         let (_, target, goes_on) = self.graphs[site.proctype].step(last);
         // A `d_step` is one statement, so its process has not moved until it ends.
         if !self.graphs[site.proctype].nodes[target].is_deterministic {

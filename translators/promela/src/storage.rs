@@ -2,15 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use pahub_ir::{
-    Action, Expr, ExprKind, GateRole, Literal, Op, Pos, Process, ProcessId, Shared, SharedId, Type, VarId,
-};
+use pahub_ir::{Action, Expr, ExprKind, GateRole, Op, Pos, Process, ProcessId, Shared, SharedId, VarId};
 use pahub_promela::Binary;
 use pahub_promela::program::{Initial, MAX_ALIVE, Place, Program, Scalar, Variable};
 
 use crate::Translator;
 use crate::graph::NodeId;
-use crate::numbers::{array, between, binary, constant, integer, number, stored};
+use crate::numbers::{add, array, between, binary, constant, integer, less, number, stored};
 
 #[derive(Clone, Copy)]
 pub enum Home {
@@ -68,10 +66,6 @@ pub struct Path {
     pub is_initial: bool,
     /// The values of a claim's own variables.
     pub of_claim: BTreeMap<usize, Expr>,
-}
-
-pub fn text(text: impl Into<String>) -> Expr {
-    Expr::new(ExprKind::Literal(Literal::String(text.into())), Type::String)
 }
 
 impl Path {
@@ -144,7 +138,7 @@ pub fn zero(variable: &Variable) -> Expr {
 
 fn collected(cells: Vec<Expr>) -> Expr {
     let ty = array(cells[0].ty.clone(), cells.len() as u32);
-    Expr::new(ExprKind::Collect(cells), ty)
+    Expr::collect(cells, ty)
 }
 
 pub fn element(whole: Expr, index: Expr, pos: Pos) -> Expr {
@@ -189,12 +183,8 @@ impl Translator<'_> {
     }
 
     pub(crate) fn share(&mut self, name: &str, initial: Expr) -> SharedId {
-        self.model.add_shared(Shared {
-            name: name.to_owned(),
-            ty: initial.ty.clone(),
-            initial,
-            is_place: false,
-        })
+        let ty = initial.ty.clone();
+        self.model.add_shared(Shared { name: name.to_owned(), ty, initial, is_place: false })
     }
 
     pub(crate) fn initial(&mut self, path: &Path, id: usize) -> Expr {
@@ -292,7 +282,7 @@ impl Translator<'_> {
             if constant(&outer) == Some(0) {
                 index
             } else {
-                binary(Binary::Add, binary(Binary::Multiply, outer, number(length)), index)
+                add(binary(Binary::Multiply, outer, number(length)), index)
             }
         })
     }
@@ -339,9 +329,10 @@ impl Translator<'_> {
             }
             Home::Fixed | Home::OfClaim => unreachable!("a variable that a process assigns has storage"),
         }
-        path.remark.push(text(format!("\n  now {name}")));
-        path.remark.extend(indices.into_iter().flat_map(|index| [text("["), index, text("]")]));
-        path.remark.extend([text(" = "), value]);
+        path.remark.push(Expr::string(format!("\n  now {name}")));
+        path.remark
+            .extend(indices.into_iter().flat_map(|index| [Expr::string("["), index, Expr::string("]")]));
+        path.remark.extend([Expr::string(" = "), value]);
     }
 
     /// Starts a process. Gives its pid, and the call of its first place.
@@ -358,13 +349,8 @@ impl Translator<'_> {
         let pid = self.bind(path, "pid", count);
         let too_many =
             Process::Fail(format!("more than {MAX_ALIVE} processes run"), self.pos(definition.name.span));
-        path.links.push(Link::Require(binary(Binary::Less, pid.clone(), number(MAX_ALIVE)), too_many));
-        self.set(
-            path,
-            Table::Processes,
-            None,
-            stored(binary(Binary::Add, pid.clone(), number(1)), Scalar::BYTE),
-        );
+        path.links.push(Link::Require(less(pid.clone(), number(MAX_ALIVE)), too_many));
+        self.set(path, Table::Processes, None, stored(add(pid.clone(), number(1)), Scalar::BYTE));
         let locals = vec![pid.clone(), self.open_channels(path, proctype)];
         let outer = std::mem::replace(&mut path.locals, locals);
         let remark = path.remark.len();

@@ -1,14 +1,14 @@
 //! `trace` and `notrace` blocks. The block's place is a shared variable, which each channel operation moves on.
 
 use pahub_ir::formula::{Atom, Claim, Ltl, Property};
-use pahub_ir::{Expr, ExprKind, Mark, Process};
+use pahub_ir::{Expr, Mark, Process};
 use pahub_promela::Binary;
 use pahub_promela::program::{Action, Receive, Scalar};
 
 use crate::Translator;
 use crate::channels::Candidate;
 use crate::graph::{CLOSE, Graph, NodeId};
-use crate::numbers::{between, binary, either, integer, number, stored};
+use crate::numbers::{add, and, between, binary, either, equal, integer, number, or, stored};
 use crate::storage::{Path, Table};
 
 /// The place of a block that has been violated, and stays so.
@@ -20,7 +20,7 @@ pub enum Event {
     Receive,
 }
 
-/// The variable is 0 at the start.
+/// The value of the block's variable at a place. It is 0 at the start.
 fn code(graph: &Graph, node: NodeId) -> Expr {
     number(if node == graph.entry { 0 } else { node as u32 + 1 })
 }
@@ -35,7 +35,7 @@ fn pattern<'a>(graph: &Graph<'a>, step: NodeId, event: Event) -> Option<&'a Rece
 }
 
 impl Translator<'_> {
-    /// Moves the block on.
+    /// Moves the trace block on, if it watches this send or receive.
     pub(crate) fn follow(&mut self, path: &mut Path, event: Event, channel: &Candidate, fields: &[Expr]) {
         let (Some(graph), Some(block)) = (self.trace, &self.program.trace) else { return };
         let here = self.counter(path, Table::Trace);
@@ -49,17 +49,15 @@ impl Translator<'_> {
             else {
                 continue;
             };
-            let is_same =
-                binary(Binary::Equal, self.read(path, &receive.channel, number(0)), channel.number());
-            is_watched = binary(Binary::Or, is_watched, is_same.clone());
+            let is_same = equal(self.read(path, &receive.channel, number(0)), channel.number());
+            is_watched = or(is_watched, is_same.clone());
             let offering = graph.places().into_iter().filter(|&place| graph.all_steps(place).contains(&step));
-            let is_offered = offering.fold(Expr::bool(false), |any, place| {
-                binary(Binary::Or, any, binary(Binary::Equal, here.clone(), code(graph, place)))
-            });
+            let is_offered = offering
+                .fold(Expr::bool(false), |any, place| or(any, equal(here.clone(), code(graph, place))));
             let fits = Expr::all(self.equations(path, receive, fields));
-            let is_taken = binary(Binary::And, binary(Binary::And, is_same, is_offered), fits);
+            let is_taken = and(and(is_same, is_offered), fits);
             let is_taken = self.bind(path, "matches", is_taken);
-            matches = binary(Binary::Add, matches, integer(is_taken.clone()));
+            matches = add(matches, integer(is_taken.clone()));
             let target = graph.step(step).1;
             next = either(
                 is_taken,
@@ -67,13 +65,13 @@ impl Translator<'_> {
                 next,
             );
         }
-        let unclear = Expr::new(ExprKind::Fail("two events of the trace match".to_owned()), between((0, 0)));
+        let unclear = Expr::fail("two events of the trace match", between((0, 0)));
         let next = either(
             binary(Binary::Greater, matches.clone(), number(1)),
             unclear.at(self.pos(block.keyword.span)),
             next,
         );
-        let next = either(binary(Binary::And, is_watched, is_sound), next, here);
+        let next = either(and(is_watched, is_sound), next, here);
         self.set(path, Table::Trace, None, stored(next, Scalar::Unsigned(16)));
     }
 
@@ -84,9 +82,9 @@ impl Translator<'_> {
         let marks = [Mark::End, Mark::Accept, Mark::Progress].into_iter().filter_map(|mark| {
             let marked = graph.places().into_iter().filter(|&place| graph.nodes[place].marks.contains(&mark));
             let is_marked = marked
-                .map(|place| binary(Binary::Equal, here.clone(), code(graph, place)))
-                .chain((mark == Mark::End).then(|| binary(Binary::Equal, here.clone(), number(VIOLATED))))
-                .reduce(|any, one| binary(Binary::Or, any, one));
+                .map(|place| equal(here.clone(), code(graph, place)))
+                .chain((mark == Mark::End).then(|| equal(here.clone(), number(VIOLATED))))
+                .reduce(or);
             match (mark == Mark::End, own.contains(&mark)) {
                 (true, false) => None,
                 (false, true) => Some(Process::Mark(mark)),
@@ -103,9 +101,8 @@ impl Translator<'_> {
         }
         let here = self.counter(&Path::default(), Table::Trace);
         let pos = self.pos(block.keyword.span);
-        let property = Property::Linear(
-            Ltl::Atom(Atom::State(binary(Binary::Unequal, here, number(VIOLATED)))).always(),
-        );
+        let is_sound = binary(Binary::Unequal, here, number(VIOLATED));
+        let property = Property::Linear(Ltl::Atom(Atom::State(is_sound)).always());
         self.model.claims.push(Claim { name: block.keyword.text.clone(), property, pos });
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 
 use pahub_source::Ident;
+use pahub_source::scan::word_length;
 use pahub_svl::ast::Word;
 
 pub(crate) const SETTINGS: [&str; 7] = [
@@ -22,18 +23,17 @@ pub(crate) enum Piece<'a> {
 
 /// The name at the start of what follows a `$`, and the length that it takes there.
 fn reference(text: &str) -> Option<(&str, usize)> {
-    let name = |text: &str| text.find(|c: char| !c.is_ascii_alphanumeric() && c != '_').unwrap_or(text.len());
     match text.as_bytes().first()? {
         b'0'..=b'9' => Some((&text[..1], 1)),
         b'{' => {
             let inner = &text[1..];
-            let length = name(&text[1..]);
+            let length = word_length(inner);
             let is_name =
                 !inner.starts_with(|c: char| c.is_ascii_digit()) || inner[..length].parse::<u32>().is_ok();
             (length > 0 && is_name && inner[length..].starts_with('}'))
                 .then(|| (&inner[..length], length + 2))
         }
-        _ => Some((&text[..name(text)], name(text))).filter(|(_, length)| *length > 0),
+        _ => Some((&text[..word_length(text)], word_length(text))).filter(|(_, length)| *length > 0),
     }
 }
 

@@ -3,6 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
+use pahub_source::scan::{run_length, word_length};
 use pahub_source::{
     Cursor, Diagnostic, FileId, Lexicon, Parsed, Sources, Span, Token, TokenKind, deeper, quoted_length,
     tokenize,
@@ -33,17 +34,15 @@ const LEXICON: Lexicon = Lexicon {
 };
 
 fn special(text: &str) -> Option<(TokenKind, usize)> {
-    let run = |text: &str, belongs: fn(char) -> bool| text.find(|c| !belongs(c)).unwrap_or(text.len());
     let base = match text.chars().next()? {
-        '"' => return Some((TokenKind::String, quoted_length(text, true)?)),
-        '`' => quoted_length(text, true)?,
-        'a'..='z' | 'A'..='Z' | '_' => run(text, |c| c.is_ascii_alphanumeric() || c == '_'),
+        '"' => return Some((TokenKind::String, quoted_length(text)?)),
+        '`' => quoted_length(text)?,
+        'a'..='z' | 'A'..='Z' | '_' => word_length(text),
         _ => return None,
     };
-    Some((
-        TokenKind::Word,
-        base + text[base..].strip_prefix('\'').map_or(0, |suffix| 1 + run(suffix, |c| c.is_ascii_digit())),
-    ))
+    let suffix =
+        text[base..].strip_prefix('\'').map_or(0, |rest| 1 + run_length(rest, |c| c.is_ascii_digit()));
+    Some((TokenKind::Word, base + suffix))
 }
 
 /// The text between quotes, or a word without its suffix.
@@ -68,13 +67,14 @@ fn content(token: &str) -> String {
     .collect()
 }
 
+#[derive(Default)]
 pub(super) struct Parser {
     pub model: Model,
-    /// By the keyword that declares it and its name as written.
+    /// The number of each declaration, by its keyword and its name as written.
     numbers: FxHashMap<(&'static str, String), u32>,
     aliases: FxHashMap<String, Type>,
     pub constructors: FxHashMap<(DataId, String), u32>,
-    /// Of the declaration in hand.
+    /// The variables of the declaration in hand, by their names as written.
     pub variables: FxHashMap<String, VarId>,
     depth: u32,
 }
@@ -90,43 +90,21 @@ pub fn parse(sources: &Sources, file: FileId) -> Result<Model, Diagnostic> {
             && (has_symbols || token.text != "symbol")
     };
     let mut declarations = tokens.chunk_by(|_, next| !is_start(next));
-    let cursor = |tokens: &[Token]| {
-        let span = tokens.last().map_or(end.span, |last| Span { start: last.span.end, ..last.span });
-        Cursor::new([tokens, &[Token { span, ..end.clone() }]].concat(), false)
-    };
-    let version = cursor(declarations.next().unwrap_or_default()).parse_all(version)?;
+    let version = cursor(declarations.next().unwrap_or_default(), &end).parse_all(version)?;
     let declarations: Vec<&[Token]> = declarations.collect();
-    let (numbers, aliases, constructors, variables) = Default::default();
-    let mut parser =
-        Parser { model: Model::new("", Spelling::Cadp), numbers, aliases, constructors, variables, depth: 0 };
-    let with = |keywords: &'static [&str]| {
-        declarations.iter().filter(move |tokens| keywords.contains(&&*tokens[0].text))
-    };
+    let mut parser = Parser::default();
     let mut spans = FxHashMap::default();
-    for tokens in with(DECLARATIONS) {
+    for tokens in with(&declarations, DECLARATIONS) {
         let keyword =
             DECLARATIONS.iter().find(|keyword| **keyword == tokens[0].text).expect("it starts a declaration");
         parser.number(keyword, tokens, &mut spans)?;
     }
-    if with(&["init"]).count() != 1 || with(&["model"]).count() != 1 {
+    if [["init"], ["model"]].iter().any(|keyword| with(&declarations, keyword).count() != 1) {
         return Err(
             Diagnostic::error("a model needs one `model` and one `init`").at(end.span, "the text ends here")
         );
     }
-    for tokens in
-        with(&["model", "file", "integers", "array", "gate", "name", "family"]).chain(with(&["data"]))
-    {
-        cursor(tokens).parse_all(|cursor| parser.declaration(cursor))?;
-    }
-    for tokens in with(&["function", "shared"]) {
-        cursor(tokens.split(|token| token.text == "=").next().unwrap_or_default())
-            .parse_all(|cursor| parser.signature(cursor))?;
-    }
-    parser.model.variables.clear();
-    for tokens in with(&["function", "shared", "process", "init", "claim", "symbol"]) {
-        parser.variables.clear();
-        cursor(tokens).parse_all(|cursor| parser.definition(cursor))?;
-    }
+    parser.read(&declarations, &end)?;
     if version == 1 {
         // Version 1 had no word for a place, and knew one by its type.
         for shared in &mut parser.model.shared {
@@ -154,37 +132,24 @@ pub fn define(model: &mut Model, text: &str, defined: &mut Defined) -> Result<()
     let end = tokens.pop().expect("the tokens have an end");
     let declarations: Vec<&[Token]> =
         tokens.chunk_by(|_, next| !DECLARATIONS.contains(&&*next.text)).collect();
-    let with = |keyword: &'static str| declarations.iter().filter(move |tokens| tokens[0].text == keyword);
-    let cursor = |tokens: &[Token]| Cursor::new([tokens, std::slice::from_ref(&end)].concat(), false);
-    let (mut numbers, mut constructors, variables): (FxHashMap<_, _>, FxHashMap<_, _>, _) =
-        Default::default();
+    let mut numbers = FxHashMap::default();
+    let mut constructors = FxHashMap::default();
     for (written, ty) in &defined.types {
         let Type::Data(data) = ty else { continue };
         numbers.insert(("data", written.clone()), data.0);
         constructors.extend(model[*data].constructors.iter().map(|it| (*data, it.name.clone())).zip(0..));
     }
-    for (number, tokens) in (model.data_types.len() as u32..).zip(with("data")) {
+    for (number, tokens) in (model.data_types.len() as u32..).zip(with(&declarations, &["data"])) {
         numbers.insert(("data", tokens[1].text.clone()), number);
         defined.types.insert(tokens[1].text.clone(), Type::Data(DataId(number)));
     }
-    let functions = with("function").map(|tokens| tokens[1].text.clone());
+    let functions = with(&declarations, &["function"]).map(|tokens| tokens[1].text.clone());
     defined.functions.extend(functions.zip((model.functions.len() as u32..).map(FunctionId)));
     numbers.extend(defined.functions.iter().map(|(written, id)| (("function", written.clone()), id.0)));
-    let own = std::mem::replace(model, Model::new("", Spelling::Cadp));
     let aliases = defined.types.clone();
-    let mut parser = Parser { model: own, numbers, aliases, constructors, variables, depth: 0 };
-    let mut read = || {
-        with("data").try_for_each(|tokens| cursor(tokens).parse_all(|cursor| parser.declaration(cursor)))?;
-        for tokens in with("function") {
-            cursor(tokens.split(|token| token.text == "=").next().unwrap_or_default())
-                .parse_all(|cursor| parser.signature(cursor))?;
-        }
-        with("function").try_for_each(|tokens| {
-            parser.variables.clear();
-            cursor(tokens).parse_all(|cursor| parser.definition(cursor))
-        })
-    };
-    let outcome = read();
+    let mut parser =
+        Parser { model: std::mem::take(model), numbers, aliases, constructors, ..Parser::default() };
+    let outcome = parser.read(&declarations, &end);
     *model = parser.model;
     outcome
 }
@@ -197,12 +162,23 @@ fn version(cursor: &mut Cursor) -> Parsed<u32> {
     if (1..=VERSION).contains(&version) { Ok(version) } else { cursor.refuse(error.at(span, "the version")) }
 }
 
+/// A cursor over the tokens of one declaration.
+fn cursor(tokens: &[Token], end: &Token) -> Cursor {
+    let span = tokens.last().map_or(end.span, |last| Span { start: last.span.end, ..last.span });
+    Cursor::new([tokens, &[Token { span, ..end.clone() }]].concat(), false)
+}
+
+/// The declarations that start with one of these keywords.
+fn with<'a>(declarations: &[&'a [Token]], keywords: &[&str]) -> impl Iterator<Item = &'a [Token]> {
+    declarations.iter().copied().filter(|tokens| keywords.contains(&&*tokens[0].text))
+}
+
 pub(super) fn number<T: FromStr>(cursor: &mut Cursor) -> Parsed<T> {
     let sign = if cursor.eat("-") { "-" } else { "" };
     let token = cursor.take(TokenKind::Number, "a number")?;
     format!("{sign}{}", token.text)
         .parse()
-        .or_else(|_| cursor.refuse(Diagnostic::error("this number is out of range").at(token.span, "")))
+        .or_else(|_| cursor.refuse_at("this number is out of range", token.span, ""))
 }
 
 pub(super) fn string(cursor: &mut Cursor) -> Parsed<String> {
@@ -230,6 +206,26 @@ pub(super) fn pos(cursor: &mut Cursor) -> Parsed<Pos> {
 }
 
 impl Parser {
+    /// Reads the types and the tables, then the signatures, and last the bodies, which may use all those.
+    fn read(&mut self, declarations: &[&[Token]], end: &Token) -> Result<(), Diagnostic> {
+        let tables = with(declarations, &["model", "file", "integers", "array", "gate", "name", "family"]);
+        for tokens in tables.chain(with(declarations, &["data"])) {
+            cursor(tokens, end).parse_all(|cursor| self.declaration(cursor))?;
+        }
+        let known_variables = self.model.variables.len();
+        for tokens in with(declarations, &["function", "shared"]) {
+            let signature = tokens.split(|token| token.text == "=").next().unwrap_or_default();
+            cursor(signature, end).parse_all(|cursor| self.signature(cursor))?;
+        }
+        // The definitions declare the parameters again.
+        self.model.variables.truncate(known_variables);
+        for tokens in with(declarations, &["function", "shared", "process", "init", "claim", "symbol"]) {
+            self.variables.clear();
+            cursor(tokens, end).parse_all(|cursor| self.definition(cursor))?;
+        }
+        Ok(())
+    }
+
     fn number(
         &mut self,
         keyword: &'static str,
@@ -255,9 +251,7 @@ impl Parser {
         self.numbers.get(&(keyword, token.text.clone())).copied().ok_or(()).or_else(|()| {
             let known =
                 self.numbers.keys().filter(|(kind, _)| *kind == keyword).map(|(_, name)| name.as_str());
-            let error = Diagnostic::error(format!("unknown {keyword} `{}`", token.text))
-                .at(token.span, "not declared");
-            cursor.refuse(error.suggesting(&token.text, known))
+            cursor.refuse(Diagnostic::unknown(keyword, &token.into(), known))
         })
     }
 
@@ -267,8 +261,8 @@ impl Parser {
         rule: impl FnOnce(&mut Self, &mut Cursor) -> Parsed<T>,
     ) -> Parsed<T> {
         if self.depth == MAX_DEPTH {
-            let error = Diagnostic::error(format!("the text is nested more than {MAX_DEPTH} deep"));
-            return cursor.refuse(error.at(cursor.span(), "the limit is reached here"));
+            let message = format!("the text is nested more than {MAX_DEPTH} deep");
+            return cursor.refuse_at(message, cursor.span(), "the limit is reached here");
         }
         self.depth += 1;
         let result = deeper(|| rule(self, cursor));
@@ -298,6 +292,10 @@ impl Parser {
         self.ty(cursor)
     }
 
+    fn types(&mut self, cursor: &mut Cursor) -> Parsed<Vec<Type>> {
+        cursor.list("(", ")", |cursor| self.ty(cursor))
+    }
+
     pub fn ty(&mut self, cursor: &mut Cursor) -> Parsed<Type> {
         type Collection = fn(Arc<Type>) -> Type;
         const COLLECTIONS: &[(Collection, &str)] =
@@ -309,12 +307,9 @@ impl Parser {
                 let (_, element, _) = (cursor.expect("(")?, self.ty(cursor)?, cursor.expect(")")?);
                 Ok(collection(element.into()))
             } else if cursor.eat("fn") {
-                Ok(Type::Function(
-                    cursor.list("(", ")", |cursor| self.ty(cursor))?.into(),
-                    self.ty(cursor)?.into(),
-                ))
+                Ok(Type::Function(self.types(cursor)?.into(), self.ty(cursor)?.into()))
             } else if cursor.is("(") {
-                Ok(Type::Tuple(cursor.list("(", ")", |cursor| self.ty(cursor))?.into()))
+                Ok(Type::Tuple(self.types(cursor)?.into()))
             } else if let Some(alias) = self.aliases.get(&cursor.peek().text) {
                 cursor.advance();
                 Ok(alias.clone())
@@ -349,10 +344,9 @@ impl Parser {
             }
             "gate" => {
                 let channel = |output| GateRole::Channel { output };
-                let role = word(
-                    cursor,
-                    &[(channel(true), "output"), (channel(false), "input"), (GateRole::Failure, "failure")],
-                );
+                let roles =
+                    [(channel(true), "output"), (channel(false), "input"), (GateRole::Failure, "failure")];
+                let role = word(cursor, &roles);
                 self.model.add_gate(Gate { name, role: role.unwrap_or(GateRole::Plain) });
             }
             "name" => _ = self.model.add_public_name(PublicName { name }),
@@ -376,10 +370,7 @@ impl Parser {
             self.constructors.insert(key, constructors.len() as u32);
             let own_name = name(cursor)?;
             let field = |cursor: &mut Cursor| Ok(Field { name: name(cursor)?, ty: self.typed(cursor)? });
-            constructors.push(Constructor {
-                name: own_name,
-                fields: if cursor.is("(") { cursor.list("(", ")", field)? } else { Vec::new() },
-            });
+            constructors.push(Constructor { name: own_name, fields: cursor.optional_list("(", ")", field)? });
         }
         self.model.add_data_type(DataType { name: type_name, constructors, spelled_as_list });
         Ok(())
@@ -425,11 +416,7 @@ impl Parser {
                 let name = name(cursor)?;
                 let gates = self.actual_gates(cursor)?;
                 let parameters = self.bindings(cursor)?;
-                let results = if cursor.eat(":") {
-                    cursor.list("(", ")", |cursor| self.ty(cursor))?
-                } else {
-                    Vec::new()
-                };
+                let results = if cursor.eat(":") { self.types(cursor)? } else { Vec::new() };
                 let body: Process = cursor.expect("=").and_then(|()| self.process(cursor))?;
                 self.model.add_process(ProcessDef { name, gates, parameters, results, body });
             }
@@ -439,7 +426,7 @@ impl Parser {
                 let meaning = match cursor.eat("=") {
                     true => Meaning::Value(self.expr(cursor)?),
                     false if cursor.is(":") => Meaning::Type(self.typed(cursor)?),
-                    false => Meaning::Action(cursor.list("(", ")", |cursor| self.ty(cursor))?),
+                    false => Meaning::Action(self.types(cursor)?),
                 };
                 self.model.symbols.push(Symbol { name, meaning });
             }
@@ -492,9 +479,7 @@ impl Parser {
             ("until", 2) => Ltl::Until(pair(operands)),
             ("weak_until", 2) => Ltl::WeakUntil(pair(operands)),
             (_, count) => {
-                return cursor.refuse(
-                    Diagnostic::error(format!("no such operator of {count} operands")).at(operator.span, ""),
-                );
+                return cursor.refuse_at(format!("no such operator of {count} operands"), operator.span, "");
             }
         })
     }

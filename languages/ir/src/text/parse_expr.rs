@@ -33,7 +33,7 @@ impl Parser {
                 None
             };
             let message = flaw.unwrap_or_else(|| "this expression needs `: TYPE` after it".to_owned());
-            return cursor.refuse(Diagnostic::error(message).at(cursor.since(start), "its type is unknown"));
+            return cursor.refuse_at(message, cursor.since(start), "its type is unknown");
         };
         Ok(Expr { kind, ty, pos: pos(cursor)? })
     }
@@ -47,11 +47,8 @@ impl Parser {
             return Ok((self.unbracketed(cursor)?, None));
         }
         // Brackets around a single expression give it the type and the position that follow them.
-        let first = match ["if", "let"]
-            .iter()
-            .chain(BINDERS.iter().map(|(_, word)| word))
-            .any(|word| cursor.is(word))
-        {
+        let is_open = cursor.is_any(&["if", "let"]) || BINDERS.iter().any(|(_, word)| cursor.is(word));
+        let first = match is_open {
             true => {
                 let kind = self.unbracketed(cursor)?;
                 match usual_type(&self.model, &kind).filter(|_| !cursor.is(")")) {
@@ -64,8 +61,7 @@ impl Parser {
         let symbol = cursor.peek().text.clone();
         let op = one_of(cursor, INFIX)?;
         let mut operands = vec![first, self.expr(cursor)?];
-        while cursor.is(&symbol) {
-            cursor.advance();
+        while cursor.skip(&symbol) {
             operands.push(self.expr(cursor)?);
         }
         cursor.expect(")").map(|()| (ExprKind::Op(op, operands), None))
@@ -92,20 +88,16 @@ impl Parser {
         } else if let Some(binder) = word(cursor, BINDERS) {
             ExprKind::Bind(binder, self.bindings(cursor)?, self.expr_after(cursor, "in")?.into())
         } else if cursor.eat("apply") {
-            let (_, mut parts, _) = (
-                cursor.expect("(")?,
-                cursor.separated(",", |cursor| self.expr(cursor))?,
-                cursor.expect(")")?,
-            );
+            cursor.expect("(")?;
+            let mut parts = cursor.separated(",", |cursor| self.expr(cursor))?;
+            cursor.expect(")")?;
             ExprKind::Apply(parts.remove(0).into(), parts)
         } else if cursor.eat("fail") {
             ExprKind::Fail(string(cursor)?)
         } else if cursor.eat("catch") {
             let body = self.expr(cursor)?.into();
-            ExprKind::Catch(
-                body,
-                cursor.list("{", "}", |cursor| Ok((string(cursor)?, self.expr_after(cursor, "=>")?)))?,
-            )
+            let handler = |cursor: &mut Cursor| Ok((string(cursor)?, self.expr_after(cursor, "=>")?));
+            ExprKind::Catch(body, cursor.list("{", "}", handler)?)
         } else if let Some(op) = operation(cursor)? {
             ExprKind::Op(op, self.exprs(cursor)?)
         } else if cursor.is_at(1, "(") {
@@ -125,9 +117,7 @@ impl Parser {
     fn literal(&mut self, cursor: &mut Cursor) -> Parsed<Option<Literal>> {
         fn spelled<T: std::str::FromStr>(cursor: &mut Cursor, what: &str) -> Parsed<T> {
             let span = cursor.span();
-            string(cursor)?
-                .parse()
-                .or_else(|_| cursor.refuse(Diagnostic::error(format!("this is not {what}")).at(span, "")))
+            string(cursor)?.parse().or_else(|_| cursor.refuse_at(format!("this is not {what}"), span, ""))
         }
         let kind = cursor.peek().kind;
         Ok(Some(match kind {
@@ -147,9 +137,10 @@ impl Parser {
         let token = cursor.take(TokenKind::Word, "a constructor")?;
         match self.constructors.get(&(data, token.text.clone())) {
             Some(&index) => Ok((data, index)),
-            None => cursor.refuse(
-                Diagnostic::error(format!("unknown constructor `{}`", token.text))
-                    .at(token.span, "not of this type"),
+            None => cursor.refuse_at(
+                format!("unknown constructor `{}`", token.text),
+                token.span,
+                "not of this type",
             ),
         }
     }
@@ -170,7 +161,7 @@ impl Parser {
             (self.exprs(cursor)?, pos(cursor)?, cursor.expect("{")?, Vec::new());
         while cursor.eat("|") {
             let patterns = self.patterns(cursor, "(", ")")?;
-            let guard = if cursor.eat("when") { Some(self.expr(cursor)?) } else { None };
+            let guard = cursor.optional("when", |cursor| self.expr(cursor))?;
             cursor.expect("=>")?;
             arms.push(Arm { patterns, guard, body: body(self, cursor)? });
         }
@@ -195,29 +186,26 @@ impl Parser {
             Pattern::Tuple(self.patterns(cursor, "[", "]")?)
         } else if cursor.eat("cons") {
             let Ok([head, tail]) = <[Pattern; 2]>::try_from(self.patterns(cursor, "(", ")")?) else {
-                return cursor
-                    .refuse(Diagnostic::error("`cons` takes two patterns").at(cursor.span(), "before here"));
+                return cursor.refuse_at("`cons` takes two patterns", cursor.span(), "before here");
             };
             Pattern::Cons(head.into(), tail.into())
         } else if cursor.is_at(1, ".") {
+            let (_, index) = self.constructor(cursor)?;
             Pattern::Construct(
-                self.constructor(cursor)?.1,
+                index,
                 if cursor.is("(") { self.patterns(cursor, "(", ")")? } else { Vec::new() },
             )
         } else {
             let variable = self.bind(cursor, Self::typed)?;
-            Pattern::Bind(
-                variable,
-                if cursor.eat("as") { self.nested(cursor, Self::pattern)? } else { Pattern::Any }.into(),
-            )
+            let inner = cursor.optional("as", |cursor| self.nested(cursor, Self::pattern))?;
+            Pattern::Bind(variable, inner.unwrap_or(Pattern::Any).into())
         })
     }
 }
 
 fn operation(cursor: &mut Cursor) -> Parsed<Option<Op>> {
     if !cursor.is_at(1, "[") {
-        let named = Op::NAMED.iter().find(|(_, name)| cursor.is(name));
-        return Ok(named.map(|&(op, _)| (cursor.advance(), op).1));
+        return Ok(Op::NAMED.iter().find(|(_, name)| cursor.skip(name)).map(|&(op, _)| op));
     }
     let token = cursor.advance();
     match (&*token.text, &cursor.list("[", "]", number)?[..]) {
@@ -226,11 +214,10 @@ fn operation(cursor: &mut Cursor) -> Parsed<Option<Op>> {
         ("field", &[constructor, field]) => Ok(Some(Op::Field(constructor, field))),
         ("is_call", &[function]) => Ok(Some(Op::IsCall(function))),
         ("argument", &[function, index]) => Ok(Some(Op::Argument(function, index))),
-        _ => cursor.refuse(
-            Diagnostic::error(
-                "expected `component[n]`, `is[n]`, `field[n, m]`, `is_call[n]` or `argument[n, m]`",
-            )
-            .at(token.span, ""),
+        _ => cursor.refuse_at(
+            "expected `component[n]`, `is[n]`, `field[n, m]`, `is_call[n]` or `argument[n, m]`",
+            token.span,
+            "",
         ),
     }
 }

@@ -18,7 +18,7 @@ impl Parser {
     }
 
     pub fn actual_gates(&self, cursor: &mut Cursor) -> Parsed<Vec<GateId>> {
-        if cursor.is("[") { self.gate_list(cursor) } else { Ok(Vec::new()) }
+        cursor.optional_list("[", "]", |cursor| self.gate(cursor))
     }
 
     /// Brackets around entries of the form `source -> gate`.
@@ -82,11 +82,8 @@ impl Parser {
         } else if cursor.is("disrupt") {
             Process::Disrupt(self.process_after(cursor, "disrupt")?, self.process_after(cursor, "by")?)
         } else if cursor.eat("if") {
-            Process::If(
-                self.expr(cursor)?,
-                self.process_after(cursor, "then")?,
-                self.process_after(cursor, "else")?,
-            )
+            let condition = self.expr(cursor)?;
+            Process::If(condition, self.process_after(cursor, "then")?, self.process_after(cursor, "else")?)
         } else if cursor.eat("match") {
             let (subjects, arms, pos) = self.cases(cursor, Self::process)?;
             Process::Match(subjects, arms, pos)
@@ -98,12 +95,10 @@ impl Parser {
             let condition = if cursor.eat("where") { self.expr(cursor)? } else { Expr::bool(true) };
             Process::Choose(variables, condition, self.process_after(cursor, "in")?, pos)
         } else if cursor.eat("fresh") {
-            let (variable, _) = (self.bind(cursor, |_, _| Ok(Type::Name))?, cursor.expect("of")?);
-            Process::Fresh(
-                variable,
-                FamilyId(self.declared(cursor, "family")?),
-                self.process_after(cursor, "in")?,
-            )
+            let variable = self.bind(cursor, |_, _| Ok(Type::Name))?;
+            cursor.expect("of")?;
+            let family = FamilyId(self.declared(cursor, "family")?);
+            Process::Fresh(variable, family, self.process_after(cursor, "in")?)
         } else if cursor.eat("$") {
             let shared = SharedId(self.declared(cursor, "shared")?);
             let mut path = Vec::new();
@@ -112,11 +107,8 @@ impl Parser {
             }
             Process::Assign(shared, path, self.expr_after(cursor, ":=")?)
         } else if cursor.eat("call") {
-            Process::Call(
-                ProcessId(self.declared(cursor, "process")?),
-                self.actual_gates(cursor)?,
-                self.exprs(cursor)?,
-            )
+            let process = ProcessId(self.declared(cursor, "process")?);
+            Process::Call(process, self.actual_gates(cursor)?, self.exprs(cursor)?)
         } else if cursor.eat("spawn") {
             Process::Spawn(ProcessId(self.declared(cursor, "process")?), self.exprs(cursor)?)
         } else if cursor.eat("par") {
@@ -136,15 +128,10 @@ impl Parser {
         let actions =
             if cursor.advance().text == "tau" { Vec::new() } else { cursor.separated("&", action)? };
         let pos = pos(cursor)?;
-        let priority = if cursor.eat("priority") { Some(self.expr(cursor)?) } else { None };
+        let priority = cursor.optional("priority", |cursor| self.expr(cursor))?;
         let atomic = cursor.eat("atomic");
-        Ok(Act {
-            actions,
-            priority,
-            atomic,
-            remark: if cursor.eat("remark") { self.exprs(cursor)? } else { Vec::new() },
-            pos,
-        })
+        let remark = if cursor.eat("remark") { self.exprs(cursor)? } else { Vec::new() };
+        Ok(Act { actions, priority, atomic, remark, pos })
     }
 
     fn sync(&self, cursor: &mut Cursor) -> Parsed<Sync> {

@@ -57,7 +57,7 @@ pub(super) struct Printer<'m> {
     pub names: Vec<String>,
     pub families: Vec<String>,
     pub processes: Vec<String>,
-    /// Of the declaration in hand.
+    /// The names of the variables of the declaration in hand.
     variables: (Namer, FxHashMap<VarId, String>),
     type_namer: Namer,
     aliases: FxHashMap<Type, String>,

@@ -11,8 +11,8 @@ use crate::{
     VarId,
 };
 
-/// The cells of all the shared variables.
-const MAX_CELLS: u64 = 1 << 20;
+/// The most cells that all the shared variables may have together.
+const MAX_CELLS: u32 = 1 << 20;
 
 /// A declaration: its keyword in the text form, and its number among those.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,14 +49,6 @@ fn all_fit<'t>(
 
 fn types(exprs: &[Expr]) -> impl Iterator<Item = &Type> {
     exprs.iter().map(|expr| &expr.ty)
-}
-
-fn cells(ty: &Type) -> u64 {
-    match ty {
-        Type::Array(array) => cells(&array.element).saturating_mul(array.length.into()),
-        Type::Tuple(parts) => parts.iter().map(cells).fold(0, u64::saturating_add),
-        _ => 1,
-    }
 }
 
 fn holds_names(ty: &Type) -> bool {
@@ -101,9 +93,9 @@ pub fn verify(model: &Model) -> Result<(), Flaw> {
             .scoped(&function.parameters, |verifier| verifier.due(&function.body, &function.result))
             .map_err(within("function", number))?;
     }
-    let mut total = 0u64;
+    let mut total = 0u32;
     for (number, shared) in model.shared.iter().enumerate() {
-        total = total.saturating_add(cells(&shared.ty));
+        total = total.saturating_add(shared.ty.cell_count());
         require(total <= MAX_CELLS, || format!("the shared variables have more than {MAX_CELLS} cells"))
             .and(require(!holds_names(&shared.ty), || "a shared variable cannot hold names".into()))
             .and(require(!shared.is_place || shared.ty.can_hold_tokens(), || {
@@ -195,7 +187,7 @@ impl<'m> Verifier<'m> {
 
     fn expr(&mut self, expr: &'m Expr) -> Checked {
         require(expr.ty == Type::Name || !holds_names(&expr.ty), || "a name cannot be part of data".into())?;
-        require(cells(&expr.ty) <= MAX_CELLS << 4, || "an array is too large".into())?;
+        require(expr.ty.cell_count() <= MAX_CELLS << 4, || "an array is too large".into())?;
         let fits = self.scoped(&[], |verifier| verifier.has_its_type(expr))?;
         require(fits, || format!("an expression{} does not have the type that it is given", place(expr)))
     }

@@ -2,16 +2,15 @@
 
 use std::rc::Rc;
 
-use pahub_source::{Diagnostic, Ident, Span};
+use pahub_source::{Diagnostic, Ident, Span, every};
 
 use super::expressions::{Reading, Readings, apply};
-use super::scope::unknown;
 use super::{Checker, Parameter};
 use crate::ast::{self, Argument, Call, ExprKind, Mode, Passing};
 use crate::parser::is_connective;
 use crate::typed::{
-    BOOL, EventId, Expr, INVALID, Invocation, Offer, Operation, RoutineId, Statement, StatementKind,
-    UNEXPECTED, Variable, VariableId,
+    EventId, INVALID, Invocation, Offer, Operation, RoutineId, Statement, StatementKind, UNEXPECTED,
+    Variable, VariableId,
 };
 
 fn is_ellipsis(argument: &Argument) -> bool {
@@ -92,13 +91,9 @@ impl Checker {
                 "put the implication in parentheses",
             );
         }
-        let left = ast::Expr { kind: ExprKind::Name(premise.clone()), span: premise.span };
-        let arrow = Ident { text: "=>".into(), span: premise.span };
-        let kind = ExprKind::Infix(Box::new(left), arrow, Box::new(argument.value.clone()));
-        Some(Argument::positional(
-            Passing::Value,
-            ast::Expr { kind, span: premise.span.to(argument.value.span) },
-        ))
+        let arrow = Ident::new("=>", premise.span);
+        let kind = ExprKind::Infix(Box::new(premise.clone().into()), arrow, Box::new(argument.value.clone()));
+        Some(Argument::value(ast::Expr { kind, span: premise.span.to(argument.value.span) }))
     }
 
     /// The readings of the actuals that fit these formals, in their order.
@@ -109,12 +104,8 @@ impl Checker {
             Some(at) => actuals.readings[at].of(formal.ty).cloned(),
             None => {
                 let variable = *self.variables.get(&formal.name)?;
-                let expr = Expr { kind: crate::typed::ExprKind::Variable(variable), ty: formal.ty, span };
-                (self.program.variables[variable].ty == formal.ty).then_some(Reading {
-                    expr,
-                    cost: 0,
-                    tie: None,
-                })
+                let reading = Reading::leaf(crate::typed::ExprKind::Variable(variable), formal.ty, span, 0);
+                (self.program.variables[variable].ty == formal.ty).then_some(reading)
             }
         };
         formals.iter().zip(positions).map(fit).collect()
@@ -147,7 +138,11 @@ impl Checker {
         if signatures.is_empty() {
             let what = if actuals.is_empty() { "variable or constant" } else { "function" };
             let functions = self.functions.named.values().flatten().map(|signature| &*signature.name);
-            let error = unknown(what, name, self.variables.names().chain(functions).chain(["true", "false"]));
+            let error = Diagnostic::unknown(
+                what,
+                name,
+                self.variables.names().chain(functions).chain(["true", "false"]),
+            );
             return self.report(error);
         }
         let profiles: Vec<&[Parameter]> =
@@ -161,7 +156,7 @@ impl Checker {
         operands: &[Readings],
         span: Span,
     ) -> Readings {
-        let argument = Argument::positional(Passing::Value, ExprKind::Any(None).into());
+        let argument = Argument::value(ExprKind::Any(None).into());
         let actuals = Actuals { arguments: vec![argument; operands.len()], readings: operands.to_vec() };
         self.function_readings(name, &[], &actuals, span)
     }
@@ -272,7 +267,7 @@ impl Checker {
             }
             Some(event)
         };
-        formals.iter().zip(actuals).map(actual).collect::<Vec<_>>().into_iter().collect()
+        every(formals.iter().zip(actuals).map(actual))
     }
 
     pub(super) fn wrong<T>(&mut self, message: &str, span: Span, caption: &str) -> Option<T> {
@@ -364,11 +359,9 @@ impl Checker {
             .collect();
         let offers = match &channel {
             Some(channel) => self.typed_offers(&call.name, &offers, &channel.profiles),
-            None => {
-                offers.iter().map(|offer| self.offer(offer, None)).collect::<Vec<_>>().into_iter().collect()
-            }
+            None => every(offers.iter().map(|offer| self.offer(offer, None))),
         };
-        let condition = condition.map_or(Some(None), |condition| self.expect(condition, BOOL).map(Some));
+        let condition = self.condition(condition);
         Some(StatementKind::Action { gate: Some(gate), offers: offers?, condition: condition? })
     }
 

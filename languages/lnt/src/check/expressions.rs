@@ -5,11 +5,11 @@
 use pahub_source::{Diagnostic, Ident, Span, deeper};
 
 use super::Checker;
-use crate::ast::{self, Argument, ExprKind as Source, Passing};
+use crate::ast::{self, Argument, ExprKind as Source};
 use crate::lexicon::{integer_value, real_value};
 use crate::typed::{
     BOOL, Builtin, CHAR, EventId, Expr, ExprKind, Form, INT, INVALID, NAT, Operation, REAL, STRING, TypeId,
-    UNEXPECTED,
+    UNEXPECTED, Variable,
 };
 
 #[derive(Clone)]
@@ -21,6 +21,11 @@ pub(super) struct Reading {
 }
 
 impl Reading {
+    /// The reading of a variable or a literal.
+    pub fn leaf(kind: ExprKind, ty: TypeId, span: Span, cost: u32) -> Reading {
+        Reading { expr: Expr { kind, ty, span }, cost, tie: None }
+    }
+
     /// A predefined operation, made to raise an exception where it would fail.
     pub fn raising(self, event: EventId) -> Reading {
         match event {
@@ -50,7 +55,7 @@ impl Readings {
 
     fn leaf(kind: ExprKind, ty: TypeId, span: Span) -> Readings {
         let mut readings = Readings::default();
-        readings.add(Reading { expr: Expr { kind, ty, span }, cost: 0, tie: None });
+        readings.add(Reading::leaf(kind, ty, span, 0));
         readings
     }
 }
@@ -162,11 +167,8 @@ impl Checker {
 
     pub(super) fn name_readings(&mut self, name: &Ident) -> Readings {
         if let Some(&variable) = self.variables.get(&name.text) {
-            return Readings::leaf(
-                ExprKind::Variable(variable),
-                self.program.variables[variable].ty,
-                name.span,
-            );
+            let ty = self.program.variables[variable].ty;
+            return Readings::leaf(ExprKind::Variable(variable), ty, name.span);
         }
         let Ok(truth) = name.text.to_lowercase().parse() else {
             return self.positional_readings(name, &[], name.span);
@@ -197,21 +199,15 @@ impl Checker {
         let value = integer_value(text).unwrap_or_default();
         let fits = |(low, high): (i128, i128)| self.context.predefined || (low..=high).contains(&value);
         let mut readings = Readings::default();
-        let mut add =
-            |kind, ty, cost| readings.add(Reading { expr: Expr { kind, ty, span }, cost, tie: None });
         if fits(self.program.nat.bounds) && !text.starts_with(['+', '-']) {
-            add(ExprKind::Integer(value), NAT, 0);
+            readings.add(Reading::leaf(ExprKind::Integer(value), NAT, span, 0));
         }
         if fits(self.program.int.bounds) {
-            add(ExprKind::Integer(value), INT, 1);
+            readings.add(Reading::leaf(ExprKind::Integer(value), INT, span, 1));
         }
         self.add_constants(text, span, &mut readings);
         let mut readings = self.with_subtypes(readings);
-        readings.add(Reading {
-            expr: Expr { kind: ExprKind::Real(value as f64), ty: REAL, span },
-            cost: 64,
-            tie: None,
-        });
+        readings.add(Reading::leaf(ExprKind::Real(value as f64), REAL, span, 64));
         if readings.0.len() == 1 && !self.context.predefined {
             let error = Diagnostic::error(format!("`{text}` is out of the range of Nat and of Int"));
             self.report(
@@ -237,21 +233,24 @@ impl Checker {
         readings
     }
 
+    /// The fields of all the constructors of a type.
+    fn fields_of(&self, record: TypeId) -> impl Iterator<Item = &Variable> {
+        let constructors =
+            if let Form::Constructors(all) = &self.program.types[record].form { &all[..] } else { &[] };
+        constructors.iter().flat_map(|constructor| &constructor.fields)
+    }
+
     fn field_type(&self, record: TypeId, field: &Ident) -> Option<TypeId> {
-        let Form::Constructors(constructors) = &self.program.types[record].form else { return None };
-        let mut fields = constructors.iter().flat_map(|constructor| &constructor.fields);
-        fields.find(|each| each.name.text.eq_ignore_ascii_case(&field.text)).map(|each| each.ty)
+        self.fields_of(record)
+            .find(|each| each.name.text.eq_ignore_ascii_case(&field.text))
+            .map(|each| each.ty)
     }
 
     fn with_field<'a>(&mut self, records: &'a Readings, field: &Ident) -> Vec<(&'a Reading, TypeId)> {
         let found: Vec<_> =
             records.0.iter().filter_map(|each| Some((each, self.field_type(each.expr.ty, field)?))).collect();
         if let (true, Some(record)) = (found.is_empty(), records.0.first()) {
-            let constructors = match &self.program.types[record.expr.ty].form {
-                Form::Constructors(constructors) => &constructors[..],
-                _ => &[],
-            };
-            let known = constructors.iter().flat_map(|each| &each.fields).map(|each| &*each.name.text);
+            let known = self.fields_of(record.expr.ty).map(|each| &*each.name.text);
             let error =
                 Diagnostic::error(format!("{} has no field `{}`", self.describe(records), field.text));
             self.errors.push(error.at(field.span, "unknown field").suggesting(&field.text, known));
@@ -287,12 +286,8 @@ impl Checker {
         let candidates = self.with_field(records, field);
         for &(record, ty) in &candidates {
             if let Some(value) = values.of(ty) {
-                readings.add(apply(
-                    Operation::Update(field.text.clone()),
-                    &[record, value],
-                    record.expr.ty,
-                    span,
-                ));
+                let update = Operation::Update(field.text.clone());
+                readings.add(apply(update, &[record, value], record.expr.ty, span));
             }
         }
         if let (true, Some(&(_, ty))) = (readings.0.is_empty(), candidates.first()) {
@@ -306,7 +301,7 @@ impl Checker {
             && !self.has_variable(&name.text)
             && self.events.get(&event.text).is_some()
         {
-            let events = vec![Argument::positional(Passing::Value, index.clone())];
+            let events = vec![Argument::value(index.clone())];
             return self.call_readings(&ast::Call { name: name.clone(), events, arguments: vec![] }, span);
         }
         let arrays = self.readings(array);

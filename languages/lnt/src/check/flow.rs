@@ -6,7 +6,7 @@ use std::rc::Rc;
 use pahub_source::{Diagnostic, Span, deeper};
 
 use crate::typed::{
-    EventId, Expr, ExprKind, LoopId, Offer, Program, Routine, Statement, StatementKind as Kind, VariableId,
+    EventId, Expr, ExprKind, LoopId, Program, Routine, Statement, StatementKind as Kind, VariableId,
 };
 
 /// The variables that are assigned on every path to a point, or `None` if no path leads there.
@@ -100,13 +100,7 @@ impl Flow<'_> {
                 parts.iter().fold(assigned, |assigned, part| self.statement(part, assigned))
             }
             Kind::AssignAny(_, condition) | Kind::Action { condition, .. } => {
-                if let Kind::Action { offers, .. } = &statement.kind {
-                    for offer in offers {
-                        if let Offer::Send(value) = offer {
-                            self.read(value, &assigned);
-                        }
-                    }
-                }
+                statement.sent().for_each(|value| self.read(value, &assigned));
                 statement.each_write(&mut |variable, _| assign(&mut assigned, variable));
                 condition.iter().for_each(|condition| self.read(condition, &assigned));
                 assigned

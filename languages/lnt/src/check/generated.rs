@@ -26,13 +26,29 @@ impl Checker {
     /// `names` are separated by blanks.
     fn builtin(&mut self, names: &str, operation: B, operands: &[TypeId], result: TypeId) {
         for name in names.split(' ') {
-            let operand = |&ty: &TypeId| Parameter { name: String::new(), mode: Mode::In, ty };
             let name = name.replace('~', " ");
-            let operation = Operation::Builtin(operation);
-            let parameters = operands.iter().map(operand).collect();
-            let cost = self.cost_of(&name);
-            self.add_signature(Signature { name, parameters, result: Some(result), operation, cost });
+            self.operation(&name, Operation::Builtin(operation), operands, result, self.cost_of(&name));
         }
+    }
+
+    /// Declares a function whose parameters have no names.
+    fn operation(
+        &mut self,
+        name: &str,
+        operation: Operation,
+        operands: &[TypeId],
+        result: TypeId,
+        cost: u32,
+    ) {
+        let operand = |&ty: &TypeId| Parameter { name: String::new(), mode: Mode::In, ty };
+        let parameters = operands.iter().map(operand).collect();
+        self.add_signature(Signature {
+            name: name.into(),
+            parameters,
+            result: Some(result),
+            operation,
+            cost,
+        });
     }
 
     fn cost_of(&self, name: &str) -> u32 {
@@ -84,7 +100,7 @@ impl Checker {
     }
 
     fn with_template_types<T>(&mut self, ty: TypeId, inside: impl FnOnce(&mut Checker) -> T) -> T {
-        let mark = self.types.len();
+        let mark = self.types.mark();
         self.types.insert("T", ty);
         if let Form::Collection { element, .. } = self.program.types[ty].form {
             self.types.insert("E", element);
@@ -111,11 +127,8 @@ impl Checker {
 
     fn declare_instance(&mut self, ty: TypeId, source: ast::Routine, instances: &mut Vec<Instance>) {
         let cost = self.cost_of(&source.name.text);
-        instances.push((
-            ty,
-            self.with_template_types(ty, |checker| checker.declare_function(&source, cost)),
-            source,
-        ));
+        let id = self.with_template_types(ty, |checker| checker.declare_function(&source, cost));
+        instances.push((ty, id, source));
     }
 
     fn declare_constructors(&mut self, ty: TypeId) {
@@ -246,17 +259,11 @@ impl Checker {
 
     /// Older dialects give `get_F (V)` and `set_F (V, W)` besides `V.F` and `V.{F -> W}`.
     fn accessors(&mut self, record: TypeId, field: &Variable) {
-        let operand = |ty| Parameter { name: String::new(), mode: Mode::In, ty };
         let name = &field.name.text;
-        let accessors = [
-            ("get", Operation::Field(name.clone()), vec![operand(record)], field.ty),
-            ("set", Operation::Update(name.clone()), vec![operand(record), operand(field.ty)], record),
-        ];
-        for (prefix, operation, parameters, result) in accessors {
-            let name = format!("{prefix}_{name}");
-            let cost = self.cost_of(prefix);
-            self.add_signature(Signature { name, parameters, result: Some(result), operation, cost });
-        }
+        let get = Operation::Field(name.clone());
+        self.operation(&format!("get_{name}"), get, &[record], field.ty, self.cost_of("get"));
+        let set = Operation::Update(name.clone());
+        self.operation(&format!("set_{name}"), set, &[record, field.ty], record, self.cost_of("set"));
     }
 
     fn conversions(&mut self, ty: TypeId, base: TypeId) {
@@ -281,14 +288,12 @@ impl Checker {
         }
         self.builtin("val", B::Val, &[NAT], ty);
         let span = self.program.types[ty].name.span;
-        let ident = |text: &str| pahub_source::Ident { text: text.to_owned(), span };
+        let ident = |text: &str| pahub_source::Ident::new(text, span);
         let number = |value: i128| ast::Expr { kind: ExprKind::Integer(value.to_string()), span };
         let value = |position| {
-            let arguments = vec![ast::Argument::positional(ast::Passing::Value, number(position))];
-            ast::Expr {
-                kind: ExprKind::Call(ast::Call { name: ident("val"), events: vec![], arguments }),
-                span,
-            }
+            let arguments = vec![ast::Argument::value(number(position))];
+            let call = ast::Call { name: ident("val"), events: vec![], arguments };
+            ast::Expr { kind: ExprKind::Call(call), span }
         };
         let mut constants = vec![("first", "T", value(0)), ("last", "T", value(count - 1))];
         if self.cost_of("card") == 0 && count <= self.program.nat.bounds.1 {

@@ -6,14 +6,13 @@ mod flow;
 mod generated;
 mod patterns;
 mod recursion;
-mod scope;
 mod statements;
 mod types;
 
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use pahub_source::{Diagnostic, FileId, Ident, Sources, Span};
+use pahub_source::{Diagnostic, FileId, Ident, Scope, Sources, Span};
 
 use crate::ast::{self, Definition, Mode, Module};
 use crate::modules::load_imports;
@@ -22,7 +21,6 @@ use crate::typed::{
     Channel, Event, EventId, INVALID, Operation, Program, Root, Routine, RoutineId, TypeId, Variable,
     VariableId,
 };
-use scope::Scope;
 use statements::Context;
 
 /// Reads a principal module and its imports. `root` is an instantiation such as `P [G] (1)`; the default is `MAIN`.
@@ -125,9 +123,8 @@ impl Checker {
 
     /// The program, unless an error was found.
     pub fn finish(mut self, diagnostics: &mut Vec<Diagnostic>) -> Option<Program> {
-        let place = |error: &Diagnostic| error.labels.first().map(|(span, _)| (span.file, span.start));
-        self.errors.sort_by_key(place);
-        self.errors.dedup_by(|left, right| place(left) == place(right) && left == right);
+        self.errors.sort_by_key(Diagnostic::place);
+        self.errors.dedup_by(|left, right| left.place() == right.place() && left == right);
         let sound = !self.errors.iter().any(Diagnostic::is_error);
         diagnostics.append(&mut self.errors);
         sound.then_some(self.program)
@@ -185,7 +182,7 @@ impl Checker {
 
     /// A mark, for [`Checker::leave_scope`] to forget the variables and events declared after it.
     pub fn enter_scope(&self) -> (usize, usize) {
-        (self.variables.len(), self.events.len())
+        (self.variables.mark(), self.events.mark())
     }
 
     pub fn leave_scope(&mut self, (variables, events): (usize, usize)) {
@@ -334,9 +331,7 @@ impl Checker {
             .iter()
             .map(|&event| self.program.events[event].clone())
             .collect();
-        let actual = |name: &Ident| {
-            ast::Argument::positional(ast::Passing::Value, ast::ExprKind::Name(name.clone()).into())
-        };
+        let actual = |name: &Ident| ast::Argument::value(ast::ExprKind::Name(name.clone()).into());
         if call.events.iter().all(|event| event.value.kind == ast::ExprKind::Ellipsis) {
             call.events = formals.iter().map(|formal| actual(&formal.name)).collect();
         }

@@ -4,11 +4,11 @@ use pahub_source::{Ident, Span, deeper};
 
 use super::Checker;
 use super::calls::{arrange, names};
-use crate::ast::{self, Argument, ExprKind, Passing};
+use crate::ast::{self, Argument, ExprKind};
 use crate::typed::{Builtin, Form, INVALID, Operation, Pattern, PatternKind, TypeId, VariableId};
 
 fn positional(values: &[&ast::Expr]) -> Vec<Argument> {
-    values.iter().map(|&value| Argument::positional(Passing::Value, value.clone())).collect()
+    values.iter().map(|&value| Argument::value(value.clone())).collect()
 }
 
 impl Checker {
@@ -98,7 +98,7 @@ impl Checker {
                 elements.iter().map(|each| self.pattern(each, element)).collect();
             return Some(PatternKind::List(elements?, None));
         }
-        let name = |text: &str| Ident { text: text.into(), span: source.span };
+        let name = |text: &str| Ident::new(text, source.span);
         let Some((first, rest)) = elements.split_first() else {
             return self.applied_pattern(&name("nil"), &[], source, ty);
         };

@@ -1,8 +1,6 @@
 //! A process may call itself, directly or not, only as the last thing that it does.
 
-use pahub_source::{Diagnostic, Span, deeper};
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::DiGraph;
+use pahub_source::{Diagnostic, Span, call_components, deeper};
 
 use crate::typed::{EventId, Program, RoutineId, Statement, StatementKind as Kind};
 
@@ -16,11 +14,8 @@ pub(super) fn check(program: &Program) -> Vec<Diagnostic> {
         process.body.iter().for_each(|body| collect(body, None, &mut Vec::new(), &mut calls));
         sites.extend(calls.into_iter().map(|site| (caller, site)));
     }
-    let graph = DiGraph::<(), (), usize>::from_edges(sites.iter().map(|(caller, site)| (*caller, site.0)));
-    let mut component = vec![0; program.processes.len()];
-    for (index, members) in kosaraju_scc(&graph).into_iter().enumerate() {
-        members.into_iter().for_each(|member| component[member.index()] = index);
-    }
+    let component =
+        call_components(program.processes.len(), sites.iter().map(|(caller, site)| (*caller, site.0)));
     let fault = |(caller, (callee, span, reason)): (RoutineId, Site)| {
         let reason = reason.filter(|_| component[caller] == component[callee])?;
         let name = &program.processes[callee].name.text;

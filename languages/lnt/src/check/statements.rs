@@ -1,8 +1,7 @@
 //! Checks the bodies of functions and processes, and expands `while`, `for`, `assert`, `require` and `ensure`.
 
-use pahub_source::{Ident, Span, deeper};
+use pahub_source::{Diagnostic, Ident, Span, deeper, every};
 
-use super::scope::unknown;
 use super::types::is_external;
 use super::{Checker, flow};
 use crate::ast::{
@@ -36,11 +35,6 @@ fn at(span: Span, kind: Kind) -> Statement {
 
 fn null(span: Span) -> Statement {
     at(span, Kind::Sequence(Vec::new()))
-}
-
-/// Goes through all the items, so that each reports its errors.
-fn all<T>(items: impl Iterator<Item = Option<T>>) -> Option<Vec<T>> {
-    items.collect::<Vec<_>>().into_iter().collect()
 }
 
 impl Checker {
@@ -89,7 +83,7 @@ impl Checker {
         for &(mode, variable) in parameters.iter().filter(|(mode, _)| mode.is_input()) {
             let crate::typed::Variable { name, ty } = self.program.variables[variable].clone();
             let saved = self.declare_variable(&Ident { text: format!("{}_in", name.text), span }, ty);
-            self.variables.truncate(self.variables.len() - 1);
+            self.variables.truncate(self.variables.mark() - 1);
             self.variables.insert(&format!("{}.in", name.text), saved);
             self.variables.insert(&format!("{}.out", name.text), variable);
             if mode != Mode::InOut {
@@ -97,8 +91,7 @@ impl Checker {
             }
             entry.push(at(span, Kind::Assign(saved, Expr { kind: ExprKind::Variable(variable), ty, span })));
         }
-        let result =
-            self.context.result.map(|ty| self.declare_variable(&Ident { text: "result".into(), span }, ty));
+        let result = self.context.result.map(|ty| self.declare_variable(&Ident::new("result", span), ty));
         let checks = source.ensures.iter().filter_map(|each| self.assertion(each, "postcondition")).collect();
         self.context.postcondition = Some((at(span, Kind::Sequence(checks)), result));
     }
@@ -127,7 +120,7 @@ impl Checker {
             let Offer::Send(value) = offer else {
                 return self.wrong("an exception receives no value", span, "it is raised here");
             };
-            let name = Ident { text: "raised".into(), span };
+            let name = Ident::new("raised", span);
             let variable = self.scoped(|checker| checker.declare_variable(&name, value.ty));
             parts.push(at(span, Kind::Assign(variable, value)));
         }
@@ -145,8 +138,9 @@ impl Checker {
         sources.iter().map(|source| self.statement(source)).collect()
     }
 
-    fn condition(&mut self, source: &Option<ast::Expr>) -> Option<Option<Expr>> {
-        source.as_ref().map_or(Some(None), |condition| self.expect(condition, BOOL).map(Some))
+    /// Checks a condition that may be absent. The outer `None` stands for an error.
+    pub(super) fn condition(&mut self, source: Option<&ast::Expr>) -> Option<Option<Expr>> {
+        source.map_or(Some(None), |condition| self.expect(condition, BOOL).map(Some))
     }
 
     fn statement_kind(&mut self, source: &ast::Statement) -> Option<Kind> {
@@ -165,11 +159,11 @@ impl Checker {
             Source::Alt(branches) => Kind::Alt(self.statements(branches)),
             Source::Assign(target, value) => self.assignment(target, value, span)?,
             Source::AssignAny { variable, of, condition } => {
-                let any = ast::Expr { kind: SourceExpr::Name(variable.clone()), span: variable.span };
+                let any = variable.clone().into();
                 let variable = self.variable_named(variable)?;
                 let ty = self.type_named(of);
                 self.expect(&any, ty)?;
-                Kind::AssignAny(variable, self.condition(condition)?)
+                Kind::AssignAny(variable, self.condition(condition.as_ref())?)
             }
             Source::Call(call, condition) => self.call(call, condition.as_ref(), span)?,
             Source::Return(value) => self.returned(value.as_ref(), span)?,
@@ -178,9 +172,11 @@ impl Checker {
                 checker.statement(body).kind
             }),
             Source::If { only, branches, otherwise } => {
-                let branches = all(branches
-                    .iter()
-                    .map(|(test, body)| self.expect(test, BOOL).zip(Some(self.statement(body)))));
+                let branches = every(
+                    branches
+                        .iter()
+                        .map(|(test, body)| self.expect(test, BOOL).zip(Some(self.statement(body)))),
+                );
                 let missing = || if *only { at(span, Kind::Alt(Vec::new())) } else { null(span) };
                 let otherwise = otherwise.as_ref().map_or_else(missing, |body| self.statement(body));
                 Kind::If(branches?, Box::new(otherwise))
@@ -209,10 +205,10 @@ impl Checker {
             }
             Source::Assert(assertion) => self.assertion(assertion, "assertion")?.kind,
             Source::Use(names) => {
-                all(names.iter().map(|name| self.variable_named(name))).map(|_| null(span).kind)?
+                every(names.iter().map(|name| self.variable_named(name))).map(|_| null(span).kind)?
             }
             Source::Access(names) => {
-                all(names.iter().map(|name| self.event_named(name))).map(|_| null(span).kind)?
+                every(names.iter().map(|name| self.event_named(name))).map(|_| null(span).kind)?
             }
         })
     }
@@ -266,7 +262,7 @@ impl Checker {
             return Some(Kind::Action {
                 gate: None,
                 offers: Vec::new(),
-                condition: self.condition(&condition.cloned())?,
+                condition: self.condition(condition)?,
             });
         }
         let process = self.processes.get(name).copied().filter(|_| is_process);
@@ -278,7 +274,11 @@ impl Checker {
                 _ => {}
             }
             let what = if is_process { "gate, process or procedure" } else { "procedure" };
-            self.errors.push(unknown(what, &call.name, self.events.names().chain(self.processes.names())));
+            self.errors.push(Diagnostic::unknown(
+                what,
+                &call.name,
+                self.events.names().chain(self.processes.names()),
+            ));
             return None;
         }
         if let Some(condition) = condition {
@@ -328,13 +328,13 @@ impl Checker {
             values.iter().map(|value| value.as_ref().map_or(INVALID, |value| value.ty)).collect();
         let clauses = self.scoped(|checker| {
             checker.declare_variables(variables);
-            all(clauses.iter().map(|clause| checker.clause(clause, &types)))
+            every(clauses.iter().map(|clause| checker.clause(clause, &types)))
         });
-        Some(Kind::Case(all(values.into_iter())?, clauses?))
+        Some(Kind::Case(every(values)?, clauses?))
     }
 
     fn clause(&mut self, clause: &ast::Clause, types: &[TypeId]) -> Option<Clause> {
-        let rows = all(clause.rows.iter().map(|(patterns, guard)| {
+        let rows = every(clause.rows.iter().map(|(patterns, guard)| {
             let is_default = matches!(patterns[..], [ast::Expr { kind: SourceExpr::Any(None), .. }]);
             if patterns.len() != types.len() && !is_default {
                 return self.wrong(
@@ -346,8 +346,8 @@ impl Checker {
             if types.contains(&INVALID) {
                 return None;
             }
-            all(patterns.iter().cycle().zip(types).map(|(pattern, &ty)| self.pattern(pattern, ty)))
-                .zip(self.condition(guard))
+            every(patterns.iter().cycle().zip(types).map(|(pattern, &ty)| self.pattern(pattern, ty)))
+                .zip(self.condition(guard.as_ref()))
         }));
         let body = self.statement(&clause.body);
         Some(Clause { rows: rows?, body })
@@ -405,8 +405,8 @@ impl Checker {
 
     fn parallel(&mut self, gates: &[Ident], branches: &[(Vec<Ident>, ast::Statement)]) -> Option<Kind> {
         let loops = std::mem::take(&mut self.context.loops);
-        let branches = all(branches.iter().map(|(own, body)| {
-            all(gates.iter().chain(own).map(|gate| self.event_named(gate))).zip(Some(self.statement(body)))
+        let branches = every(branches.iter().map(|(own, body)| {
+            every(gates.iter().chain(own).map(|gate| self.event_named(gate))).zip(Some(self.statement(body)))
         }));
         self.context.loops = loops;
         branches.map(Kind::Par)

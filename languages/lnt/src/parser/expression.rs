@@ -1,6 +1,6 @@
 //! Expressions and patterns.
 
-use pahub_source::{Cursor, Diagnostic, Ident, MAX_NESTING, Parsed, TokenKind};
+use pahub_source::{Cursor, Ident, MAX_NESTING, Parsed, TokenKind};
 
 use super::{Grammar, Precedence};
 use crate::ast::{Argument, Call, Expr, ExprKind, Passing};
@@ -24,7 +24,7 @@ pub(crate) fn is_connective(operator: &str) -> bool {
 
 fn too_deep<T>(c: &mut Cursor) -> Parsed<T> {
     let message = format!("an expression chains more than {MAX_NESTING} operations");
-    c.refuse(Diagnostic::error(message).at(c.span(), "the limit is reached here"))
+    c.refuse_at(message, c.span(), "the limit is reached here")
 }
 
 /// `X div [E] Y` is the call `div [E] (X, Y)`.
@@ -32,7 +32,7 @@ fn infix(left: Expr, name: Ident, events: Vec<Argument>, right: Expr) -> ExprKin
     if events.is_empty() {
         return ExprKind::Infix(Box::new(left), name, Box::new(right));
     }
-    let arguments = [left, right].map(|operand| Argument::positional(Passing::Value, operand)).into();
+    let arguments = [left, right].map(Argument::value).into();
     ExprKind::Call(Call { name, events, arguments })
 }
 
@@ -99,10 +99,9 @@ impl Grammar {
             let start = c.span();
             let mut value = self.selection(c)?;
             for _ in 0..MAX_NESTING {
-                if !c.is("of") {
+                if !c.skip("of") {
                     return Ok(value);
                 }
-                c.advance();
                 let kind = ExprKind::Of(Box::new(value), self.name(c, "a type")?);
                 value = Expr { kind, span: c.since(start) };
             }
@@ -115,13 +114,11 @@ impl Grammar {
         let start = c.span();
         let mut value = self.primary(c)?;
         for _ in 0..MAX_NESTING {
-            let kind = if c.is("[") {
-                c.advance();
+            let kind = if c.skip("[") {
                 let index = self.expression(c)?;
                 c.expect("]")?;
                 ExprKind::Index(Box::new(value), Box::new(index))
-            } else if c.is(".") {
-                c.advance();
+            } else if c.skip(".") {
                 self.after_dot(c, value)?
             } else {
                 return Ok(value);
@@ -133,11 +130,7 @@ impl Grammar {
 
     fn after_dot(&self, c: &mut Cursor, record: Expr) -> Parsed<ExprKind> {
         let start = record.span;
-        let mut exception = None;
-        if c.eat("[") {
-            exception = Some(self.name(c, "an exception")?);
-            c.expect("]")?;
-        }
+        let exception = c.optional("[", |c| c.closed(|c| self.name(c, "an exception"), "]"))?;
         let kind = match c.is("{") {
             true => ExprKind::Update(Box::new(record), c.list("{", "}", |c| self.field_update(c))?),
             false => ExprKind::Field(Box::new(record), c.ident("a field", &[])?),
@@ -163,12 +156,7 @@ impl Grammar {
             _ if signed => number(c.advance().text + &c.advance().text),
             TokenKind::Number if !c.is_at(1, "(") => number(c.advance().text),
             TokenKind::String | TokenKind::Quoted => quoted(c)?,
-            _ if c.is("(") => {
-                c.advance();
-                let inner = self.expression(c)?;
-                c.expect(")")?;
-                inner.kind
-            }
+            _ if c.is("(") => c.expect("(").and_then(|()| c.closed(|c| self.expression(c), ")"))?.kind,
             _ if c.is("{") => ExprKind::List(c.list("{", "}", |c| self.expression(c))?),
             _ if c.is("any") && self.is_keyword(c, 0) => {
                 c.advance();
@@ -193,7 +181,7 @@ impl Grammar {
         let word_follows = c.ahead(1).kind == TokenKind::Word && !self.is_keyword(c, 1);
         if (c.is("not") || c.is("-") || c.is("+")) && word_follows {
             let name = self.function_name(c)?;
-            let arguments = vec![Argument::positional(Passing::Value, self.operand(c)?)];
+            let arguments = vec![Argument::value(self.operand(c)?)];
             return Ok(ExprKind::Call(Call { name, events: vec![], arguments }));
         }
         let (mut call, parenthesised) = self.call_and_parentheses(c)?;
@@ -216,18 +204,18 @@ impl Grammar {
         let name = self.function_name(c)?;
         let events = self.actual_events(c)?;
         let parenthesised = c.is("(");
-        let arguments = if parenthesised { c.list("(", ")", |c| self.argument(c))? } else { vec![] };
+        let arguments = c.optional_list("(", ")", |c| self.argument(c))?;
         Ok((Call { name, events, arguments }, parenthesised))
     }
 
     fn actual_events(&self, c: &mut Cursor) -> Parsed<Vec<Argument>> {
-        if c.is("[") { c.list("[", "]", |c| self.argument(c)) } else { Ok(Vec::new()) }
+        c.optional_list("[", "]", |c| self.argument(c))
     }
 
     fn argument(&self, c: &mut Cursor) -> Parsed<Argument> {
         if c.is("...") {
             let ellipsis = Expr { kind: ExprKind::Ellipsis, span: c.advance().span };
-            return Ok(Argument::positional(Passing::Value, ellipsis));
+            return Ok(Argument::value(ellipsis));
         }
         let mut label = None;
         let mut may_imply = false;
@@ -235,7 +223,7 @@ impl Grammar {
             label = Some(self.name(c, "a parameter")?);
             may_imply = c.advance().text == "=>";
         }
-        let passing = match (c.is("!") && c.eat("!"), c.is("?") && c.eat("?")) {
+        let passing = match (c.skip("!"), c.skip("?")) {
             (_, false) => Passing::Value,
             (false, true) => Passing::Receive,
             (true, true) => Passing::Both,
@@ -245,7 +233,7 @@ impl Grammar {
     }
 
     pub(super) fn condition(&self, c: &mut Cursor) -> Parsed<Option<Expr>> {
-        if c.eat("where") { self.expression(c).map(Some) } else { Ok(None) }
+        c.optional("where", |c| self.expression(c))
     }
 }
 
@@ -263,5 +251,5 @@ fn quoted(c: &mut Cursor) -> Parsed<ExprKind> {
         },
         None => "unknown escape sequence",
     };
-    c.refuse(Diagnostic::error("malformed literal").at(token.span, fault))
+    c.refuse_at("malformed literal", token.span, fault)
 }

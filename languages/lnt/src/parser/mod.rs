@@ -109,15 +109,11 @@ impl Grammar {
     fn function_name(&self, c: &mut Cursor) -> Parsed<Ident> {
         let token = c.peek();
         if token.kind == TokenKind::Number || token.kind == TokenKind::Symbol && is_operator(&token.text) {
-            let token = c.advance();
-            return Ok(Ident { text: token.text, span: token.span });
+            return Ok(c.advance().into());
         }
         let name = self.name(c, "a name")?;
         let infix = name.text.strip_prefix('_').and_then(|rest| rest.strip_suffix('_'));
-        Ok(Ident {
-            text: infix.filter(|op| !op.is_empty()).unwrap_or(&name.text).to_owned(),
-            span: name.span,
-        })
+        Ok(Ident::new(infix.filter(|op| !op.is_empty()).unwrap_or(&name.text), name.span))
     }
 
     fn module(&self, c: &mut Cursor) -> Parsed<Module> {
@@ -130,12 +126,12 @@ impl Grammar {
             };
         }
         let name = self.name(c, "the module's name")?;
-        let imports = if c.is("(") { c.list("(", ")", |c| self.name(c, "a module"))? } else { vec![] };
+        let imports = c.optional_list("(", ")", |c| self.name(c, "a module"))?;
         let with = self.with_clause(c)?;
         c.expect("is")?;
         let pragmas = self.pragmas(c)?;
         let definitions = self.definitions(c)?;
-        end(c, "module")?;
+        c.expect_all(&["end", "module"])?;
         Ok(Module { header: Vec::new(), name, imports, with, pragmas, definitions })
     }
 
@@ -163,7 +159,7 @@ impl Grammar {
         c.separated(",", |c| {
             let name = if c.peek().kind == TokenKind::String {
                 let token = c.advance();
-                Ident { text: token.text.trim_matches(['"', '_']).to_owned(), span: token.span }
+                Ident::new(token.text.trim_matches(['"', '_']), token.span)
             } else {
                 self.function_name(c)?
             };
@@ -173,8 +169,7 @@ impl Grammar {
 
     fn pragmas(&self, c: &mut Cursor) -> Parsed<Vec<Pragma>> {
         let mut pragmas = Vec::new();
-        while c.is("!") {
-            c.advance();
+        while c.skip("!") {
             let mut name = c.ident("a pragma", &[])?;
             name.text.make_ascii_lowercase();
             let mut arguments = Vec::new();
@@ -201,7 +196,7 @@ impl Grammar {
         let form = self.type_form(c)?;
         pragmas.extend(self.pragmas(c)?);
         let with = self.with_clause(c)?;
-        end(c, "type")?;
+        c.expect_all(&["end", "type"])?;
         Ok(TypeDefinition { name, pragmas, form, with })
     }
 
@@ -240,7 +235,7 @@ impl Grammar {
 
     fn constructor(&self, c: &mut Cursor) -> Parsed<Constructor> {
         let name = self.function_name(c)?;
-        let fields = if c.is("(") { c.list("(", ")", |c| self.group(c))?.concat() } else { vec![] };
+        let fields = c.optional_list("(", ")", |c| self.group(c))?.concat();
         Ok(Constructor { name, fields, pragmas: self.pragmas(c)? })
     }
 
@@ -275,22 +270,18 @@ impl Grammar {
                 }
             }
         }
-        end(c, "channel")?;
+        c.expect_all(&["end", "channel"])?;
         Ok(Channel { name, profiles })
     }
 
     fn routine(&self, c: &mut Cursor, keyword: &'static str) -> Parsed<Routine> {
         let mut routine = Routine { name: self.function_name(c)?, ..Routine::default() };
-        if c.is("[") {
-            let events = c.list("[", "]", |c| {
-                c.eat("raise");
-                self.group(c)
-            });
-            routine.events = events?.concat();
-        }
-        if c.is("(") {
-            routine.parameters = c.list("(", ")", |c| self.parameters(c))?.concat();
-        }
+        let events = c.optional_list("[", "]", |c| {
+            c.eat("raise");
+            self.group(c)
+        });
+        routine.events = events?.concat();
+        routine.parameters = c.optional_list("(", ")", |c| self.parameters(c))?.concat();
         if keyword == "function" && c.eat(":") {
             routine.result = Some(self.name(c, "a type")?);
         }
@@ -309,7 +300,7 @@ impl Grammar {
         }
         let bodiless = c.is("end") && !routine.pragmas.is_empty();
         routine.body = if bodiless { Statement::default() } else { self.sequence(c)? };
-        end(c, keyword)?;
+        c.expect_all(&["end", keyword])?;
         Ok(routine)
     }
 
@@ -342,13 +333,8 @@ impl Grammar {
 
     fn assertion(&self, c: &mut Cursor) -> Parsed<Assertion> {
         let condition = self.expression(c)?;
-        Ok(Assertion { condition, raises: if c.eat("raise") { Some(self.call(c)?) } else { None } })
+        Ok(Assertion { condition, raises: c.optional("raise", |c| self.call(c))? })
     }
-}
-
-fn end(c: &mut Cursor, keyword: &'static str) -> Parsed<()> {
-    c.expect("end")?;
-    c.expect(keyword)
 }
 
 /// Whether a word that older dialects leave free is a keyword here, and not a gate or a variable.

@@ -1,10 +1,11 @@
 //! Statements and behaviours.
 
-use pahub_source::{Cursor, Diagnostic, Parsed, TokenKind};
+use pahub_source::{Cursor, Parsed, TokenKind};
 
-use super::{Grammar, end, is_contextual};
+use super::{Grammar, is_contextual};
 use crate::ast::{
-    Argument, Call, Clause, Expr, ExprKind, Handler, LoopHeader, Passing, Statement, StatementKind as Kind,
+    Argument, Call, Clause, Declaration, Expr, ExprKind, Handler, LoopHeader, Statement,
+    StatementKind as Kind,
 };
 
 impl Grammar {
@@ -24,8 +25,13 @@ impl Grammar {
     /// A sequence and the `end` that closes it.
     fn body(&self, c: &mut Cursor, keyword: &'static str) -> Parsed<Box<Statement>> {
         let body = self.sequence(c)?;
-        end(c, keyword)?;
+        c.expect_all(&["end", keyword])?;
         Ok(Box::new(body))
+    }
+
+    /// Declarations and the `in` after them.
+    fn scope_head(&self, c: &mut Cursor) -> Parsed<Vec<Declaration>> {
+        c.closed(|c| self.declarations(c), "in")
     }
 
     fn statement(&self, c: &mut Cursor) -> Parsed<Kind> {
@@ -43,19 +49,11 @@ impl Grammar {
             "stop" => |_, _| Ok(Kind::Stop),
             "eval" => Grammar::assignment_or_call,
             "return" => |g, c| {
-                let bare = ["end", "else", "elsif", "|", ";", "in"].iter().any(|next| c.is(next));
+                let bare = c.is_any(&["end", "else", "elsif", "|", ";", "in"]);
                 Ok(Kind::Return(if bare { None } else { Some(g.expression(c)?) }))
             },
-            "var" => |g, c| {
-                let variables = g.declarations(c)?;
-                c.expect("in")?;
-                Ok(Kind::Var(variables, g.body(c, "var")?))
-            },
-            "hide" => |g, c| {
-                let gates = g.declarations(c)?;
-                c.expect("in")?;
-                Ok(Kind::Hide(gates, g.body(c, "hide")?))
-            },
+            "var" => |g, c| Ok(Kind::Var(g.scope_head(c)?, g.body(c, "var")?)),
+            "hide" => |g, c| Ok(Kind::Hide(g.scope_head(c)?, g.body(c, "hide")?)),
             "if" => |g, c| g.conditional(c, false),
             "only" => |g, c| c.expect("if").and_then(|()| g.conditional(c, true)),
             "case" => Grammar::case,
@@ -106,11 +104,9 @@ impl Grammar {
             ExprKind::Name(name) => Call { name, ..Call::default() },
             ExprKind::Call(call) => call,
             ExprKind::Index(callee, event) => match callee.kind {
-                ExprKind::Name(name) => Call {
-                    name,
-                    events: vec![Argument::positional(Passing::Value, *event)],
-                    arguments: vec![],
-                },
+                ExprKind::Name(name) => {
+                    Call { name, events: vec![Argument::value(*event)], arguments: vec![] }
+                }
                 _ => return c.expected("an assignment"),
             },
             _ => return c.expected("an assignment"),
@@ -125,7 +121,7 @@ impl Grammar {
             Ok((condition, self.sequence(c)?))
         })?;
         let otherwise = if !only && c.eat("else") { Some(Box::new(self.sequence(c)?)) } else { None };
-        end(c, "if")?;
+        c.expect_all(&["end", "if"])?;
         Ok(Kind::If { only, branches, otherwise })
     }
 
@@ -134,17 +130,13 @@ impl Grammar {
         if !c.is("var") {
             c.expect("in")?;
         }
-        let mut variables = Vec::new();
-        if c.eat("var") {
-            variables = self.declarations(c)?;
-            c.expect("in")?;
-        }
+        let variables = c.optional("var", |c| self.scope_head(c))?.unwrap_or_default();
         let clauses = c.separated("|", |c| {
             let rows = c.separated("|", |c| self.row(c))?;
             c.expect("->")?;
             Ok(Clause { rows, body: self.sequence(c)? })
         })?;
-        end(c, "case")?;
+        c.expect_all(&["end", "case"])?;
         Ok(Kind::Case { values, variables, clauses })
     }
 
@@ -176,19 +168,17 @@ impl Grammar {
 
     fn choice(&self, c: &mut Cursor, keyword: &'static str) -> Parsed<Kind> {
         let branches = c.separated("[]", |c| self.sequence(c))?;
-        end(c, keyword)?;
+        c.expect_all(&["end", keyword])?;
         Ok(Kind::Alt(branches))
     }
 
     fn parallel(&self, c: &mut Cursor) -> Parsed<Kind> {
         let gates_before = |c: &mut Cursor, mark: &'static str| {
-            let gates =
-                c.attempt(|c| self.names(c, "a gate").and_then(|gates| c.expect(mark).map(|()| gates)));
-            gates.map(Option::unwrap_or_default)
+            c.attempt(|c| c.closed(|c| self.names(c, "a gate"), mark)).map(Option::unwrap_or_default)
         };
         let gates = gates_before(c, "in")?;
         let branches = c.separated("||", |c| Ok((gates_before(c, "->")?, self.sequence(c)?)))?;
-        end(c, "par")?;
+        c.expect_all(&["end", "par"])?;
         Ok(Kind::Par { gates, branches })
     }
 
@@ -196,9 +186,8 @@ impl Grammar {
         let handlers = c.separated("|", |c| {
             let events = self.declarations_of_exceptions(c)?;
             if c.is("(") {
-                let error =
-                    Diagnostic::error("a handler that reads the values of its exception is not supported");
-                return c.refuse(error.at(c.span(), "these would receive them"));
+                let message = "a handler that reads the values of its exception is not supported";
+                return c.refuse_at(message, c.span(), "these would receive them");
             }
             c.expect("->")?;
             let body = self.sequence(c)?;

@@ -5,7 +5,6 @@ use pahub_mcrl2::syntax::{Data, Declarations, Variable};
 use pahub_source::{Cursor, Diagnostic, FileId, Ident, Parsed, Sources, tokenize};
 
 use super::{Kind, Specification, Term};
-use crate::mcl::parser::one_of;
 
 /// The infix operators, loosest first.
 const STATE_OPERATORS: &[&str] = &["+", "=>", "||", "&&", "*"];
@@ -68,21 +67,21 @@ fn state_operand(cursor: &mut Cursor, reach: usize) -> Parsed<Term> {
     let is_binder = cursor.is_at(2, ":") || cursor.is_at(2, ",");
     let quantifiers: &[_] =
         if is_binder { &["forall", "exists", "inf", "sup", "sum"] } else { &["forall", "exists"] };
-    let kind = if let Some(prefix) = one_of(cursor, &["!", "-"]) {
+    let kind = if let Some(prefix) = cursor.skip_any(&["!", "-"]) {
         Kind::Prefix(prefix, Box::new(state(cursor, tightest)?))
-    } else if let Some(open) = one_of(cursor, &["[", "<"]) {
+    } else if let Some(open) = cursor.skip_any(&["[", "<"]) {
         let path = regular(cursor, 0)?;
         cursor.expect(if open == "[" { "]" } else { ">" })?;
         Kind::Modal(open == "[", Box::new([path, state(cursor, tightest)?]))
-    } else if let Some(quantifier) = one_of(cursor, quantifiers) {
-        Kind::Quantifier(quantifier, bound(cursor)?, Box::new(state(cursor, reach)?))
-    } else if let Some(sign) = one_of(cursor, &["mu", "nu"]) {
+    } else if let Some(quantifier) = cursor.skip_any(quantifiers) {
+        Kind::Quantifier(quantifier, cursor.closed(variables, ".")?, Box::new(state(cursor, reach)?))
+    } else if let Some(sign) = cursor.skip_any(&["mu", "nu"]) {
         let name = name(cursor, "the name of a fixed point")?;
-        let parameters = if cursor.is("(") { cursor.list("(", ")", parameter)? } else { Vec::new() };
+        let parameters = cursor.optional_list("(", ")", parameter)?;
         cursor.expect(".")?;
         Kind::Fixpoint(sign, name, parameters, Box::new(state(cursor, reach)?))
-    } else if let Some(keyword) = one_of(cursor, &["delay", "yaled"]) {
-        Kind::Delay(keyword, cursor.eat("@").then(|| data(cursor)).transpose()?)
+    } else if let Some(keyword) = cursor.skip_any(&["delay", "yaled"]) {
+        Kind::Delay(keyword, cursor.optional("@", data)?)
     } else if let Some(kind) = common_operand(cursor, state)? {
         kind
     } else {
@@ -96,7 +95,7 @@ fn common_operand(
     cursor: &mut Cursor,
     inner: fn(&mut Cursor, usize) -> Parsed<Term>,
 ) -> Parsed<Option<Kind>> {
-    let kind = match one_of(cursor, &["(", "val", "true", "false"]) {
+    let kind = match cursor.skip_any(&["(", "val", "true", "false"]) {
         Some("(") => inner(cursor, 0)?.kind,
         Some("val") => Kind::Value(cursor.expect("(").and_then(|()| data(cursor))?),
         truth => return Ok(truth.map(|truth| Kind::Bool(truth == "true"))),
@@ -105,22 +104,14 @@ fn common_operand(
     Ok(Some(kind))
 }
 
-fn bound(cursor: &mut Cursor) -> Parsed<Vec<Variable>> {
-    let variables = variables(cursor)?;
-    cursor.expect(".")?;
-    Ok(variables)
-}
-
 fn parameter(cursor: &mut Cursor) -> Parsed<(Variable, Data)> {
     let name = name(cursor, "a parameter")?;
     cursor.expect(":")?;
-    let sort = sort(cursor)?;
-    cursor.expect("=")?;
-    Ok((Variable { name, sort }, data(cursor)?))
+    Ok((Variable { name, sort: cursor.closed(sort, "=")? }, data(cursor)?))
 }
 
 fn applied(cursor: &mut Cursor, what: &'static str) -> Parsed<(Ident, Vec<Data>)> {
-    Ok((name(cursor, what)?, if cursor.is("(") { cursor.list("(", ")", data)? } else { Vec::new() }))
+    Ok((name(cursor, what)?, cursor.optional_list("(", ")", data)?))
 }
 
 fn regular(cursor: &mut Cursor, level: usize) -> Parsed<Term> {
@@ -138,18 +129,18 @@ fn regular_from(cursor: &mut Cursor, level: usize, reach: usize) -> Parsed<Term>
 /// A `+` is a repetition unless an operand follows it.
 fn repeated(cursor: &mut Cursor, body: Term) -> Parsed<Term> {
     let ends = [".", "+", "*", ")", "]", ">"].iter().any(|next| cursor.is_at(1, next));
-    let Some(operator) = one_of(cursor, if ends { &["*", "+"] } else { &["*"] }) else { return Ok(body) };
+    let Some(operator) = cursor.skip_any(if ends { &["*", "+"] } else { &["*"] }) else { return Ok(body) };
     let term = Term { span: cursor.since(body.span), kind: Kind::Postfix(operator, Box::new(body)) };
     cursor.nested(|cursor| repeated(cursor, term))
 }
 
 fn action_operand(cursor: &mut Cursor, reach: usize) -> Parsed<Term> {
     let start = cursor.span();
-    let kind = if one_of(cursor, &["!"]).is_some() {
+    let kind = if cursor.skip("!") {
         Kind::Prefix("!", Box::new(regular(cursor, REGULAR_OPERATORS.len())?))
-    } else if let Some(quantifier) = one_of(cursor, &["forall", "exists"]) {
-        Kind::Quantifier(quantifier, bound(cursor)?, Box::new(regular(cursor, reach)?))
-    } else if one_of(cursor, &["tau"]).is_some() {
+    } else if let Some(quantifier) = cursor.skip_any(&["forall", "exists"]) {
+        Kind::Quantifier(quantifier, cursor.closed(variables, ".")?, Box::new(regular(cursor, reach)?))
+    } else if cursor.skip("tau") {
         Kind::Actions(Vec::new())
     } else if let Some(kind) = common_operand(cursor, regular)? {
         kind
@@ -157,7 +148,7 @@ fn action_operand(cursor: &mut Cursor, reach: usize) -> Parsed<Term> {
         Kind::Actions(cursor.separated("|", |cursor| applied(cursor, "an action formula"))?)
     };
     let term = Term { kind, span: cursor.since(start) };
-    if one_of(cursor, &["@"]).is_none() {
+    if !cursor.skip("@") {
         return Ok(term);
     }
     let kind = Kind::At(Box::new(term), pahub_mcrl2::parser::data_unit(cursor)?);

@@ -30,8 +30,8 @@ const LEXICON: Lexicon = Lexicon {
 
 fn literal(text: &str) -> Option<(TokenKind, usize)> {
     match text.as_bytes()[0] {
-        b'"' => Some((TokenKind::String, quoted_length(text, true)?)),
-        b'\'' => Some((TokenKind::Quoted, quoted_length(text, true)?)),
+        b'"' => Some((TokenKind::String, quoted_length(text)?)),
+        b'\'' => Some((TokenKind::Quoted, quoted_length(text)?)),
         b'0'..=b'9' => {
             let exponent = (one_of("eE"), opt(one_of("+-")), digit1);
             Some((TokenKind::Number, length(text, (digit1, opt((char('.'), digit1)), opt(exponent)))?))
@@ -153,7 +153,7 @@ impl Expander<'_> {
     fn define(&mut self, cursor: &mut Cursor) -> Parsed<()> {
         let name = cursor.ident("the name of a macro", &[])?;
         let parameter = |cursor: &mut Cursor| Ok(cursor.ident("a parameter", &[])?.text);
-        let parameters = if cursor.is("(") { cursor.list("(", ")", parameter)? } else { Vec::new() };
+        let parameters = cursor.optional_list("(", ")", parameter)?;
         cursor.expect("=")?;
         let mut body = Vec::new();
         while !cursor.eat("end_macro") {
@@ -179,7 +179,7 @@ impl Expander<'_> {
             return Ok(());
         };
         let argument = |cursor: &mut Cursor| cursor.nested(|cursor| self.argument(cursor, parameters));
-        let arguments = if cursor.is("(") { cursor.list("(", ")", argument)? } else { Vec::new() };
+        let arguments = cursor.optional_list("(", ")", argument)?;
         let fault = |message: String| Diagnostic::error(message).at(token.span, "in this use");
         let Some(body) = bodies.get(&arguments.len()) else {
             return cursor.refuse(fault(format!(

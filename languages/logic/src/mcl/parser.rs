@@ -32,11 +32,6 @@ pub(crate) fn atom(cursor: &mut Cursor) -> Parsed<Term> {
     comparison(cursor, Place::Atom)
 }
 
-/// Takes one of these keywords or symbols.
-pub(crate) fn one_of(cursor: &mut Cursor, texts: &[&'static str]) -> Option<&'static str> {
-    texts.iter().copied().find(|text| cursor.is(text)).inspect(|_| _ = cursor.advance())
-}
-
 fn made(cursor: &Cursor, start: Span, kind: Kind) -> Term {
     Term { kind, span: cursor.since(start) }
 }
@@ -60,13 +55,7 @@ fn term(cursor: &mut Cursor, place: Place) -> Parsed<Term> {
 
 /// Whether patterns and an arrow follow the `|` here.
 fn starts_arm(cursor: &mut Cursor) -> bool {
-    let mut found = false;
-    _ = cursor.attempt(|cursor| -> Parsed<()> {
-        cursor.advance();
-        found = arm_head(cursor).is_ok();
-        Err(pahub_source::SyntaxError)
-    });
-    found
+    cursor.sees(|cursor| cursor.expect("|").and_then(|()| arm_head(cursor)))
 }
 
 type Rule<'a> = &'a dyn Fn(&mut Cursor) -> Parsed<Term>;
@@ -96,7 +85,7 @@ fn infix(cursor: &mut Cursor, operators: &[&'static str], operand: Rule) -> Pars
             }
             left = joined(cursor, start, "or", operands);
         }
-        let Some(operator) = one_of(cursor, operators) else { return Ok(left) };
+        let Some(operator) = cursor.skip_any(operators) else { return Ok(left) };
         let start = left.span;
         let operands = Box::new([left, operand(cursor)?]);
         let left = made(cursor, start, Kind::Infix(operator, operands));
@@ -109,9 +98,9 @@ fn infix(cursor: &mut Cursor, operators: &[&'static str], operand: Rule) -> Pars
 fn repetition(cursor: &mut Cursor) -> Parsed<Term> {
     fn postfix(cursor: &mut Cursor, body: Term) -> Parsed<Term> {
         let start = body.span;
-        let kind = if let Some(operator) = one_of(cursor, &["*", "+", "?"]) {
+        let kind = if let Some(operator) = cursor.skip_any(&["*", "+", "?"]) {
             Kind::Postfix(operator, Box::new(body))
-        } else if one_of(cursor, &["{"]).is_some() {
+        } else if cursor.skip("{") {
             let least = state(cursor)?;
             let most = match cursor.eat("...") || cursor.eat(",") {
                 true => (!cursor.is("}")).then(|| state(cursor)).transpose()?,
@@ -138,7 +127,7 @@ fn boolean(cursor: &mut Cursor, place: Place) -> Parsed<Term> {
 fn unary(cursor: &mut Cursor, place: Place) -> Parsed<Term> {
     let start = cursor.span();
     let operand = |cursor: &mut Cursor| cursor.nested(|cursor| unary(cursor, place)).map(Box::new);
-    let kind = if one_of(cursor, &["not"]).is_some() {
+    let kind = if cursor.skip("not") {
         Kind::Prefix("not", operand(cursor)?)
     } else if place != Place::State {
         return comparison(cursor, place);
@@ -147,21 +136,17 @@ fn unary(cursor: &mut Cursor, place: Place) -> Parsed<Term> {
         let path = Box::new(closed(cursor, Place::Regular, &[close])?);
         let endless = cursor.eat(if modality.every { "-|" } else { "@" });
         Kind::Modal(modality, path, (!endless).then(|| operand(cursor)).transpose()?)
-    } else if one_of(cursor, &["@"]).is_some() {
+    } else if cursor.skip("@") {
         cursor.expect("(")?;
-        Kind::Modal(
-            Modality { every: false, weak: false },
-            Box::new(closed(cursor, Place::Regular, &[")"])?),
-            None,
-        )
-    } else if let Some(sign) = one_of(cursor, &["mu", "nu"]) {
+        let path = closed(cursor, Place::Regular, &[")"])?;
+        Kind::Modal(Modality { every: false, weak: false }, Box::new(path), None)
+    } else if let Some(sign) = cursor.skip_any(&["mu", "nu"]) {
         let name = cursor.ident("the name of a fixed point", KEYWORDS)?;
         let parameters = bracketed(cursor, definitions)?;
         cursor.expect(".")?;
         Kind::Fixpoint(sign, name, parameters, operand(cursor)?)
-    } else if let Some(quantifier) = one_of(cursor, &["exists", "forall"]) {
-        let variables = ranges(cursor)?;
-        cursor.expect(".")?;
+    } else if let Some(quantifier) = cursor.skip_any(&["exists", "forall"]) {
+        let variables = cursor.closed(ranges, ".")?;
         Kind::Quantifier(quantifier, variables, operand(cursor)?)
     } else {
         return comparison(cursor, place);
@@ -188,7 +173,7 @@ fn factor(cursor: &mut Cursor, place: Place) -> Parsed<Term> {
         let kind = Kind::Index(Box::new([term, closed(cursor, place, &["]"])?]));
         term = made(cursor, start, kind);
     }
-    if one_of(cursor, &["of"]).is_some() {
+    if cursor.skip("of") {
         let kind = Kind::Of(Box::new(term), type_name(cursor)?);
         term = made(cursor, start, kind);
     }
@@ -198,7 +183,7 @@ fn factor(cursor: &mut Cursor, place: Place) -> Parsed<Term> {
 /// A term, and the tokens that must follow it.
 fn closed(cursor: &mut Cursor, place: Place, closers: &[&'static str]) -> Parsed<Term> {
     let term = term(cursor, place)?;
-    closers.iter().try_for_each(|closer| cursor.expect(closer))?;
+    cursor.expect_all(closers)?;
     Ok(term)
 }
 
@@ -206,9 +191,7 @@ fn bracketed<T>(cursor: &mut Cursor, items: impl FnOnce(&mut Cursor) -> Parsed<V
     if !cursor.eat("(") || cursor.eat(")") {
         return Ok(Vec::new());
     }
-    let items = items(cursor)?;
-    cursor.expect(")")?;
-    Ok(items)
+    cursor.closed(items, ")")
 }
 
 fn arguments(cursor: &mut Cursor) -> Parsed<Vec<Term>> {
@@ -227,34 +210,28 @@ fn primary(cursor: &mut Cursor, place: Place) -> Parsed<Kind> {
         _ => {}
     }
     let starts_regular = place == Place::Regular
-        && ["choice", "while", "repeat", "for", "loop", "continue", "exit", "export", "nil"]
-            .iter()
-            .any(|it| cursor.is(it));
+        && cursor.is_any(&["choice", "while", "repeat", "for", "loop", "continue", "exit", "export", "nil"]);
     if starts_regular {
         return iteration(cursor);
     }
     let openers = ["(", "{", "true", "false", "tau", "-", "+", "let", "if", "case", "prob"];
-    Ok(match one_of(cursor, &openers) {
+    Ok(match cursor.skip_any(&openers) {
         Some("(") => closed(cursor, place, &[")"])?.kind,
         Some("{") => action(cursor)?,
         Some("tau") => Kind::Tau,
         Some(truth @ ("true" | "false")) => Kind::Bool(truth == "true"),
         Some("let") => {
-            let variables = definitions(cursor)?;
-            cursor.expect("in")?;
+            let variables = cursor.closed(definitions, "in")?;
             Kind::Let(variables, Box::new(closed(cursor, place, &["end", "let"])?))
         }
         Some("if") => conditional(cursor, place)?,
         Some("case") => case(cursor, place)?,
         Some("prob") => {
             let path = closed(cursor, Place::Regular, &["is"])?;
-            let Some(operator) = one_of(cursor, COMPARISONS) else { return cursor.expected("a comparison") };
+            let Some(operator) = cursor.skip_any(COMPARISONS) else { return cursor.expected("a comparison") };
             let shown = cursor.eat("?");
-            Kind::Probability(
-                Box::new([path, closed(cursor, Place::State, &["end", "prob"])?]),
-                operator,
-                shown,
-            )
+            let bound = closed(cursor, Place::State, &["end", "prob"])?;
+            Kind::Probability(Box::new([path, bound]), operator, shown)
         }
         Some(sign) => Kind::Prefix(sign, Box::new(cursor.nested(|cursor| factor(cursor, place))?)),
         None => {
@@ -272,9 +249,8 @@ fn unescaped(text: &str) -> String {
 fn conditional(cursor: &mut Cursor, place: Place) -> Parsed<Kind> {
     let branch = |cursor: &mut Cursor| Ok([closed(cursor, Place::State, &["then"])?, term(cursor, place)?]);
     let branches = cursor.separated("elsif", branch)?;
-    let otherwise = cursor.eat("else").then(|| term(cursor, place)).transpose()?;
-    cursor.expect("end")?;
-    cursor.expect("if")?;
+    let otherwise = cursor.optional("else", |cursor| term(cursor, place))?;
+    cursor.expect_all(&["end", "if"])?;
     Ok(Kind::If(branches, otherwise.map(Box::new)))
 }
 
@@ -285,21 +261,15 @@ fn case(cursor: &mut Cursor, place: Place) -> Parsed<Kind> {
     }
     let arms = cursor.separated("|", |cursor| {
         let (patterns, guard) = arm_head(cursor)?;
-        Ok(Arm {
-            patterns,
-            guard,
-            body: term(cursor, if place == Place::Regular { Place::Arm } else { place })?,
-        })
+        let body = term(cursor, if place == Place::Regular { Place::Arm } else { place })?;
+        Ok(Arm { patterns, guard, body })
     })?;
-    cursor.expect("end")?;
-    cursor.expect("case")?;
+    cursor.expect_all(&["end", "case"])?;
     Ok(Kind::Case(Box::new(subject), arms))
 }
 
 fn arm_head(cursor: &mut Cursor) -> Parsed<(Vec<Pattern>, Option<Term>)> {
-    let head = (cursor.separated("|", pattern)?, cursor.eat("where").then(|| state(cursor)).transpose()?);
-    cursor.expect("->")?;
-    Ok(head)
+    cursor.closed(|cursor| Ok((cursor.separated("|", pattern)?, cursor.optional("where", state)?)), "->")
 }
 
 /// The regular formulas that start with a keyword of their own.
@@ -316,11 +286,10 @@ fn iteration(cursor: &mut Cursor) -> Parsed<Kind> {
             Kind::Repeat(Box::new([body, closed(cursor, Place::State, &["end", "repeat"])?]))
         }
         "for" => {
-            let name = variable(cursor)?;
-            let ty = cursor.expect(":").and_then(|()| type_name(cursor))?;
-            cursor.expect("from")?;
+            let name = cursor.closed(variable, ":")?;
+            let ty = cursor.closed(type_name, "from")?;
             let range = Some([closed(cursor, Place::State, &["to"])?, state(cursor)?]);
-            let step = cursor.eat("step").then(|| state(cursor)).transpose()?;
+            let step = cursor.optional("step", state)?;
             let counter = Declaration { name, ty, value: None, range };
             Kind::For(Box::new(counter), step.map(Box::new), body(cursor, "do", "for")?)
         }
@@ -356,20 +325,19 @@ fn action(cursor: &mut Cursor) -> Parsed<Kind> {
             break;
         });
     }
-    let guard = cursor.eat("where").then(|| state(cursor)).transpose()?;
+    let guard = cursor.optional("where", state)?;
     cursor.expect("}")?;
     Ok(Kind::Action(offers, guard.map(Box::new)))
 }
 
 fn pattern(cursor: &mut Cursor) -> Parsed<Pattern> {
     if cursor.eat("any") {
-        return Ok(Pattern::Any(cursor.eat("of").then(|| type_name(cursor)).transpose()?));
+        return Ok(Pattern::Any(cursor.optional("of", type_name)?));
     }
-    if cursor.peek().kind == TokenKind::Word && !["true", "false", "empty"].iter().any(|it| cursor.is(it)) {
-        let name = variable(cursor)?;
-        cursor.expect(":")?;
+    if cursor.peek().kind == TokenKind::Word && !cursor.is_any(&["true", "false", "empty"]) {
+        let name = cursor.closed(variable, ":")?;
         let ty = type_name(cursor)?;
-        cursor.eat("of").then(|| type_name(cursor)).transpose()?;
+        cursor.optional("of", type_name)?;
         return Ok(Pattern::Variable(name, ty));
     }
     factor(cursor, Place::State).map(Pattern::Constant)

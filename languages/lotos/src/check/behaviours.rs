@@ -1,40 +1,22 @@
 //! Scopes, sorts and functionality of behaviours.
 
-use pahub_source::{Ident, Span, deeper};
+use pahub_source::{Ident, Span, deeper, every};
 
-use super::{Checker, same, unknown};
+use super::Checker;
 use crate::ast::{self, ExitValue, Offer, Prefix, Synchronised};
 use crate::typed::{Behaviour, Id, Term};
 
 type Source = ast::Behaviour<Ident, ast::Term>;
 
-/// Goes through all the items, so that each reports its errors.
-fn every<T>(items: impl Iterator<Item = Option<T>>) -> Option<Vec<T>> {
-    Vec::from_iter(items).into_iter().collect()
-}
-
 impl Checker {
-    fn find_process(&self, name: &Ident) -> Option<Id> {
-        let name = name.text.to_ascii_lowercase();
-        self.processes.iter().rev().find_map(|scope| scope.get(&name)).copied()
-    }
-
     pub(super) fn may_exit(&self, source: &Source) -> bool {
         source.may_exit(&|name| {
-            self.find_process(name).is_some_and(|id| self.typed.processes[id].exits.is_some())
+            self.processes.get(&name.text).is_some_and(|&id| self.typed.processes[id].exits.is_some())
         })
     }
 
     fn gate(&mut self, name: &Ident) -> Option<Id> {
-        let gate = self.gates.iter().copied().rfind(|&gate| same(&self.typed.gates[gate], name));
-        if gate.is_none() {
-            self.errors.push(unknown(
-                "gate",
-                name,
-                self.gates.iter().map(|&gate| &*self.typed.gates[gate].text),
-            ));
-        }
-        gate
+        self.gates.find("gate", name).map_err(|error| self.errors.push(error)).ok()
     }
 
     fn gates_named(&mut self, names: &[Ident]) -> Option<Vec<Id>> {
@@ -50,7 +32,7 @@ impl Checker {
 
     /// `exits` are the sorts that it must exit with, or `None` where it can never exit.
     pub(super) fn behaviour(&mut self, source: &Source, exits: Option<&[Id]>) -> Option<Behaviour> {
-        let gates = self.gates.len();
+        let gates = self.gates.mark();
         let variables = self.variables.len();
         let typed = deeper(|| self.operator(source, exits));
         self.gates.truncate(gates);
@@ -167,7 +149,7 @@ impl Checker {
             Offer::Receive(variable) => self.declare_variables([variable]).pop().map(Offer::Receive),
         }));
         let predicate = every(predicate.iter().map(|predicate| self.condition(predicate)))?.pop();
-        Some(Prefix::Action { gate: every(gate.into_iter())?.pop(), offers: offers?, predicate, span })
+        Some(Prefix::Action { gate: every(gate)?.pop(), offers: offers?, predicate, span })
     }
 
     fn call(
@@ -178,17 +160,7 @@ impl Checker {
         exits: Option<&[Id]>,
     ) -> Option<Behaviour> {
         let gates = self.gates_named(gates);
-        let Some(id) = self.find_process(name) else {
-            self.errors.push(unknown(
-                "process",
-                name,
-                self.processes
-                    .iter()
-                    .flat_map(|scope| scope.values())
-                    .map(|&id| &*self.typed.processes[id].name.text),
-            ));
-            return None;
-        };
+        let id = self.processes.find("process", name).map_err(|error| self.errors.push(error)).ok()?;
         let process = &self.typed.processes[id];
         let gates = gates?;
         let parameters = process.parameters.clone();

@@ -4,11 +4,7 @@ mod behaviours;
 mod terms;
 mod types;
 
-use std::collections::BTreeMap;
-
-use pahub_source::{Diagnostic, FileId, Ident, Sources, Span, deeper};
-use petgraph::algo::kosaraju_scc;
-use petgraph::graph::DiGraph;
+use pahub_source::{Diagnostic, FileId, Ident, Scope, Sources, Span, call_components, deeper};
 
 use crate::ast::{self, Declaration};
 use crate::parser::{parse, parse_instantiation};
@@ -53,7 +49,7 @@ pub fn check(
     checker.find_constructors();
     checker.check_recursion();
     let sound = checker.errors.is_empty();
-    checker.errors.sort_by_key(|error| error.labels.first().map(|(span, _)| (span.file, span.start)));
+    checker.errors.sort_by_key(Diagnostic::place);
     diagnostics.append(&mut checker.errors);
     sound.then_some(checker.typed)
 }
@@ -91,19 +87,12 @@ fn placeholder(source: &ast::Process) -> Process {
 struct Checker {
     typed: Specification,
     errors: Vec<Diagnostic>,
-    /// What is in scope, innermost last.
-    types: Vec<(Ident, Signature)>,
+    types: Scope<Signature>,
     signature: Signature,
-    /// For each `where`, by their names in lower case.
-    processes: Vec<BTreeMap<String, Id>>,
-    gates: Vec<Id>,
+    processes: Scope<Id>,
+    gates: Scope<Id>,
+    /// The innermost comes last.
     variables: Vec<Declaration<Id>>,
-}
-
-fn unknown<'a>(what: &str, name: &Ident, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
-    Diagnostic::error(format!("unknown {what} `{}`", name.text))
-        .at(name.span, "not declared")
-        .suggesting(&name.text, known)
 }
 
 impl Checker {
@@ -139,7 +128,7 @@ impl Checker {
         }
         let gates: Vec<Id> = (self.typed.gates.len()..).take(names.len()).collect();
         self.typed.gates.extend_from_slice(names);
-        self.gates.extend(&gates);
+        names.iter().zip(&gates).for_each(|(name, &gate)| self.gates.insert(&name.text, gate));
         gates
     }
 
@@ -153,23 +142,25 @@ impl Checker {
 
     /// A process sees the types and processes around it, but only its own gates and variables.
     fn process(&mut self, source: &ast::Process, id: Id) {
-        let outer = (self.types.len(), self.signature.clone());
+        let outer_types = self.types.mark();
+        let outer_processes = self.processes.mark();
+        let outer_signature = self.signature.clone();
         self.define_types(&source.types);
         if id == 0 {
             self.typed.processes[0] = self.header(source);
         }
         self.distinct("process", source.processes.iter().map(|inner| &inner.name));
         let first = self.typed.processes.len();
-        self.processes.push(
-            source.processes.iter().map(|inner| inner.name.text.to_ascii_lowercase()).zip(first..).collect(),
-        );
         for inner in &source.processes {
+            self.processes.insert(&inner.name.text, self.typed.processes.len());
             let header = self.header(inner);
             self.typed.processes.push(header);
         }
         let Process { gates, parameters, exits, .. } = &self.typed.processes[id];
         let exits = exits.clone();
-        (self.gates, self.variables) = (gates.clone(), parameters.clone());
+        self.variables = parameters.clone();
+        self.gates = Scope::default();
+        gates.iter().for_each(|&gate| self.gates.insert(&self.typed.gates[gate].text, gate));
         if exits.is_none() && self.may_exit(&source.body) {
             self.error(
                 format!("`{}` may exit", source.name.text),
@@ -180,9 +171,9 @@ impl Checker {
         self.typed.processes[id].body =
             self.behaviour(&source.body, exits.as_deref()).unwrap_or(Behaviour::Stop);
         source.processes.iter().zip(first..).for_each(|(inner, id)| deeper(|| self.process(inner, id)));
-        self.types.truncate(outer.0);
-        self.processes.pop();
-        self.signature = outer.1;
+        self.types.truncate(outer_types);
+        self.processes.truncate(outer_processes);
+        self.signature = outer_signature;
     }
 
     fn check_recursion(&mut self) {
@@ -192,12 +183,8 @@ impl Checker {
                 calls.push((caller, callee, span, context))
             });
         }
-        let graph =
-            DiGraph::<(), (), usize>::from_edges(calls.iter().map(|&(caller, callee, ..)| (caller, callee)));
-        let mut cycles = vec![0; self.typed.processes.len()];
-        for (cycle, members) in kosaraju_scc(&graph).iter().enumerate() {
-            members.iter().for_each(|member| cycles[member.index()] = cycle);
-        }
+        let edges = calls.iter().map(|&(caller, callee, ..)| (caller, callee));
+        let cycles = call_components(self.typed.processes.len(), edges);
         for (caller, callee, span, context) in calls {
             if let Some(context) = context.filter(|_| cycles[caller] == cycles[callee]) {
                 self.error(format!("recursion {context}"), span, "this call leads back to its caller");

@@ -1,9 +1,9 @@
 //! Resolves overloading: a term is read, bottom up, at every sort that it may have.
 
-use pahub_source::deeper;
+use pahub_source::{Diagnostic, deeper};
 
 use super::types::{INVALID, meanings};
-use super::{Checker, same, unknown};
+use super::{Checker, same};
 use crate::ast::{self, Condition};
 use crate::typed::{Head, Id, Term};
 
@@ -68,7 +68,7 @@ impl Checker {
         if candidates.is_empty() {
             let variables = self.variables.iter().map(|each| &*self.typed.variables[each.variable].text);
             let known = variables.chain(self.signature.operations.keys().map(String::as_str));
-            self.errors.push(unknown("variable or operation", name, known));
+            self.errors.push(Diagnostic::unknown("variable or operation", name, known));
         } else if readings.is_empty() && operands.iter().all(|operand| !operand.is_empty()) {
             let given: Vec<String> = operands.iter().map(|operand| self.describe(operand)).collect();
             self.error(
@@ -114,8 +114,8 @@ impl Checker {
         &mut self,
         Condition(left, right): &Condition<ast::Term>,
     ) -> Option<Condition<Term>> {
-        let name = pahub_source::Ident { text: "true".into(), span: left.name.span };
-        let truth = ast::Term { name, arguments: vec![], infix: false, of: None };
+        let name = pahub_source::Ident::new("true", left.name.span);
+        let truth = ast::Term { name, arguments: vec![], of: None };
         let mut lefts = self.readings(left);
         let rights = self.readings(right.as_ref().unwrap_or(&truth));
         let sort = rights.first()?.0.sort;

@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
-use pahub_source::{Ident, deeper};
+use pahub_source::{Diagnostic, Ident, deeper};
 
-use super::{Checker, same, unknown};
+use super::{Checker, same};
 use crate::ast::{self, Condition, Morphism, TypeDefinition};
 use crate::typed::{Head, Id, Operation, Rule, Sort, Term};
 
@@ -83,7 +83,11 @@ impl Checker {
     pub(super) fn sort(&mut self, name: &Ident) -> Id {
         match meanings(&self.signature.sorts, &name.text)[..] {
             [sort] => return sort,
-            [] => self.errors.push(unknown("sort", name, self.signature.sorts.keys().map(String::as_str))),
+            [] => self.errors.push(Diagnostic::unknown(
+                "sort",
+                name,
+                self.signature.sorts.keys().map(String::as_str),
+            )),
             _ => {
                 self.error(format!("several sorts are named `{}`", name.text), name.span, "this is ambiguous")
             }
@@ -117,7 +121,7 @@ impl Checker {
             if !self.is_parameterised() {
                 visible.include(&self.signature);
             }
-            self.types.push((definition.name.clone(), std::mem::take(&mut self.signature)));
+            self.types.insert(&definition.name.text, std::mem::take(&mut self.signature));
         }
         self.signature = visible;
     }
@@ -131,11 +135,9 @@ impl Checker {
     fn union(&mut self, names: &[Ident]) -> Signature {
         let mut union = Signature::default();
         for name in names {
-            match self.types.iter().rfind(|(known, _)| same(known, name)) {
-                Some((_, signature)) => union.include(signature),
-                None => {
-                    self.errors.push(unknown("type", name, self.types.iter().map(|(known, _)| &*known.text)))
-                }
+            match self.types.find("type", name) {
+                Ok(signature) => union.include(&signature),
+                Err(error) => self.errors.push(error),
             }
         }
         union
@@ -148,7 +150,9 @@ impl Checker {
         ];
         for (what, pairs, names) in kinds {
             let missing = pairs.iter().filter(|(_, old)| meanings(names, &old.text).is_empty());
-            self.errors.extend(missing.map(|(_, old)| unknown(what, old, names.keys().map(String::as_str))));
+            self.errors.extend(
+                missing.map(|(_, old)| Diagnostic::unknown(what, old, names.keys().map(String::as_str))),
+            );
         }
     }
 
@@ -171,9 +175,7 @@ impl Checker {
         let generic = std::mem::replace(&mut self.signature, actual);
         let mut images = Images::default();
         let renamed = |pairs, old: &str| {
-            new_name(pairs, old)
-                .cloned()
-                .unwrap_or(Ident { text: old.into(), span: morphism.actuals[0].span })
+            new_name(pairs, old).cloned().unwrap_or(Ident::new(old, morphism.actuals[0].span))
         };
         for (old, id) in entries(&generic.sorts) {
             let name = renamed(&morphism.sorts, old);

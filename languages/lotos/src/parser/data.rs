@@ -1,6 +1,6 @@
 //! ACT ONE types and terms.
 
-use pahub_source::{Cursor, Diagnostic, Ident, MAX_NESTING, Parsed, TokenKind};
+use pahub_source::{Cursor, Ident, MAX_NESTING, Parsed, TokenKind};
 
 use super::{is_identifier, name, names};
 use crate::ast::{Attributes, Condition, Declaration, Equation, Morphism, Operation, Term, TypeDefinition};
@@ -39,23 +39,17 @@ pub fn declarations(c: &mut Cursor) -> Parsed<Vec<Declaration<Ident>>> {
 }
 
 fn identifier(c: &mut Cursor, what: &'static str) -> Parsed<Ident> {
-    if !is_identifier(c) {
-        return c.expected(what);
-    }
-    let token = c.advance();
-    Ok(Ident { text: token.text, span: token.span })
+    if is_identifier(c) { Ok(c.advance().into()) } else { c.expected(what) }
 }
 
-/// The name of an operation, and whether underscores declare it infix.
-fn operation_name(c: &mut Cursor) -> Parsed<(Ident, bool)> {
-    if c.is("_") {
-        c.advance();
-        let name = identifier(c, "an operation")?;
-        return c.expect("_").map(|()| (name, true));
+/// The name of an operation, without the underscores that declare it infix.
+fn operation_name(c: &mut Cursor) -> Parsed<Ident> {
+    if c.skip("_") {
+        return c.closed(|c| identifier(c, "an operation"), "_");
     }
     let name = identifier(c, "an operation")?;
-    let inner = name.text.strip_prefix('_').and_then(|rest| rest.strip_suffix('_')).map(str::to_owned);
-    Ok(inner.map_or((name.clone(), false), |text| (Ident { text, ..name }, true)))
+    let inner = name.text.strip_prefix('_').and_then(|rest| rest.strip_suffix('_'));
+    Ok(Ident::new(inner.unwrap_or(&name.text), name.span))
 }
 
 pub fn type_definition(c: &mut Cursor) -> Parsed<TypeDefinition> {
@@ -95,10 +89,10 @@ fn morphism(c: &mut Cursor, actuals: Vec<Ident>) -> Parsed<Morphism> {
         let mut pairs = Vec::new();
         let present = c.eat(keyword);
         while present && is_identifier(c) {
-            let (new, _) = operation_name(c)?;
+            let new = operation_name(c)?;
             attribute_words(c);
             c.expect("for")?;
-            pairs.push((new, operation_name(c)?.0));
+            pairs.push((new, operation_name(c)?));
             c.eat(",");
         }
         Ok(pairs)
@@ -112,9 +106,8 @@ fn operations(c: &mut Cursor, formal: bool) -> Parsed<Vec<Operation>> {
     let arguments = if c.is("->") { Vec::new() } else { names(c, "a sort")? };
     c.expect("->")?;
     let result = name(c, "a sort")?;
-    let operation = |((name, infix), attributes)| Operation {
+    let operation = |(name, attributes)| Operation {
         name,
-        infix,
         attributes,
         arguments: arguments.clone(),
         result: result.clone(),
@@ -154,7 +147,7 @@ fn equations(c: &mut Cursor) -> Parsed<Vec<Equation>> {
 }
 
 pub fn condition(c: &mut Cursor) -> Parsed<Condition<Term>> {
-    Ok(Condition(term(c)?, if c.eat("=") { Some(term(c)?) } else { None }))
+    Ok(Condition(term(c)?, c.optional("=", term)?))
 }
 
 /// All infix operations share one level, and group to the left.
@@ -165,27 +158,20 @@ pub fn term(c: &mut Cursor) -> Parsed<Term> {
             return Ok(left);
         }
         let name = identifier(c, "an operation")?;
-        left = Term { name, arguments: vec![left, operand(c)?], infix: true, of: None };
+        left = Term { name, arguments: vec![left, operand(c)?], of: None };
     }
-    c.refuse(Diagnostic::error("a term chains too many operations").at(c.span(), "the limit is reached here"))
+    c.refuse_at("a term chains too many operations", c.span(), "the limit is reached here")
 }
 
 fn operand(c: &mut Cursor) -> Parsed<Term> {
     let mut operand = c.nested(|c| {
         if c.eat("(") {
-            let inner = term(c)?;
-            return c.expect(")").map(|()| inner);
+            return c.closed(term, ")");
         }
         let name = identifier(c, "a value")?;
-        Ok(Term {
-            name,
-            arguments: if c.is("(") { c.list("(", ")", term)? } else { Vec::new() },
-            infix: false,
-            of: None,
-        })
+        Ok(Term { name, arguments: c.optional_list("(", ")", term)?, of: None })
     })?;
-    if c.is("of") {
-        c.advance();
+    if c.skip("of") {
         operand.of = Some(name(c, "a sort")?);
     }
     Ok(operand)

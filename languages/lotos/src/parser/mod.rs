@@ -4,9 +4,7 @@ mod data;
 
 use pahub_source::{Cursor, Diagnostic, FileId, Ident, Parsed, Sources, TokenKind};
 
-use crate::ast::{
-    self, Condition, Declaration, ExitValue, Offer, Prefix, Process, Synchronised, Term, TypeDefinition,
-};
+use crate::ast::{self, Condition, ExitValue, Offer, Prefix, Process, Synchronised, Term, TypeDefinition};
 use crate::tokens;
 use data::{attribute_words, condition, declarations, term, type_definition};
 
@@ -72,22 +70,18 @@ fn names(c: &mut Cursor, what: &'static str) -> Parsed<Vec<Ident>> {
 }
 
 fn gate_list(c: &mut Cursor) -> Parsed<Vec<Ident>> {
-    if c.is("[") { c.list("[", "]", |c| name(c, "a gate")) } else { Ok(Vec::new()) }
+    c.optional_list("[", "]", |c| name(c, "a gate"))
 }
 
 fn process(c: &mut Cursor, is_outermost: bool) -> Parsed<Process> {
     let own_name = name(c, "a name")?;
     let gates = gate_list(c)?;
-    let mut parameters = Vec::new();
-    if c.eat("(") {
-        parameters = declarations(c)?;
-        c.expect(")")?;
-    }
+    let parameters = c.optional("(", |c| c.closed(declarations, ")"))?.unwrap_or_default();
     c.expect(":")?;
     let mut exits = None;
     if !c.eat("noexit") {
         c.expect("exit")?;
-        exits = Some(if c.is("(") { c.list("(", ")", |c| name(c, "a sort"))? } else { Vec::new() });
+        exits = Some(c.optional_list("(", ")", |c| name(c, "a sort"))?);
     }
     let mut types = Vec::new();
     let mut processes = Vec::new();
@@ -127,18 +121,9 @@ fn behaviour(c: &mut Cursor) -> Parsed<Behaviour> {
             return Ok(first);
         }
         let atomic = attribute_words(c).iter().any(|word| word == "atomic");
-        let mut accepted = Vec::new();
-        if c.eat("accept") {
-            accepted = declarations(c)?;
-            c.expect("in")?;
-        }
-        Ok(Behaviour::Enable {
-            first: Box::new(first),
-            atomic,
-            accepted,
-            then: Box::new(behaviour(c)?),
-            span,
-        })
+        let accepted = c.optional("accept", |c| c.closed(declarations, "in"))?.unwrap_or_default();
+        let then = Box::new(behaviour(c)?);
+        Ok(Behaviour::Enable { first: Box::new(first), atomic, accepted, then, span })
     })
 }
 
@@ -152,8 +137,7 @@ fn parallel_operator(c: &mut Cursor) -> Parsed<Option<Synchronised<Ident>>> {
         Some(Synchronised::On(Vec::new()))
     } else if c.eat("||") {
         Some(Synchronised::All)
-    } else if c.is("|") {
-        c.advance();
+    } else if c.skip("|") {
         let gates = if c.eat("[]") { Vec::new() } else { c.list("[", "]", |c| name(c, "a gate"))? };
         c.expect("|")?;
         Some(Synchronised::On(gates))
@@ -176,9 +160,10 @@ fn parallel(c: &mut Cursor) -> Parsed<Behaviour> {
             _ => runs.push((operator, vec![last])),
         }
         if runs.len() > pahub_source::MAX_NESTING as usize {
-            return c.refuse(
-                Diagnostic::error("too many parallel operators are nested")
-                    .at(c.span(), "the limit is reached here"),
+            return c.refuse_at(
+                "too many parallel operators are nested",
+                c.span(),
+                "the limit is reached here",
             );
         }
         last = choice(c)?;
@@ -191,8 +176,7 @@ fn parallel(c: &mut Cursor) -> Parsed<Behaviour> {
 
 fn bracketed_condition(c: &mut Cursor) -> Parsed<Condition<Term>> {
     c.expect("[")?;
-    let inner = condition(c)?;
-    c.expect("]").map(|()| inner)
+    c.closed(condition, "]")
 }
 
 fn prefixed(c: &mut Cursor) -> Parsed<Behaviour> {
@@ -243,10 +227,9 @@ fn atom(c: &mut Cursor) -> Parsed<Behaviour> {
         let value = |c: &mut Cursor| {
             if c.eat("any") { name(c, "a sort").map(ExitValue::Any) } else { term(c).map(ExitValue::Value) }
         };
-        Ok(Behaviour::Exit(if c.is("(") { c.list("(", ")", value)? } else { Vec::new() }, span))
+        Ok(Behaviour::Exit(c.optional_list("(", ")", value)?, span))
     } else if c.eat("(") {
-        let inner = behaviour(c)?;
-        c.expect(")").map(|()| inner)
+        c.closed(behaviour, ")")
     } else if c.eat("hide") {
         Ok(Behaviour::Hide(names(c, "a gate")?, scope_body(c, "in")?))
     } else if c.eat("let") {
@@ -254,10 +237,7 @@ fn atom(c: &mut Cursor) -> Parsed<Behaviour> {
             let group = data::declaration_group(c)?;
             c.expect("=")?;
             let value = term(c)?;
-            Ok(group
-                .into_iter()
-                .map(|each| (each, value.clone()))
-                .collect::<Vec<(Declaration<Ident>, Term)>>())
+            Ok(group.into_iter().map(|each| (each, value.clone())).collect::<Vec<_>>())
         })?;
         Ok(Behaviour::Let(bindings.concat(), scope_body(c, "in")?))
     } else if c.eat("choice") {
@@ -293,13 +273,13 @@ fn call(c: &mut Cursor) -> Parsed<Behaviour> {
     let process = name(c, "a behaviour")?;
     let gates = gate_list(c)?;
     let span = process.span;
-    Ok(Behaviour::Call(process, gates, if c.is("(") { c.list("(", ")", term)? } else { Vec::new() }, span))
+    Ok(Behaviour::Call(process, gates, c.optional_list("(", ")", term)?, span))
 }
 
 fn is_identifier(c: &Cursor) -> bool {
     let token = c.peek();
     match token.kind {
-        TokenKind::Word => !KEYWORDS.iter().any(|word| c.is(word)),
+        TokenKind::Word => !c.is_any(KEYWORDS),
         TokenKind::Symbol => {
             token.text.starts_with(tokens::is_special_character)
                 && !["=", "=>", "->", ">>"].contains(&&*token.text)

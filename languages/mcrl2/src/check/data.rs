@@ -3,11 +3,11 @@
 
 use std::rc::Rc;
 
-use pahub_source::{Diagnostic, Ident, Span, deeper};
+use pahub_source::{Diagnostic, Ident, Span, deeper, every};
 
+use super::Checker;
 use super::casts::{cast, distance, join};
 use super::standard::{self, NUMBERS, UPDATE};
-use super::{Checker, all};
 use crate::syntax::{self, Binder, Container, Data, DataKind};
 use crate::typed::{Expr, ExprKind, Sort, Standard, Variable};
 
@@ -220,7 +220,7 @@ impl Checker {
         &mut self,
         trees: impl IntoIterator<Item = &'a Data>,
     ) -> Option<Vec<Readings>> {
-        all(trees.into_iter().map(|tree| self.readings(tree)))
+        every(trees.into_iter().map(|tree| self.readings(tree)))
     }
 
     fn readings(&mut self, tree: &Data) -> Option<Readings> {
@@ -236,7 +236,7 @@ impl Checker {
             DataKind::List(elements) => self.enumeration(Container::List, elements, ExprKind::Elements, span),
             DataKind::Set(elements) => self.enumeration(Container::FSet, elements, ExprKind::Elements, span),
             DataKind::Bag(entries) => {
-                let counts = all(entries.iter().map(|(_, count)| self.expression(count, &Sort::NAT)))?;
+                let counts = every(entries.iter().map(|(_, count)| self.expression(count, &Sort::NAT)))?;
                 let build = |elements: Vec<Expr>| {
                     ExprKind::Counts(elements.into_iter().zip(counts.clone()).collect())
                 };
@@ -245,7 +245,7 @@ impl Checker {
             DataKind::And(operands) | DataKind::Or(operands) => {
                 let function =
                     if matches!(tree.kind, DataKind::And(_)) { Standard::And } else { Standard::Or };
-                let operands = all(operands.iter().map(|operand| self.expression(operand, &Sort::Bool)))?;
+                let operands = every(operands.iter().map(|operand| self.expression(operand, &Sort::Bool)))?;
                 only(ExprKind::Standard(function, operands), Sort::Bool)
             }
             DataKind::Comprehension(variable, body) => self.comprehension(variable, body, span),
@@ -310,9 +310,7 @@ impl Checker {
         let variables = self.scope.iter().map(|variable| variable.name.text.as_str());
         let known = variables.chain(self.functions.keys().map(String::as_str));
         let known = known.chain(standard::names().map(|name| -> &str { name }));
-        let error =
-            Diagnostic::error(format!("unknown variable or function `{name}`")).at(span, "not declared");
-        self.fail(error.suggesting(name, known))
+        self.fail(Diagnostic::unknown("variable or function", &Ident::new(name, span), known))
     }
 
     /// A variable hides the functions of its name only where it can take the arguments itself.
@@ -431,7 +429,7 @@ impl Checker {
         span: Span,
     ) -> Option<Readings> {
         self.require_distinct(definitions.iter().map(|(name, _)| name), "is defined twice");
-        let values = all(definitions.iter().map(|(_, value)| self.infer(value)))?;
+        let values = every(definitions.iter().map(|(_, value)| self.infer(value)))?;
         let fresh =
             |((name, _), value): (&(Ident, Data), &Expr)| self.fresh_variable(name, value.sort.clone());
         let bound: Vec<Variable> = definitions.iter().zip(&values).map(fresh).collect();

@@ -116,9 +116,11 @@ impl Checker {
             }
             Some(None) => Diagnostic::error(format!("the sort `{}` is defined by itself", name.text))
                 .at(name.span, "a sort can refer to itself only through `struct`"),
-            None => Diagnostic::error(format!("unknown sort `{}`", name.text))
-                .at(name.span, "not declared")
-                .suggesting(&name.text, self.sorts.keys().chain(self.aliases.keys()).map(String::as_str)),
+            None => Diagnostic::unknown(
+                "sort",
+                name,
+                self.sorts.keys().chain(self.aliases.keys()).map(String::as_str),
+            ),
         };
         self.diagnostics.push(error);
         Sort::Any

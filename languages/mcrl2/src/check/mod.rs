@@ -26,6 +26,7 @@ pub fn check(tree: &syntax::Specification, diagnostics: &mut Vec<Diagnostic>) ->
 
 /// Checks declarations, and expressions in a scope of variables. A method that gives `None` has noted an
 /// error, which [`Checker::finish`] hands over.
+#[derive(Default)]
 pub struct Checker {
     signature: Signature,
     sorts: FxHashMap<String, Sort>,
@@ -57,15 +58,10 @@ impl Checker {
         let sorts = declared.chain(signature.aliases.iter().cloned());
         Checker {
             sorts: sorts.chain(standard.map(|(name, sort)| (name.to_owned(), sort))).collect(),
-            aliases: FxHashMap::default(),
-            structs: FxHashMap::default(),
-            pending_structs: Vec::new(),
             functions: index_by_name(signature.functions.iter().map(|function| &function.name)),
             actions: index_by_name(signature.actions.iter().map(|action| &action.name)),
             signature,
-            scope: Vec::new(),
-            variable_count: 0,
-            diagnostics: Vec::new(),
+            ..Checker::default()
         }
     }
 
@@ -140,9 +136,4 @@ fn index_by_name<'a>(names: impl Iterator<Item = &'a Ident>) -> FxHashMap<String
         index.entry(name.text.clone()).or_default().push(position);
     }
     index
-}
-
-/// Like collecting into an `Option`, but goes on after a failure, so that all errors are reported.
-fn all<T>(results: impl Iterator<Item = Option<T>>) -> Option<Vec<T>> {
-    results.collect::<Vec<_>>().into_iter().collect()
 }

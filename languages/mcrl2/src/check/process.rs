@@ -1,10 +1,10 @@
 //! Process definitions and expressions.
 
-use pahub_source::{Diagnostic, Ident, Span, deeper};
+use pahub_source::{Diagnostic, Ident, Span, deeper, every};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::data::{cheapest, fit_all, variable_expr};
-use super::{Checker, all, index_by_name};
+use super::{Checker, index_by_name};
 use crate::syntax::{self, Data, Relabelling};
 use crate::typed::{Expr, Process, ProcessDefinition, ProcessKind, Sort, Variable};
 
@@ -40,9 +40,7 @@ impl Checker {
         if self.actions.contains_key(&name.text) {
             return Some(());
         }
-        let error =
-            Diagnostic::error(format!("unknown action `{}`", name.text)).at(name.span, "not declared");
-        self.fail(error.suggesting(&name.text, self.actions.keys().map(String::as_str)))
+        self.fail(Diagnostic::unknown("action", name, self.actions.keys().map(String::as_str)))
     }
 
     fn action_sorts(&self, name: &Ident) -> Vec<Vec<Sort>> {
@@ -201,9 +199,7 @@ impl ProcessChecker<'_> {
 
     fn unknown<T>(&mut self, what: &str, name: &Ident) -> Option<T> {
         let known = self.by_name.keys().chain(self.checker.actions.keys()).map(String::as_str);
-        let error =
-            Diagnostic::error(format!("unknown {what} `{}`", name.text)).at(name.span, "not declared");
-        let error = error.suggesting(&name.text, known);
+        let error = Diagnostic::unknown(what, name, known);
         self.checker.fail(error)
     }
 
@@ -242,7 +238,7 @@ impl ProcessChecker<'_> {
             let names = parameters.iter().map(|parameter| parameter.name.text.as_str());
             return checker.fail(error.at(stray.span, "assigned here").suggesting(&stray.text, names));
         }
-        all(parameters.iter().map(|parameter| {
+        every(parameters.iter().map(|parameter| {
             if let Some((_, value)) = assignments.iter().find(|(name, _)| *name == parameter.name) {
                 return checker.expression(value, &parameter.sort);
             }

@@ -2,7 +2,7 @@
 
 use pahub_source::{Cursor, Ident, Parsed, Span, TokenKind};
 
-use super::{closed, name};
+use super::name;
 use crate::syntax::{Binder, Constructor, Container, Data, DataKind, Infix, Prefix, Sort, Variable, level};
 
 pub fn sort(cursor: &mut Cursor) -> Parsed<Sort> {
@@ -21,17 +21,15 @@ pub(super) fn sort_product(cursor: &mut Cursor) -> Parsed<Vec<Sort>> {
 }
 
 fn sort_factor(cursor: &mut Cursor) -> Parsed<Vec<Sort>> {
-    let sort = if cursor.is("(") {
-        cursor.advance();
-        return closed(cursor, sort_product, ")");
+    let sort = if cursor.skip("(") {
+        return cursor.closed(sort_product, ")");
     } else if let Some(container) = Container::ALL.into_iter().find(|it| cursor.is(it.keyword())) {
         cursor.advance();
         cursor.expect("(")?;
-        Sort::Container(container, Box::new(closed(cursor, sort, ")")?))
-    } else if cursor.is("struct") {
-        cursor.advance();
+        Sort::Container(container, Box::new(cursor.closed(sort, ")")?))
+    } else if cursor.skip("struct") {
         Sort::Struct(cursor.separated("|", constructor)?)
-    } else if ["Bool", "Pos", "Nat", "Int", "Real"].iter().any(|word| cursor.is(word)) {
+    } else if cursor.is_any(&["Bool", "Pos", "Nat", "Int", "Real"]) {
         Sort::Named(cursor.ident("a sort", &[])?)
     } else {
         Sort::Named(name(cursor, "a sort")?)
@@ -43,11 +41,11 @@ fn constructor(cursor: &mut Cursor) -> Parsed<Constructor> {
     let constructor = name(cursor, "the name of a constructor")?;
     let field = |cursor: &mut Cursor| {
         let named = cursor.is_at(1, ":");
-        let projection = named.then(|| closed(cursor, |cursor| name(cursor, "a name"), ":")).transpose()?;
+        let projection = named.then(|| cursor.closed(|cursor| name(cursor, "a name"), ":")).transpose()?;
         Ok((projection, sort(cursor)?))
     };
-    let fields = if cursor.eat("(") { closed(cursor, |it| it.separated(",", field), ")")? } else { vec![] };
-    let recogniser = cursor.eat("?").then(|| name(cursor, "the name of a recogniser")).transpose()?;
+    let fields = if cursor.eat("(") { cursor.closed(|it| it.separated(",", field), ")")? } else { vec![] };
+    let recogniser = cursor.optional("?", |cursor| name(cursor, "the name of a recogniser"))?;
     Ok(Constructor { name: constructor, fields, recogniser })
 }
 
@@ -90,16 +88,15 @@ fn operators(cursor: &mut Cursor, left: Data, start: Span, loosest: u8) -> Parse
         DataKind::Infix(infix, Box::new(left), Box::new(binding(cursor, infix.levels().2)?))
     } else if cursor.is("(") {
         DataKind::Apply(Box::new(left), arguments(cursor)?)
-    } else if cursor.is("[") {
-        cursor.advance();
-        DataKind::Update(Box::new([left, closed(cursor, data, "->")?, closed(cursor, data, "]")?]))
+    } else if cursor.skip("[") {
+        DataKind::Update(Box::new([left, cursor.closed(data, "->")?, cursor.closed(data, "]")?]))
     } else if loosest <= level::AND && cursor.is("&&") {
         DataKind::And(chain(cursor, left, "&&", level::AND)?)
     } else if loosest <= level::OR && cursor.is("||") {
         DataKind::Or(chain(cursor, left, "||", level::OR)?)
     } else if loosest == level::WHERE && cursor.is("whr") {
         cursor.advance();
-        DataKind::Where(Box::new(left), closed(cursor, |cursor| cursor.separated(",", assignment), "end")?)
+        DataKind::Where(Box::new(left), cursor.closed(|cursor| cursor.separated(",", assignment), "end")?)
     } else {
         return Ok(left);
     };
@@ -117,11 +114,11 @@ fn chain(cursor: &mut Cursor, first: Data, symbol: &'static str, level: u8) -> P
 
 pub(super) fn arguments(cursor: &mut Cursor) -> Parsed<Vec<Data>> {
     cursor.expect("(")?;
-    closed(cursor, |cursor| cursor.separated(",", data), ")")
+    cursor.closed(|cursor| cursor.separated(",", data), ")")
 }
 
 pub(super) fn assignment(cursor: &mut Cursor) -> Parsed<(Ident, Data)> {
-    Ok((closed(cursor, |cursor| name(cursor, "a name"), "=")?, data(cursor)?))
+    Ok((cursor.closed(|cursor| name(cursor, "a name"), "=")?, data(cursor)?))
 }
 
 /// A binder's body ends at an operator that is looser than the one before the binder, as in mCRL2's parser.
@@ -135,20 +132,15 @@ fn operand(cursor: &mut Cursor, loosest: u8) -> Parsed<Data> {
         DataKind::Prefix(prefix, Box::new(binding(cursor, level::PREFIX)?))
     } else if let Some(binder) = binder {
         cursor.advance();
-        let variables = closed(cursor, variables, ".")?;
-        DataKind::Binder(
-            binder,
-            variables,
-            Box::new(binding(cursor, loosest.saturating_sub(1).max(level::BINDER))?),
-        )
-    } else if cursor.is("(") {
-        cursor.advance();
-        return closed(cursor, data, ")");
+        let variables = cursor.closed(variables, ".")?;
+        let body = binding(cursor, loosest.saturating_sub(1).max(level::BINDER))?;
+        DataKind::Binder(binder, variables, Box::new(body))
+    } else if cursor.skip("(") {
+        return cursor.closed(data, ")");
     } else if cursor.is("[") {
         DataKind::List(cursor.list("[", "]", data)?)
-    } else if cursor.is("{") {
-        cursor.advance();
-        closed(cursor, inside_braces, "}")?
+    } else if cursor.skip("{") {
+        cursor.closed(inside_braces, "}")?
     } else if cursor.is("true") || cursor.is("false") {
         DataKind::Bool(cursor.advance().text == "true")
     } else if cursor.peek().kind == TokenKind::Number {
@@ -167,8 +159,8 @@ fn inside_braces(cursor: &mut Cursor) -> Parsed<DataKind> {
         return Ok(DataKind::Bag(Vec::new()));
     }
     let bound = cursor.attempt(|cursor| {
-        let name = closed(cursor, |cursor| name(cursor, "a data expression"), ":")?;
-        Ok(Variable { name, sort: closed(cursor, sort, "|")? })
+        let name = cursor.closed(|cursor| name(cursor, "a data expression"), ":")?;
+        Ok(Variable { name, sort: cursor.closed(sort, "|")? })
     })?;
     if let Some(variable) = bound {
         return Ok(DataKind::Comprehension(Box::new(variable), Box::new(data(cursor)?)));
@@ -177,7 +169,7 @@ fn inside_braces(cursor: &mut Cursor) -> Parsed<DataKind> {
     if cursor.eat(":") {
         let mut entries = vec![(first, data(cursor)?)];
         while cursor.eat(",") {
-            entries.push((closed(cursor, data, ":")?, data(cursor)?));
+            entries.push((cursor.closed(data, ":")?, data(cursor)?));
         }
         return Ok(DataKind::Bag(entries));
     }

@@ -3,6 +3,7 @@
 mod data;
 mod process;
 
+use pahub_source::scan::run_length;
 use pahub_source::{Cursor, Diagnostic, FileId, Ident, Lexicon, Parsed, Sources, TokenKind, tokenize};
 
 pub use data::{data, data_unit, sort, variables};
@@ -33,8 +34,7 @@ pub const KEYWORDS: &[&str] = &[
 const SECTIONS: [&str; 9] = ["sort", "cons", "map", "var", "eqn", "act", "glob", "proc", "init"];
 
 fn word_with_primes(text: &str) -> Option<(TokenKind, usize)> {
-    let length =
-        || text.find(|c: char| !c.is_ascii_alphanumeric() && !"_'".contains(c)).unwrap_or(text.len());
+    let length = || run_length(text, |c| c.is_ascii_alphanumeric() || "_'".contains(c));
     text.starts_with(|c: char| c.is_ascii_alphabetic() || c == '_').then(|| (TokenKind::Word, length()))
 }
 
@@ -65,15 +65,15 @@ fn specification(cursor: &mut Cursor, parser: &ProcessParser) -> Parsed<Specific
             processes.extend(entries(cursor, &[], |cursor| process_declaration(cursor, parser))?);
         } else if cursor.eat("init") {
             if initial.replace(parser.process(cursor)?).is_some() {
-                let error = Diagnostic::error("a specification has only one `init`");
-                return cursor.refuse(error.at(start, "this is the second"));
+                let message = "a specification has only one `init`";
+                return cursor.refuse_at(message, start, "this is the second");
             }
             cursor.expect(";")?;
         } else if let Some(initial) = initial {
             return Ok(Specification { header: Vec::new(), declarations, globals, processes, initial });
         } else if cursor.at_end() {
-            let error = Diagnostic::error("the specification has no `init`");
-            return cursor.refuse(error.at(start, "expected `init` and the initial process"));
+            let message = "the specification has no `init`";
+            return cursor.refuse_at(message, start, "expected `init` and the initial process");
         } else {
             return Err(pahub_source::SyntaxError);
         }
@@ -141,18 +141,7 @@ fn equation(cursor: &mut Cursor) -> Parsed<Equation> {
 
 fn process_declaration(cursor: &mut Cursor, parser: &ProcessParser) -> Parsed<ProcessDeclaration> {
     let name = name(cursor, "the name of a process")?;
-    let parameters = if cursor.eat("(") { closed(cursor, variables, ")")? } else { Vec::new() };
+    let parameters = if cursor.eat("(") { cursor.closed(variables, ")")? } else { Vec::new() };
     cursor.expect("=")?;
     Ok(ProcessDeclaration { name, parameters, body: parser.process(cursor)? })
-}
-
-/// A rule and the symbol that must follow it.
-fn closed<T>(
-    cursor: &mut Cursor,
-    rule: impl FnOnce(&mut Cursor) -> Parsed<T>,
-    close: &'static str,
-) -> Parsed<T> {
-    let tree = rule(cursor)?;
-    cursor.expect(close)?;
-    Ok(tree)
 }

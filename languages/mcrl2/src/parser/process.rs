@@ -4,7 +4,7 @@ use pahub_source::{Cursor, Ident, Parsed, Span, Token, TokenKind};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::data::{arguments, assignment, data, data_unit, variables};
-use super::{closed, name};
+use super::name;
 use crate::syntax::{Operator, Process, ProcessKind, Relabelling, process_level as level};
 
 /// Two decisions need unbounded lookahead: whether `f(x)` starts a condition, and whether a condition has
@@ -86,30 +86,22 @@ impl ProcessParser {
         let start = cursor.span();
         let kind = if self.at_condition(cursor) {
             self.condition(cursor, before)?
-        } else if cursor.is("(") {
-            cursor.advance();
-            return closed(cursor, |cursor| self.process(cursor), ")");
+        } else if cursor.skip("(") {
+            return cursor.closed(|cursor| self.process(cursor), ")");
         } else if cursor.is("delta") || cursor.is("tau") {
             if cursor.advance().text == "tau" { ProcessKind::Tau } else { ProcessKind::Delta }
-        } else if cursor.is("sum") {
-            cursor.advance();
-            ProcessKind::Sum(
-                closed(cursor, variables, ".")?,
-                Box::new(self.binding(cursor, before.max(level::SUM))?),
-            )
-        } else if cursor.is("dist") {
-            cursor.advance();
-            let variables = closed(cursor, variables, "[")?;
-            let density = closed(cursor, data, "]")?;
+        } else if cursor.skip("sum") {
+            let variables = cursor.closed(variables, ".")?;
+            ProcessKind::Sum(variables, Box::new(self.binding(cursor, before.max(level::SUM))?))
+        } else if cursor.skip("dist") {
+            let variables = cursor.closed(variables, "[")?;
+            let density = cursor.closed(data, "]")?;
             cursor.expect(".")?;
-            ProcessKind::Distribution(
-                variables,
-                density,
-                Box::new(self.binding(cursor, before.max(level::SUM))?),
-            )
-        } else if ["block", "hide", "allow", "rename", "comm"].iter().any(|word| cursor.is(word)) {
-            let relabelling = closed(cursor, relabelling, ",")?;
-            ProcessKind::Relabel(relabelling, Box::new(closed(cursor, |cursor| self.process(cursor), ")")?))
+            let body = self.binding(cursor, before.max(level::SUM))?;
+            ProcessKind::Distribution(variables, density, Box::new(body))
+        } else if cursor.is_any(&["block", "hide", "allow", "rename", "comm"]) {
+            let relabelling = cursor.closed(relabelling, ",")?;
+            ProcessKind::Relabel(relabelling, Box::new(cursor.closed(|cursor| self.process(cursor), ")")?))
         } else {
             instance(cursor)?
         };
@@ -117,7 +109,7 @@ impl ProcessParser {
     }
 
     fn at_condition(&self, cursor: &Cursor) -> bool {
-        if ["!", "-", "#", "true", "false"].iter().any(|text| cursor.is(text)) {
+        if cursor.is_any(&["!", "-", "#", "true", "false"]) {
             return true;
         }
         let mut distance = usize::from(matches!(cursor.peek().kind, TokenKind::Word | TokenKind::Number));
@@ -132,7 +124,7 @@ impl ProcessParser {
         let condition = data_unit(cursor)?;
         let has_else = self.arrows_with_else.contains(&cursor.span().start);
         cursor.expect("->")?;
-        let then = has_else.then(|| closed(cursor, |cursor| self.process(cursor), "<>")).transpose()?;
+        let then = has_else.then(|| cursor.closed(|cursor| self.process(cursor), "<>")).transpose()?;
         let last = Box::new(self.binding(cursor, before.max(level::CONDITION))?);
         Ok(match then {
             Some(then) => ProcessKind::Condition(condition, Box::new(then), Some(last)),
@@ -163,11 +155,11 @@ fn relabelling(cursor: &mut Cursor) -> Parsed<Relabelling> {
         "hide" => Relabelling::Hide(cursor.list("{", "}", action)?),
         "allow" => Relabelling::Allow(cursor.list("{", "}", |cursor| cursor.separated("|", action))?),
         "rename" => {
-            Relabelling::Rename(cursor.list("{", "}", |it| Ok((closed(it, action, "->")?, action(it)?)))?)
+            Relabelling::Rename(cursor.list("{", "}", |it| Ok((it.closed(action, "->")?, action(it)?)))?)
         }
         _ => Relabelling::Communicate(cursor.list("{", "}", |cursor| {
-            let mut parts = vec![closed(cursor, action, "|")?];
-            parts.extend(closed(cursor, |cursor| cursor.separated("|", action), "->")?);
+            let mut parts = vec![cursor.closed(action, "|")?];
+            parts.extend(cursor.closed(|cursor| cursor.separated("|", action), "->")?);
             Ok((parts, action(cursor)?))
         })?),
     })

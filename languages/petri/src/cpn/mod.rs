@@ -40,7 +40,7 @@ pub struct ColourSet {
     pub legal: Option<[Term; 2]>,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub enum Form {
     /// So many constants.
     Enumeration(usize),
@@ -49,6 +49,7 @@ pub enum Form {
     /// One constructor, over the integers between two bounds.
     Index([Term; 2]),
     Product(Vec<usize>),
+    #[default]
     Other,
 }
 

@@ -67,11 +67,11 @@ pub(super) struct Substitution {
 }
 
 pub(super) fn ident(element: &Element) -> Ident {
-    Ident { text: element.trimmed().to_owned(), span: element.span }
+    Ident::new(element.trimmed(), element.span)
 }
 
 fn reference(element: &Element, attribute: &str) -> Checked<Ident> {
-    Ok(Ident { text: element.required_attribute(attribute)?.to_owned(), span: element.span })
+    Ok(Ident::new(element.required_attribute(attribute)?, element.span))
 }
 
 /// The text of an inscription, unless it is blank.

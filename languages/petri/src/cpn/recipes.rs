@@ -11,6 +11,7 @@ use crate::ml::{Literal, Source};
 use crate::xml::Element;
 
 /// A colour set in ML. The expressions are about a colour `v'`.
+#[derive(Default)]
 pub(super) struct Recipe {
     pub form: Form,
     pub is_subset: bool,
@@ -24,15 +25,7 @@ pub(super) struct Recipe {
 
 impl Recipe {
     fn new(declaration: String, spelled: &str) -> Recipe {
-        Recipe {
-            form: Form::Other,
-            is_subset: false,
-            declaration,
-            legal: None,
-            all: None,
-            spelled: spelled.to_owned(),
-            functions: Vec::new(),
-        }
+        Recipe { declaration, spelled: spelled.to_owned(), ..Recipe::default() }
     }
 
     fn with(mut self, member: &str, rest: String) -> Recipe {

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use pahub_source::{Diagnostic, Span, deeper};
+use pahub_source::{Diagnostic, Scope, Span, deeper};
 
 use super::syntax::{self, Declaration, Expr, PatternKind};
 use super::typed::{Datatype, Definition, Head, Kind, Pattern, Program, Term, Type};
@@ -31,51 +31,10 @@ pub enum Entry {
     Variable(usize, Type, usize),
     /// With its entry in [`Program::exceptions`].
     Exception(String),
-    /// What it is an instance of, in the plural.
+    /// A name of something unsupported, with the plural by which a message calls such things.
     Refused(String),
     /// Its declaration has this error, which counts only if the name is used.
     Broken(Rc<Diagnostic>),
-}
-
-/// Names in the order of their declarations, the last of which counts.
-pub(super) struct Scope<T> {
-    names: Vec<String>,
-    meanings: HashMap<String, Vec<T>>,
-}
-
-impl<T> Default for Scope<T> {
-    fn default() -> Self {
-        Scope { names: Vec::new(), meanings: HashMap::new() }
-    }
-}
-
-impl<T> Scope<T> {
-    pub fn get(&self, name: &str) -> Option<&T> {
-        self.meanings.get(name)?.last()
-    }
-
-    pub fn add(&mut self, name: &str, meaning: T) {
-        self.names.push(name.to_owned());
-        self.meanings.entry(name.to_owned()).or_default().push(meaning);
-    }
-
-    pub fn names(&self) -> impl Iterator<Item = &str> {
-        self.names.iter().map(String::as_str)
-    }
-
-    /// Takes out all but the first so many.
-    fn split_off(&mut self, length: usize) -> Vec<(String, T)> {
-        let removed = self.names.split_off(length).into_iter().rev();
-        let mut removed: Vec<_> =
-            removed.filter_map(|name| Some((name.clone(), self.meanings.get_mut(&name)?.pop()?))).collect();
-        removed.reverse();
-        removed
-    }
-
-    /// Forgets the names that were added between two lengths.
-    fn hide(&mut self, from: usize, to: usize) {
-        self.split_off(from).into_iter().skip(to - from).for_each(|(name, meaning)| self.add(&name, meaning));
-    }
 }
 
 #[derive(Default)]
@@ -87,7 +46,7 @@ pub struct Checker {
     pub(super) levels: Vec<u32>,
     pub(super) level: u32,
     pub(super) fields: Vec<Field>,
-    /// Those that the annotations of the present declaration name.
+    /// The type variables that the annotations of the present declaration name.
     type_variables: HashMap<String, Type>,
     /// While an inscription is checked, the variables of the net that were met, with their colour sets.
     pub met: Option<Vec<(usize, usize)>>,
@@ -97,9 +56,10 @@ pub struct Checker {
 pub(super) type Matched = Vec<(Pattern, Term)>;
 
 impl Checker {
-    /// With the library declared.
+    /// A checker in which the library is already declared.
     pub fn new() -> Checker {
-        let mut checker = Checker::default();
+        let mut checker =
+            Checker { values: Scope::case_sensitive(), types: Scope::case_sensitive(), ..Checker::default() };
         let heads = [
             ("bool", Head::Bool),
             ("int", Head::Int),
@@ -107,10 +67,10 @@ impl Checker {
             ("char", Head::Char),
             ("string", Head::String),
         ];
-        heads.into_iter().for_each(|(name, head)| checker.types.add(name, Type::simple(head).into()));
-        checker.types.add("unit", Type::record(Vec::new()).into());
+        heads.into_iter().for_each(|(name, head)| checker.types.insert(name, Type::simple(head).into()));
+        checker.types.insert("unit", Type::record(Vec::new()).into());
         let list = checker.fresh().list();
-        checker.types.add("list", Scheme { generic: vec![0], ty: list });
+        checker.types.insert("list", Scheme { generic: vec![0], ty: list });
         for text in LIBRARY {
             let library = Parser::default().parse_declarations(Source::Generated(text));
             for declaration in library.expect("the library parses") {
@@ -121,7 +81,7 @@ impl Checker {
     }
 
     pub fn add(&mut self, name: &str, entry: Entry) {
-        self.values.add(name, entry);
+        self.values.insert(name, entry);
     }
 
     pub fn entry(&self, name: &str) -> Option<&Entry> {
@@ -143,22 +103,22 @@ impl Checker {
     }
 
     pub(super) fn scoped<T>(&mut self, inner: impl FnOnce(&mut Self) -> T) -> T {
-        let values = self.values.names.len();
-        let types = self.types.names.len();
+        let values = self.values.mark();
+        let types = self.types.mark();
         let result = deeper(|| inner(self));
-        self.values.split_off(values);
-        self.types.split_off(types);
+        self.values.truncate(values);
+        self.types.truncate(types);
         result
     }
 
     /// A declaration of the net. After an error, the names that it declares are broken.
     pub fn declare(&mut self, declaration: &Declaration) -> Checked<()> {
-        let values = self.values.names.len();
+        let values = self.values.mark();
         let fields = self.fields.len();
         self.type_variables.clear();
         let checked = self.declaration(declaration, None).and_then(|()| self.settle_fields());
         checked.inspect_err(|error| {
-            self.values.split_off(values);
+            self.values.truncate(values);
             self.fields.truncate(fields);
             self.level = 0;
             self.break_names(declaration, &Rc::new(error.clone()));
@@ -209,7 +169,7 @@ impl Checker {
                         fields.iter().map(|it| it.0.clone()).collect(),
                     ));
                 }
-                self.types.add(name, Scheme { generic, ty });
+                self.types.insert(name, Scheme { generic, ty });
             }
             Declaration::Exception(name, Some(original)) => {
                 self.add(name, Entry::Exception(self.exception(&original.text, original.span)?));
@@ -225,12 +185,12 @@ impl Checker {
             Declaration::Local(hidden, shown) => {
                 let mut lengths = Vec::new();
                 for part in [hidden, shown] {
-                    lengths.push((self.values.names.len(), self.types.names.len()));
+                    lengths.push((self.values.mark(), self.types.mark()));
                     part.iter()
                         .try_for_each(|inner| deeper(|| self.declaration(inner, matched.as_deref_mut())))?;
                 }
-                self.values.hide(lengths[0].0, lengths[1].0);
-                self.types.hide(lengths[0].1, lengths[1].1);
+                self.values.forget(lengths[0].0, lengths[1].0);
+                self.types.forget(lengths[0].1, lengths[1].1);
             }
         }
         Ok(())
@@ -318,7 +278,7 @@ impl Checker {
             let parameters = self.parameters(&datatype.parameters);
             let ty =
                 Type::Named(Head::Data(number), parameters.iter().copied().map(Type::Variable).collect());
-            self.types.add(&datatype.name, Scheme { generic: parameters.clone(), ty });
+            self.types.insert(&datatype.name, Scheme { generic: parameters.clone(), ty });
             self.program.datatypes.push(Datatype {
                 name: datatype.name.clone(),
                 parameters,

@@ -25,7 +25,7 @@ impl Checker {
         Type::Variable(self.levels.len() - 1)
     }
 
-    /// Those that are not settled. None if the type is too large.
+    /// The variables of a type that are not settled, or `None` if the type is too large.
     fn variables(&self, ty: &Type) -> Option<Vec<usize>> {
         let mut found = Vec::new();
         let mut pending = vec![ty];

@@ -2,9 +2,9 @@
 
 use std::rc::Rc;
 
-use pahub_source::{Diagnostic, Ident, Span, deeper};
+use pahub_source::{Ident, Span, deeper};
 
-use super::Checker;
+use super::{Checker, missing};
 use crate::parser::TYPES;
 use crate::program::{Expr, Initial, MAX_ALIVE, Place, Scalar, Shape, Variable};
 use crate::tree::{self, Declaration, Declarator, Initialiser, TypeName};
@@ -74,7 +74,7 @@ impl Checker {
 
     /// As in Spin, a size may name a variable, and then is the number that this starts with.
     fn known_value(&self, name: &str) -> Option<i32> {
-        match self.scopes.iter().rev().find_map(|scope| scope.get(name))? {
+        match self.entity(name)? {
             Entity::Constant(value, _) => Some(*value),
             Entity::Variable(variable) => match self.program.variables[*variable].initial {
                 Initial::Value(Expr::Number(value @ 1..)) => Some(value),
@@ -134,10 +134,9 @@ impl Checker {
             other if self.typedefs.contains_key(other) => {
                 return Type::Structure(self.typedefs[other].clone());
             }
-            other => {
+            _ => {
                 let known = self.typedefs.keys().map(String::as_str).chain(TYPES.iter().copied());
-                let error = Diagnostic::error(format!("there is no type `{other}`")).at(name.span, "");
-                self.diagnostics.push(error.suggesting(other, known));
+                self.diagnostics.push(missing("there is no type", name, known));
                 Scalar::INT
             }
         })
@@ -263,25 +262,19 @@ impl Checker {
         initial: &Initial,
         span: Span,
     ) -> usize {
-        let owner = self.owner;
-        let initial = initial.clone();
-        let is_assigned = false;
-        let is_remote = false;
-        let is_hidden = false;
-        let is_of_claim = self.is_claim;
         let variable = Variable {
             name,
             scalar,
             dimensions,
-            owner,
-            initial,
-            is_assigned,
-            is_remote,
-            is_hidden,
-            is_of_claim,
+            owner: self.owner,
+            initial: initial.clone(),
+            is_assigned: false,
+            is_remote: false,
+            is_hidden: false,
+            is_of_claim: self.is_claim,
             span,
         };
-        if is_of_claim && (!variable.dimensions.is_empty() || scalar == Scalar::Channel) {
+        if self.is_claim && (!variable.dimensions.is_empty() || scalar == Scalar::Channel) {
             self.report("arrays and channels in a `never` claim are not supported", span);
         }
         if matches!(variable.initial, Initial::Channel(_)) && variable.cells() > MAX_ALIVE {

@@ -2,8 +2,8 @@
 
 use pahub_source::{Diagnostic, Ident, Span, deeper};
 
-use super::Checker;
 use super::declarations::Entity;
+use super::{Checker, missing};
 use crate::program::{Expr, Field, Place, Printed, Receive, Scalar};
 use crate::tree::{self, ExprKind, Reference};
 
@@ -13,12 +13,20 @@ const PREDEFINED: &[&str] = &["_pid", "_nr_pr", "_last", "_priority", "timeout",
 type Selected = (Entity, Vec<Expr>);
 
 impl Checker {
+    /// What a name stands for in the innermost scope that has it.
+    pub(super) fn entity(&self, name: &str) -> Option<&Entity> {
+        self.scopes.iter().rev().find_map(|scope| scope.get(name))
+    }
+
     fn look_up(&mut self, name: &Ident) -> Option<Entity> {
-        let found = self.scopes.iter().rev().find_map(|scope| scope.get(&name.text)).cloned();
+        let found = self.entity(&name.text).cloned();
         if found.is_none() {
             let known = self.scopes.iter().flat_map(|scope| scope.keys()).map(String::as_str);
-            let error = Diagnostic::error(format!("there is no variable `{}`", name.text)).at(name.span, "");
-            self.diagnostics.push(error.suggesting(&name.text, known.chain(PREDEFINED.iter().copied())));
+            self.diagnostics.push(missing(
+                "there is no variable",
+                name,
+                known.chain(PREDEFINED.iter().copied()),
+            ));
         }
         found
     }
@@ -35,10 +43,12 @@ impl Checker {
                 (entity, indices) = first_element((entity, indices));
                 let fields = if let Entity::Structure(fields) = &entity { &fields[..] } else { &[] };
                 let Some((_, field)) = fields.iter().find(|(known, _)| *known == name.text) else {
-                    let message = format!("`{}` has no field `{}`", reference.0[depth - 1].0.text, name.text);
-                    let known = fields.iter().map(|(known, _)| known.as_str());
-                    self.diagnostics
-                        .push(Diagnostic::error(message).at(name.span, "").suggesting(&name.text, known));
+                    let lack = format!("`{}` has no field", reference.0[depth - 1].0.text);
+                    self.diagnostics.push(missing(
+                        &lack,
+                        name,
+                        fields.iter().map(|(known, _)| known.as_str()),
+                    ));
                     return None;
                 };
                 entity = field.clone();
@@ -88,8 +98,11 @@ impl Checker {
     pub(super) fn proctype_named(&mut self, name: &Ident) -> Option<usize> {
         let found = self.proctypes.get(&name.text).copied();
         if found.is_none() {
-            let error = Diagnostic::error(format!("there is no proctype `{}`", name.text)).at(name.span, "");
-            self.diagnostics.push(error.suggesting(&name.text, self.proctypes.keys().map(String::as_str)));
+            self.diagnostics.push(missing(
+                "there is no proctype",
+                name,
+                self.proctypes.keys().map(String::as_str),
+            ));
         }
         found
     }
@@ -200,7 +213,7 @@ impl Checker {
     /// The cells that an expression names, if it is a variable or a structure.
     fn named_cells(&mut self, expr: &tree::Expr) -> Option<Vec<Place>> {
         let ExprKind::Reference(reference) = &expr.kind else { return None };
-        self.scopes.iter().find(|scope| scope.contains_key(&reference.0[0].0.text))?;
+        self.entity(&reference.0[0].0.text)?;
         let ((entity, indices), mut cells) = (first_element(self.select(reference)?), Vec::new());
         self.cells(&entity, indices, expr.span, &mut cells);
         Some(cells).filter(|cells| !cells.is_empty())
@@ -219,8 +232,7 @@ impl Checker {
         let mut printed = Vec::new();
         for expr in exprs {
             let name = if let ExprKind::Reference(reference) = &expr.kind { reference.bare() } else { None };
-            let named =
-                name.and_then(|name| self.scopes.iter().rev().find_map(|scope| scope.get(name))).cloned();
+            let named = name.and_then(|name| self.entity(name)).cloned();
             for value in self.values(std::slice::from_ref(expr)) {
                 let scalar = match &value {
                     Expr::Read(place) | Expr::RemoteVariable(_, place) => {

@@ -35,8 +35,10 @@ impl Checker {
     /// `variable = first; do :: opening; body; variable++ :: leaving od`
     fn counting(
         &mut self,
-        (variable, first): (&Reference, &Expr),
-        (opening, body): (&[Source], &[tree::Statement]),
+        variable: &Reference,
+        first: &Expr,
+        opening: &[Source],
+        body: &[tree::Statement],
         leaving: &[Source],
         span: Span,
     ) -> Vec<Statement> {
@@ -59,7 +61,7 @@ impl Checker {
         span: Span,
     ) -> Vec<Statement> {
         let test = [compared(variable, Binary::AtMost, &bounds[1])];
-        self.counting((variable, &bounds[0]), (&test, body), &[Source::Else, Source::Break], span)
+        self.counting(variable, &bounds[0], &test, body, &[Source::Else, Source::Break], span)
     }
 
     pub(super) fn for_in(
@@ -71,12 +73,8 @@ impl Checker {
     ) -> Option<Vec<Statement>> {
         match self.select(collection)?.0 {
             Entity::Array(length, _) => {
-                return Some(self.for_range(
-                    variable,
-                    &[number(0, span), number(length as i32 - 1, span)],
-                    body,
-                    span,
-                ));
+                let bounds = [number(0, span), number(length as i32 - 1, span)];
+                return Some(self.for_range(variable, &bounds, body, span));
             }
             Entity::Variable(found) if self.program.variables[found].scalar == Scalar::Channel => {}
             _ => {
@@ -90,25 +88,17 @@ impl Checker {
             let counter = self.variable(COUNTER.to_owned(), Scalar::INT, Vec::new(), &zero, span);
             self.scopes.last_mut()?.insert(COUNTER.to_owned(), Entity::Variable(counter));
         }
-        let counter = Reference(vec![(Ident { text: COUNTER.to_owned(), span }, None)]);
+        let counter = Reference(vec![(Ident::new(COUNTER, span), None)]);
         let channel = collection.clone();
         let message = vec![read(variable)];
         let receive = Receive { channel: channel.clone(), is_random: false, arguments: message.clone() };
+        let length = Expr { kind: ExprKind::Query(Query::Length, channel.clone()), span };
         let opening = [
-            compared(
-                &counter,
-                Binary::Less,
-                &Expr { kind: ExprKind::Query(Query::Length, channel.clone()), span },
-            ),
+            compared(&counter, Binary::Less, &length),
             Source::Receive { receive, keeps: false },
             Source::Send { channel, is_sorted: false, values: message },
         ];
-        Some(self.counting(
-            (&counter, &number(0, span)),
-            (&opening, body),
-            &[Source::Else, Source::Break],
-            span,
-        ))
+        Some(self.counting(&counter, &number(0, span), &opening, body, &[Source::Else, Source::Break], span))
     }
 
     pub(super) fn selection(
@@ -132,7 +122,7 @@ impl Checker {
             }
         }
         let test = [compared(variable, Binary::Less, &bounds[1])];
-        let mut statements = self.counting((variable, &bounds[0]), (&test, &[]), &[Source::Break], span);
+        let mut statements = self.counting(variable, &bounds[0], &test, &[], &[Source::Break], span);
         // A `d_step` takes the first option. In Spin that is the `break`, unless it expands the `select` as text.
         if let Some(StatementKind::Choice { options, .. }) = statements.last_mut().map(|last| &mut last.kind)
             && self.flow.d_step.is_some()

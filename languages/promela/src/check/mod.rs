@@ -23,7 +23,7 @@ struct Checker {
     program: Program,
     diagnostics: Vec<Diagnostic>,
     typedefs: HashMap<String, Rc<[Member]>>,
-    /// The globals first.
+    /// The scopes around the text in hand, the global one first.
     scopes: Vec<Scope>,
     proctypes: HashMap<String, usize>,
     /// By proctype: all its variables, for remote references.
@@ -53,11 +53,14 @@ pub fn check(units: &[Unit], diagnostics: &mut Vec<Diagnostic>) -> Option<Progra
     checker.finish();
     let is_sound = !checker.diagnostics.iter().any(Diagnostic::is_error);
     // An inline is checked once for each call.
-    let place = |found: &Diagnostic| found.labels.first().map(|(span, _)| (span.file, span.start));
-    checker.diagnostics.sort_by_key(|found| (place(found), found.message.clone()));
-    checker.diagnostics.dedup_by(|a, b| place(a) == place(b) && a.message == b.message);
+    Diagnostic::sort_and_merge(&mut checker.diagnostics);
     diagnostics.append(&mut checker.diagnostics);
     is_sound.then_some(checker.program)
+}
+
+/// The error for a name that is none of the known ones. `lack` starts the message, as "there is no type" does.
+fn missing<'a>(lack: &str, name: &Ident, known: impl IntoIterator<Item = &'a str>) -> Diagnostic {
+    Diagnostic::error(format!("{lack} `{}`", name.text)).at(name.span, "").suggesting(&name.text, known)
 }
 
 impl Checker {
@@ -204,9 +207,8 @@ impl Checker {
         for (proctype, label) in &self.program.remote_labels {
             let Proctype { name, body: Body { labels, .. }, .. } = &self.program.proctypes[*proctype];
             if !labels.contains(&label.text) {
-                let error = Diagnostic::error(format!("`{}` has no label `{}`", name.text, label.text));
-                let known = labels.iter().map(String::as_str);
-                self.diagnostics.push(error.at(label.span, "").suggesting(&label.text, known));
+                let lack = format!("`{}` has no label", name.text);
+                self.diagnostics.push(missing(&lack, label, labels.iter().map(String::as_str)));
             }
         }
         let mut active = 0;

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use pahub_source::{Diagnostic, Ident, Span, deeper};
 
 use super::declarations::Entity;
-use super::{Checker, Scope};
+use super::{Checker, Scope, missing};
+use crate::Binary;
 use crate::lexer::unquoted;
 use crate::program::{Action, Block, Body, Expr, Initial, Place, Statement, StatementKind};
 use crate::tree::{self, Declaration, ExprKind, Initialiser, Reference, StatementKind as Source};
@@ -37,6 +38,11 @@ pub fn step(action: Action, text: String, span: Span) -> Statement {
     Statement { text, ..unlabelled(StatementKind::Step(action), span) }
 }
 
+/// The value that `++` or `--` gives.
+fn counted(old: Expr, operator: Binary, span: Span) -> Expr {
+    Expr::Chain(Box::new(old), vec![(operator, Expr::Number(1))], span)
+}
+
 /// Spin leaves out of an option each `skip` that follows another, or a `printf`, unless it is the last statement.
 fn drop_skips(option: &mut [Statement]) {
     let mut follows_skip = false;
@@ -63,24 +69,15 @@ impl Checker {
                 Some(found) if flow.labels[found].1 == *d_step => {}
                 Some(_) => self.report("a `goto` cannot jump into or out of a `d_step`", label.span),
                 None => {
-                    let error =
-                        Diagnostic::error(format!("there is no label `{}`", label.text)).at(label.span, "");
                     let known = flow.labels.iter().map(|(name, _)| name.as_str());
-                    self.diagnostics.push(error.suggesting(&label.text, known));
+                    self.diagnostics.push(missing("there is no label", label, known));
                 }
             }
             found.unwrap_or(0)
         });
         let jumps = jumps.collect();
-        (
-            Body {
-                statements,
-                labels: flow.labels.into_iter().map(|(name, _)| name).collect(),
-                jumps,
-                close,
-            },
-            flow.runs,
-        )
+        let labels = flow.labels.into_iter().map(|(name, _)| name).collect();
+        (Body { statements, labels, jumps, close }, flow.runs)
     }
 
     pub(super) fn sequence(&mut self, source: &[tree::Statement]) -> Vec<Statement> {
@@ -200,10 +197,7 @@ impl Checker {
             }
             Source::Count(target, operator) if target.bare() == Some("_priority") => {
                 let old = self.expr(&tree::Expr { kind: ExprKind::Reference(target.clone()), span });
-                Action::SetPriority(
-                    None,
-                    Expr::Chain(Box::new(old), vec![(*operator, Expr::Number(1))], span),
-                )
+                Action::SetPriority(None, counted(old, *operator, span))
             }
             Source::Assign(target, value) => {
                 let place = (target.bare() != Some("_")).then(|| self.target(target)).flatten();
@@ -211,12 +205,7 @@ impl Checker {
             }
             Source::Count(target, operator) => {
                 let place = self.target(target)?;
-                let value = Expr::Chain(
-                    Box::new(Expr::Read(place.clone())),
-                    vec![(*operator, Expr::Number(1))],
-                    span,
-                );
-                Action::Assign(Some(place), value)
+                Action::Assign(Some(place.clone()), counted(Expr::Read(place), *operator, span))
             }
             Source::Send { channel, values, .. } if self.is_trace => {
                 let pattern =

@@ -1,6 +1,6 @@
 //! Expressions, by precedence climbing.
 
-use pahub_source::{Cursor, Diagnostic, Parsed, TokenKind};
+use pahub_source::{Cursor, Parsed, TokenKind};
 
 use super::{Parser, name};
 use crate::lexer::unquoted;
@@ -37,12 +37,7 @@ impl Parser {
     }
 
     pub(super) fn index(&mut self, cursor: &mut Cursor) -> Parsed<Option<Expr>> {
-        if !cursor.eat("[") {
-            return Ok(None);
-        }
-        let index = self.enclosed(cursor)?;
-        cursor.expect("]")?;
-        Ok(Some(index))
+        cursor.optional("[", |cursor| cursor.closed(|cursor| self.enclosed(cursor), "]"))
     }
 
     fn conditional(&mut self, cursor: &mut Cursor, condition: Expr) -> Parsed<Expr> {
@@ -130,8 +125,7 @@ impl Parser {
                 let channel = self.bracketed(cursor)?;
                 match channel.kind {
                     ExprKind::Reference(channel) => Ok(ExprKind::Query(*query, channel)),
-                    _ => cursor
-                        .refuse(Diagnostic::error(format!("`{text}` needs a channel")).at(channel.span, "")),
+                    _ => cursor.refuse_at(format!("`{text}` needs a channel"), channel.span, ""),
                 }
             }
         }
@@ -196,8 +190,6 @@ fn number(cursor: &mut Cursor) -> Parsed<ExprKind> {
     };
     match value {
         Some(value) => Ok(ExprKind::Number(value as i32)),
-        None => cursor.refuse(
-            Diagnostic::error(format!("`{}` is no number of 32 bits", token.text)).at(token.span, ""),
-        ),
+        None => cursor.refuse_at(format!("`{}` is no number of 32 bits", token.text), token.span, ""),
     }
 }

@@ -93,12 +93,12 @@ fn optional_name(cursor: &mut Cursor) -> Parsed<Option<Ident>> {
 fn starts_declaration(cursor: &Cursor) -> bool {
     let is_word_next = cursor.ahead(1).kind == TokenKind::Word;
     TYPES.iter().any(|word| cursor.is(word) && (*word != "pid" || is_name_at(cursor, 1)))
-        || VISIBILITIES.iter().any(|word| cursor.is(word)) && is_word_next
+        || cursor.is_any(VISIBILITIES) && is_word_next
         || is_name_at(cursor, 0) && is_name_at(cursor, 1) && !cursor.ahead(1).starts_line
 }
 
 fn type_name(cursor: &mut Cursor) -> Parsed<TypeName> {
-    let is_basic = TYPES.iter().any(|word| cursor.is(word));
+    let is_basic = cursor.is_any(TYPES);
     let ty = cursor.ident("a type", if is_basic { &[] } else { KEYWORDS })?;
     let set = (ty.text == "mtype" && cursor.eat(":")).then(|| name(cursor)).transpose()?;
     Ok(TypeName { name: ty, set })
@@ -119,13 +119,12 @@ impl Parser {
         } else if (cursor.is("trace") || cursor.is("notrace")) && cursor.is_at(1, "{") {
             Ok(Unit::Trace(name(cursor)?, self.body(cursor)?))
         } else if cursor.eat("ltl") {
-            let name = optional_name(cursor)?;
-            cursor.expect("{")?;
+            let name = cursor.closed(optional_name, "{")?;
             let formula = ltl::formula(cursor, Dialect::Spin, &mut |cursor| self.proposition(cursor))?;
             cursor.eat(";");
             cursor.expect("}")?;
             Ok(Unit::Ltl(name, span, formula))
-        } else if ["active", "proctype", "D_proctype", "init"].iter().any(|word| cursor.is(word)) {
+        } else if cursor.is_any(&["active", "proctype", "D_proctype", "init"]) {
             Ok(Unit::Proctype(Box::new(self.proctype(cursor)?)))
         } else if starts_declaration(cursor) || is_name_at(cursor, 0) && is_name_at(cursor, 1) {
             self.declaration(cursor).map(Unit::Variables)
@@ -163,7 +162,7 @@ impl Parser {
             name
         };
         let priority = self.priority(cursor)?;
-        let provided = cursor.eat("provided").then(|| self.bracketed(cursor)).transpose()?;
+        let provided = cursor.optional("provided", |cursor| self.bracketed(cursor))?;
         cursor.expect("{")?;
         let body = self.sequence(cursor)?;
         let close = cursor.span();
@@ -172,7 +171,7 @@ impl Parser {
     }
 
     fn priority(&mut self, cursor: &mut Cursor) -> Parsed<Option<Expr>> {
-        cursor.eat("priority").then(|| self.unary(cursor)).transpose()
+        cursor.optional("priority", |cursor| self.unary(cursor))
     }
 
     fn declarations(
@@ -192,9 +191,7 @@ impl Parser {
 
     fn declaration(&mut self, cursor: &mut Cursor) -> Parsed<Declaration> {
         let is_hidden = cursor.is("hidden");
-        if VISIBILITIES.iter().any(|word| cursor.is(word)) {
-            cursor.advance();
-        }
+        cursor.skip_any(VISIBILITIES);
         Ok(Declaration {
             is_hidden,
             ty: type_name(cursor)?,
@@ -205,7 +202,7 @@ impl Parser {
     fn declarator(&mut self, cursor: &mut Cursor) -> Parsed<Declarator> {
         let name = name(cursor)?;
         let length = self.index(cursor)?;
-        let bits = cursor.eat(":").then(|| self.unary(cursor)).transpose()?;
+        let bits = cursor.optional(":", |cursor| self.unary(cursor))?;
         let initialiser = if !cursor.eat("=") {
             None
         } else if let Some(capacity) = self.index(cursor)? {

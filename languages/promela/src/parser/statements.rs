@@ -1,21 +1,19 @@
 //! Statements and their sequences.
 
-use pahub_source::{Cursor, Diagnostic, Parsed, TokenKind};
+use pahub_source::{Cursor, Parsed, TokenKind};
 
 use super::{Parser, is_name_at, name, starts_declaration};
 use crate::Binary;
 use crate::tree::{Block, Expr, ExprKind, Receive, Reference, Statement, StatementKind};
 
 fn ends_sequence(cursor: &Cursor) -> bool {
-    cursor.at_end() || ["}", "::", "fi", "od"].iter().any(|text| cursor.is(text))
+    cursor.at_end() || cursor.is_any(&["}", "::", "fi", "od"])
 }
 
 impl Parser {
     pub(super) fn body(&mut self, cursor: &mut Cursor) -> Parsed<Vec<Statement>> {
         cursor.expect("{")?;
-        let body = self.sequence(cursor)?;
-        cursor.expect("}")?;
-        Ok(body)
+        cursor.closed(|cursor| self.sequence(cursor), "}")
     }
 
     pub(super) fn sequence(&mut self, cursor: &mut Cursor) -> Parsed<Vec<Statement>> {
@@ -150,8 +148,8 @@ impl Parser {
             }
             StatementKind::Receive { receive: Receive { channel: target, is_random, arguments }, keeps }
         } else if cursor.is("(") && !is_new_line {
-            let error = Diagnostic::error(format!("there is no inline `{target}`"));
-            return cursor.refuse(error.at(target.span(), "none of this name is defined before this call"));
+            let message = format!("there is no inline `{target}`");
+            return cursor.refuse_at(message, target.span(), "none of this name is defined before this call");
         } else {
             return Ok(None);
         }))
@@ -178,11 +176,8 @@ impl Parser {
         cursor.expect("(")?;
         let variable = self.reference(cursor)?;
         if !cursor.eat("in") {
-            return Ok(StatementKind::ForRange(
-                variable,
-                Box::new(self.pair(cursor, ":", "..")?),
-                self.body(cursor)?,
-            ));
+            let bounds = self.pair(cursor, ":", "..")?;
+            return Ok(StatementKind::ForRange(variable, Box::new(bounds), self.body(cursor)?));
         }
         let collection = self.reference(cursor)?;
         cursor.expect(")")?;

@@ -1,8 +1,8 @@
 //! Behaviour expressions. A prefix operator reaches as far right as it can, even across the `||` of a `par`.
 
-use pahub_source::{Cursor, Diagnostic, Ident, Parsed, SyntaxError, TokenKind};
+use pahub_source::{Cursor, Ident, Parsed, TokenKind};
 
-use super::{Grammar, enclosed, is_keyword, method_and_tool, one_of, relation, string, word};
+use super::{Grammar, enclosed, is_keyword, method_and_tool, relation, string, word};
 use crate::ast::{Abstraction, Alphabet, Behaviour, Common, Labels, Meeting, Mode, Renaming, Word};
 
 const MODES: &[&str] = &["total", "partial", "gate", "single", "multiple", "label"];
@@ -21,29 +21,22 @@ fn labels(c: &mut Cursor) -> Parsed<Labels> {
 }
 
 fn meetings(c: &mut Cursor) -> Parsed<Vec<Meeting>> {
-    c.separated(",", |c| Ok((word(c, "a gate")?, c.eat("#").then(|| word(c, "a number")).transpose()?)))
+    c.separated(",", |c| Ok((word(c, "a gate")?, c.optional("#", |c| word(c, "a number"))?)))
 }
 
 fn meetings_before(c: &mut Cursor, mark: &'static str) -> Parsed<Option<Vec<Meeting>>> {
-    c.attempt(|c| meetings(c).and_then(|list| c.expect(mark).map(|()| list)))
+    c.attempt(|c| c.closed(meetings, mark))
 }
 
 /// Whether a list and its arrow follow the `||` here, which then can only part two branches.
 fn precedes_list(c: &mut Cursor) -> bool {
-    let mut found = false;
-    _ = c.attempt(|c| -> Parsed<()> {
-        c.advance();
-        found = meetings_before(c, "->")?.is_some();
-        Err(SyntaxError)
-    });
-    found
+    c.sees(|c| c.expect("||").and_then(|()| c.closed(meetings, "->")))
 }
 
 /// What follows `|[`.
 fn bracketed_gates(c: &mut Cursor) -> Parsed<Vec<Word>> {
     let gates = words(c)?;
-    c.expect("]")?;
-    c.expect("|")?;
+    c.expect_all(&["]", "|"])?;
     Ok(gates)
 }
 
@@ -91,7 +84,7 @@ impl Grammar<'_> {
     }
 
     fn restrictions(&self, c: &mut Cursor, body: Behaviour) -> Parsed<Behaviour> {
-        let Some(operator) = one_of(c, &["-||", "-|||", "-|["]) else { return Ok(body) };
+        let Some(operator) = c.skip_any(&["-||", "-|||", "-|["]) else { return Ok(body) };
         let words = if operator == "-|[" { bracketed_gates(c)? } else { Vec::new() };
         let synchronised = Labels::Listed { all_but: operator == "-||", words };
         let user = c.eat("?");
@@ -117,7 +110,7 @@ impl Grammar<'_> {
     fn operand(&self, c: &mut Cursor) -> Parsed<Behaviour> {
         if c.peek().kind == TokenKind::String {
             let name = enclosed(c);
-            if one_of(c, &[":"]).is_none() {
+            if !c.skip(":") {
                 return Ok(Behaviour::Named(name));
             }
             let process =
@@ -128,8 +121,8 @@ impl Grammar<'_> {
             let name = self.instantiation(c)?;
             return Ok(if self.is_network { Behaviour::Named(name) } else { Behaviour::Process(None, name) });
         }
-        Ok(match one_of(c, &["(", "stop", "generation", "chaos", "bag", "fifo", "refined"]) {
-            Some("(") => self.behaviour(c).and_then(|inner| c.expect(")").map(|()| inner))?,
+        Ok(match c.skip_any(&["(", "stop", "generation", "chaos", "bag", "fifo", "refined"]) {
+            Some("(") => c.closed(|c| self.behaviour(c), ")")?,
             Some("stop") => Behaviour::Stop,
             Some("generation") => Behaviour::Generation(self.body(c, "of")?),
             Some("chaos") => Behaviour::Chaos(alphabet(c)?),
@@ -148,13 +141,13 @@ impl Grammar<'_> {
     /// The operators that may have a mode.
     fn operator(&self, c: &mut Cursor) -> Parsed<Behaviour> {
         let start = c.span();
-        let strategy = match one_of(c, &["leaf", "root", "node", "smart"]) {
+        let strategy = match c.skip_any(&["leaf", "root", "node", "smart"]) {
             Some("root") if c.eat("leaf") => Some("root leaf"),
             strategy => strategy,
         };
-        let mode = one_of(c, MODES);
+        let mode = c.skip_any(MODES);
         let keywords = ["hide", "cut", "rename", "prio", "par", "user", "abstraction"];
-        Ok(match strategy.is_none().then(|| one_of(c, &keywords)).flatten() {
+        Ok(match strategy.is_none().then(|| c.skip_any(&keywords)).flatten() {
             Some("hide") => Behaviour::Hide(mode, labels(c)?, self.closed_body(c, "hide")?),
             Some("cut") => Behaviour::Cut(mode, labels(c)?, self.closed_body(c, "cut")?),
             Some("prio") => {
@@ -173,8 +166,8 @@ impl Grammar<'_> {
             Some("par") => self.par(c, mode)?,
             Some(first) => self.abstraction(c, mode, first == "user")?,
             None => {
-                let variant = one_of(c, &["probabilistic", "stochastic"]);
-                let relation = relation(c)?.or(variant.map(|text| Ident { text: text.into(), span: start }));
+                let variant = c.skip_any(&["probabilistic", "stochastic"]);
+                let relation = relation(c)?.or(variant.map(|text| Ident::new(text, start)));
                 if c.span().start == start.start && !c.is("reduction") {
                     return c.expected("a behaviour");
                 }
@@ -198,7 +191,7 @@ impl Grammar<'_> {
 
     fn par(&self, c: &mut Cursor, mode: Mode) -> Parsed<Behaviour> {
         let common = if c.eat("using") {
-            Common::Vectors(c.separated(",", vector).and_then(|vectors| c.expect("in").map(|()| vectors))?)
+            Common::Vectors(c.closed(|c| c.separated(",", vector), "in")?)
         } else if c.eat("all") {
             c.expect("in").map(|()| Common::All)?
         } else {
@@ -209,14 +202,13 @@ impl Grammar<'_> {
             let own = if has_lists { meetings_before(c, "->")? } else { None };
             Ok((own.unwrap_or_default(), self.parallel(c, true)?))
         })?;
-        c.expect("end")?;
-        c.expect("par")?;
+        c.expect_all(&["end", "par"])?;
         if let Common::Vectors(vectors) = &common
             && let Some((parts, result)) = vectors.iter().find(|(parts, _)| parts.len() != branches.len())
         {
             let message =
                 format!("a vector has {} places, and its `par` {} operands", parts.len(), branches.len());
-            return c.refuse(Diagnostic::error(message).at(result.ident().span, "it has this result"));
+            return c.refuse_at(message, result.ident().span, "it has this result");
         }
         Ok(Behaviour::Par(mode, common, branches))
     }
@@ -238,6 +230,6 @@ impl Grammar<'_> {
             }
         }
         let span = c.since(start);
-        Ok(Ident { text: self.text[span.start as usize..span.end as usize].to_owned(), span })
+        Ok(Ident::new(&self.text[span.start as usize..span.end as usize], span))
     }
 }

@@ -33,12 +33,12 @@ pub fn parse(sources: &Sources, file: FileId) -> Result<Vec<Statement>, Diagnost
 pub fn parse_network(sources: &Sources, file: FileId) -> Result<Behaviour, Diagnostic> {
     let text = sources.text(file);
     Cursor::new(tokenize(file, &text, &LEXICON)?, false).parse_all(|c| {
-        if let Some(language) = one_of(c, &["ccs", "csp", "mcrl"]) {
-            let error = Diagnostic::error(format!("the `{language}` dialect of EXP is not supported"));
-            return c.refuse(error.at(c.since(c.span()), "only the operators of LOTOS and of `par` are"));
+        if let Some(language) = c.skip_any(&["ccs", "csp", "mcrl"]) {
+            let message = format!("the `{language}` dialect of EXP is not supported");
+            return c.refuse_at(message, c.since(c.span()), "only the operators of LOTOS and of `par` are");
         }
-        one_of(c, &["lotos", "elotos"]);
-        one_of(c, &["behaviour", "behavior"]);
+        c.skip_any(&["lotos", "elotos"]);
+        c.skip_any(&["behaviour", "behavior"]);
         Grammar { text: &text, is_network: true }.behaviour(c)
     })
 }
@@ -79,14 +79,10 @@ fn resolve_checks<'a>(statements: &'a [Statement], known: &mut Vec<&'a Property>
     Ok(())
 }
 
-fn one_of(c: &mut Cursor, texts: &[&'static str]) -> Option<&'static str> {
-    texts.iter().copied().find(|text| c.is(text)).inspect(|_| _ = c.advance())
-}
-
 /// What lies between the first and the last character of the next token.
 fn enclosed(c: &mut Cursor) -> Ident {
     let token = c.advance();
-    Ident { text: token.text[1..token.text.len() - 1].to_owned(), span: token.span }
+    Ident::new(&token.text[1..token.text.len() - 1], token.span)
 }
 
 fn string(c: &mut Cursor, what: &'static str) -> Parsed<Ident> {
@@ -97,9 +93,8 @@ fn word(c: &mut Cursor, what: &'static str) -> Parsed<Word> {
     match c.peek().kind {
         TokenKind::String => Ok(Word::Quoted(enclosed(c))),
         TokenKind::Quoted if c.peek().text.starts_with('{') => Ok(Word::List(enclosed(c))),
-        TokenKind::Word | TokenKind::Number if !["in", "end", "of"].iter().any(|keyword| c.is(keyword)) => {
-            let token = c.advance();
-            Ok(Word::Bare(Ident { text: token.text, span: token.span }))
+        TokenKind::Word | TokenKind::Number if !c.is_any(&["in", "end", "of"]) => {
+            Ok(Word::Bare(c.advance().into()))
         }
         _ => c.expected(what),
     }
@@ -108,25 +103,24 @@ fn word(c: &mut Cursor, what: &'static str) -> Parsed<Word> {
 fn relation(c: &mut Cursor) -> Parsed<Option<Ident>> {
     let start = c.span();
     let simple = ["strong", "branching", "divbranching", "observational", "safety", "trace"];
-    let text = if let Some(name) = one_of(c, &simple) {
+    let text = if let Some(name) = c.skip_any(&simple) {
         name.to_owned()
-    } else if one_of(c, &["weak"]).is_some() {
+    } else if c.skip("weak") {
         c.expect("trace")?;
         "weak trace".to_owned()
-    } else if one_of(c, &["tau"]).is_none() {
+    } else if !c.skip("tau") {
         return Ok(None);
     } else if c.eat("*") {
-        c.expect(".")?;
-        c.expect("a")?;
+        c.expect_all(&[".", "a"])?;
         "tau*.a".to_owned()
     } else {
         c.expect("-")?;
-        let Some(kind) = one_of(c, &["confluence", "compression", "divergence"]) else {
+        let Some(kind) = c.skip_any(&["confluence", "compression", "divergence"]) else {
             return c.expected("`confluence`, `compression` or `divergence`");
         };
         format!("tau-{kind}")
     };
-    let variant = one_of(c, &["probabilistic", "stochastic"]);
+    let variant = c.skip_any(&["probabilistic", "stochastic"]);
     Ok(Some(Ident { text: variant.map_or(text, str::to_owned), span: c.since(start) }))
 }
 
@@ -151,7 +145,7 @@ fn formula(c: &mut Cursor) -> Ident {
         }
     }
     let end = token.span.start + token.text.trim_end().len() as u32;
-    Ident { text: text.to_owned(), span: Span { start: end - text.len() as u32, end, ..token.span } }
+    Ident::new(text, Span { start: end - text.len() as u32, end, ..token.span })
 }
 
 fn starts_pragma(c: &Cursor, opener: &str) -> bool {
@@ -195,7 +189,7 @@ impl Grammar<'_> {
         }
         if c.eat("check") {
             let name = c.ident("a property", &[])?;
-            let arguments = if c.is("(") { c.list("(", ")", |c| word(c, "a value"))? } else { Vec::new() };
+            let arguments = c.optional_list("(", ")", |c| word(c, "a value"))?;
             return Ok(Kind::Check(name, arguments));
         }
         let target = (c.peek().kind == TokenKind::String && c.is_at(1, "=")).then(|| enclosed(c));
@@ -215,16 +209,14 @@ impl Grammar<'_> {
 
     fn property(&self, c: &mut Cursor) -> Parsed<Property> {
         let name = c.ident("the name of a property", &["is"])?;
-        let parameters =
-            if c.is("(") { c.list("(", ")", |c| c.ident("a parameter", &[]))? } else { Vec::new() };
+        let parameters = c.optional_list("(", ")", |c| c.ident("a parameter", &[]))?;
         let mut comments = Vec::new();
         while c.peek().kind == TokenKind::String {
             comments.push(enclosed(c));
         }
         c.expect("is")?;
         let body = self.statements(c)?;
-        c.expect("end")?;
-        c.expect("property")?;
+        c.expect_all(&["end", "property"])?;
         Ok(Property { name, parameters, comments, body })
     }
 
@@ -236,20 +228,18 @@ impl Grammar<'_> {
             c.expect("in")?;
             return Ok(Some(Question::Verify(file, self.behaviour(c)?)));
         }
-        if let Some(sought) = one_of(c, &["deadlock", "livelock"]) {
+        if let Some(sought) = c.skip_any(&["deadlock", "livelock"]) {
             method_and_tool(c)?;
             c.expect("of")?;
             let question = if sought == "deadlock" { Question::Deadlock } else { Question::Livelock };
             return Ok(Some(question(self.behaviour(c)?)));
         }
-        let Some(relation) =
-            c.attempt(|c| relation(c).and_then(|name| c.expect("comparison").map(|()| name)))?
-        else {
+        let Some(relation) = c.attempt(|c| c.closed(relation, "comparison"))? else {
             return Ok(None);
         };
         method_and_tool(c)?;
         let left = self.behaviour(c)?;
-        let Some(sign) = one_of(c, &["==", "<=", ">="]) else { return c.expected("`==`, `<=` or `>=`") };
+        let Some(sign) = c.skip_any(&["==", "<=", ">="]) else { return c.expected("`==`, `<=` or `>=`") };
         Ok(Some(Question::Comparison(relation, sign, Box::new([left, self.behaviour(c)?]))))
     }
 }

@@ -2,7 +2,7 @@
 
 use pahub_ir::formula::{self, Atom, Ltl, Path, Piece, Probe, Shape, Step};
 use pahub_ir::label::Datum;
-use pahub_ir::{Expr, Op, Pos, Type};
+use pahub_ir::{Expr, Pos, Type};
 use pahub_logic::mcl::{Kind, Offer, Pattern, Term};
 use pahub_source::{Ident, Span, deeper};
 
@@ -23,7 +23,7 @@ impl Translator<'_> {
             self.report("`tau` cannot occur in a weak modality", self.model.span(self.sources, pos));
         }
         let internal = probe(self.model, &mut probes, Shape::Internal, Pos::default());
-        Step { probes, condition: Expr::all([Expr::test(Op::Not, [internal]), condition]) }
+        Step { probes, condition: Expr::all([internal.negated(), condition]) }
     }
 
     /// Any number of internal steps.
@@ -56,7 +56,7 @@ impl Translator<'_> {
         let mut operand = |operand: &Term| self.scoped(|this| this.action(operand, probes));
         let shape = match &term.kind {
             Kind::Bool(truth) => return Expr::bool(*truth),
-            Kind::Prefix("not", inner) => return Expr::test(Op::Not, [operand(inner)]),
+            Kind::Prefix("not", inner) => return operand(inner).negated(),
             Kind::Chain(operator @ ("and" | "or"), operands) => {
                 return super::data::connective(operator, operands.iter().map(operand).collect());
             }

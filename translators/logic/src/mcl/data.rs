@@ -31,10 +31,6 @@ pub(super) fn type_name(ty: &Type) -> &'static str {
     types().into_iter().find(|(_, known)| known == ty).map_or("a type of the model", |(name, _)| name)
 }
 
-pub(super) fn literal(literal: Literal, ty: Type) -> Expr {
-    Expr::new(ExprKind::Literal(literal), ty)
-}
-
 pub(super) fn connective(operator: &str, mut operands: Vec<Expr>) -> Expr {
     let op = match operator {
         "and" => Op::And,
@@ -44,7 +40,7 @@ pub(super) fn connective(operator: &str, mut operands: Vec<Expr>) -> Expr {
     };
     if operator == "implies" {
         let premise = operands.remove(0);
-        operands.insert(0, Expr::test(Op::Not, [premise]));
+        operands.insert(0, premise.negated());
     }
     if operands.len() == 1 { operands.remove(0) } else { Expr::test(op, operands) }
 }
@@ -93,7 +89,7 @@ impl Translator<'_> {
                 )
             })
         });
-        value.unwrap_or_else(|| Expr::new(ExprKind::Fail(String::new()), ty.clone()))
+        value.unwrap_or_else(|| Expr::fail(String::new(), ty.clone()))
     }
 
     pub(super) fn fail<T>(&mut self, message: impl Into<String>, span: Span) -> Option<T> {
@@ -131,11 +127,11 @@ impl Translator<'_> {
             Kind::Bool(truth) => Expr::bool(*truth),
             Kind::Number(text) => match text.parse::<IBig>() {
                 Ok(value) => Expr::int(value, if hint == Some(&int()) { int() } else { nat() }),
-                Err(_) => literal(Literal::Float(text.parse().unwrap_or_default()), Type::Float),
+                Err(_) => Expr::float(text.parse().unwrap_or_default()),
             },
-            Kind::String(text) => literal(Literal::String(text.clone()), Type::String),
+            Kind::String(text) => Expr::string(text.clone()),
             Kind::Quoted(text) => match character(text) {
-                Some(letter) => literal(Literal::Char(letter), Type::Char),
+                Some(letter) => Expr::new(ExprKind::Literal(Literal::Char(letter)), Type::Char),
                 None => {
                     return self
                         .fail("a regular expression is no value, and belongs inside a modality", term.span);
@@ -166,8 +162,7 @@ impl Translator<'_> {
             }
             Kind::Let(variables, body) => {
                 let bindings = self.define(variables);
-                let body = self.infer(body, hint)?;
-                Expr::new(ExprKind::Let(bindings, Box::new(body.clone())), body.ty)
+                Expr::let_in(bindings, self.infer(body, hint)?)
             }
             Kind::If(branches, Some(otherwise)) => {
                 let last = self.infer(otherwise, hint)?;
@@ -202,10 +197,8 @@ impl Translator<'_> {
                     name.span,
                 );
             }
-            return Some(of_model(Expr::new(
-                ExprKind::Shared(SharedId(index as u32)),
-                shared[index].ty.clone(),
-            )));
+            let read = Expr::new(ExprKind::Shared(SharedId(index as u32)), shared[index].ty.clone());
+            return Some(of_model(read));
         }
         // A function that only gives a literal is a constant of the model, such as an `mtype` of Promela.
         let is_constant = |function: &&pahub_ir::Function| {
@@ -217,7 +210,7 @@ impl Translator<'_> {
             return Some(of_model(constant.body.clone()));
         }
         if name.text.eq_ignore_ascii_case("empty") {
-            return Some(Expr::new(ExprKind::Collect(Vec::new()), natset()));
+            return Some(Expr::collect(Vec::new(), natset()));
         }
         // In data these are predefined functions, whose case does not matter.
         if let Ok(truth) = name.text.to_ascii_lowercase().parse() {
@@ -242,7 +235,7 @@ impl Translator<'_> {
     }
 
     pub(super) fn no_match(&mut self, ty: Type, span: Span) -> Expr {
-        Expr::new(ExprKind::Fail("no pattern of this `case` matches".to_owned()), ty).at(self.pos(span))
+        Expr::fail("no pattern of this `case` matches", ty).at(self.pos(span))
     }
 
     fn case(&mut self, subject: &Term, arms: &[Arm], hint: Option<&Type>, span: Span) -> Option<Expr> {

@@ -1,11 +1,11 @@
 //! MCL's predefined operators and functions. Positions in strings count from 1.
 
-use pahub_ir::{Expr, ExprKind, Function, FunctionId, Literal, Op, Type};
+use pahub_ir::{Expr, ExprKind, Op, Type};
 use pahub_logic::mcl::{FUNCTIONS, Term};
 use pahub_source::{Diagnostic, Span};
 
 use super::Translator;
-use super::data::{int, literal, nat, natset, type_name, unified, widened};
+use super::data::{int, nat, natset, type_name, unified, widened};
 
 const COMPARISONS: [(&str, Op); 8] = [
     ("=", Op::Eq),
@@ -104,7 +104,7 @@ impl Translator<'_> {
         let types: Vec<&str> = values.iter().map(|value| type_name(&value.ty)).collect();
         let first = values.first()?;
         let second = values.get(1)?;
-        let single = || Expr::new(ExprKind::Collect(vec![first.clone()]), natset());
+        let single = || Expr::collect(vec![first.clone()], natset());
         let from_one =
             || Expr::op(Op::Check, [on_integers(Op::Sub, second, &number(1))], nat()).at(second.pos);
         Some(match (name, &types[..]) {
@@ -136,7 +136,7 @@ impl Translator<'_> {
     fn search(&mut self, text: &Expr, part: &Expr, start: Expr, direction: Op) -> Expr {
         let parameters = [("text", Type::String), ("part", Type::String), ("at", int())];
         let parameters = parameters.map(|(name, ty)| self.model.new_variable(name, ty));
-        let own = FunctionId(self.model.functions.len() as u32);
+        let own = self.model.new_function("index", parameters.into(), nat());
         let call = |arguments: [Expr; 3]| Expr::new(ExprKind::Call(own, arguments.into()), nat());
         let result = call([text.clone(), part.clone(), start]);
         let [text, part, at] = parameters.map(|parameter| self.model.read(parameter));
@@ -147,13 +147,7 @@ impl Translator<'_> {
         let is_here = Expr::test(Op::Eq, [slice(&text, &at, &size(&part)), part.clone()]);
         let here = Expr::op(Op::Add, [at.clone(), number(1)], nat());
         let further = call([text, part, on_integers(direction, &at, &number(1))]);
-        let body = Expr::conditional(fits, Expr::conditional(is_here, here, further), number(0));
-        self.model.add_function(Function {
-            name: "index".to_owned(),
-            parameters: parameters.into(),
-            result: nat(),
-            body,
-        });
+        self.model[own].body = Expr::conditional(fits, Expr::conditional(is_here, here, further), number(0));
         result
     }
 }
@@ -180,7 +174,6 @@ fn compute(op: Op, pair: [Expr; 2]) -> Option<Expr> {
 
 fn unary(name: &str, value: &Expr) -> Option<Expr> {
     let applied = |op, ty| Expr::op(op, [value.clone()], ty);
-    let text = |text: &str| literal(Literal::String(text.to_owned()), Type::String);
     Some(match (name, type_name(&value.ty)) {
         ("+", "int" | "real") | ("string", "string") | ("nat", "nat") => value.clone(),
         ("+" | "int", "nat" | "int") => widened(value, &int())?,
@@ -194,7 +187,7 @@ fn unary(name: &str, value: &Expr) -> Option<Expr> {
         ("char", "nat") => applied(Op::Convert, Type::Char),
         ("real", _) => widened(value, &Type::Float)?,
         ("string", "nat" | "int" | "char") => applied(Op::Convert, Type::String),
-        ("string", "bool") => Expr::conditional(value.clone(), text("TRUE"), text("FALSE")),
+        ("string", "bool") => Expr::conditional(value.clone(), Expr::string("TRUE"), Expr::string("FALSE")),
         ("length", "string") | ("card", "natset") => size(value),
         ("isempty", "string" | "natset") => Expr::test(Op::Eq, [size(value), number(0)]),
         _ => return None,

@@ -1,12 +1,12 @@
 //! `tokens (P)` and `count (P, colour)`, which ask about the marking of a net.
 
 use pahub_ir::label::{Datum, Label};
-use pahub_ir::{Expr, ExprKind, Literal, Op, Type};
+use pahub_ir::{Expr, ExprKind, Op, Type};
 use pahub_logic::mcl::{Kind, Term};
 use pahub_source::{Diagnostic, Span};
 
 use super::Translator;
-use super::data::{int, literal, nat};
+use super::data::{int, nat};
 
 impl Translator<'_> {
     /// `operands` are the place and, for `count`, a colour or the components of one.
@@ -34,7 +34,7 @@ impl Translator<'_> {
                     .zip(&**types)
                     .map(|(part, ty)| self.colour(part, ty))
                     .collect::<Option<_>>()?;
-                Expr::new(ExprKind::Collect(parts), element)
+                Expr::collect(parts, element)
             }
             _ => {
                 return self
@@ -91,9 +91,9 @@ impl Translator<'_> {
         let kind = match (datum, ty) {
             (Datum::Bool(value), Type::Bool) => return Some(Expr::bool(*value)),
             (Datum::Int { value, .. }, Type::Int(_)) => return Some(Expr::int(value.clone(), int())),
-            (Datum::Float(value), Type::Float) => return Some(literal(Literal::Float(*value), Type::Float)),
+            (Datum::Float(value), Type::Float) => return Some(Expr::float(*value)),
             (Datum::String(text), Type::String) => {
-                return Some(literal(Literal::String(text.clone()), Type::String));
+                return Some(Expr::string(text.clone()));
             }
             (Datum::List(elements), Type::List(element)) => {
                 ExprKind::Collect(all(elements, vec![element; elements.len()])?)
@@ -104,10 +104,8 @@ impl Translator<'_> {
             (Datum::Term { name, arguments }, Type::Data(data)) => {
                 let (position, made) =
                     (0..).zip(&self.model[*data].constructors).find(|(_, made)| made.name == *name)?;
-                ExprKind::Construct(
-                    position,
-                    all(arguments, made.fields.iter().map(|field| &field.ty).collect())?,
-                )
+                let types = made.fields.iter().map(|field| &field.ty).collect();
+                ExprKind::Construct(position, all(arguments, types)?)
             }
             _ => return None,
         };

@@ -6,7 +6,7 @@ mod functions;
 mod markings;
 mod paths;
 
-use pahub_ir::formula::{Fixpoint, Formula, Path};
+use pahub_ir::formula::{Formula, Path};
 use pahub_ir::{Expr, Model, Op, Pos, Type, VarId};
 use pahub_logic::mcl::{Declaration, Kind, Modality, Term};
 use pahub_source::{Diagnostic, Ident, Sources, Span, deeper};
@@ -141,22 +141,14 @@ impl<'a> Translator<'a> {
                 self.fixpoints.push((name.text.clone(), parameters.iter().map(|it| it.0).collect()));
                 let body = self.formula(body);
                 self.fixpoints.pop();
-                Formula::Fixpoint(Box::new(Fixpoint {
-                    name: name.text.clone(),
-                    greatest: *sign == "nu",
-                    parameters,
-                    body,
-                }))
+                Formula::fixpoint(&name.text, *sign == "nu", parameters, body)
             }
             Kind::Name(name, arguments)
                 if let Some((_, parameters)) = self.fixpoints.iter().rfind(|it| it.0 == name.text) =>
             {
                 let arguments = self.arguments(&name.text, &parameters.clone(), arguments, term.span);
-                Formula::Recur(
-                    name.text.clone(),
-                    arguments.into_iter().map(|it| it.1).collect(),
-                    self.pos(term.span),
-                )
+                let values = arguments.into_iter().map(|it| it.1).collect();
+                Formula::Recur(name.text.clone(), values, self.pos(term.span))
             }
             Kind::Quantifier(quantifier, variables, body) => {
                 Formula::after(*quantifier == "forall", self.choose(variables), self.formula(body))
@@ -199,17 +191,8 @@ impl<'a> Translator<'a> {
         if let Some(then) = then {
             return Formula::after(every, translated, self.formula(then));
         }
-        let body = Formula::after(
-            every,
-            translated,
-            Formula::Recur("@".to_owned(), Vec::new(), self.pos(path.span)),
-        );
-        Formula::Fixpoint(Box::new(Fixpoint {
-            name: "@".to_owned(),
-            greatest: !every,
-            parameters: Vec::new(),
-            body,
-        }))
+        let again = Formula::Recur("@".to_owned(), Vec::new(), self.pos(path.span));
+        Formula::fixpoint("@", !every, Vec::new(), Formula::after(every, translated, again))
     }
 }
 

@@ -9,10 +9,6 @@ use pahub_source::{Diagnostic, Ident, Span, deeper};
 
 use super::DataTranslator;
 
-fn arm(patterns: Vec<Pattern>, body: Expr) -> Arm<Expr> {
-    Arm { patterns, guard: None, body }
-}
-
 fn plain(relation: Standard) -> Op {
     match relation {
         Standard::Less => Op::Lt,
@@ -86,21 +82,18 @@ impl DataTranslator<'_> {
         if let Some(&known) = self.symbols.derived.get(&key) {
             return (known, None);
         }
-        let parameters: Vec<_> = ["x", "y"]
-            .into_iter()
-            .zip(types)
-            .map(|(name, ty)| self.model.new_variable(name, ty.clone()))
-            .collect();
-        let sides = parameters.iter().map(|&parameter| self.model.read(parameter)).collect();
+        let parameters = vec![
+            self.model.new_variable("x", types[0].clone()),
+            self.model.new_variable("y", types[1].clone()),
+        ];
+        let sides = self.model.read_all(&parameters);
         let name = match purpose {
             Standard::Less => "less",
             Standard::LessOrEqual => "at_most",
             Standard::In => "occurs",
             _ => "equal",
         };
-        let function =
-            ir::Function { name: name.to_owned(), parameters, result: Type::Bool, body: Expr::bool(false) };
-        let id = self.model.add_function(function);
+        let id = self.model.new_function(name, parameters, Type::Bool);
         self.symbols.derived.insert(key, id);
         (id, Some(sides))
     }
@@ -131,7 +124,7 @@ impl DataTranslator<'_> {
                 [(); 2].map(|()| self.fresh_parts(&fields));
             let built = |mut parts: Vec<Pattern>| match ty {
                 Type::Data(_) => Pattern::Construct(position, parts),
-                _ => Pattern::Cons(Box::new(parts.remove(0)), Box::new(parts.remove(0))),
+                _ => Pattern::cons(parts.remove(0), parts.remove(0)),
             };
             let mut later = None;
             for pair in left.into_iter().zip(right).rev().map(|(left, right)| vec![left, right]) {
@@ -144,9 +137,9 @@ impl DataTranslator<'_> {
                     }
                 });
             }
-            arms.extend(later.map(|body| arm(vec![built(left_patterns), built(right_patterns)], body)));
+            arms.extend(later.map(|body| Arm::new(vec![built(left_patterns), built(right_patterns)], body)));
         }
-        arms.push(arm(vec![Pattern::Any; 2], Expr::test(plain(relation), sides.clone())));
+        arms.push(Arm::new(vec![Pattern::Any; 2], Expr::test(plain(relation), sides.clone())));
         self.model[id].body = Expr::new(ExprKind::Match(sides, arms), Type::Bool);
         id
     }
@@ -162,10 +155,10 @@ impl DataTranslator<'_> {
             let (mut patterns, parts) = self.fresh_parts(&types);
             let here = self.compare(Standard::Equal, vec![sides[0].clone(), parts[0].clone()], span);
             let later = Expr::new(ExprKind::Call(id, vec![sides[0].clone(), parts[1].clone()]), Type::Bool);
-            let cons = Pattern::Cons(Box::new(patterns.remove(0)), Box::new(patterns.remove(0)));
+            let cons = Pattern::cons(patterns.remove(0), patterns.remove(0));
             let arms = vec![
-                arm(vec![Pattern::Nil], Expr::bool(false)),
-                arm(vec![cons], Expr::test(Op::Or, [here, later])),
+                Arm::new(vec![Pattern::Nil], Expr::bool(false)),
+                Arm::new(vec![cons], Expr::test(Op::Or, [here, later])),
             ];
             self.model[id].body = Expr::new(ExprKind::Match(vec![sides[1].clone()], arms), Type::Bool);
         }
@@ -176,11 +169,9 @@ impl DataTranslator<'_> {
         if relation == Standard::LessOrEqual {
             return Expr::test(Op::Subset, operands);
         }
-        let named = |operand: Expr| (self.model.new_variable("side", operand.ty.clone()), operand);
-        let bindings: Vec<_> = operands.into_iter().map(named).collect();
-        let sides: Vec<Expr> = bindings.iter().map(|(variable, _)| self.model.read(*variable)).collect();
+        let (bindings, sides) = self.model.bind_values("side", operands);
         let proper = Expr::all([Expr::test(Op::Subset, sides.clone()), Expr::test(Op::Ne, sides)]);
-        Expr::new(ExprKind::Let(bindings, Box::new(proper)), Type::Bool)
+        Expr::let_in(bindings, proper)
     }
 
     /// Gives the model an equality for each argument of an action whose equal values need not be the same.
@@ -220,9 +211,7 @@ impl DataTranslator<'_> {
             })
         };
         self.model.functions.iter().for_each(|function| visit(&function.body));
-        for body in self.model.processes.iter().map(|process| &process.body).chain([&self.model.init]) {
-            body.walk(&mut |term| term.for_each_expr(&mut visit));
-        }
+        self.model.walk(|term| term.for_each_expr(&mut visit));
         found
     }
 

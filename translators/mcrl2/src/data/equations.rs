@@ -189,12 +189,7 @@ impl DataTranslator<'_> {
     fn declare_function(&mut self, head: &Head, rules: &[Rule]) -> FunctionId {
         let (name, sorts, result) = self.profile(head, rules);
         let (parameters, _) = self.parameters(&sorts);
-        let id = self.model.add_function(ir::Function {
-            name,
-            parameters,
-            result: self.ty(&result),
-            body: Expr::bool(false),
-        });
+        let id = self.model.new_function(name, parameters, self.ty(&result));
         self.symbols.definitions.insert(head.clone(), id);
         if let Head::Standard(relation @ (Standard::Equal | Standard::Less | Standard::LessOrEqual), _) = head
             && matches!(sorts[0], Sort::Declared(_))
@@ -211,8 +206,7 @@ impl DataTranslator<'_> {
             let all_sorts = [&sorts[..], domain].concat();
             let (parameters, _) = self.parameters(&all_sorts);
             let name = self.model[id].name.clone();
-            let both = ir::Function { name, parameters, result: self.ty(range), body: Expr::bool(false) };
-            let both = self.model.add_function(both);
+            let both = self.model.new_function(name, parameters, self.ty(range));
             self.symbols.uncurried.insert(id, both);
             self.declare_uncurried(both, all_sorts, range, rules);
         }
@@ -220,7 +214,7 @@ impl DataTranslator<'_> {
 
     fn define_function(&mut self, head: &Head, id: FunctionId, rules: Vec<Rule>) {
         let (_, sorts, result) = self.profile(head, &rules);
-        let arguments = self.read_parameters(id);
+        let arguments = self.model.read_all(&self.model[id].parameters);
         let ty = self.ty(&result);
         let otherwise = match head {
             Head::Standard(function, _) => {
@@ -232,10 +226,6 @@ impl DataTranslator<'_> {
         self.define(id, &sorts, &result, rules, otherwise);
     }
 
-    fn read_parameters(&self, function: FunctionId) -> Vec<Expr> {
-        self.model[function].parameters.iter().map(|&parameter| self.model.read(parameter)).collect()
-    }
-
     /// Gives a function its body. `otherwise` is its result where no rule applies.
     fn define(
         &mut self,
@@ -245,7 +235,7 @@ impl DataTranslator<'_> {
         rules: Vec<Rule>,
         otherwise: Option<ExprKind>,
     ) {
-        let subjects = self.read_parameters(id);
+        let subjects = self.model.read_all(&self.model[id].parameters);
         let ty = self.ty(result);
         let pos = rules.first().map(|rule| self.pos(rule.equation.left.span)).unwrap_or_default();
         let (own, curried): (Vec<Rule>, Vec<Rule>) =
@@ -258,7 +248,7 @@ impl DataTranslator<'_> {
             _ => otherwise,
         };
         let patterns = vec![Pattern::Any; subjects.len()];
-        arms.extend(otherwise.map(|kind| Arm { patterns, guard: None, body: Expr::new(kind, ty.clone()) }));
+        arms.extend(otherwise.map(|kind| Arm::new(patterns, Expr::new(kind, ty.clone()))));
         self.model[id].body = match arms.first() {
             Some(Arm { patterns, guard: None, .. }) if patterns.iter().all(|it| *it == Pattern::Any) => {
                 arms.remove(0).body
@@ -278,10 +268,9 @@ impl DataTranslator<'_> {
     ) -> ExprKind {
         let all_sorts = [sorts, domain].concat();
         let both = self.symbols.uncurried[&id];
-        let result = self.ty(range);
         self.define(both, &all_sorts, range, rules, None);
         let (variables, later) = self.parameters(domain);
-        let call = Expr::new(ExprKind::Call(both, [self.read_parameters(id), later].concat()), result);
+        let call = self.model.call(both, [self.model.read_all(&self.model[id].parameters), later].concat());
         ExprKind::Bind(ir::Binder::Lambda, variables, Box::new(call))
     }
 }

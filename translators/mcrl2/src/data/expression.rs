@@ -69,11 +69,7 @@ impl DataTranslator<'_> {
         let declaration = &self.symbols.signature.functions[function];
         let made_by = |constructor: &usize, body| {
             let fields = self.symbols.signature.functions[*constructor].parameters.len();
-            Arm {
-                patterns: vec![Pattern::Construct(position(constructor), vec![Pattern::Any; fields])],
-                guard: None,
-                body,
-            }
+            Arm::new(vec![Pattern::Construct(position(constructor), vec![Pattern::Any; fields])], body)
         };
         match &declaration.role {
             _ if self.symbols.positions.contains_key(&function) => {
@@ -94,7 +90,7 @@ impl DataTranslator<'_> {
                 ExprKind::Op(Op::Is(position(&constructors[0])), arguments)
             }
             Role::Recogniser(constructors) => {
-                let others = Arm { patterns: vec![Pattern::Any], guard: None, body: Expr::bool(false) };
+                let others = Arm::new(vec![Pattern::Any], Expr::bool(false));
                 let arms = constructors.iter().map(|constructor| made_by(constructor, Expr::bool(true)));
                 ExprKind::Match(arguments, arms.chain([others]).collect())
             }
@@ -110,9 +106,7 @@ impl DataTranslator<'_> {
         let (variables, arguments) = self.parameters(&declaration.parameters);
         let call = Expr::new(self.call(function, arguments), self.ty(&declaration.result));
         let body = Expr::new(ExprKind::Bind(ir::Binder::Lambda, variables, Box::new(call)), ty.clone());
-        let name = declaration.name.text;
-        let id =
-            self.model.add_function(ir::Function { name, parameters: Vec::new(), result: ty.clone(), body });
+        let id = self.model.new_constant(declaration.name.text, body);
         self.symbols.function_values.insert(function, id);
         id
     }
@@ -128,9 +122,9 @@ impl DataTranslator<'_> {
 
     fn bag(&mut self, entries: &[(typed::Expr, typed::Expr)], ty: &Type) -> Expr {
         match entries {
-            [] => Expr::new(ExprKind::Collect(Vec::new()), ty.clone()),
+            [] => Expr::collect(Vec::new(), ty.clone()),
             [(element, count)] => {
-                let once = Expr::new(ExprKind::Collect(vec![self.expression(element)]), ty.clone());
+                let once = Expr::collect(vec![self.expression(element)], ty.clone());
                 Expr::op(Op::Scale, [once, self.expression(count)], ty.clone())
             }
             _ => {
@@ -279,7 +273,7 @@ impl DataTranslator<'_> {
 
 fn number(value: IBig, ty: &Type) -> Expr {
     match ty {
-        Type::Rational => Expr::op(Op::Convert, [Expr::int(value, Type::integer())], Type::Rational),
+        Type::Rational => Expr::op(Op::Convert, [Expr::integer(value)], Type::Rational),
         _ => Expr::int(value, ty.clone()),
     }
 }

@@ -32,11 +32,8 @@ impl DataTranslator<'_> {
         if rule.arguments.len() < subjects.len() {
             body = Expr::new(ExprKind::Apply(Box::new(body), subjects.to_vec()), ty.clone());
         }
-        Some(Arm {
-            patterns,
-            guard: Some(Expr::all(matching.conditions)).filter(|guard| !guard.is_true()),
-            body,
-        })
+        let guard = Some(Expr::all(matching.conditions)).filter(|guard| !guard.is_true());
+        Some(Arm { patterns, guard, body })
     }
 
     /// `subject` is the value to match, if it already has a name.
@@ -50,7 +47,7 @@ impl DataTranslator<'_> {
         let mut inner = |trees: &[typed::Expr], this: &mut Self| -> Option<Vec<Pattern>> {
             deeper(|| trees.iter().map(|tree| this.pattern(tree, None, matching)).collect())
         };
-        let cons = |tail, head| Pattern::Cons(Box::new(head), Box::new(tail));
+        let cons = |tail, head| Pattern::cons(head, tail);
         Some(match (&*tree.kind, &tree.sort) {
             (Typed::Bool(truth), _) => Pattern::Literal(Literal::Bool(*truth)),
             (Typed::Number(digits), sort) if *sort != Sort::REAL => {
@@ -106,13 +103,8 @@ impl DataTranslator<'_> {
             return (0..).zip(tree.operands()).try_for_each(|(index, argument)| {
                 let ty =
                     self.model[self.model.functions[function as usize].parameters[index as usize]].ty.clone();
-                deeper(|| {
-                    self.constrain(
-                        argument,
-                        Expr::op(Op::Argument(function, index), [value.clone()], ty),
-                        matching,
-                    )
-                })
+                let part = Expr::op(Op::Argument(function, index), [value.clone()], ty);
+                deeper(|| self.constrain(argument, part, matching))
             });
         }
         if is_known(tree, &matching.bound) {
@@ -127,9 +119,7 @@ impl DataTranslator<'_> {
                 if let (Type::Int(range), Type::Int(given)) = (self.ty(&variable.sort), &value.ty)
                     && let Some(least) = range.min.filter(|_| given.min < range.min)
                 {
-                    matching
-                        .conditions
-                        .push(Expr::test(Op::Ge, [value.clone(), Expr::int(least, Type::integer())]));
+                    matching.conditions.push(Expr::test(Op::Ge, [value.clone(), Expr::integer(least)]));
                 }
                 if let ExprKind::Var(parameter) = value.kind {
                     self.model[parameter].name = variable.name.text.clone();
@@ -147,18 +137,17 @@ impl DataTranslator<'_> {
                     .collect()
             }
             Typed::Standard(function @ (Standard::Cons | Standard::Snoc), parts) => {
-                let empty = Expr::new(ExprKind::Collect(Vec::new()), value.ty.clone());
+                let empty = Expr::collect(Vec::new(), value.ty.clone());
                 matching.conditions.push(Expr::test(Op::Ne, [value.clone(), empty]));
                 let ops =
                     if *function == Standard::Cons { [Op::Head, Op::Tail] } else { [Op::Front, Op::Last] };
                 parts.iter().zip(ops).map(|(tree, op)| (tree, part(op, tree, self))).collect()
             }
             Typed::Elements(elements) if matches!(value.ty, Type::List(_)) => {
-                let number = |count: usize| Expr::int(count, Type::integer());
                 let length = Expr::op(Op::Size, [value.clone()], Type::integer());
-                matching.conditions.push(Expr::test(Op::Eq, [length, number(elements.len())]));
+                matching.conditions.push(Expr::test(Op::Eq, [length, Expr::integer(elements.len())]));
                 let element = |(index, tree): (usize, &'t typed::Expr)| {
-                    (tree, Expr::op(Op::Index, [value.clone(), number(index)], self.ty(&tree.sort)))
+                    (tree, Expr::op(Op::Index, [value.clone(), Expr::integer(index)], self.ty(&tree.sort)))
                 };
                 elements.iter().enumerate().map(element).collect()
             }
@@ -167,7 +156,7 @@ impl DataTranslator<'_> {
                 (Standard::Negate, [inner]) => {
                     vec![(inner, Expr::op(Op::Neg, [value.clone()], Type::integer()))]
                 }
-                (Standard::Succ, [inner]) => vec![(inner, minus(Expr::int(1, Type::integer())))],
+                (Standard::Succ, [inner]) => vec![(inner, minus(Expr::integer(1)))],
                 (Standard::Add, [inner, known]) if is_known(known, &matching.bound) => {
                     vec![(inner, minus(self.expression(known)))]
                 }

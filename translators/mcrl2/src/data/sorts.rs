@@ -38,8 +38,7 @@ impl DataTranslator<'_> {
     pub(super) fn declare_types(&mut self, signature: &Signature, rewritten: &FxHashSet<usize>) {
         let first_new = self.symbols.types.len();
         for name in &signature.sorts[first_new..] {
-            let data = DataType { name: name.text.clone(), constructors: Vec::new(), spelled_as_list: false };
-            self.symbols.types.push(self.model.add_data_type(data));
+            self.symbols.types.push(self.model.new_data_type(&name.text, Vec::new()));
         }
         let new_functions = || signature.functions.iter().enumerate().skip(self.symbols.function_count);
         let constructors = || new_functions().filter(|(_, function)| function.role == Role::Constructor);
@@ -107,21 +106,15 @@ impl DataTranslator<'_> {
         let result = self.ty(&variable.sort);
         let undefined = || Expr::new(ExprKind::Match(Vec::new(), Vec::new()), result.clone());
         let body = self.simplest(&result, &mut Vec::new()).unwrap_or_else(undefined);
-        let name = variable.name.text.clone();
-        let id = self.model.add_function(ir::Function {
-            name,
-            parameters: Vec::new(),
-            result: result.clone(),
-            body,
-        });
-        self.values.insert(variable.id, Expr::new(ExprKind::Call(id, Vec::new()), result));
+        let id = self.model.new_constant(&variable.name.text, body);
+        self.values.insert(variable.id, self.model.call(id, Vec::new()));
     }
 
     fn simplest(&mut self, ty: &Type, entered: &mut Vec<DataId>) -> Option<Expr> {
         let kind = match ty {
             Type::Bool => return Some(Expr::bool(false)),
             Type::Int(range) => return Some(Expr::int(range.min.unwrap_or(0), ty.clone())),
-            Type::Rational => ExprKind::Op(Op::Convert, vec![Expr::int(0, Type::integer())]),
+            Type::Rational => ExprKind::Op(Op::Convert, vec![Expr::integer(0)]),
             Type::Function(domain, result) => {
                 let variables = domain.iter().map(|ty| self.model.new_variable("x", ty.clone())).collect();
                 ExprKind::Bind(ir::Binder::Lambda, variables, Box::new(self.simplest(result, entered)?))

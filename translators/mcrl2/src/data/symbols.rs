@@ -90,12 +90,8 @@ impl Symbols {
         role: Role,
     ) -> Option<usize> {
         let functions = &mut self.signature.functions;
-        functions.push(Function {
-            name: Ident::generated(name),
-            parameters: parameters?,
-            result: result?,
-            role,
-        });
+        let name = Ident::generated(name);
+        functions.push(Function { name, parameters: parameters?, result: result?, role });
         Some(functions.len() - 1)
     }
 }

@@ -13,7 +13,7 @@ fn failure(exception: &str) -> String {
 
 impl<'a> Specialiser<'a> {
     pub fn raise(&mut self, exception: &str, ty: Type, span: Span) -> Expr {
-        Expr::new(ExprKind::Fail(failure(exception)), ty).at(self.pos(span))
+        Expr::fail(failure(exception), ty).at(self.pos(span))
     }
 
     pub fn handle(
@@ -39,12 +39,12 @@ impl<'a> Specialiser<'a> {
     /// A result is a list of one value, and the other exceptions give the empty list, so their handler is not copied.
     fn catch_all(&mut self, body: Expr, named: Vec<(String, Expr)>, otherwise: Expr) -> Expr {
         let list = build::list_of(&body.ty);
-        let result = |value: Expr| build::collect(vec![value], list.clone());
+        let result = |value: Expr| Expr::collect(vec![value], list.clone());
         let mut handlers: Vec<_> =
             named.into_iter().map(|(message, value)| (message, result(value))).collect();
         for message in self.program.exceptions.iter().map(|exception| failure(exception)) {
             if handlers.iter().all(|(known, _)| *known != message) {
-                handlers.push((message, build::collect(Vec::new(), list.clone())));
+                handlers.push((message, Expr::collect(Vec::new(), list.clone())));
             }
         }
         let outcome = Expr::new(ExprKind::Catch(Box::new(result(body)), handlers), list.clone());
@@ -63,9 +63,7 @@ impl<'a> Specialiser<'a> {
         let Some(exception) = exception.filter(|exception| self.program.may_handle(exception)) else {
             return Expr::op(op, operands, ty).at(self.pos(span));
         };
-        let name = |operand: Expr| (self.model.new_variable(UNNAMED, operand.ty.clone()), operand);
-        let bindings: Vec<_> = operands.into_iter().map(name).collect();
-        let operands: Vec<Expr> = bindings.iter().map(|(variable, _)| self.model.read(*variable)).collect();
+        let (bindings, operands) = self.model.bind_values(UNNAMED, operands);
         let length = || build::size(operands[0].clone());
         let has_result = match op {
             Op::Head | Op::Tail | Op::Last => Expr::test(Op::Gt, [length(), build::count(0)]),
@@ -76,7 +74,6 @@ impl<'a> Specialiser<'a> {
             _ => Expr::test(Op::Ne, [operands[1].clone(), build::count(0)]),
         };
         let raised = self.raise(exception, ty.clone(), span);
-        let tested = Expr::conditional(has_result, Expr::op(op, operands, ty.clone()), raised);
-        Expr::new(ExprKind::Let(bindings, Box::new(tested)), ty)
+        Expr::let_in(bindings, Expr::conditional(has_result, Expr::op(op, operands, ty), raised))
     }
 }

@@ -38,7 +38,7 @@ impl<'a> Specialiser<'a> {
             let patterns: Vec<Pattern>;
             (subjects, patterns) = columns.into_iter().unzip();
             let is_last = patterns.iter().all(|pattern| *pattern == Pattern::Any);
-            arms.push(Arm { patterns, guard: None, body: self.apply(&clause.body, &inner, later.clone())? });
+            arms.push(Arm::new(patterns, self.apply(&clause.body, &inner, later.clone())?));
             if is_last {
                 break;
             }
@@ -47,7 +47,7 @@ impl<'a> Specialiser<'a> {
             clauses.iter().any(|clause| clause.patterns.iter().all(typed::Pattern::is_irrefutable));
         if !is_total && self.program.may_handle("Match") {
             let body = self.raise("Match", ty.clone(), span);
-            arms.push(Arm { patterns: vec![Pattern::Any; subjects.len()], guard: None, body });
+            arms.push(Arm::new(vec![Pattern::Any; subjects.len()], body));
         }
         for column in (0..subjects.len()).rev() {
             if arms.iter().all(|arm| arm.patterns[column] == Pattern::Any) {
@@ -57,9 +57,9 @@ impl<'a> Specialiser<'a> {
         }
         let body = match subjects.is_empty() {
             true => arms.swap_remove(0).body,
-            false => Expr::new(ExprKind::Match(subjects, arms), ty.clone()).at(self.pos(span)),
+            false => Expr::new(ExprKind::Match(subjects, arms), ty).at(self.pos(span)),
         };
-        Ok(if bindings.is_empty() { body } else { Expr::new(ExprKind::Let(bindings, Box::new(body)), ty) })
+        Ok(Expr::let_in(bindings, body))
     }
 
     /// Adds each datum of a value, with the pattern that it must match.
@@ -105,9 +105,9 @@ impl<'a> Specialiser<'a> {
                     scope.values.insert(*local, Value::Data(self.model.read(variable)));
                     Pattern::Bind(variable, Box::new(self.pattern(inner, ty, scope)?))
                 }
-                (typed::Pattern::Cons(parts), Type::List(element)) => Pattern::Cons(
-                    Box::new(self.pattern(&parts[0], element, scope)?),
-                    Box::new(self.pattern(&parts[1], ty, scope)?),
+                (typed::Pattern::Cons(parts), Type::List(element)) => Pattern::cons(
+                    self.pattern(&parts[0], element, scope)?,
+                    self.pattern(&parts[1], ty, scope)?,
                 ),
                 (typed::Pattern::Construct(position, inner), Type::Data(data)) => {
                     let fields = self.model[*data].constructors[*position].fields.clone();

@@ -129,11 +129,8 @@ impl<'a> Translator<'a> {
             let (mut term, check) = self.summand(tokens, place, &Scope::default(), true)?;
             if let Some((test, message, pos)) = check {
                 let (Term::Tokens(_, value) | Term::Bag(value)) = &mut term;
-                *value = Expr::conditional(
-                    test,
-                    value.clone(),
-                    Expr::new(ExprKind::Fail(message), value.ty.clone()).at(pos),
-                );
+                let failure = Expr::fail(message, value.ty.clone()).at(pos);
+                *value = Expr::conditional(test, value.clone(), failure);
             }
             initial.push(term);
         }
@@ -207,17 +204,7 @@ impl<'a> Translator<'a> {
         })?;
         let title = transition.title.clone();
         let priority = priority.saturating_neg();
-        Ok(Transition {
-            title,
-            is_silent: false,
-            readings: Vec::new(),
-            variables,
-            guard,
-            arcs,
-            results,
-            checks,
-            priority,
-        })
+        Ok(Transition { title, variables, guard, arcs, results, checks, priority, ..Transition::default() })
     }
 
     /// The components of a token, or else the token: each as a local with the colour set that is due, if it is one.

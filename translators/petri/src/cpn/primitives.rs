@@ -4,7 +4,7 @@ use pahub_ir::{Expr, Op, Type};
 use pahub_source::{Diagnostic, Span};
 
 use super::specialise::{Specialiser, Value};
-use crate::{Translated, build};
+use crate::Translated;
 
 impl<'a> Specialiser<'a> {
     pub fn primitive(
@@ -14,7 +14,7 @@ impl<'a> Specialiser<'a> {
         ty: Type,
         span: Span,
     ) -> Translated<Expr> {
-        let Some(argument) = argument else { return Ok(build::collect(Vec::new(), ty)) };
+        let Some(argument) = argument else { return Ok(Expr::collect(Vec::new(), ty)) };
         let op = match name {
             "tokens" => return self.force(argument, Vec::new()),
             "sum" => Op::Concat,

@@ -12,7 +12,7 @@ use pahub_petri::ml;
 use pahub_petri::ml::typed::{self, Head, Kind, Program, Term};
 use pahub_source::{Diagnostic, Sources, Span, deeper};
 
-use crate::{Translated, build, names};
+use crate::{Translated, names};
 
 /// Recursion can wrap a function in another at each level, and then has no finite translation.
 const MAX_CLOSURE_DEPTH: u32 = 12;
@@ -178,14 +178,11 @@ impl<'a> Specialiser<'a> {
                     .into_iter()
                     .map(|(_, field)| self.force(field, Vec::new()))
                     .collect::<Translated<_>>()?;
-                Ok(Expr::new(
-                    if let Type::Tuple(_) = ty {
-                        ExprKind::Collect(parts)
-                    } else {
-                        ExprKind::Construct(0, parts)
-                    },
-                    ty,
-                ))
+                Ok(if let Type::Tuple(_) = ty {
+                    Expr::collect(parts, ty)
+                } else {
+                    Expr::construct(0, parts, ty)
+                })
             }
         }
     }
@@ -230,13 +227,13 @@ impl<'a> Specialiser<'a> {
             Kind::Defined(number) => self.call(*number, term, scope, arguments, ty),
             Kind::Constructor(position) => {
                 let fields = arguments.into_iter().map(|argument| self.force(argument, Vec::new()));
-                Ok(Expr::new(ExprKind::Construct(*position as u32, fields.collect::<Translated<_>>()?), ty))
+                Ok(Expr::construct(*position as u32, fields.collect::<Translated<_>>()?, ty))
             }
             Kind::Primitive(name) => self.primitive(name, arguments.pop(), ty, term.span),
             Kind::Select(label) => {
                 self.select(arguments.remove(0), label, term.span).and_then(|it| self.force(it, arguments))
             }
-            Kind::List(elements) => Ok(build::collect(
+            Kind::List(elements) => Ok(Expr::collect(
                 elements.iter().map(|element| self.expr(element, scope)).collect::<Translated<_>>()?,
                 ty,
             )),
@@ -293,12 +290,12 @@ impl<'a> Specialiser<'a> {
         let function = match known {
             Some(function) => function,
             None => {
-                let function = build::declare(self.model, &function_name(&definition.name), parameters, ty);
+                let function = self.model.new_function(function_name(&definition.name), parameters, ty);
                 self.copies.insert(outlines, function);
                 self.model[function].body = self.force(values.remove(0), values)?;
                 function
             }
         };
-        Ok(build::call(self.model, function, arguments))
+        Ok(self.model.call(function, arguments))
     }
 }

@@ -1,6 +1,6 @@
 //! ML's types in the IR. A record is data with one constructor, and a datatype has a copy for each instance.
 
-use pahub_ir::{Constructor, DataType, Field, Type};
+use pahub_ir::{Constructor, Field, Type};
 use pahub_petri::ml::typed::{self, Head};
 use pahub_source::{Diagnostic, deeper};
 
@@ -84,11 +84,7 @@ impl Specialiser<'_> {
         name: &str,
         constructors: Vec<(String, Fields)>,
     ) -> Translated<Type> {
-        let data = self.model.add_data_type(DataType {
-            name: name.to_owned(),
-            constructors: Vec::new(),
-            spelled_as_list: false,
-        });
+        let data = self.model.new_data_type(name, Vec::new());
         self.types.insert(ty.clone(), Type::Data(data));
         for (name, fields) in constructors {
             let fields = fields.into_iter().map(|(name, ty)| Ok(Field { name, ty: self.ground_ty(&ty)? }));

@@ -1,11 +1,11 @@
 //! The terms whose values are single colours.
 
-use pahub_ir::{Arm, Expr, ExprKind, FunctionId, Literal, Op, Pattern, Type};
+use pahub_ir::{Arm, Expr, ExprKind, FunctionId, Op, Pattern, Type};
 use pahub_petri::xml::Element;
 use pahub_source::deeper;
 
 use super::{Translator, exactly, number, operands};
-use crate::build::{self, arithmetic, integer};
+use crate::build::{self, arithmetic};
 use crate::{Translated, names};
 
 fn comparison(name: &str) -> Option<Op> {
@@ -95,16 +95,15 @@ impl<'a> Translator<'a> {
     }
 
     fn construct(&mut self, term: &'a Element) -> Translated<Expr> {
-        let not = |operand| Expr::test(Op::Not, [operand]);
         Ok(match term.name.as_str() {
             "variable" => self.variable(term)?,
             "useroperator" => self.user_operator(term)?,
             "dotconstant" => build::constant(0, &self.dot()),
             "booleanconstant" => Expr::bool(matches!(term.required_attribute("value")?, "true" | "1")),
-            "numberconstant" => integer(number(term, "value")?),
+            "numberconstant" => Expr::integer(number(term, "value")?),
             "finiteintrangeconstant" => {
                 let ty = term.children.first().map_or(Ok(Type::integer()), |range| self.sort(range, ""))?;
-                self.fitted(integer(number(term, "value")?), &ty, term)?
+                self.fitted(Expr::integer(number(term, "value")?), &ty, term)?
             }
             "tuple" => {
                 let parts = operands(term)?.into_iter().map(|part| self.colour(part));
@@ -115,14 +114,11 @@ impl<'a> Translator<'a> {
                 }
             }
             "and" => Expr::all(self.colours_as(term, &Type::Bool)?),
-            "or" => match self.colours_as(term, &Type::Bool)? {
-                mut cases if cases.len() < 2 => cases.pop().unwrap_or(Expr::bool(false)),
-                cases => Expr::test(Op::Or, cases),
-            },
-            "not" => not(self.colour_as(exactly::<1>(term)?[0], &Type::Bool)?),
+            "or" => Expr::any(self.colours_as(term, &Type::Bool)?),
+            "not" => self.colour_as(exactly::<1>(term)?[0], &Type::Bool)?.negated(),
             "imply" => {
                 let [premise, conclusion] = exactly(term)?.map(|side| self.colour_as(side, &Type::Bool));
-                Expr::test(Op::Or, [not(premise?), conclusion?])
+                Expr::test(Op::Or, [premise?.negated(), conclusion?])
             }
             "successor" => self.neighbour(term, "successor", 1)?,
             "predecessor" => self.neighbour(term, "predecessor", -1)?,
@@ -147,16 +143,13 @@ impl<'a> Translator<'a> {
         let op = match term.name.as_str() {
             "stringconstant" => {
                 let text = term.child("value").map(|it| it.text.content.as_str()).or(term.attribute("value"));
-                return Ok(Expr::new(
-                    ExprKind::Literal(Literal::String(text.unwrap_or("").to_owned())),
-                    Type::String,
-                ));
+                return Ok(Expr::string(text.unwrap_or("")));
             }
             "emptylist" | "makelist" => {
                 let sort = term.children.iter().find(|child| child.name != "subterm");
                 let element =
                     self.sort(sort.ok_or_else(|| term.error("a list needs the sort of its elements"))?, "")?;
-                return Ok(build::collect(self.colours_as(term, &element)?, build::list_of(&element)));
+                return Ok(Expr::collect(self.colours_as(term, &element)?, build::list_of(&element)));
             }
             "stringlength" | "listlength" => Op::Size,
             "stringconcatenation" | "stringappend" | "listconcatenation" => Op::Concat,
@@ -214,7 +207,7 @@ impl<'a> Translator<'a> {
             .zip(parameters)
             .map(|(it, due)| self.colour_as(it, &self.model[due].ty.clone()));
         let arguments = arguments.collect::<Translated<_>>()?;
-        Ok(build::call(self.model, function, arguments))
+        Ok(self.model.call(function, arguments))
     }
 
     fn operator(&mut self, id: &'a str, declaration: &'a Element) -> Translated<FunctionId> {
@@ -236,7 +229,7 @@ impl<'a> Translator<'a> {
         }
         let name = names::identifier(id);
         let parameters = parameters.into_iter().map(|it| it.1).collect();
-        let function = build::declare(self.model, &name, parameters, body.ty.clone());
+        let function = self.model.new_function(name, parameters, body.ty.clone());
         self.model[function].body = body;
         self.operators.insert(id, Some(function));
         Ok(function)
@@ -248,9 +241,9 @@ impl<'a> Translator<'a> {
         let ty = value.ty.clone();
         match &ty {
             Type::Int(_) if self.size(&ty).is_some() => {
-                Ok(Expr::op(Op::Wrap, [arithmetic(Op::Add, value, integer(step))], ty))
+                Ok(Expr::op(Op::Wrap, [arithmetic(Op::Add, value, Expr::integer(step))], ty))
             }
-            Type::Bool => Ok(Expr::test(Op::Not, [value])),
+            Type::Bool => Ok(value.negated()),
             Type::Data(_) => {
                 let function = self.helpers.get(&(name, ty.clone())).copied().unwrap_or_else(|| {
                     let values = self.values(&ty);
@@ -259,7 +252,7 @@ impl<'a> Translator<'a> {
                     self.table(name, &ty, &ty, values.into_iter().zip(images).collect())
                 });
                 self.helpers.insert((name, ty), function);
-                Ok(build::call(self.model, function, vec![value]))
+                Ok(self.model.call(function, vec![value]))
             }
             _ => Err(term.error(format!("`{name}` needs an enumeration or a range"))),
         }
@@ -275,7 +268,7 @@ impl<'a> Translator<'a> {
         }
         let function = self.table("group", &base, &groups, rows);
         let value = self.colour_as(exactly::<1>(term)?[0], &base)?;
-        Ok(build::call(self.model, function, vec![value]))
+        Ok(self.model.call(function, vec![value]))
     }
 
     pub(super) fn members(&mut self, group: &'a Element, base: &Type) -> Translated<Vec<Expr>> {
@@ -284,11 +277,11 @@ impl<'a> Translator<'a> {
 
     fn table(&mut self, name: &str, from: &Type, to: &Type, rows: Vec<(Expr, Expr)>) -> FunctionId {
         let parameter = self.model.new_variable("colour", from.clone());
-        let function = build::declare(self.model, name, vec![parameter], to.clone());
+        let function = self.model.new_function(name, vec![parameter], to.clone());
         let subject = self.model.read(parameter);
         let arms = rows.into_iter().map(|(value, body)| match value.kind {
             ExprKind::Construct(position, _) => {
-                Arm { patterns: vec![Pattern::Construct(position, Vec::new())], guard: None, body }
+                Arm::new(vec![Pattern::Construct(position, Vec::new())], body)
             }
             _ => Arm {
                 patterns: vec![Pattern::Any],

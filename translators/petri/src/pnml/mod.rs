@@ -21,7 +21,7 @@ struct Translator<'a> {
     sources: &'a Sources,
     /// By id: the element, and the named declaration in which it lies.
     declared: HashMap<&'a str, (&'a Element, &'a Element)>,
-    /// By id. None while it is being read.
+    /// The named sorts, by id. An entry is `None` while its sort is being read.
     sorts: HashMap<&'a str, Option<Type>>,
     operators: HashMap<&'a str, Option<FunctionId>>,
     constants: HashMap<&'a str, Expr>,
@@ -29,7 +29,7 @@ struct Translator<'a> {
     helpers: HashMap<(&'static str, Type), FunctionId>,
     /// The sort of PIPE's tokens, if it has several classes.
     classes: Option<Type>,
-    /// Those of the transition or operator in hand, by id.
+    /// The variables of the transition or operator in hand, each with its id.
     variables: Vec<(&'a str, VarId)>,
 }
 
@@ -38,13 +38,10 @@ pub(crate) fn net(net: &pnml::Net, model: &mut Model, sources: &Sources) -> Tran
     let mut translator =
         Translator { model, sources, declared, sorts, operators, constants, helpers, variables, classes };
     net.declarations.iter().for_each(|declaration| translator.declare(declaration, declaration));
-    translator.classes = match net.classes.len() {
-        0 | 1 => None,
-        _ => Some(
-            translator
-                .enumeration("Class", net.classes.iter().map(|it| crate::names::identifier(it)).collect()),
-        ),
-    };
+    if net.classes.len() > 1 {
+        let names = net.classes.iter().map(|it| crate::names::identifier(it)).collect();
+        translator.classes = Some(translator.enumeration("Class", names));
+    }
     let places = net.places.iter().map(|place| translator.place(place));
     let places = places.collect::<Translated<Vec<_>>>()?;
     let transitions = net.transitions.iter().map(|transition| translator.transition(transition, &places));
@@ -117,13 +114,8 @@ impl<'a> Translator<'a> {
         let mut translated = Transition {
             title: title.clone(),
             is_silent: transition.is_silent,
-            readings: Vec::new(),
-            variables: Vec::new(),
-            guard: Vec::new(),
-            arcs: Vec::new(),
-            results: Vec::new(),
-            checks: Vec::new(),
             priority: transition.priority.into(),
+            ..Transition::default()
         };
         for arc in &transition.arcs {
             let ty = &places[arc.place].colour.ty;

@@ -7,7 +7,7 @@ use pahub_source::deeper;
 use super::sorts::extended;
 use super::{Translator, exactly, operands};
 use crate::Translated;
-use crate::build::{self, arithmetic, bag_of, collect, combine, convert, integer, list_of};
+use crate::build::{self, arithmetic, bag_of, combine, convert, list_of};
 use crate::net::{Key, Term};
 
 /// A sort or a product with more values than this is computed, not written out.
@@ -134,19 +134,17 @@ impl<'a> Translator<'a> {
         let (function, arguments) = match ty {
             Type::Tuple(types) => (self.rows(types, 0), types.iter().map(|ty| self.listed(ty)).collect()),
             Type::Int(range) => {
-                (self.range(), [range.min, range.max].into_iter().flatten().map(integer).collect())
+                (self.range(), [range.min, range.max].into_iter().flatten().map(Expr::integer).collect())
             }
             _ => {
                 let function = self.helpers.get(&("all", ty.clone())).copied().unwrap_or_else(|| {
-                    let function = build::declare(self.model, "all", Vec::new(), list_of(ty));
-                    self.model[function].body = collect(self.values(ty), list_of(ty));
-                    function
+                    self.model.new_constant("all", Expr::collect(self.values(ty), list_of(ty)))
                 });
                 self.helpers.insert(("all", ty.clone()), function);
                 (function, Vec::new())
             }
         };
-        build::call(self.model, function, arguments)
+        self.model.call(function, arguments)
     }
 
     /// It splits in halves, since joining lists copies them.
@@ -156,14 +154,15 @@ impl<'a> Translator<'a> {
         }
         let list = list_of(&Type::integer());
         let bounds = ["low", "high"].map(|it| self.model.new_variable(it, Type::integer()));
-        let function = build::declare(self.model, "range", bounds.to_vec(), list.clone());
+        let function = self.model.new_function("range", bounds.to_vec(), list.clone());
         let [low, high] = bounds.map(|bound| self.model.read(bound));
-        let middle = arithmetic(Op::Div, arithmetic(Op::Add, low.clone(), high.clone()), integer(2));
-        let halves = [[low.clone(), middle.clone()], [arithmetic(Op::Add, middle, integer(1)), high.clone()]];
-        let [left, right] = halves.map(|half| build::call(self.model, function, half.to_vec()));
+        let middle = arithmetic(Op::Div, arithmetic(Op::Add, low.clone(), high.clone()), Expr::integer(2));
+        let halves =
+            [[low.clone(), middle.clone()], [arithmetic(Op::Add, middle, Expr::integer(1)), high.clone()]];
+        let [left, right] = halves.map(|half| self.model.call(function, half.to_vec()));
         let is_single = Expr::test(Op::Eq, [low.clone(), high]);
         self.model[function].body =
-            Expr::conditional(is_single, collect(vec![low], list), combine(Op::Concat, left, right));
+            Expr::conditional(is_single, Expr::collect(vec![low], list), combine(Op::Concat, left, right));
         self.helpers.insert(("range", Type::Bool), function);
         function
     }
@@ -186,7 +185,7 @@ impl<'a> Translator<'a> {
             factors.iter().zip(types).map(|(factor, ty)| convert(build::bag(factor, ty), list_of(ty)));
         let function = self.rows(types, 0);
         vec![Term::Bag(convert(
-            build::call(self.model, function, lists.collect()),
+            self.model.call(function, lists.collect()),
             bag_of(&Type::Tuple(types.into())),
         ))]
     }
@@ -202,20 +201,21 @@ impl<'a> Translator<'a> {
         }
         let parameters: Vec<_> =
             (1..).zip(given).map(|(at, ty)| self.model.new_variable(format!("part{at}"), ty)).collect();
-        let values: Vec<Expr> = parameters.iter().map(|&parameter| self.model.read(parameter)).collect();
-        let function = build::declare(self.model, "rows", parameters, result.clone());
+        let values = self.model.read_all(&parameters);
+        let function = self.model.new_function("rows", parameters, result.clone());
         self.model[function].body = match values.get(fixed) {
-            None => collect(vec![build::tuple(values)], result),
+            None => Expr::collect(vec![build::tuple(values)], result),
             Some(list) => {
                 let inner = self.rows(types, fixed + 1);
-                build::on_list(self.model, list.clone(), collect(Vec::new(), result), |model, first, rest| {
-                    let with = |value| [&values[..fixed], &[value], &values[fixed + 1..]].concat();
-                    combine(
-                        Op::Concat,
-                        build::call(model, inner, with(first)),
-                        build::call(model, function, with(rest)),
-                    )
-                })
+                build::on_list(
+                    self.model,
+                    list.clone(),
+                    Expr::collect(Vec::new(), result),
+                    |model, first, rest| {
+                        let with = |value| [&values[..fixed], &[value], &values[fixed + 1..]].concat();
+                        combine(Op::Concat, model.call(inner, with(first)), model.call(function, with(rest)))
+                    },
+                )
             }
         };
         self.helpers.insert(purpose, function);

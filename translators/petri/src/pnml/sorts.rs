@@ -1,6 +1,6 @@
 //! PNML's sorts and their values.
 
-use pahub_ir::{Constructor, DataType, Expr, Type};
+use pahub_ir::{Constructor, Expr, Type};
 use pahub_petri::xml::Element;
 use pahub_source::deeper;
 
@@ -77,12 +77,8 @@ impl<'a> Translator<'a> {
     pub(super) fn enumeration(&mut self, name: &str, constants: Vec<String>) -> Type {
         let constructors =
             names::distinct(constants).into_iter().map(|name| Constructor { name, fields: Vec::new() });
-        let name = if name.is_empty() { "Enumeration" } else { name }.to_owned();
-        Type::Data(self.model.add_data_type(DataType {
-            name,
-            constructors: constructors.collect(),
-            spelled_as_list: false,
-        }))
+        let name = if name.is_empty() { "Enumeration" } else { name };
+        Type::Data(self.model.new_data_type(name, constructors.collect()))
     }
 
     pub(super) fn dot(&mut self) -> Type {
@@ -107,7 +103,7 @@ impl<'a> Translator<'a> {
         }
     }
 
-    /// Those of a finite sort, in order.
+    /// The values of a finite sort, in order.
     pub(super) fn values(&self, ty: &Type) -> Vec<Expr> {
         match ty {
             Type::Bool => vec![Expr::bool(false), Expr::bool(true)],

@@ -1,6 +1,6 @@
 //! PIPE's weights that depend on the marking, with the rules by which its arcs enable a transition.
 
-use pahub_ir::{Expr, ExprKind, Literal, Op, Pos, Type};
+use pahub_ir::{Expr, Op, Pos, Type};
 use pahub_petri::ArcKind;
 use pahub_petri::pnml::{self, Weight};
 use pahub_source::deeper;
@@ -69,7 +69,7 @@ impl Translator<'_> {
                 context.pos,
             ));
             let colour = &places[arc.place].colour.ty;
-            let one = build::collect(vec![build::constant(*class, colour)], build::bag_of(colour));
+            let one = Expr::collect(vec![build::constant(*class, colour)], build::bag_of(colour));
             let number = Expr::op(Op::Max, [number, build::count(0)], build::natural());
             terms.push(Term::Bag(combine(Op::Scale, one, number)));
         }
@@ -92,10 +92,8 @@ impl Translator<'_> {
         let floor = |value: Expr| as_type(Expr::op(Op::Floor, [value], Type::integer()), ty);
         let negated = |value: Expr| Expr::op(Op::Neg, [value], ty.clone());
         deeper(|| match weight {
-            Weight::Number(number) if *ty == Type::Float => {
-                Expr::new(ExprKind::Literal(Literal::Float(*number)), Type::Float)
-            }
-            Weight::Number(number) => build::integer(*number as i64),
+            Weight::Number(number) if *ty == Type::Float => Expr::float(*number),
+            Weight::Number(number) => Expr::integer(*number as i64),
             Weight::Tokens(place, class) => as_type(self.count(*place, *class, context), ty),
             Weight::Capacity(place) => {
                 as_type(build::count(context.places[*place].capacity.unwrap_or(0)), ty)

@@ -1,6 +1,6 @@
 //! Expressions.
 
-use pahub_source::{Cursor, Diagnostic, MAX_NESTING, Parsed};
+use pahub_source::{Cursor, MAX_NESTING, Parsed};
 
 use super::{Parser, label, literal, patterns};
 use crate::ml::syntax::{Clause, Expr, Kind, Literal, Pattern, PatternKind, numbered};
@@ -13,10 +13,7 @@ fn lengthen(cursor: &mut Cursor, length: &mut u32) -> Parsed<()> {
     if *length <= MAX_CHAIN {
         return Ok(());
     }
-    cursor.refuse(
-        Diagnostic::error(format!("more than {MAX_CHAIN} operands follow one another"))
-            .at(cursor.span(), "here"),
-    )
+    cursor.refuse_at(format!("more than {MAX_CHAIN} operands follow one another"), cursor.span(), "here")
 }
 
 impl Parser {
@@ -95,8 +92,7 @@ impl Parser {
                 Expr { kind: Kind::Function(self.clauses(cursor)?), span: start },
                 subject,
             ]))
-        } else if cursor.is("fn") {
-            cursor.advance();
+        } else if cursor.skip("fn") {
             Kind::Function(self.clauses(cursor)?)
         } else if cursor.is("raise") {
             Kind::Raise(Box::new(self.after(cursor, "raise")?))
@@ -138,11 +134,9 @@ impl Parser {
             Kind::List(cursor.list("[", "]", |cursor| self.expression(cursor))?)
         } else if cursor.is("{") {
             Kind::Record(cursor.list("{", "}", |cursor| Ok((label(cursor)?, self.after(cursor, "=")?)))?)
-        } else if cursor.is("#") {
-            cursor.advance();
+        } else if cursor.skip("#") {
             Kind::Select(label(cursor)?)
-        } else if cursor.is("let") {
-            cursor.advance();
+        } else if cursor.skip("let") {
             let declarations = self.declarations(cursor)?;
             cursor.expect("in")?;
             let body = self.sequence(cursor)?;

@@ -202,18 +202,17 @@ impl Parser {
     fn declarations(&mut self, cursor: &mut Cursor) -> Parsed<Vec<Declaration>> {
         let mut declarations = Vec::new();
         loop {
-            let Token { text, span, .. } = cursor.peek().clone();
-            if ["structure", "signature", "functor", "abstype", "open"].contains(&text.as_str()) {
-                return cursor
-                    .refuse(Diagnostic::error(format!("`{text}` is not supported")).at(span, "here"));
+            if cursor.is_any(&["structure", "signature", "functor", "abstype", "open"]) {
+                return cursor.refuse_at(
+                    format!("`{}` is not supported", cursor.peek().text),
+                    cursor.span(),
+                    "here",
+                );
             }
-            if !["val", "fun", "datatype", "type", "exception", "local", "infix", "infixr", "nonfix", ";"]
-                .contains(&text.as_str())
-            {
-                return Ok(declarations);
-            }
-            cursor.advance();
-            declarations.extend(cursor.nested(|cursor| self.declaration(&text, cursor))?);
+            let keywords =
+                ["val", "fun", "datatype", "type", "exception", "local", "infix", "infixr", "nonfix", ";"];
+            let Some(keyword) = cursor.skip_any(&keywords) else { return Ok(declarations) };
+            declarations.extend(cursor.nested(|cursor| self.declaration(keyword, cursor))?);
         }
     }
 
@@ -236,7 +235,7 @@ impl Parser {
             "exception" => {
                 return cursor.separated("and", |cursor| {
                     let name = self.constructor(cursor)?.0;
-                    let original = cursor.eat("=").then(|| self.name(cursor)).transpose()?;
+                    let original = cursor.optional("=", |cursor| self.name(cursor))?;
                     Ok(Declaration::Exception(name, original))
                 });
             }
@@ -253,13 +252,10 @@ impl Parser {
     }
 
     fn fixity(&mut self, keyword: &str, cursor: &mut Cursor) -> Parsed<()> {
-        let level = cursor
-            .peek()
-            .text
-            .parse::<u8>()
-            .ok()
-            .filter(|&level| level < 10)
-            .inspect(|_| _ = cursor.advance());
+        let level = cursor.peek().text.parse::<u8>().ok().filter(|&level| level < 10);
+        if level.is_some() {
+            cursor.advance();
+        }
         while let Some(name) = cursor.attempt(|cursor| cursor.ident("an operator", RESERVED))? {
             match keyword {
                 "nonfix" => self.operators.remove(&name.text),
@@ -290,7 +286,7 @@ impl Parser {
         let start = cursor.span();
         let clauses = cursor.separated("|", |cursor| {
             let (name, patterns) = self.function_head(cursor)?;
-            let result = cursor.eat(":").then(|| patterns::ty(cursor)).transpose()?;
+            let result = cursor.optional(":", patterns::ty)?;
             cursor.expect("=")?;
             let body = self.expression(cursor)?;
             let body = result
@@ -303,8 +299,8 @@ impl Parser {
         if let Some((other, _)) =
             clauses.iter().find(|(own, clause)| own.text != name || clause.patterns.len() != arity)
         {
-            let error = Diagnostic::error(format!("each clause must define `{name}`, with {arity} patterns"));
-            return cursor.refuse(error.at(other.span, "this one differs"));
+            let message = format!("each clause must define `{name}`, with {arity} patterns");
+            return cursor.refuse_at(message, other.span, "this one differs");
         }
         let clauses = clauses.into_iter().map(|(_, clause)| clause).collect();
         Ok((name, Expr { kind: Kind::Function(clauses), span: cursor.since(start) }))
@@ -327,7 +323,7 @@ impl Parser {
     }
 
     fn constructor(&self, cursor: &mut Cursor) -> Parsed<(String, Option<super::syntax::Type>)> {
-        Ok((self.name(cursor)?.text, cursor.eat("of").then(|| patterns::ty(cursor)).transpose()?))
+        Ok((self.name(cursor)?.text, cursor.optional("of", patterns::ty)?))
     }
 
     fn datatype(&self, cursor: &mut Cursor) -> Parsed<Datatype> {
@@ -348,7 +344,7 @@ fn type_head(cursor: &mut Cursor) -> Parsed<(Vec<String>, String)> {
         Some('\'') => vec![name(cursor)?],
         _ => Vec::new(),
     };
-    Ok((parameters, name(cursor).and_then(|name| cursor.expect("=").map(|()| name))?))
+    Ok((parameters, cursor.closed(name, "=")?))
 }
 
 fn label(cursor: &mut Cursor) -> Parsed<String> {
@@ -373,8 +369,6 @@ fn literal(cursor: &mut Cursor) -> Parsed<Option<Literal>> {
     };
     match literal {
         Some(_) => Ok(literal.inspect(|_| _ = cursor.advance())),
-        None => cursor.refuse(
-            Diagnostic::error(format!("the literal {text} is malformed or too large")).at(*span, "here"),
-        ),
+        None => cursor.refuse_at(format!("the literal {text} is malformed or too large"), *span, "here"),
     }
 }

@@ -13,7 +13,7 @@ impl Parser {
     /// With a type, `as` and another pattern, or both.
     fn suffixed(&self, cursor: &mut Cursor, mut pattern: Pattern) -> Parsed<Pattern> {
         let span = pattern.span;
-        let ty = cursor.eat(":").then(|| ty(cursor)).transpose()?;
+        let ty = cursor.optional(":", ty)?;
         if let PatternKind::Name(name) = &pattern.kind
             && cursor.eat("as")
         {

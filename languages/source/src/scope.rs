@@ -2,9 +2,10 @@
 
 use std::collections::HashMap;
 
-use pahub_source::{Diagnostic, Ident};
+use crate::{Diagnostic, Ident};
 
-pub(super) struct Scope<T> {
+/// Names with their meanings. A later declaration hides an earlier one of the same name.
+pub struct Scope<T> {
     /// For each name, its meanings from the outermost to the innermost.
     meanings: HashMap<String, Vec<T>>,
     declared: Vec<String>,
@@ -12,6 +13,7 @@ pub(super) struct Scope<T> {
 }
 
 impl<T> Default for Scope<T> {
+    /// An empty scope that ignores case.
     fn default() -> Scope<T> {
         Scope { meanings: HashMap::new(), declared: Vec::new(), case_sensitive: false }
     }
@@ -35,26 +37,34 @@ impl<T: Clone> Scope<T> {
         self.meanings.get(&self.key(name))?.last()
     }
 
+    /// `what` says which kind of thing is sought, for the error.
     pub fn find(&self, what: &str, name: &Ident) -> Result<T, Diagnostic> {
-        self.get(&name.text).cloned().ok_or_else(|| unknown(what, name, self.names()))
+        self.get(&name.text).cloned().ok_or_else(|| Diagnostic::unknown(what, name, self.names()))
     }
 
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.declared.iter().map(String::as_str)
     }
 
-    pub fn len(&self) -> usize {
+    /// The number of declarations so far, which marks a point to come back to.
+    pub fn mark(&self) -> usize {
         self.declared.len()
     }
 
-    pub fn truncate(&mut self, length: usize) {
-        for name in self.declared.split_off(length) {
-            self.meanings.entry(self.key(&name)).or_default().pop();
+    /// Forgets the declarations since a mark.
+    pub fn truncate(&mut self, mark: usize) {
+        self.forget(mark, self.mark());
+    }
+
+    /// Forgets the declarations between two marks, and keeps the later ones.
+    pub fn forget(&mut self, from: usize, to: usize) {
+        let mut removed = Vec::new();
+        for name in self.declared.split_off(from).into_iter().rev() {
+            let meaning = self.meanings.entry(self.key(&name)).or_default().pop();
+            removed.extend(meaning.map(|meaning| (name, meaning)));
+        }
+        for (name, meaning) in removed.into_iter().rev().skip(to - from) {
+            self.insert(&name, meaning);
         }
     }
-}
-
-pub(super) fn unknown<'a>(what: &str, name: &Ident, known: impl Iterator<Item = &'a str>) -> Diagnostic {
-    let error = Diagnostic::error(format!("unknown {what} `{}`", name.text));
-    error.at(name.span, "not declared").suggesting(&name.text, known)
 }
