@@ -161,7 +161,7 @@ impl Meta {
     }
 }
 
-fn linear_form(model: &Arc<Model>) -> Built<pahub_engine::Network> {
+fn compiled(model: &Arc<Model>) -> Built<pahub_engine::Network> {
     pahub_engine::Network::new(model.clone(), &Default::default()).map_err(|_| Error::Fault(model.clone()))
 }
 
@@ -187,7 +187,7 @@ impl Workshop<'_> {
             ))
         });
         let search = || {
-            let space = Relabelled::new(linear_form(&model)?, relabelling.clone());
+            let space = Relabelled::new(compiled(&model)?, relabelling.clone());
             Threads::new(&space, self.budget).collect().map(|(lts, _)| lts).map_err(|report| {
                 match report.outcome {
                     Outcome::Incomplete(Omission::Limit(limit)) => Error::Stop(limit.into()),
@@ -214,7 +214,7 @@ impl Workshop<'_> {
         };
         match self.network(system.clone()) {
             Err(Error::Fault(_)) => {
-                let network = linear_form(model)?;
+                let network = compiled(model)?;
                 let mark = fault_mark(name);
                 faulty.lock().expect("no thread panics with the lock").push((mark.clone(), model.clone()));
                 let explore =
@@ -347,7 +347,7 @@ impl Workshop<'_> {
             System::Model(_, model, relabelling) => interface
                 .restrict(
                     &mut ModelGraph::new(
-                        &Relabelled::new(linear_form(model)?, relabelling.clone()),
+                        &Relabelled::new(compiled(model)?, relabelling.clone()),
                         self.budget,
                     ),
                     self.budget,

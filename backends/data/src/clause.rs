@@ -126,10 +126,8 @@ impl Compiler {
         pos: Pos,
     ) {
         query.unknowns.extend(variables.iter().map(|&variable| self.unknown(frame, variable, pos)));
-        let needs_bounds = query
-            .unknowns
-            .iter()
-            .any(|unknown| cardinality(&self.model, &unknown.ty, &mut Vec::new()).is_none());
+        let needs_bounds =
+            query.unknowns.iter().any(|unknown| cardinality(&self.model, &unknown.ty).is_none());
         let mut parts = Vec::new();
         conjuncts(body, wanted, &mut parts);
         for (part, wanted) in parts {

@@ -14,9 +14,13 @@ pub(crate) fn enumerated_range(int: &IntType) -> (Option<i64>, Option<i64>) {
 }
 
 /// The number of values of a type, if it is finite and fits. A function's graph is not counted.
-pub fn cardinality(model: &Model, ty: &Type, enclosing: &mut Vec<DataId>) -> Option<u64> {
+pub fn cardinality(model: &Model, ty: &Type) -> Option<u64> {
+    count(model, ty, &mut Vec::new())
+}
+
+fn count(model: &Model, ty: &Type, enclosing: &mut Vec<DataId>) -> Option<u64> {
     let product = |types: &mut dyn Iterator<Item = &Type>, enclosing: &mut Vec<DataId>| {
-        let sizes: Option<Vec<u64>> = types.map(|ty| cardinality(model, ty, enclosing)).collect();
+        let sizes: Option<Vec<u64>> = types.map(|ty| count(model, ty, enclosing)).collect();
         sizes?.into_iter().try_fold(1, u64::checked_mul)
     };
     match ty {
@@ -27,8 +31,8 @@ pub fn cardinality(model: &Model, ty: &Type, enclosing: &mut Vec<DataId>) -> Opt
             Some(max?.checked_sub(min?)?.saturating_add(1).max(0) as u64)
         }
         Type::Tuple(types) => product(&mut types.iter(), enclosing),
-        Type::Array(array) => cardinality(model, &array.element, enclosing)?.checked_pow(array.length),
-        Type::Set(element) => 2u64.checked_pow(cardinality(model, element, enclosing)?.try_into().ok()?),
+        Type::Array(array) => count(model, &array.element, enclosing)?.checked_pow(array.length),
+        Type::Set(element) => 2u64.checked_pow(count(model, element, enclosing)?.try_into().ok()?),
         Type::Data(data) if !enclosing.contains(data) && !model[*data].constructors.is_empty() => {
             enclosing.push(*data);
             let total = model[*data].constructors.iter().try_fold(0u64, |total, constructor| {
@@ -48,7 +52,7 @@ impl Evaluator<'_> {
             return Some(known.clone());
         }
         let model = &self.program.model;
-        let size = cardinality(model, ty, &mut Vec::new()).filter(|&size| size <= MAX_DOMAIN)?;
+        let size = cardinality(model, ty).filter(|&size| size <= MAX_DOMAIN)?;
         let values: Vec<Value> = match ty {
             Type::Int(int) => {
                 let min = enumerated_range(int).0?;

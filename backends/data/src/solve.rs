@@ -501,7 +501,7 @@ impl<'p> Search<'_, '_, 'p> {
             }
             Type::List(element) => {
                 // Their words are counted first, since the short ones alone can fill the memory.
-                let each = cardinality(&evaluator.program.model, element, &mut Vec::new());
+                let each = cardinality(&evaluator.program.model, element);
                 (min?..=max?).try_fold(0u64, |words, length| {
                     let count = if length == 0 { 1 } else { each?.checked_pow(length.try_into().ok()?)? };
                     words

@@ -4,7 +4,7 @@
 //! direction, and an action is a choice among the gates of the nodes above it and the environment's. So one
 //! transition stays one (after Mateescu and Salaun, "Translating pi-calculus into LOTOS NT", 2010).
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 
 use pahub_ir::{
     Action, Constructor, DataType, Expr, ExprKind, GateId, GateRole, Literal, Model, Op, Pos, Process,
@@ -17,14 +17,15 @@ type Links = [[GateId; 2]];
 
 pub fn as_rendezvous(source: &Model) -> Option<Model> {
     let has_channels = source.gates.iter().any(|gate| matches!(gate.role, GateRole::Channel { .. }));
-    if !has_channels
-        || !is_static(source)
-        || source
-            .families
-            .iter()
-            .enumerate()
-            .any(|(id, family)| family.several && source.outside.is_none_or(|outside| outside.index() != id))
-    {
+    let mut has_constant_names = pahub_flatten::keep_names_fixed(source);
+    source.walk(|term| match term {
+        Process::Fresh(_, family, _) => {
+            has_constant_names &= !source[*family].several && source.outside != Some(*family)
+        }
+        Process::Act(act) => has_constant_names &= act.actions.iter().all(|action| !action.offers.is_empty()),
+        _ => {}
+    });
+    if !has_channels || !has_constant_names {
         return None;
     }
     let depth = depth(source)?;
@@ -54,10 +55,6 @@ pub fn as_rendezvous(source: &Model) -> Option<Model> {
     Some(rewriter.model)
 }
 
-fn bodies(model: &Model) -> impl Iterator<Item = &Process> {
-    model.processes.iter().map(|process| &process.body).chain([&model.init])
-}
-
 /// The greatest number of nodes above a component, if it is bounded.
 fn depth(model: &Model) -> Option<usize> {
     const MOST: usize = 32;
@@ -80,63 +77,6 @@ fn depth(model: &Model) -> Option<usize> {
         }
     }
     Some(within(&model.init, &known))
-}
-
-/// Whether the environment never sends a name, and never learns a private one.
-fn is_static(model: &Model) -> bool {
-    let mut terms = Vec::new();
-    bodies(model).for_each(|body| body.walk(&mut |term| terms.push(term)));
-    let actions =
-        || terms.iter().flat_map(|term| if let Process::Act(act) = term { &act.actions[..] } else { &[] });
-    let is_output = |action: &Action| model[action.gate].role == GateRole::Channel { output: true };
-    let names = |action: &'_ Action| {
-        action.offers.iter().skip(1).filter(|offer| offer.ty == Type::Name).cloned().collect::<Vec<_>>()
-    };
-    let may_be_public = |value: &Expr, public: &HashSet<VarId>| !matches!(value.kind, ExprKind::Var(each) if !public.contains(&each));
-    let mut public = HashSet::new();
-    loop {
-        let count = public.len();
-        for term in &terms {
-            let flows: Vec<(VarId, &Expr)> = match term {
-                Process::Call(callee, _, arguments) => {
-                    model[*callee].parameters.iter().copied().zip(arguments).collect()
-                }
-                Process::Let(bindings, _) => {
-                    bindings.iter().map(|(variable, value)| (*variable, value)).collect()
-                }
-                _ => continue,
-            };
-            for (variable, value) in flows {
-                if may_be_public(value, &public) {
-                    public.insert(variable);
-                }
-            }
-        }
-        if actions().filter(|each| is_output(each)).flat_map(names).any(|sent| may_be_public(&sent, &public))
-        {
-            public.extend(
-                actions()
-                    .filter(|each| !is_output(each))
-                    .flat_map(names)
-                    .flat_map(|each| each.free_variables()),
-            );
-        }
-        if public.len() == count {
-            break;
-        }
-    }
-    let is_outside =
-        |term: &&Process| matches!(term, Process::Fresh(_, family, _) if Some(*family) == model.outside);
-    let mut made = terms.iter().filter_map(|term| {
-        if let Process::Fresh(_, family, _) = term { Some(&model[*family]) } else { None }
-    });
-    let extrudes = made.any(|family| family.extrudes);
-    let mut visible = actions()
-        .filter(|action| action.offers.first().is_none_or(|channel| may_be_public(channel, &public)));
-    !terms.iter().any(is_outside)
-        && visible.all(|action| {
-            !action.offers.is_empty() && (names(action).is_empty() || is_output(action) && !extrudes)
-        })
 }
 
 fn hidden_rendezvous(gates: &[GateId], operands: Vec<Process>) -> Process {

@@ -22,13 +22,6 @@ pub struct Numbers {
     is_bounded: bool,
 }
 
-pub fn each_expression<'a>(model: &'a Model, visit: &mut impl FnMut(&'a Expr)) {
-    model.functions.iter().for_each(|function| function.body.walk(visit));
-    for body in model.processes.iter().map(|process| &process.body).chain([&model.init]) {
-        body.walk(&mut |term| term.for_each_expr(&mut |value| value.walk(visit)));
-    }
-}
-
 fn range(bits: u32, signed: bool) -> (i128, i128) {
     if signed {
         (-(1 << (bits - 1)), (1 << (bits - 1)) - 1)
@@ -66,7 +59,7 @@ impl Numbers {
                 (ExprKind::Op(Op::Add | Op::Mul | Op::Pow | Op::Neg | Op::Wrap, _), Type::Int(_))
             )
         };
-        each_expression(model, &mut |value| {
+        pahub_flatten::each_expr(model, |value| {
             unchecked += i64::from(grows(value));
             each_integer_type(&value.ty, &mut |int| integers.extend(bounds(int).map(|_| int)));
             match &value.kind {

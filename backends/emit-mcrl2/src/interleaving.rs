@@ -21,11 +21,9 @@ struct Lowering {
 /// Takes a flat model, and gives one whose only `Par` is `Multi`.
 pub fn to_multi_actions(mut model: Model) -> Result<Model, Refusal> {
     let mut interleaves = false;
-    for body in model.processes.iter().map(|process| &process.body).chain([&model.init]) {
-        body.walk(&mut |term| {
-            interleaves |= matches!(term, Process::Par(Sync::Rendezvous(_) | Sync::Handshake(_), _))
-        });
-    }
+    model.walk(|term| {
+        interleaves |= matches!(term, Process::Par(Sync::Rendezvous(_) | Sync::Handshake(_), _))
+    });
     if !interleaves {
         return Ok(model);
     }

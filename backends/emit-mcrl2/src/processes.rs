@@ -39,23 +39,21 @@ impl Actions {
         let mut acted = Vec::<&Action>::new();
         let mut merged = vec![];
         let mut mentioned = vec![];
-        for body in model.processes.iter().map(|process| &process.body).chain([&model.init]) {
-            body.walk(&mut |term| match term {
-                Process::Act(act) => acted.extend(&act.actions),
-                Process::Relabel(Relabel::Hide(gates) | Relabel::Block(gates), _) => mentioned.extend(gates),
-                Process::Relabel(Relabel::Allow(allowed), _) => mentioned.extend(allowed.iter().flatten()),
-                Process::Relabel(Relabel::Rename(pairs), _) => pairs.iter().for_each(|&(from, to)| {
-                    classes.union(from.0, to.0);
-                    mentioned.extend([from, to]);
-                }),
-                Process::Relabel(Relabel::Merge(rules), _) => rules.iter().for_each(|(parts, result)| {
-                    parts.iter().for_each(|part| _ = classes.union(part.0, result.0));
-                    mentioned.extend(parts.iter().chain([result]));
-                    merged.push(*result);
-                }),
-                _ => {}
-            });
-        }
+        model.walk(|term| match term {
+            Process::Act(act) => acted.extend(&act.actions),
+            Process::Relabel(Relabel::Hide(gates) | Relabel::Block(gates), _) => mentioned.extend(gates),
+            Process::Relabel(Relabel::Allow(allowed), _) => mentioned.extend(allowed.iter().flatten()),
+            Process::Relabel(Relabel::Rename(pairs), _) => pairs.iter().for_each(|&(from, to)| {
+                classes.union(from.0, to.0);
+                mentioned.extend([from, to]);
+            }),
+            Process::Relabel(Relabel::Merge(rules), _) => rules.iter().for_each(|(parts, result)| {
+                parts.iter().for_each(|part| _ = classes.union(part.0, result.0));
+                mentioned.extend(parts.iter().chain([result]));
+                merged.push(*result);
+            }),
+            _ => {}
+        });
         let mut offers: FxHashMap<u32, Vec<Vec<Type>>> = FxHashMap::default();
         for action in &acted {
             let known = offers.entry(classes.find(action.gate.0)).or_default();

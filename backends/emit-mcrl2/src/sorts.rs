@@ -47,9 +47,7 @@ pub fn general_types(model: &Model) -> Vec<Type> {
         });
     };
     model.functions.iter().for_each(|function| visit(&function.body));
-    for body in model.processes.iter().map(|process| &process.body).chain([&model.init]) {
-        body.walk(&mut |term| term.for_each_expr(&mut |expr| visit(expr)));
-    }
+    model.walk(|term| term.for_each_expr(&mut |expr| visit(expr)));
     types
 }
 

@@ -13,7 +13,7 @@ use pahub_lts::Pattern;
 use pahub_source::Ident;
 use pahub_svl::ast::{Behaviour, Mode, Renaming, Word};
 
-use crate::offers::{each_term, is_removed, shown_types};
+use crate::offers::{is_removed, shown_types};
 
 /// For each gate that stands for channels, what its labels lack at their end.
 const CHANNEL_GATES: [(&str, &str); 3] = [("PUBLIC", ""), ("output", " !TRUE"), ("input", " !FALSE")];
@@ -192,7 +192,7 @@ impl Respelling {
         if types.contains(&Type::String) {
             source.functions.iter().for_each(|function| function.body.walk(&mut visit));
             source.shared.iter().for_each(|shared| shared.initial.walk(&mut visit));
-            each_term(source, |term| term.for_each_expr(&mut |expr| expr.walk(&mut visit)));
+            source.walk(|term| term.for_each_expr(&mut |expr| expr.walk(&mut visit)));
         }
         if is_spoilt {
             self.doubt("strings or characters that a renaming could change");

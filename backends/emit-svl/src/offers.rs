@@ -4,12 +4,6 @@ use std::collections::{BTreeSet, HashSet};
 
 use pahub_ir::{GateId, GateRole, Model, Process, Relabel, Type};
 
-pub fn each_term<'m>(model: &'m Model, mut visit: impl FnMut(&'m Process)) {
-    for body in model.processes.iter().map(|process| &process.body).chain([&model.init]) {
-        body.walk(&mut visit);
-    }
-}
-
 /// Whether the operators at the very top of the model take the gate out of every label.
 pub fn is_removed(model: &Model, gate: GateId) -> bool {
     let mut term = &model.init;
@@ -28,7 +22,7 @@ pub fn is_removed(model: &Model, gate: GateId) -> bool {
 /// or on one that is renamed, counts for each gate that it can become.
 pub fn shown_types(model: &Model, mut gates: BTreeSet<GateId>) -> HashSet<Type> {
     let mut becomes: Vec<(GateId, GateId)> = Vec::new();
-    each_term(model, |term| match term {
+    model.walk(|term| match term {
         Process::Call(callee, actuals, _) => {
             becomes.extend(model[*callee].gates.iter().copied().zip(actuals.clone()))
         }
@@ -46,7 +40,7 @@ pub fn shown_types(model: &Model, mut gates: BTreeSet<GateId>) -> HashSet<Type> 
         }
     }
     let mut waiting = Vec::new();
-    each_term(model, |term| {
+    model.walk(|term| {
         let Process::Act(act) = term else { return };
         for action in &act.actions {
             // The first offer on a channel is the channel itself.

@@ -8,13 +8,11 @@ use pahub_ir::{Expr, ExprKind, Model, Process, Stage, Type, VarId};
 
 pub(crate) fn decided_early(model: Arc<Model>) -> Arc<Model> {
     let mut gains = false;
-    for body in model.processes.iter().map(|process| &process.body).chain([&model.init]) {
-        body.walk(&mut |term| {
-            if let Process::Seq(stages) = term {
-                gains |= stages.windows(2).any(|pair| frees_a_variable(&model, pair));
-            }
-        });
-    }
+    model.walk(|term| {
+        if let Process::Seq(stages) = term {
+            gains |= stages.windows(2).any(|pair| frees_a_variable(&model, pair));
+        }
+    });
     if !gains {
         return model;
     }

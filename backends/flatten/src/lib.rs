@@ -40,14 +40,16 @@ use pahub_linear::{Form, Node, NodeId, Operator, SecondaryMap};
 use rustc_hash::FxHashMap;
 
 pub use actions::{Joined, join_multi_actions};
+pub use channels::keep_names_fixed;
 pub use data::{
-    Integers, bound_choices, check_terms, remove_catches, simplify_data, without_undefined_calls,
+    Integers, bound_choices, check_terms, each_expr, remove_catches, simplify_data, without_undefined_calls,
 };
 pub use expressions::{Values, matches};
 pub use labels::{LabelMap, Side};
 pub use scheduler::Memory;
 pub use search::listed_bag;
 
+use expressions::{add_constructor, new_data};
 use system::Top;
 
 /// A construct that cannot be rewritten.
@@ -188,14 +190,11 @@ impl<'a> Output<'a> {
             init: Process::Stop,
             ..source.clone()
         };
-        let constant =
-            |name: &pahub_ir::PublicName| pahub_ir::Constructor { name: name.name.clone(), fields: vec![] };
-        let constructors = source.public_names.iter().map(constant).collect();
-        let name_type = model.add_data_type(pahub_ir::DataType {
-            name: "Name".into(),
-            constructors,
-            spelled_as_list: false,
-        });
+        let name_type = new_data(&mut model, "Name");
+        source
+            .public_names
+            .iter()
+            .for_each(|public| _ = add_constructor(&mut model, name_type, &public.name, Vec::new()));
         let error = model.new_gate("error");
         let is_sealed = channels::is_sealed(source);
         let constants = FxHashMap::default();
@@ -223,9 +222,8 @@ impl<'a> Output<'a> {
             return constant.clone();
         }
         let definition = &self.source[family];
-        let names = &mut self.model[self.name_type].constructors;
-        names.push(pahub_ir::Constructor { name: definition.name.clone(), fields: Vec::new() });
-        let constant = construct(names.len() - 1, Vec::new(), &Type::Name);
+        let position = add_constructor(&mut self.model, self.name_type, &definition.name, Vec::new());
+        let constant = construct(position, Vec::new(), &Type::Name);
         self.constants.extend((!definition.several).then(|| (family, constant.clone())));
         constant
     }

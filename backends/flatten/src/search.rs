@@ -322,7 +322,7 @@ impl Search<'_> {
     }
 
     fn is_listable(&self, ty: &Type) -> bool {
-        cardinality(self.model, ty, &mut Vec::new()).is_some_and(|count| count <= MOST_VALUES)
+        cardinality(self.model, ty).is_some_and(|count| count <= MOST_VALUES)
     }
 
     /// All the values of a type, if they are few.

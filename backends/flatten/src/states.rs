@@ -4,15 +4,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 
-use pahub_ir::{
-    Action, Constructor, DataId, DataType, Expr, ExprKind, Field, FirstStep, GateId, Op, Pos, SharedId, Sync,
-    Type, VarId,
-};
+use pahub_ir::{Action, DataId, Expr, ExprKind, FirstStep, GateId, Op, Pos, SharedId, Sync, Type, VarId};
 use pahub_linear::{Filter, Operator};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
-use crate::expressions::{Values, any, is_small, natural, substitute, twin};
+use crate::expressions::{
+    Values, add_constructor, any, as_fields, is_small, natural, new_data, substitute, twin,
+};
 use crate::moves::{Guard, Joint, Move, Outcome, bounded, bounded_beyond};
 use crate::names::born;
 use crate::operators::steps_of;
@@ -82,11 +81,7 @@ pub fn parts(state: &Expr) -> (usize, &[Expr]) {
 
 impl<'a, 'b> States<'a, 'b> {
     pub fn new(output: &'a mut Output<'b>, terms: &'a Sequencer) -> Self {
-        let data = output.model.add_data_type(DataType {
-            name: "State".into(),
-            constructors: vec![],
-            spelled_as_list: false,
-        });
+        let data = new_data(&mut output.model, "State");
         let (places, positions, loop_heads, passed, around, table) = Default::default();
         States {
             output,
@@ -115,18 +110,10 @@ impl<'a, 'b> States<'a, 'b> {
                     self.terms.operators[it].kept(),
                 ),
             };
-            let operands =
-                (1..=operands).map(|index| Field { name: format!("part{index}"), ty: self.ty.clone() });
-            let fields = operands
-                .chain(
-                    variables
-                        .iter()
-                        .map(|&it| Field { name: model[it].name.clone(), ty: model[it].ty.clone() }),
-                )
-                .collect();
-            model[self.data].constructors.push(Constructor { name: name.clone(), fields });
+            let operands = (1..=operands).map(|index| (format!("part{index}"), self.ty.clone()));
+            let fields = operands.chain(as_fields(model, &variables)).collect();
             self.places.push(place);
-            self.places.len() - 1
+            add_constructor(model, self.data, name, fields)
         });
         construct(position, values, &self.ty)
     }

@@ -5,11 +5,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use pahub_ir::{
-    Action, Arm, Constructor, DataId, DataType, Expr, ExprKind, Field, Function, FunctionId, GateId, Model,
-    Op, Pattern, Type, VarId,
+    Action, Arm, Constructor, DataId, Expr, ExprKind, Field, Function, FunctionId, GateId, Model, Op,
+    Pattern, Type, VarId,
 };
 
-use crate::expressions::{Helper, Values, list, substitute, twin};
+use crate::expressions::{Helper, Values, add_constructor, list, new_data, substitute, twin};
 use crate::moves::{Guard, Move, Outcome};
 use crate::names::{Maker, unborn};
 use crate::{Output, construct};
@@ -83,17 +83,12 @@ impl Shape {
 
 impl Table {
     pub fn new(model: &mut Model, state: &Type) -> Table {
-        let constructors = vec![Constructor { name: "blocked".into(), fields: Vec::new() }];
-        let data =
-            model.add_data_type(DataType { name: "Move".into(), constructors, spelled_as_list: false });
+        let data = new_data(model, "Move");
+        add_constructor(model, data, "blocked", Vec::new());
         let (moves, [subject]) =
             Helper::new(model, "moves", [("state", state)], &Type::List(Type::Data(data).into()));
-        let first = vec![option(0)];
-        let options = model.add_data_type(DataType {
-            name: "Option".into(),
-            constructors: first,
-            spelled_as_list: false,
-        });
+        let options = new_data(model, "Option");
+        model[options].constructors.push(option(0));
         let parameters = [("row", &Type::List(Type::Data(data).into())), ("option", &Type::Data(options))];
         let pick = Helper::new(model, "pick", parameters, &Type::Data(data));
         Table {

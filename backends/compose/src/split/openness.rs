@@ -11,25 +11,9 @@ use super::terms::image;
 /// A variable with at most so many values takes them all.
 const FEW: u64 = 16;
 
-/// The number of values, if they are at most `most`.
-pub(crate) fn cardinality(model: &Model, ty: &Type, most: u64, depth: u32) -> Option<u64> {
-    let product = |types: &mut dyn Iterator<Item = &Type>| {
-        let mut counts = types.map(|ty| cardinality(model, ty, most, depth + 1));
-        counts.try_fold(1, |all: u64, count| all.checked_mul(count?))
-    };
-    let count = match ty {
-        _ if depth > 4 => None,
-        Type::Bool => Some(2),
-        Type::Char => Some(256),
-        Type::Int(range) => u64::try_from(i128::from(range.max?) - i128::from(range.min?) + 1).ok(),
-        Type::Data(data) => model[*data].constructors.iter().try_fold(0, |all: u64, each| {
-            all.checked_add(product(&mut each.fields.iter().map(|field| &field.ty))?)
-        }),
-        Type::Tuple(parts) => product(&mut parts.iter()),
-        Type::Array(array) => product(&mut std::iter::repeat_n(&array.element, array.length as usize)),
-        _ => None,
-    };
-    count.filter(|&count| count <= most)
+/// Whether an input can try all the values of a type, which are at most so many.
+pub(crate) fn has_few_values(model: &Model, ty: &Type, most: u64) -> bool {
+    !model.is_narrowed(ty) && pahub_data::cardinality(model, ty).is_some_and(|count| count <= most)
 }
 
 /// Whether a condition gives the variable its values, or an upper bound.
@@ -92,8 +76,7 @@ impl<'m> Openness<'m> {
     }
 
     fn is_wide(&self, variable: VarId) -> bool {
-        let ty = &self.model[variable].ty;
-        self.model.is_narrowed(ty) || cardinality(self.model, ty, FEW, 0).is_none()
+        !has_few_values(self.model, &self.model[variable].ty, FEW)
     }
 
     fn visit(&mut self, term: &Process, gates: &[(GateId, GateId)], mut pending: Pending) {

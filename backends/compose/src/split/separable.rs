@@ -6,7 +6,7 @@ use pahub_ir::{Model, Type};
 use super::Reason;
 use super::actions::Coded;
 use super::feeding::Feeding;
-use super::openness::cardinality;
+use super::openness::has_few_values;
 use super::tree::{Split, split};
 
 /// An input may try so many values.
@@ -31,7 +31,7 @@ pub fn separable(model: &Model) -> Result<Split, Reason> {
     let feeding = Feeding::of(&coded)?;
     for (_, signature) in (0..coded.leaves.len()).flat_map(|leaf| feeding.fed(leaf)) {
         let all = Type::Tuple(coded.signatures[signature][..].into());
-        if model.is_narrowed(&all) || cardinality(model, &all, MOST_VALUES, 0).is_none() {
+        if !has_few_values(model, &all, MOST_VALUES) {
             return Err("a part has an input whose values only its partners can tell".into());
         }
     }

@@ -19,7 +19,7 @@ pub fn bound_choices(model: &mut Model) {
     let Ok(()): Infallible = rewrite_terms(model, |model, term| {
         let Process::Choose(variables, condition, body, pos) = term else { return Ok(()) };
         let all = Type::Tuple(variables.iter().map(|&it| model[it].ty.clone()).collect());
-        if cardinality(model, &all, &mut Vec::new()).is_some_and(|count| count <= FEW_VALUES) {
+        if cardinality(model, &all).is_some_and(|count| count <= FEW_VALUES) {
             return Ok(());
         }
         if list_bags(condition)

@@ -83,7 +83,7 @@ impl Converter<'_> {
 
     fn require_few(&self, variables: &[VarId], most: u64, pos: Pos) -> Converted<()> {
         let count = variables.iter().try_fold(1u64, |count, &variable| {
-            count.checked_mul(cardinality(&self.model, &self.model[variable].ty, &mut Vec::new())?)
+            count.checked_mul(cardinality(&self.model, &self.model[variable].ty)?)
         });
         match count {
             Some(count) if count <= most => Ok(()),

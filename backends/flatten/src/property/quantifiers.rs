@@ -97,7 +97,7 @@ impl<'a> Converter<'a> {
     /// The values of a data type, if the logic lacks it and they are few.
     fn constants(&self, variable: VarId) -> Option<Vec<Expr>> {
         let ty = &self.model[variable].ty;
-        let is_few = || cardinality(&self.source, ty, &mut Vec::new()).is_some_and(|it| it <= MOST_CONSTANTS);
+        let is_few = || cardinality(&self.source, ty).is_some_and(|it| it <= MOST_CONSTANTS);
         let is_own = matches!(ty, Type::Data(data) if data.index() < self.source.data_types.len());
         (!self.has_types && is_own && is_few()).then(|| self.all_values(ty))?
     }
