@@ -26,7 +26,7 @@ fn the_rules_are_those_that_the_operators_let_through() {
         "1: Sink",
         "2: Sink",
         "Rules:",
-        "0: put(a)  &  1 or 2: get(a)  ->  pass(a)",
+        "0: put(a)  &  1 or 2: get(a)  ->  pass(a), for a: bool",
         "1 or 2: tick  ->  tick",
     ];
     assert_eq!(comments, expected, "{text}");

@@ -25,6 +25,7 @@
 mod algebra;
 mod arcs;
 mod build;
+mod describe;
 mod filter;
 mod form;
 mod locations;

@@ -78,6 +78,13 @@ pub struct Field {
     pub ty: Type,
 }
 
+impl IntType {
+    /// What a type without a name is called in the text form, such as `0..255`.
+    pub fn bounds(&self) -> String {
+        [self.min, self.max].map(|bound| bound.map_or(String::new(), |bound| bound.to_string())).join("..")
+    }
+}
+
 impl Type {
     pub fn int(name: &str, min: Option<i64>, max: Option<i64>) -> Type {
         let signed = min.is_none_or(|min| min < 0);

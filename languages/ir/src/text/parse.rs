@@ -494,5 +494,9 @@ fn integers(cursor: &mut Cursor, name: String) -> Parsed<Type> {
         let (min, _, max) = (number(cursor)?, cursor.expect("..")?, number(cursor)?);
         enumerated = Some((min, max));
     }
-    Ok(Type::Int(Arc::new(IntType { name, min, max, signed, enumerated })))
+    let mut int = IntType { name, min, max, signed, enumerated };
+    if int.name == int.bounds() {
+        int.name.clear();
+    }
+    Ok(Type::Int(Arc::new(int)))
 }

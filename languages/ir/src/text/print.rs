@@ -206,7 +206,10 @@ impl Printer<'_> {
             }
             _ => return "int".to_owned(),
         };
-        let name = self.type_namer.name(name);
+        let name = match ty {
+            Type::Int(int) if name.is_empty() => self.type_namer.name(&int.bounds()),
+            _ => self.type_namer.name(name),
+        };
         _ = writeln!(self.alias_declarations, "{keyword} {name} = {definition}");
         self.aliases.entry(ty.clone()).or_insert(name).clone()
     }
