@@ -16,7 +16,7 @@ use crate::footprints::{Footprints, Touches, traits};
 use crate::lists::NONE;
 use crate::moves::MoveTable;
 use crate::names::is_revealed;
-use crate::rule_table::RuleTable;
+use crate::rule_table::{PortId, RuleTable};
 use crate::slots::SHAPE_SLOT;
 use crate::stepper::Stepper;
 use crate::steps::Preserved;
@@ -72,8 +72,8 @@ impl Resources {
 /// The partner that a component waits for if it could meet one that has not been started yet.
 const NEWCOMER: u128 = 1 << 127;
 
-fn port_bit(port: u32) -> u128 {
-    1 << (port % 127)
+fn port_bit(port: PortId) -> u128 {
+    1 << (port.as_u32() % 127)
 }
 
 fn name_bit(name: Value) -> u64 {
@@ -277,8 +277,7 @@ fn make_profile(
     let mut awaits_next = 0;
     for (kind, route) in own.routes.iter().filter(|(kind, _)| has(ever, *kind)) {
         for &port in &route.ports {
-            let partners =
-                table.ports[port as usize].partners.iter().fold(0, |all, &other| all | port_bit(other));
+            let partners = table.ports[port].partners.iter().fold(0, |all, &other| all | port_bit(other));
             plays |= port_bit(port);
             awaits |= partners;
             awaits_next |= if has(next, *kind) && !is_channel(*kind) { partners } else { 0 };
@@ -343,9 +342,9 @@ fn channels_next(
     }
     let trees = moves.trees_of::<false>(state, position);
     let set = moves.set_of::<false>(state, position, trees, trees.first)?;
-    let mut own = moves.sets[set as usize].moves.of(&moves.list).iter();
+    let mut own = moves.sets[set].moves.ids().map(|id| &moves.list[id]);
     Ok(own.try_fold(0, |all, found| match found.first_offer.as_name() {
         Some(Name::Anonymous(..)) if is_channel(found.kind) => Some(all | name_bit(found.first_offer)),
-        _ => (moves.compiled.form.algebra[found.kind].is_empty() && !found.is_open).then_some(all),
+        _ => (moves.compiled.form.algebra[found.kind].is_empty() && found.outcome().is_some()).then_some(all),
     }))
 }

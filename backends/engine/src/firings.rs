@@ -7,6 +7,8 @@ use rustc_hash::FxHashMap;
 
 use crate::decisions::DecisionTrees;
 use crate::lists::{Interval, NONE};
+use crate::moves::{MoveId, OutcomeId};
+use crate::rule_table::{PortId, RuleId};
 use crate::steps::Step;
 
 /// What is unusual in a batch. The lowest byte holds the marks.
@@ -62,7 +64,7 @@ impl Routed {
 #[derive(Clone, Copy)]
 pub(crate) struct PlacedMove {
     pub position: u32,
-    pub number: u32,
+    pub id: MoveId,
 }
 
 /// The moves of one set that wait at one port.
@@ -70,7 +72,7 @@ pub(crate) struct PlacedMove {
 pub(crate) struct Arrival {
     /// A bit for each first offer. It tells most would-be partners apart, as a Bloom filter does.
     pub fingerprint: u64,
-    pub port: u32,
+    pub port: PortId,
     pub moves: Interval,
 }
 
@@ -79,9 +81,9 @@ pub(crate) struct Arrival {
 pub(crate) struct PartialJoin {
     /// The first offers that the next role may have.
     pub fingerprint: u64,
-    /// The port of the next role. It is `NONE` if all roles are filled, and only values are open.
-    pub port: u32,
-    pub rule: u32,
+    /// The port of the next role. There is none if all roles are filled, and only values are open.
+    pub port: Option<PortId>,
+    pub rule: RuleId,
     /// How many roles are filled.
     pub filled: u32,
     /// Each way is `filled` of these placed moves.
@@ -93,7 +95,7 @@ pub(crate) struct PartialJoin {
 #[derive(Clone, Copy)]
 pub(crate) struct Part {
     pub position: u32,
-    pub outcome: u32,
+    pub outcome: OutcomeId,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -111,7 +113,7 @@ pub(crate) enum Effect {
 pub(crate) struct Firing {
     pub step: Step,
     pub effect: Effect,
-    pub rule: u32,
+    pub rule: RuleId,
     /// In the order of the roles.
     pub parts: Interval,
     /// The rule's values, as a tuple.

@@ -1,6 +1,7 @@
 //! Joins the moves of a state's components by the rules of its shape. This is the inner loop of every search, and it
 //! only looks up what [`Matcher`] has worked out before.
 
+use cranelift_entity::{EntityRef, SecondaryMap};
 use pahub_data::Evaluated;
 use rustc_hash::FxHashMap;
 
@@ -8,8 +9,8 @@ use crate::firings::{Batch, Firings, Routed, notice};
 use crate::labels::Labeller;
 use crate::lists::{Interval, NONE, NumberList};
 use crate::matching::{Matcher, Scratch};
-use crate::moves::{MoveTable, NO_MOVES};
-use crate::rule_table::RuleTable;
+use crate::moves::{MoveTable, NO_MOVES, SetId};
+use crate::rule_table::{PortId, RuleTable};
 use crate::slots::SHAPE_SLOT;
 
 /// What a state's components can do together.
@@ -50,9 +51,9 @@ pub(crate) struct Joiner<'p> {
     pub spare: Vec<Enabled>,
     /// By move set: what it does in the shape in which it was last used, and in the earlier ones.
     routed: Vec<Routed>,
-    routed_earlier: FxHashMap<(u32, u32), Routed>,
+    routed_earlier: FxHashMap<(SetId, u32), Routed>,
     /// For the state in hand: the head of each port's list, and the link of each arrival.
-    heads: Vec<Link>,
+    heads: SecondaryMap<PortId, Link>,
     links: Vec<Link>,
     partners: Vec<u32>,
     scratch: Scratch,
@@ -67,7 +68,7 @@ impl<'p> Joiner<'p> {
             spare: Vec::new(),
             routed: vec![Routed::NOT_YET],
             routed_earlier: FxHashMap::default(),
-            heads: Vec::new(),
+            heads: SecondaryMap::with_default(END),
             links: Vec::new(),
             partners: Vec::new(),
             scratch: Scratch::default(),
@@ -93,7 +94,7 @@ impl<'p> Joiner<'p> {
         out: &mut Enabled,
     ) -> Evaluated<()> {
         out.clear();
-        self.routed[NO_MOVES as usize].shape = state[SHAPE_SLOT as usize];
+        self.routed[NO_MOVES.index()].shape = state[SHAPE_SLOT as usize];
         for &position in &table.components {
             self.gather::<TRACED>(state, table, position, out)?;
         }
@@ -109,7 +110,7 @@ impl<'p> Joiner<'p> {
         out: &mut Enabled,
     ) -> Evaluated<()> {
         out.clear();
-        self.routed[NO_MOVES as usize].shape = state[SHAPE_SLOT as usize];
+        self.routed[NO_MOVES.index()].shape = state[SHAPE_SLOT as usize];
         self.gather::<true>(state, table, leader, out)?;
         let mut others = self.spare.pop().unwrap_or_default();
         others.clear();
@@ -117,10 +118,10 @@ impl<'p> Joiner<'p> {
         let rules = out
             .partial_joins
             .iter()
-            .map(|&join| &table.rules[self.firings.partial_joins[join as usize].rule as usize]);
+            .map(|&join| &table.rules[self.firings.partial_joins[join as usize].rule]);
         let ports = rules.flat_map(|rule| rule.ports.iter().skip(1));
         partners.clear();
-        partners.extend(ports.flat_map(|&port| &table.ports[port as usize].players));
+        partners.extend(ports.flat_map(|&port| &table.ports[port].players));
         partners.sort_unstable();
         partners.dedup();
         for &partner in partners.iter().filter(|&&partner| partner != leader) {
@@ -150,7 +151,7 @@ impl<'p> Joiner<'p> {
         let mut notices = 0;
         for tree in trees.numbers() {
             let set = self.moves.set_of::<TRACED>(state, position, trees, tree)?;
-            let routed = match self.routed.get(set as usize) {
+            let routed = match self.routed.get(set.index()) {
                 Some(routed) if routed.shape == shape => routed,
                 _ => self.route(table, shape, position, set)?,
             };
@@ -178,37 +179,34 @@ impl<'p> Joiner<'p> {
 
     /// Makes a move set serve a shape.
     #[inline(never)]
-    fn route(&mut self, table: &RuleTable, shape: u32, position: u32, set: u32) -> Evaluated<&Routed> {
-        self.routed.resize(self.routed.len().max(set as usize + 1), Routed::NOT_YET);
-        let last = self.routed[set as usize];
+    fn route(&mut self, table: &RuleTable, shape: u32, position: u32, set: SetId) -> Evaluated<&Routed> {
+        self.routed.resize(self.routed.len().max(set.index() + 1), Routed::NOT_YET);
+        let last = self.routed[set.index()];
         let mut known = None;
         if last.shape != NONE {
             self.routed_earlier.entry((set, last.shape)).or_insert(last);
             known = self.routed_earlier.get(&(set, shape)).copied();
         }
-        self.routed[set as usize] = match known {
+        self.routed[set.index()] = match known {
             Some(routed) => routed,
             None => self.matcher(table).route(shape, position, set)?,
         };
-        Ok(&self.routed[set as usize])
+        Ok(&self.routed[set.index()])
     }
 
     fn meet(&mut self, table: &RuleTable, out: &mut Enabled) -> Evaluated<()> {
-        if self.heads.len() < table.ports.len() {
-            self.heads.resize(table.ports.len(), END);
-        }
         if self.links.len() < out.arrivals.len() {
             self.links.resize(out.arrivals.len(), END);
         }
         for (index, (&arrival, link)) in out.arrivals.iter().zip(&mut self.links).enumerate().rev() {
             let arrival = &self.firings.arrivals[arrival as usize];
-            let head = &mut self.heads[arrival.port as usize];
+            let head = &mut self.heads[arrival.port];
             *link = Link { fingerprint: arrival.fingerprint, next: head.next };
             *head = Link { fingerprint: head.fingerprint | arrival.fingerprint, next: index as u32 };
         }
         let result = self.extend_partial_joins(table, out);
         for &arrival in out.arrivals.iter() {
-            self.heads[self.firings.arrivals[arrival as usize].port as usize] = END;
+            self.heads[self.firings.arrivals[arrival as usize].port] = END;
         }
         result
     }
@@ -220,13 +218,13 @@ impl<'p> Joiner<'p> {
         while let Some(&number) = out.partial_joins.get(done) {
             done += 1;
             let join = &self.firings.partial_joins[number as usize];
-            let Some(head) = self.heads.get(join.port as usize) else {
+            let Some(head) = join.port.map(|port| self.heads[port]) else {
                 self.add_meeting(table, number, NONE, out)?;
                 continue;
             };
             let lacks_player = || {
-                let later = &table.rules[join.rule as usize].ports[join.filled as usize + 1..];
-                later.iter().any(|&port| self.heads[port as usize].next == NONE)
+                let later = &table.rules[join.rule].ports[join.filled as usize + 1..];
+                later.iter().any(|&port| self.heads[port].next == NONE)
             };
             if head.fingerprint & join.fingerprint == 0 || !join.is_last && lacks_player() {
                 continue;

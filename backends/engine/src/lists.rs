@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use cranelift_entity::EntityRef;
+
 /// No index.
 pub(crate) const NONE: u32 = u32::MAX;
 
@@ -20,6 +22,11 @@ impl Interval {
     #[inline]
     pub fn numbers(self) -> Range<u32> {
         self.first..self.first + self.count
+    }
+
+    #[inline]
+    pub fn ids<Id: EntityRef>(self) -> impl Iterator<Item = Id> + Clone {
+        self.numbers().map(|number| Id::new(number as usize))
     }
 
     #[inline]

@@ -10,16 +10,16 @@ use crate::firings::{
 };
 use crate::labels::{INTERNAL, Labeller};
 use crate::lists::{Interval, NONE};
-use crate::moves::MoveTable;
-use crate::rule_table::{Apart, CompiledRule, RuleTable};
+use crate::moves::{MoveId, MoveTable, OutcomeId, SetId, Values};
+use crate::rule_table::{Apart, CompiledRule, PortId, RuleId, RuleTable};
 use crate::steps::Step;
 
 /// A move in a role of the rule in hand.
 #[derive(Clone, Copy)]
 struct Chosen {
     placed: PlacedMove,
-    /// It is `NONE` while the move is open.
-    outcome: u32,
+    /// There is none while the move is open.
+    outcome: Option<OutcomeId>,
 }
 
 #[derive(Default)]
@@ -35,8 +35,8 @@ pub(crate) struct Scratch {
     notices: u32,
     /// The bit of each first offer in a fingerprint.
     bits: FxHashMap<Value, u8>,
-    /// The port and the number of each move that is being routed.
-    by_port: Vec<(u32, u32)>,
+    /// The port of each move that is being routed.
+    by_port: Vec<(PortId, MoveId)>,
 }
 
 impl Scratch {
@@ -68,41 +68,38 @@ pub(crate) struct Matcher<'a, 'p> {
 
 impl<'p> Matcher<'_, 'p> {
     /// What a move set does in a shape: the firings of its own, the joins that it begins, and its arrivals at ports.
-    pub fn route(&mut self, shape: u32, position: u32, set: u32) -> Evaluated<Routed> {
+    pub fn route(&mut self, shape: u32, position: u32, set: SetId) -> Evaluated<Routed> {
         let table = self.table;
         let start = self.open_batch();
         let first_arrival = self.firings.arrivals.len();
         let routes = &table.positions[position as usize].routes;
         let mut by_port = std::mem::take(&mut self.scratch.by_port);
         by_port.clear();
-        for number in self.moves.sets[set as usize].moves.numbers() {
-            let kind = self.moves.list[number as usize].kind;
+        for id in self.moves.sets[set].moves.ids() {
+            let kind = self.moves.list[id].kind;
             if let Ok(index) = routes.binary_search_by_key(&kind, |(kind, _)| *kind) {
                 let (_, route) = &routes[index];
-                route
-                    .alone
-                    .iter()
-                    .try_for_each(|&rule| self.act_alone(rule, PlacedMove { position, number }))?;
-                by_port.extend(route.ports.iter().map(|&port| (port, number)));
+                route.alone.iter().try_for_each(|&rule| self.act_alone(rule, PlacedMove { position, id }))?;
+                by_port.extend(route.ports.iter().map(|&port| (port, id)));
             }
         }
         by_port.sort_unstable();
         for group in by_port.chunk_by(|left, right| left.0 == right.0) {
             let port = group[0].0;
-            let placed = group.iter().map(|&(_, number)| PlacedMove { position, number });
-            if table.ports[port as usize].is_awaited {
+            let placed = group.iter().map(|&(_, id)| PlacedMove { position, id });
+            if table.ports[port].is_awaited {
                 let mut fingerprint = 0;
                 for own in placed.clone() {
-                    fingerprint |= self.fingerprint_of(self.moves.list[own.number as usize].first_offer);
+                    fingerprint |= self.fingerprint_of(self.moves.list[own.id].first_offer);
                 }
                 let first = self.firings.placed.len();
                 self.firings.placed.extend(placed.clone());
                 let moves = Interval::between(first, self.firings.placed.len());
                 self.firings.arrivals.push(Arrival { fingerprint, port, moves });
             }
-            for &rule in &table.ports[port as usize].leads {
+            for &rule in &table.ports[port].leads {
                 let first = self.firings.placed.len();
-                self.scratch.start(&table.rules[rule as usize]);
+                self.scratch.start(&table.rules[rule]);
                 placed.clone().try_for_each(|own| self.try_in_next_role(rule, own))?;
                 self.close_partial_join(rule, 1, first);
             }
@@ -113,10 +110,10 @@ impl<'p> Matcher<'_, 'p> {
         Ok(Routed { shape, batch: self.close_batch(start), arrivals })
     }
 
-    fn notices_of(&self, set: u32) -> u32 {
-        let set = &self.moves.sets[set as usize];
+    fn notices_of(&self, set: SetId) -> u32 {
+        let set = &self.moves.sets[set];
         let unless = &self.moves.unless;
-        let has_rivals = !unless.is_empty() && set.moves.numbers().any(|number| unless.contains_key(&number));
+        let has_rivals = !unless.is_empty() && set.moves.ids().any(|id| unless.contains_key(&id));
         let mut notices = if has_rivals { notice::UNLESS } else { 0 };
         if let Some(extras) = self.moves.extras.get(set.extras as usize) {
             notices |= u32::from(extras.marks.0);
@@ -132,19 +129,19 @@ impl<'p> Matcher<'_, 'p> {
         notices
     }
 
-    fn act_alone(&mut self, number: u32, placed: PlacedMove) -> Evaluated<()> {
-        let rule = &self.table.rules[number as usize];
-        let found = self.moves.list[placed.number as usize];
+    fn act_alone(&mut self, number: RuleId, placed: PlacedMove) -> Evaluated<()> {
+        let rule = &self.table.rules[number];
+        let found = self.moves.list[placed.id];
         if rule.channel == Some(0) && found.first_offer != Value::HOLE && !self.is_known(found.first_offer) {
             return Ok(());
         }
-        if found.is_open {
+        if found.outcome().is_none() {
             // Its values may depend on the names that the environment knows, so they are settled as a meeting's are.
             self.firings.placed.push(placed);
             self.close_partial_join(number, 1, self.firings.placed.len() - 1);
         } else if rule.is_uniform && rule.channel.is_none_or(|value| value == 0) {
             self.scratch.chosen.clear();
-            self.scratch.chosen.push(Chosen { placed, outcome: found.ending });
+            self.scratch.chosen.push(Chosen { placed, outcome: found.outcome() });
             self.add_firing(number, found.offers);
         } else {
             self.scratch.start(rule);
@@ -158,7 +155,7 @@ impl<'p> Matcher<'_, 'p> {
         let join = self.firings.partial_joins[join as usize];
         let start = self.open_batch();
         let first_placed = self.firings.placed.len();
-        let rule = &self.table.rules[join.rule as usize];
+        let rule = &self.table.rules[join.rule];
         let role = join.filled as usize;
         for first in join.moves.numbers().step_by(role) {
             self.scratch.start(rule);
@@ -201,12 +198,12 @@ impl<'p> Matcher<'_, 'p> {
     }
 
     /// Makes a partial join of the placed moves from an index on, if there are any.
-    fn close_partial_join(&mut self, rule: u32, filled: u32, first_placed: usize) {
-        let ports = &self.table.rules[rule as usize].ports;
+    fn close_partial_join(&mut self, rule: RuleId, filled: u32, first_placed: usize) {
+        let ports = &self.table.rules[rule].ports;
         let moves = Interval::between(first_placed, self.firings.placed.len());
         let fingerprint = std::mem::take(&mut self.scratch.fingerprint);
         if moves.count > 0 {
-            let port = ports.get(filled as usize).copied().unwrap_or(NONE);
+            let port = ports.get(filled as usize).copied();
             let is_last = filled as usize + 1 >= ports.len();
             self.firings.partial_joins.push(PartialJoin { fingerprint, port, rule, filled, moves, is_last });
         }
@@ -236,19 +233,17 @@ impl<'p> Matcher<'_, 'p> {
 
     /// Gives the next role to a move, if its offers agree with those so far.
     fn enter(&mut self, rule: &CompiledRule, placed: PlacedMove) -> bool {
-        let found = self.moves.list[placed.number as usize];
+        let found = self.moves.list[placed.id];
         let agrees = self.agree(rule, self.scratch.chosen.len(), found.offers);
         if agrees {
-            self.scratch
-                .chosen
-                .push(Chosen { placed, outcome: if found.is_open { NONE } else { found.ending } });
+            self.scratch.chosen.push(Chosen { placed, outcome: found.outcome() });
         }
         agrees
     }
 
     /// If that fills the last role, the moves give firings. Otherwise they are added to the partial join that is being made.
-    fn try_in_next_role(&mut self, number: u32, placed: PlacedMove) -> Evaluated<()> {
-        let rule = &self.table.rules[number as usize];
+    fn try_in_next_role(&mut self, number: RuleId, placed: PlacedMove) -> Evaluated<()> {
+        let rule = &self.table.rules[number];
         let trail = self.scratch.trail.len();
         if self.enter(rule, placed) {
             if let Some(next) = rule.roles.get(self.scratch.chosen.len()) {
@@ -283,8 +278,8 @@ impl<'p> Matcher<'_, 'p> {
     /// The offers of the move in a role, with holes for those that are open.
     fn offers_of(&self, role: usize) -> &'p [Value] {
         self.moves.compiled.parts(match self.scratch.chosen[role] {
-            Chosen { placed, outcome: NONE } => self.moves.list[placed.number as usize].offers,
-            Chosen { outcome, .. } => self.moves.outcomes[outcome as usize].offers,
+            Chosen { placed, outcome: None } => self.moves.list[placed.id].offers,
+            Chosen { outcome: Some(outcome), .. } => self.moves.outcomes[outcome].offers,
         })
     }
 
@@ -329,15 +324,16 @@ impl<'p> Matcher<'_, 'p> {
     }
 
     /// Completes the open moves once all roles are filled, first those that need to enumerate nothing.
-    fn negotiate(&mut self, number: u32) -> Evaluated<()> {
-        let rule = &self.table.rules[number as usize];
+    fn negotiate(&mut self, number: RuleId) -> Evaluated<()> {
+        let rule = &self.table.rules[number];
         let mut unbounded = None;
         if !rule.equalities.is_empty() && !self.agree_by_equalities(rule)? {
             return Ok(());
         }
         for effort in [Effort::Narrow, Effort::Full] {
             for role in 0..self.scratch.chosen.len() {
-                let Chosen { placed, outcome: NONE } = self.scratch.chosen[role] else { continue };
+                let Chosen { placed, outcome: None } = self.scratch.chosen[role] else { continue };
+                let Values::Open(open) = self.moves.list[placed.id].values else { continue };
                 let own = self.offers_of(role);
                 let evaluator = &mut self.moves.interpreter.evaluator;
                 evaluator.top = 0;
@@ -349,7 +345,7 @@ impl<'p> Matcher<'_, 'p> {
                     });
                 }
                 let fixed = evaluator.make_popped(Tag::Sequence, 0);
-                match self.moves.complete(self.moves.list[placed.number as usize].ending, fixed, effort) {
+                match self.moves.complete(open, fixed, effort) {
                     Ok(Some(outcomes)) => return self.try_outcomes(number, role, outcomes),
                     Err(fault) if fault.cause != Cause::Unbounded => return Err(fault),
                     postponed => unbounded = unbounded.or(postponed.err()),
@@ -376,26 +372,22 @@ impl<'p> Matcher<'_, 'p> {
         Ok(())
     }
 
-    fn try_outcomes(&mut self, number: u32, role: usize, outcomes: Interval) -> Evaluated<()> {
+    fn try_outcomes(&mut self, number: RuleId, role: usize, outcomes: Interval) -> Evaluated<()> {
         let trail = self.scratch.trail.len();
-        for outcome in outcomes.numbers() {
-            if self.agree(
-                &self.table.rules[number as usize],
-                role,
-                self.moves.outcomes[outcome as usize].offers,
-            ) {
-                self.scratch.chosen[role].outcome = outcome;
+        for outcome in outcomes.ids() {
+            if self.agree(&self.table.rules[number], role, self.moves.outcomes[outcome].offers) {
+                self.scratch.chosen[role].outcome = Some(outcome);
                 self.negotiate(number)?;
             }
             self.scratch.retract(trail);
         }
-        self.scratch.chosen[role].outcome = NONE;
+        self.scratch.chosen[role].outcome = None;
         Ok(())
     }
 
     /// Records the chosen moves, with all of their effect that does not depend on the state.
-    fn add_firing(&mut self, number: u32, values: Value) {
-        let rule = &self.table.rules[number as usize];
+    fn add_firing(&mut self, number: RuleId, values: Value) {
+        let rule = &self.table.rules[number];
         let firings = &mut *self.firings;
         let first_part = firings.parts.len();
         let first_write = firings.writes.len();
@@ -405,8 +397,9 @@ impl<'p> Matcher<'_, 'p> {
         let mut moves_names = false;
         let mut shows_names = false;
         for &Chosen { placed: PlacedMove { position, .. }, outcome } in &self.scratch.chosen {
+            let outcome = outcome.expect("the moves are complete");
             firings.parts.push(Part { position, outcome });
-            let outcome = &self.moves.outcomes[outcome as usize];
+            let outcome = &self.moves.outcomes[outcome];
             self.moves.compiled.note_usage(outcome.act, Usage::Fired);
             firings.writes.extend(outcome.writes.of(&self.moves.writes).iter().copied());
             reshapes |= outcome.reshapes || self.table.positions[position as usize].disrupts;

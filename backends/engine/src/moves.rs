@@ -3,6 +3,7 @@
 
 use std::ops::Range;
 
+use cranelift_entity::{PrimaryMap, entity_impl};
 use pahub_data::{Effort, Evaluated, Name, Tag, Value};
 use pahub_linear::{KindId, NodeId};
 use rustc_hash::FxHashMap;
@@ -25,7 +26,22 @@ const CAPACITY_IF_SLOW: usize = 12 << 20;
 /// A component that is the whole state is seldom asked for its moves twice.
 const CAPACITY_ALONE: usize = 1 << 17;
 /// The move set of all that can do nothing.
-pub(crate) const NO_MOVES: u32 = 0;
+pub(crate) const NO_MOVES: SetId = SetId(0);
+
+/// A move set.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct SetId(u32);
+entity_impl!(SetId);
+
+/// A move. It may be open.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct MoveId(u32);
+entity_impl!(MoveId);
+
+/// A move with all its values.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct OutcomeId(u32);
+entity_impl!(OutcomeId);
 
 /// What a component, or one summand of it, can do.
 #[derive(Clone, Copy)]
@@ -48,9 +64,20 @@ pub(crate) struct Move {
     /// The first offer, by which most would-be partners are told apart.
     pub first_offer: Value,
     pub kind: KindId,
-    /// The outcome of a closed move, or else the number of the open one.
-    pub ending: u32,
-    pub is_open: bool,
+    pub values: Values,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Values {
+    Closed(OutcomeId),
+    /// Some wait for a partner. This is the index of the suspended walk.
+    Open(usize),
+}
+
+impl Move {
+    pub fn outcome(&self) -> Option<OutcomeId> {
+        if let Values::Closed(outcome) = self.values { Some(outcome) } else { None }
+    }
 }
 
 /// A move with all its values.
@@ -61,7 +88,7 @@ pub(crate) struct Outcome {
     /// Slots and codes: the component itself unless it changes the shape, and the cells.
     pub writes: Interval,
     /// The move that it completes.
-    pub origin: u32,
+    pub origin: MoveId,
     pub act: NodeId,
     pub priority: i32,
     pub reshapes: bool,
@@ -78,7 +105,7 @@ struct Open<'p> {
 /// An open move that is to be completed.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 struct Request {
-    open: u32,
+    open: usize,
     effort: Effort,
     /// Its offers, with holes for those that no partner has fixed.
     fixed: Value,
@@ -91,7 +118,7 @@ struct Request {
 struct Context {
     slot: u32,
     code: u32,
-    origin: u32,
+    origin: MoveId,
     act: NodeId,
     cell_writes: Interval,
 }
@@ -103,15 +130,15 @@ pub(crate) struct MoveTable<'p> {
     pub trace: Trace,
     /// Whether this table, or one that refers to it, has grown since its size was last looked at.
     pub has_grown: bool,
-    pub sets: Vec<MoveSet>,
-    pub list: Vec<Move>,
-    pub outcomes: Vec<Outcome>,
+    pub sets: PrimaryMap<SetId, MoveSet>,
+    pub list: PrimaryMap<MoveId, Move>,
+    pub outcomes: PrimaryMap<OutcomeId, Outcome>,
     pub writes: Vec<(u32, u32)>,
     pub extras: Vec<Extras>,
     /// By move: the moves that shut it out.
-    pub unless: FxHashMap<u32, Vec<Range<u32>>>,
+    pub unless: FxHashMap<MoveId, Vec<Range<MoveId>>>,
     /// By outcome.
-    pub remarks: FxHashMap<u32, String>,
+    pub remarks: FxHashMap<OutcomeId, String>,
     /// A copy of the compiled model's, for the inner loop.
     first_component: u32,
     /// By position and code: the trees of a component.
@@ -135,9 +162,9 @@ impl<'p> MoveTable<'p> {
             names: Names::default(),
             trace: Trace::default(),
             has_grown: false,
-            sets: vec![EMPTY],
-            list: Vec::new(),
-            outcomes: Vec::new(),
+            sets: PrimaryMap::from_iter([EMPTY]),
+            list: PrimaryMap::new(),
+            outcomes: PrimaryMap::new(),
             writes: Vec::new(),
             extras: Vec::new(),
             unless: FxHashMap::default(),
@@ -180,7 +207,8 @@ impl<'p> MoveTable<'p> {
             .drain(..)
             .for_each(|(position, code)| self.roots[position as usize][code as usize] = Interval::default());
         self.decisions.clear();
-        self.sets.truncate(1);
+        self.sets.clear();
+        self.sets.push(EMPTY);
         self.list.clear();
         self.outcomes.clear();
         self.writes.clear();
@@ -241,7 +269,7 @@ impl<'p> MoveTable<'p> {
         position: u32,
         trees: Interval,
         tree: u32,
-    ) -> Evaluated<u32> {
+    ) -> Evaluated<SetId> {
         loop {
             let note = |slot| {
                 if TRACED {
@@ -249,7 +277,7 @@ impl<'p> MoveTable<'p> {
                 }
             };
             match self.decisions.find(tree, state, note) {
-                Some(set) => return Ok(set),
+                Some(set) => return Ok(SetId(set)),
                 None => self.learn(state, position, trees, tree)?,
             }
         }
@@ -281,12 +309,8 @@ impl<'p> MoveTable<'p> {
         explored?;
         let set = self.keep(&mut findings, slot, code);
         self.interpreter.findings = findings;
-        let mut number = NO_MOVES;
-        if set.moves.count > 0 || set.extras != NONE {
-            number = self.sets.len() as u32;
-            self.sets.push(set);
-        }
-        self.decisions.insert(tree, self.interpreter.slots_read(), state, number);
+        let set = if set.moves.count > 0 || set.extras != NONE { self.sets.push(set) } else { NO_MOVES };
+        self.decisions.insert(tree, self.interpreter.slots_read(), state, set.0);
         Ok(())
     }
 
@@ -297,28 +321,30 @@ impl<'p> MoveTable<'p> {
         for (cell, value) in findings.writes.drain(..) {
             self.writes.push((FIRST_CELL + cell, self.interpreter.coder.encode(FIRST_CELL + cell, value)));
         }
-        let shifted = |range: &Range<u32>| range.start + first..range.end + first;
+        let shifted = |range: &Range<u32>| MoveId(range.start + first)..MoveId(range.end + first);
         let writes_of =
             |range: &Range<u32>| Interval { first: first_write + range.start, count: range.len() as u32 };
         for found in findings.moves.drain(..) {
-            let origin = self.list.len() as u32;
+            let origin = self.list.next_key();
             let context =
                 Context { slot, code, origin, act: found.act, cell_writes: writes_of(&found.writes) };
             if !found.unless.is_empty() {
                 self.unless.insert(origin, found.unless.iter().map(shifted).collect());
             }
-            let (offers, ending, is_open) = match found.ending {
-                Ending::Closed(completed) => (completed.offers, self.add_outcome(completed, context), false),
+            let (offers, values) = match found.ending {
+                Ending::Closed(completed) => {
+                    (completed.offers, Values::Closed(self.add_outcome(completed, context)))
+                }
                 Ending::Open(waiting) => {
                     let offers = waiting.offers;
                     self.open.push(Open { waiting, context });
-                    (offers, self.open.len() as u32 - 1, true)
+                    (offers, Values::Open(self.open.len() - 1))
                 }
             };
             let first_offer = self.compiled.parts(offers).first().copied().unwrap_or(Value::HOLE);
             let kind = self.compiled.act(found.act).kind;
             self.compiled.note_usage(found.act, Usage::Offered);
-            self.list.push(Move { offers, first_offer, kind, ending, is_open });
+            self.list.push(Move { offers, first_offer, kind, values });
         }
         let mut extras = NONE;
         if !findings.silent.is_empty() || findings.marks != Marks::default() {
@@ -329,7 +355,7 @@ impl<'p> MoveTable<'p> {
         MoveSet { moves: Interval::between(first as usize, self.list.len()), extras }
     }
 
-    fn add_outcome(&mut self, completed: Completed, context: Context) -> u32 {
+    fn add_outcome(&mut self, completed: Completed, context: Context) -> OutcomeId {
         let Completed { offers, next, priority, remark } = completed;
         let reshapes = !matches!(self.compiled.view(next).0, Some(Tag::Control(tag)) if term::is_component(tag) && tag != term::DONE);
         let first = self.writes.len();
@@ -342,7 +368,7 @@ impl<'p> MoveTable<'p> {
             moves_names = self.compiled.has_names
                 && self.names.differ(&mut self.interpreter, context.slot, context.code, code);
         }
-        let number = self.outcomes.len() as u32;
+        let number = self.outcomes.next_key();
         if !remark.is_empty() {
             self.remarks.insert(number, remark);
         }
@@ -361,13 +387,12 @@ impl<'p> MoveTable<'p> {
                 .iter()
                 .any(|offer| matches!(offer.as_name(), Some(Name::Anonymous(..)))),
             atomic: self.compiled.act(context.act).atomic,
-        });
-        number
+        })
     }
 
     /// The outcomes of an open move with these offers fixed. None if they take more than the effort allows.
     #[inline]
-    pub fn complete(&mut self, open: u32, fixed: Value, effort: Effort) -> Evaluated<Option<Interval>> {
+    pub fn complete(&mut self, open: usize, fixed: Value, effort: Effort) -> Evaluated<Option<Interval>> {
         let names =
             if effort == Effort::Full && self.compiled.has_names { self.known_names() } else { Value::FALSE };
         let request = Request { open, effort, fixed, names };
@@ -379,7 +404,7 @@ impl<'p> MoveTable<'p> {
 
     fn complete_anew(&mut self, key: Request) -> Evaluated<Option<Interval>> {
         let Request { open, effort, fixed, names } = key;
-        let Open { waiting, context } = &self.open[open as usize];
+        let Open { waiting, context } = &self.open[open];
         let context = *context;
         self.interpreter.evaluator.known_names = self.compiled.parts(names).to_vec();
         let completions = self.interpreter.complete_open(waiting, self.compiled.parts(fixed), effort)?;

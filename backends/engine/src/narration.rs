@@ -80,7 +80,7 @@ impl Narration {
         let Account { participants, hidden, .. } = &mut self.so_far;
         let told = Told { participants: participants.len(), hidden: hidden.len(), origins: None };
         for (part, role) in firings.parts_of(firing).iter().zip(&rule.roles) {
-            let act = moves.outcomes[part.outcome as usize].act;
+            let act = moves.outcomes[part.outcome].act;
             let origin = self.origins[part.position as usize];
             let earlier = participants[..told.participants].iter().rfind(|earlier| earlier.origin == origin);
             participants.push(Participant {

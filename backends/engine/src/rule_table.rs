@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, Mutex};
 
+use cranelift_entity::{PrimaryMap, entity_impl};
 use pahub_data::{Evaluated, Fault, Tag, Value};
 use pahub_ir::{GateId, GateRole, Pos, Sync};
 use pahub_linear::{Filter, InternalSteps, KindId, Member, NodeId, Operator, Rule, Shape, SignatureId};
@@ -12,13 +13,23 @@ use rustc_hash::FxHashMap;
 use crate::compiled::Compiled;
 use crate::instructions::term;
 
+/// A rule of one shape.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct RuleId(u32);
+entity_impl!(RuleId);
+
+/// A port of one shape.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub(crate) struct PortId(u32);
+entity_impl!(PortId);
+
 pub(crate) struct RuleTable {
     pub shape: Shape,
     pub positions: Vec<Position>,
     /// The positions that are no stack.
     pub components: Vec<u32>,
-    pub rules: Vec<CompiledRule>,
-    pub ports: Vec<Port>,
+    pub rules: PrimaryMap<RuleId, CompiledRule>,
+    pub ports: PrimaryMap<PortId, Port>,
     pub has_stacks: bool,
     pub has_disruption: bool,
 }
@@ -35,8 +46,8 @@ pub(crate) struct Position {
 #[derive(Default)]
 pub(crate) struct Route {
     /// The rules that have no other role.
-    pub alone: Vec<u32>,
-    pub ports: Vec<u32>,
+    pub alone: Vec<RuleId>,
+    pub ports: Vec<PortId>,
 }
 
 /// Where the moves gather that can play one role in the rules that have several.
@@ -44,17 +55,17 @@ pub(crate) struct Route {
 pub(crate) struct Port {
     pub players: Vec<u32>,
     /// The rules whose first role it serves.
-    pub leads: Vec<u32>,
+    pub leads: Vec<RuleId>,
     /// Whether it serves a later role.
     pub is_awaited: bool,
     /// The ports of the other roles of its rules.
-    pub partners: Vec<u32>,
+    pub partners: Vec<PortId>,
 }
 
 /// A rule, ready to run. Its *values* are the offers of its joint actions, side by side.
 pub(crate) struct CompiledRule {
     /// By role, if there are several.
-    pub ports: Vec<u32>,
+    pub ports: Vec<PortId>,
     pub roles: Vec<CompiledRole>,
     pub value_count: usize,
     /// By value: what compares its offers, if being the same is not all that makes them equal. Empty if none has one.
@@ -190,10 +201,11 @@ impl Builder<'_> {
         let symbolic = self.compiled.form.algebra.rules(&shape, &Filter::everything(), InternalSteps::Join);
         let symbolic = symbolic.map_err(|error| Fault::error(error.to_string(), Pos::default()))?;
         let mut routes = BTreeMap::<(u32, KindId), Route>::new();
-        let mut port_numbers = FxHashMap::<(KindId, &[u32]), u32>::default();
-        let mut ports = Vec::<Port>::new();
-        let mut rules = Vec::new();
-        for (number, rule) in (0..).zip(&symbolic) {
+        let mut port_numbers = FxHashMap::<(KindId, &[u32]), PortId>::default();
+        let mut ports = PrimaryMap::<PortId, Port>::new();
+        let mut rules = PrimaryMap::new();
+        for rule in &symbolic {
+            let number = rules.next_key();
             let mut compiled = self.rule(rule);
             for role in &rule.roles {
                 let keys = role.players.iter().map(|&position| (position, role.kind));
@@ -202,20 +214,17 @@ impl Builder<'_> {
                     continue;
                 }
                 let port = *port_numbers.entry((role.kind, &role.players)).or_insert_with(|| {
-                    keys.for_each(|key| routes.entry(key).or_default().ports.push(ports.len() as u32));
-                    ports.push(Port { players: role.players.clone(), ..Port::default() });
-                    ports.len() as u32 - 1
+                    keys.for_each(|key| routes.entry(key).or_default().ports.push(ports.next_key()));
+                    ports.push(Port { players: role.players.clone(), ..Port::default() })
                 });
                 match compiled.ports.is_empty() {
-                    true => ports[port as usize].leads.push(number),
-                    false => ports[port as usize].is_awaited = true,
+                    true => ports[port].leads.push(number),
+                    false => ports[port].is_awaited = true,
                 }
                 compiled.ports.push(port);
             }
             for (role, &port) in compiled.ports.iter().enumerate() {
-                ports[port as usize]
-                    .partners
-                    .extend(compiled.ports[..role].iter().chain(&compiled.ports[role + 1..]));
+                ports[port].partners.extend(compiled.ports[..role].iter().chain(&compiled.ports[role + 1..]));
             }
             rules.push(compiled);
         }

@@ -187,7 +187,7 @@ impl<'p> Runs<'p> {
     /// Drops the firings that a preferred move shuts out, and those that the path does not allow.
     pub fn select(&self, enabled: &mut Enabled, path: Path) {
         let Joiner { firings, moves, .. } = &self.joiner;
-        let origin = |part: &Part| moves.outcomes[part.outcome as usize].origin;
+        let origin = |part: &Part| moves.outcomes[part.outcome].origin;
         let mut playing = Vec::new();
         if enabled.notices & notice::UNLESS != 0 {
             playing.extend(enabled.firings.iter().flat_map(|&firing| firings.parts_of(firing)).map(origin));
@@ -223,7 +223,7 @@ impl<'p> Runs<'p> {
     ) -> Evaluated<()> {
         let Joiner { firings, moves: MoveTable { trace, .. }, .. } = &mut self.joiner;
         let firing = firings.list[number as usize];
-        let rule = &table.rules[firing.rule as usize];
+        let rule = &table.rules[firing.rule];
         let written = trace.written.len();
         let mut target = self.spare_states.pop().unwrap_or_default();
         target.clear();
@@ -283,7 +283,7 @@ impl<'p> Runs<'p> {
     #[cold]
     fn placed(&self, mut fault: Box<Fault>, firing: u32) -> Box<Fault> {
         if let (0, Some(part)) = (fault.pos.line, self.joiner.firings.parts_of(firing).first()) {
-            fault.pos = self.network.compiled.act(self.joiner.moves.outcomes[part.outcome as usize].act).pos;
+            fault.pos = self.network.compiled.act(self.joiner.moves.outcomes[part.outcome].act).pos;
         }
         fault
     }
@@ -354,7 +354,7 @@ impl<'p> Runs<'p> {
     ) -> Evaluated<Vec<Leaf>> {
         let Joiner { firings, moves: MoveTable { interpreter, outcomes, .. }, .. } = &mut self.joiner;
         let moved = |part: &Part| Leaf {
-            term: outcomes[part.outcome as usize].next,
+            term: outcomes[part.outcome].next,
             flags: if leader == Some(part.position) { flag::LEADS } else { 0 },
             origin: Some(part.position),
         };

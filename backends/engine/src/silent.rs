@@ -28,7 +28,7 @@ fn extras_of(moves: &mut MoveTable, table: &RuleTable, state: &[u32]) -> Evaluat
         let trees = moves.trees_of::<false>(state, position);
         for tree in trees.numbers() {
             let set = moves.set_of::<false>(state, position, trees, tree)?;
-            all.push((position, moves.sets[set as usize].extras));
+            all.push((position, moves.sets[set].extras));
         }
     }
     all.retain(|&(_, extras)| extras != NONE);

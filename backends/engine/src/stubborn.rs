@@ -56,7 +56,7 @@ impl StubbornSets {
             let joiner = &mut stepper.runs.joiner;
             let step = joiner.firings.list[number as usize].step;
             let outcome = joiner.firings.parts_of(number)[0].outcome;
-            let owner = net.owners[&joiner.moves.outcomes[outcome as usize].act];
+            let owner = net.owners[&joiner.moves.outcomes[outcome].act];
             let is_fit = !net.demands[owner].is_observed
                 && passes(step.label)
                 && self.lowers_marking(
