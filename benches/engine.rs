@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use criterion::{BatchSize, Criterion, criterion_group, criterion_main};
 use pahub_base::Budget;
-use pahub_engine::Network;
+use pahub_engine::Engine;
 use pahub_ir::Model;
 use pahub_lts::{Equivalence, Format, Lts, reduce};
 use pahub_search::Threads;
@@ -26,12 +26,12 @@ fn bench(criterion: &mut Criterion) {
     for name in ["scheduler", "balancer"] {
         let mut group = criterion.benchmark_group(name);
         let model = Arc::new(translate(name));
-        let network = || Network::new(model.clone(), &Default::default()).expect("a first state");
-        let (lts, _) = Threads::new(&network(), &budget).collect().expect("a finite model");
+        let engine = || Engine::new(model.clone(), &Default::default()).expect("a first state");
+        let (lts, _) = Threads::new(&engine(), &budget).collect().expect("a finite model");
         group.sample_size(10);
         group.bench_function("translate", |bencher| bencher.iter(|| translate(name)));
         group.bench_function("explore", |bencher| {
-            bencher.iter(|| Threads::new(&network(), &budget).count().figures.counts)
+            bencher.iter(|| Threads::new(&engine(), &budget).count().figures.counts)
         });
         for equivalence in [Equivalence::Strong, Equivalence::Branching] {
             group.bench_function(format!("reduce {}", equivalence.name()), |bencher| {

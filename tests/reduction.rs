@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fastrand::Rng;
 use pahub_base::Budget;
-use pahub_engine::{Network, Options, Preserved};
+use pahub_engine::{Engine, Options, Preserved};
 use pahub_lts::{Equivalence, Lts, Mode, Operation, Pattern, Relabelling, Selection, compare};
 use pahub_search::{Driver, Goal, Lossy, Omission, Outcome, Reduced, Relabelled, Summary, Threads, Wanted};
 use pahub_source::Sources;
@@ -161,12 +161,12 @@ fn net(random: &mut Rng) -> String {
     text + &format!("process Net() = choice {{ {} }} init call Net()", calls.join(" | "))
 }
 
-fn network(name: &str, text: &str) -> Network {
+fn engine(name: &str, text: &str) -> Engine {
     let run = Folder::with(&[(name, text)]).pahub(&["translate", name, "--to", "ir"]);
     let mut sources = Sources::default();
     assert_eq!(run.status, 0, "{text}\n{}", run.err);
     let file = sources.add("model.pir", &run.out);
-    Network::new(Arc::new(pahub_ir::text::parse(&sources, file).unwrap()), &Options::default()).unwrap()
+    Engine::new(Arc::new(pahub_ir::text::parse(&sources, file).unwrap()), &Options::default()).unwrap()
 }
 
 /// The number of states without transitions, and the labels that occur.
@@ -188,9 +188,9 @@ fn reductions_keep_what_they_promise(name: &str, generate: fn(&mut Rng) -> Strin
     budget.max_states = Some(20_000);
     for seed in 0..seeds {
         let text = generate(&mut Rng::with_seed(seed));
-        let network = network(name, &text);
+        let engine = engine(name, &text);
         let lts = |relabelling: &Relabelling, preserved| {
-            let space = Reduced::new(Relabelled::new(&network, relabelling.clone()), preserved);
+            let space = Reduced::new(Relabelled::new(&engine, relabelling.clone()), preserved);
             Threads::new(&space, &budget).collect().map(|(lts, _)| lts)
         };
         let Ok(full) = lts(&plain, None) else { continue };
@@ -305,11 +305,11 @@ fn a_lossy_search_finds_faults_and_proves_nothing() {
 #[test]
 fn a_lossy_search_with_room_meets_every_state() {
     // Three counters modulo 40 make 40^3 states, more than the first table holds.
-    let network = network("m.pml", "active [3] proctype P() { byte x; do :: x = (x + 1) % 40 od }");
+    let engine = engine("m.pml", "active [3] proctype P() { byte x; do :: x = (x + 1) % 40 od }");
     let budget = Budget::default();
     for (summary, least) in [(Summary::Fingerprints, 64_000), (Summary::Bits, 63_900)] {
         let goal = Goal::finding(Wanted { deadlocks: true, failures: true });
-        let report = Lossy::new(&budget, summary).search(&network, goal).unwrap();
+        let report = Lossy::new(&budget, summary).search(&engine, goal).unwrap();
         assert!(matches!(report.outcome, Outcome::Incomplete(Omission::Lossy { is_full: false, .. })));
         assert!((least..=64_000).contains(&report.figures.counts.states), "{:?}", report.figures.counts);
     }

@@ -1,20 +1,20 @@
 //! Tells what happens in a step and what a state holds. A search knows both only as vectors of codes.
 
-use pahub_engine::Network;
+use pahub_engine::Engine;
 use pahub_ir::label::{Datum, Label, Spelling};
 use pahub_search::{Relabelled, Space};
 
 use crate::evidence::{Actor, State, Step};
 
 /// A model that has been compiled for a search, with the changes to its labels.
-pub type Engine = Relabelled<Network>;
+pub type ModelSpace = Relabelled<Engine>;
 
 /// A state space that can also be told in the words of its user.
 pub trait Described: Space + Send {
     fn narrator(&self) -> Box<dyn Narrator + '_>;
 
     /// Only a model that came from an IR has one.
-    fn engine(&self) -> Option<&Engine> {
+    fn engine(&self) -> Option<&ModelSpace> {
         None
     }
 }
@@ -55,12 +55,12 @@ struct ModelNarrator<'e> {
     accounts: pahub_search::Narrator<'e>,
 }
 
-impl Described for Engine {
+impl Described for ModelSpace {
     fn narrator(&self) -> Box<dyn Narrator + '_> {
         Box::new(ModelNarrator { model: self.inner.model(), accounts: pahub_search::Narrator::new(self) })
     }
 
-    fn engine(&self) -> Option<&Engine> {
+    fn engine(&self) -> Option<&ModelSpace> {
         Some(self)
     }
 }

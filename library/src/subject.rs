@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::sync::Arc;
 
 use pahub_base::Limit;
-use pahub_engine::{Fault, Network, Preserved};
+use pahub_engine::{Engine, Fault, Preserved};
 use pahub_ir::Model;
 use pahub_ir::label::Label;
 use pahub_lts::Lts;
@@ -14,7 +14,7 @@ use pahub_source::Diagnostic;
 
 use crate::evidence::{Evidence, Shape};
 use crate::input::{Contents, Input, read_lts};
-use crate::narration::{Described, Engine, bare_step};
+use crate::narration::{Described, ModelSpace, bare_step};
 use crate::outcome::{Failure, Omission, Outcome};
 use crate::output::confirm_plans;
 use crate::session::Session;
@@ -34,9 +34,9 @@ impl Subject {
         let lts = match contents {
             Contents::Ir(model) => {
                 session.budget.begin("preparing the search");
-                let network = Network::new(model.clone(), options);
-                let network = network.map_err(|fault| run_time_error(session, &model, &fault))?;
-                return Ok(Subject::Space(Arc::new(Relabelled::new(network, relabelling))));
+                let engine = Engine::new(model.clone(), options);
+                let engine = engine.map_err(|fault| run_time_error(session, &model, &fault))?;
+                return Ok(Subject::Space(Arc::new(Relabelled::new(engine, relabelling))));
             }
             Contents::System(system) => return Ok(Subject::Space(system.space(relabelling))),
             Contents::Lts(lts) if relabelling.is_empty() => return Ok(Subject::Lts(lts)),
@@ -46,7 +46,7 @@ impl Subject {
         Ok(Subject::Lts(Arc::new(lts.relabelled(&relabelling))))
     }
 
-    pub fn engine(&self) -> Option<&Engine> {
+    pub fn engine(&self) -> Option<&ModelSpace> {
         if let Subject::Space(space) = self { space.engine() } else { None }
     }
 

@@ -5,7 +5,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use pahub_base::Budget;
-use pahub_engine::{Network, Stepper, Steps};
+use pahub_engine::{Engine, Stepper, Steps};
 use pahub_ir::Model;
 use pahub_lts::{Edge, Equivalence, Lts, reduce};
 use pahub_source::{Diagnostic, FileId, Sources};
@@ -42,11 +42,11 @@ pub fn assert_refused<T>((model, messages): Reading<T>, words: &[&str]) {
 /// The strong quotient, or the message of a run-time error.
 pub fn quotient(model: &Model) -> Result<Lts, String> {
     const MOST_STATES: usize = 100_000;
-    let network =
-        Network::new(Arc::new(model.clone()), &Default::default()).map_err(|fault| fault.message.clone())?;
-    let mut stepper = Stepper::new(&network);
+    let engine =
+        Engine::new(Arc::new(model.clone()), &Default::default()).map_err(|fault| fault.message.clone())?;
+    let mut stepper = Stepper::new(&engine);
     let mut steps = Steps::default();
-    let mut states = vec![network.initial().to_vec()];
+    let mut states = vec![engine.initial().to_vec()];
     let mut numbers = HashMap::from([(states[0].clone(), 0)]);
     let mut offsets = vec![0];
     let mut edges = Vec::new();
@@ -62,7 +62,7 @@ pub fn quotient(model: &Model) -> Result<Lts, String> {
         offsets.push(edges.len() as u32);
         assert!(states.len() < MOST_STATES, "the state space does not end");
     }
-    let lts = Lts::from_rows(0, network.labels_from(0), offsets, edges);
+    let lts = Lts::from_rows(0, engine.labels_from(0), offsets, edges);
     Ok(reduce(lts, Equivalence::Strong, &Budget::default()).unwrap())
 }
 

@@ -161,8 +161,8 @@ impl Meta {
     }
 }
 
-fn compiled(model: &Arc<Model>) -> Built<pahub_engine::Network> {
-    pahub_engine::Network::new(model.clone(), &Default::default()).map_err(|_| Error::Fault(model.clone()))
+fn compiled(model: &Arc<Model>) -> Built<pahub_engine::Engine> {
+    pahub_engine::Engine::new(model.clone(), &Default::default()).map_err(|_| Error::Fault(model.clone()))
 }
 
 impl Workshop<'_> {
@@ -214,11 +214,11 @@ impl Workshop<'_> {
         };
         match self.network(system.clone()) {
             Err(Error::Fault(_)) => {
-                let network = compiled(model)?;
+                let engine = compiled(model)?;
                 let mark = fault_mark(name);
                 faulty.lock().expect("no thread panics with the lock").push((mark.clone(), model.clone()));
                 let explore =
-                    || Ok(self.explore_past_faults(&network, relabelling, Bounds::NONE, |_| mark.clone())?);
+                    || Ok(self.explore_past_faults(&engine, relabelling, Bounds::NONE, |_| mark.clone())?);
                 Ok(Network::of(name, self.step(name, None, explore)?))
             }
             built => built,

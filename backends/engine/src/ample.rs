@@ -117,9 +117,9 @@ impl AmpleSets {
         preserved: Preserved,
         mut passes: impl FnMut(u32) -> bool,
     ) -> Evaluated<bool> {
-        let network = stepper.runs.network;
+        let engine = stepper.runs.engine;
         let table = stepper.runs.rule_table(state)?;
-        let footprints = network.footprints();
+        let footprints = engine.footprints();
         let context = Context { state, table, footprints };
         if table.components.len() < 2 || table.has_disruption || footprints.has_urgent_steps {
             return Ok(false);
@@ -139,7 +139,7 @@ impl AmpleSets {
             for index in 0..stepper.step_numbers().len() {
                 let (step, writes) = stepper.step(stepper.step_numbers()[index]);
                 let mut positions =
-                    writes.iter().filter_map(|(slot, _)| slot.checked_sub(network.compiled.first_component));
+                    writes.iter().filter_map(|(slot, _)| slot.checked_sub(engine.compiled.first_component));
                 let partner =
                     if in_pairs { positions.find(|&other| other != step.leader) } else { Some(step.leader) };
                 let Some(group) = partner.map(|partner| [step.leader, partner]) else { continue };

@@ -6,8 +6,8 @@ use pahub_linear::Form;
 
 use crate::compiled::Compiled;
 use crate::decisions::DecisionTrees;
+use crate::engine::Engine;
 use crate::interpreter::Interpreter;
-use crate::network::Network;
 use crate::slots::FIRST_CELL;
 use crate::steps::Marks;
 
@@ -24,8 +24,8 @@ pub struct Inspector<'p> {
 }
 
 impl<'p> Inspector<'p> {
-    pub fn new(network: &'p Network) -> Inspector<'p> {
-        let compiled = &network.compiled;
+    pub fn new(engine: &'p Engine) -> Inspector<'p> {
+        let compiled = &engine.compiled;
         Inspector {
             compiled,
             interpreter: Interpreter::new(compiled),

@@ -14,7 +14,7 @@
 //!
 //! So the usual state is expanded by walking a few decision trees and copying numbers, and no expression is evaluated.
 //! A [`Reducer`] drops steps by partial-order reduction, and an [`Inspector`] reads a state in the source's terms.
-//! All threads share one [`Network`].
+//! All threads share one [`Engine`].
 //!
 //! Internal to pahub: any release may change this interface.
 
@@ -23,6 +23,7 @@ mod compile;
 mod compiled;
 mod decisions;
 mod dependencies;
+mod engine;
 mod firings;
 mod footprints;
 mod guards;
@@ -36,7 +37,6 @@ mod matching;
 mod moves;
 mod names;
 mod narration;
-mod network;
 mod reduce;
 mod rule_table;
 mod runs;
@@ -51,9 +51,9 @@ mod usage;
 mod walk;
 
 pub use compiled::{Options, Usage};
+pub use engine::Engine;
 pub use inspect::Inspector;
 pub use narration::{Account, Participant};
-pub use network::Network;
 pub use pahub_data::{Evaluated, Fault};
 pub use reduce::Reducer;
 pub use stepper::Stepper;

@@ -28,7 +28,7 @@ impl Reducer {
             return Ok(false);
         }
         // Ample sets find the independence between components, and stubborn sets that between the summands of one.
-        match stepper.runs.network.dependencies() {
+        match stepper.runs.engine.dependencies() {
             Some(net) => Ok(self.stubborn.reduce(stepper, net, state, preserved, passes)),
             None => self.ample.reduce(stepper, state, preserved, passes),
         }

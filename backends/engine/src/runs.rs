@@ -5,6 +5,7 @@ use pahub_ir::Pos;
 use pahub_source::deeper;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::engine::Engine;
 use crate::firings::{Effect, Firing, Part, notice};
 use crate::interpreter::NO_POSITION;
 use crate::join::{Enabled, Joiner};
@@ -12,7 +13,6 @@ use crate::labels::INTERNAL;
 use crate::lists::{Interval, NONE};
 use crate::moves::MoveTable;
 use crate::narration::Narration;
-use crate::network::Network;
 use crate::rule_table::RuleTable;
 use crate::slots::SHAPE_SLOT;
 use crate::steps::{FIRST_PASSING_STEP, Step, Steps};
@@ -49,7 +49,7 @@ pub(crate) struct Path<'a> {
 }
 
 pub(crate) struct Runs<'p> {
-    pub network: &'p Network,
+    pub engine: &'p Engine,
     pub joiner: Joiner<'p>,
     /// The steps of the source state that are not remembered, and its marks.
     pub passing: Steps,
@@ -71,9 +71,9 @@ pub(crate) struct Runs<'p> {
 }
 
 impl<'p> Runs<'p> {
-    pub fn new(network: &'p Network, joiner: Joiner<'p>) -> Runs<'p> {
+    pub fn new(engine: &'p Engine, joiner: Joiner<'p>) -> Runs<'p> {
         Runs {
-            network,
+            engine,
             joiner,
             passing: Steps::default(),
             lacks_labels: false,
@@ -96,7 +96,7 @@ impl<'p> Runs<'p> {
         }
         let shape = self.joiner.moves.interpreter.coder.decode(SHAPE_SLOT, code);
         self.tables.resize(self.tables.len().max(code as usize + 1), None);
-        Ok(self.tables[code as usize].insert(self.network.rules.of(&self.network.compiled, shape)?))
+        Ok(self.tables[code as usize].insert(self.engine.rules.of(&self.engine.compiled, shape)?))
     }
 
     #[inline]
@@ -283,7 +283,7 @@ impl<'p> Runs<'p> {
     #[cold]
     fn placed(&self, mut fault: Box<Fault>, firing: u32) -> Box<Fault> {
         if let (0, Some(part)) = (fault.pos.line, self.joiner.firings.parts_of(firing).first()) {
-            fault.pos = self.network.compiled.act(self.joiner.moves.outcomes[part.outcome].act).pos;
+            fault.pos = self.engine.compiled.act(self.joiner.moves.outcomes[part.outcome].act).pos;
         }
         fault
     }

@@ -68,7 +68,7 @@ impl Runs<'_> {
         state: &[u32],
         path: Path,
     ) -> Evaluated<()> {
-        let compiled = &self.network.compiled;
+        let compiled = &self.engine.compiled;
         let mut exits = Vec::new();
         for (position, extras) in extras_of(&mut self.joiner.moves, table, state)? {
             if path.flags.get(position as usize).is_some_and(|flags| flags & flag::IDLE != 0) {

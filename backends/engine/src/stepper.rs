@@ -3,13 +3,13 @@
 use pahub_data::Evaluated;
 use pahub_ir::Mark;
 
+use crate::engine::Engine;
 use crate::firings::{Effect, notice};
 use crate::join::{Enabled, Joiner};
 use crate::labels::Labeller;
 use crate::lists::{Interval, NumberList};
 use crate::moves::MoveTable;
 use crate::narration::{Account, Narration};
-use crate::network::Network;
 use crate::rule_table::RuleTable;
 use crate::runs::{Path, Runs};
 use crate::slots::FIRST_CELL;
@@ -29,11 +29,11 @@ pub struct Stepper<'p> {
 }
 
 impl<'p> Stepper<'p> {
-    pub fn new(network: &'p Network) -> Stepper<'p> {
+    pub fn new(engine: &'p Engine) -> Stepper<'p> {
         let joiner =
-            Joiner::new(MoveTable::new(&network.compiled), Labeller::new(&network.compiled, &network.labels));
+            Joiner::new(MoveTable::new(&engine.compiled), Labeller::new(&engine.compiled, &engine.labels));
         Stepper {
-            runs: Runs::new(network, joiner),
+            runs: Runs::new(engine, joiner),
             numbers: NumberList::default(),
             expansions: 0,
             forgotten_at: 0,
@@ -41,8 +41,8 @@ impl<'p> Stepper<'p> {
     }
 
     /// A stepper that gives [`Self::accounts`] of its steps, at some cost.
-    pub fn describing(network: &'p Network) -> Stepper<'p> {
-        let mut stepper = Stepper::new(network);
+    pub fn describing(engine: &'p Engine) -> Stepper<'p> {
+        let mut stepper = Stepper::new(engine);
         stepper.runs.narration = Some(Narration::default());
         stepper.moves().interpreter.is_describing = true;
         stepper
@@ -67,7 +67,7 @@ impl<'p> Stepper<'p> {
     /// The transitions of a state with, if this stepper is describing, an account of each.
     pub fn accounts(&mut self, state: &[u32], steps: &mut Steps) -> Evaluated<Vec<Account>> {
         if let Some(narration) = &mut self.runs.narration {
-            *narration = Narration::of(state.len() as u32 - self.runs.network.compiled.first_component);
+            *narration = Narration::of(state.len() as u32 - self.runs.engine.compiled.first_component);
         }
         self.successors(state, steps)?;
         Ok(self

@@ -7,11 +7,11 @@ use pahub_ir::{GateRole, Pos};
 use pahub_linear::{Form, Node, NodeId};
 
 use crate::compiled::Usage;
+use crate::engine::Engine;
 use crate::interpreter::Interpreter;
-use crate::network::Network;
 use crate::slots::SHAPE_SLOT;
 
-impl Network {
+impl Engine {
     /// The places in the source of the actions that no search so far has fired.
     pub fn idle_actions(&self) -> Vec<(Pos, Usage)> {
         self.by_pos(|act| self.compiled.usage(act)).filter(|&(_, usage)| usage != Usage::Fired).collect()

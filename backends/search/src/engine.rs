@@ -1,6 +1,6 @@
 //! The engine as a space, and its accounts of steps. No other part of the search calls the engine's stepper.
 
-use pahub_engine::{Account, Evaluated, Inspector, Network, Preserved, Reducer, Stepper, Steps};
+use pahub_engine::{Account, Engine, Evaluated, Inspector, Preserved, Reducer, Stepper, Steps};
 use pahub_ir::label::{Datum, Label};
 use pahub_ir::{FamilyId, Mark, Model};
 use pahub_lts::{Movers, Naming, PrivateName};
@@ -8,15 +8,15 @@ use pahub_lts::{Movers, Naming, PrivateName};
 use crate::space::{Event, Expansion, Gap, LabelId, NextState, Observer, Space, Step, StepId};
 use crate::wrappers::relabelled::Relabelled;
 
-impl Space for Network {
+impl Space for Engine {
     fn initial(&self) -> Vec<u32> {
         self.initial().to_vec()
     }
 
     fn stepper(&self, spells_labels: bool) -> Box<dyn NextState + '_> {
         let stepper = if spells_labels { Stepper::new(self) } else { Stepper::new(self).without_labels() };
-        Box::new(Engine {
-            network: self,
+        Box::new(EngineStepper {
+            engine: self,
             stepper,
             reducer: Reducer::default(),
             inspector: Inspector::new(self),
@@ -33,8 +33,8 @@ impl Space for Network {
 
 /// Like all that threads write side by side, it has cache lines of its own.
 #[repr(align(128))]
-struct Engine<'n> {
-    network: &'n Network,
+struct EngineStepper<'n> {
+    engine: &'n Engine,
     stepper: Stepper<'n>,
     reducer: Reducer,
     inspector: Inspector<'n>,
@@ -45,7 +45,7 @@ struct Engine<'n> {
     has_shown_names: bool,
 }
 
-impl NextState for Engine<'_> {
+impl NextState for EngineStepper<'_> {
     fn expand(&mut self, state: &[u32], _: bool) -> Result<(), Event> {
         self.stepper.expand(state).map_err(Event::ModelFault)
     }
@@ -83,7 +83,7 @@ impl NextState for Engine<'_> {
     }
 }
 
-impl Observer for Engine<'_> {
+impl Observer for EngineStepper<'_> {
     fn export(&mut self, slot: u32, code: u32) -> Option<Vec<u64>> {
         self.inspector.export(slot, code)
     }
@@ -105,7 +105,7 @@ impl Observer for Engine<'_> {
     }
 
     fn movers(&mut self, state: &[u32], steps: &[StepId]) -> Vec<Movers> {
-        let describer = self.describer.get_or_insert_with(|| Stepper::describing(self.network));
+        let describer = self.describer.get_or_insert_with(|| Stepper::describing(self.engine));
         let accounts = describer.accounts(state, &mut Steps::default()).unwrap_or_default();
         // Both steppers find the steps in one order, and those that are asked about come in that order too.
         let mut asked = steps.iter().peekable();
@@ -126,9 +126,9 @@ impl Observer for Engine<'_> {
     }
 
     fn has_shown_names(&mut self) -> bool {
-        if self.network.tracks_names() {
-            for label in self.network.labels_from(self.shown.len()) {
-                let names = private_names(self.network.model(), &label);
+        if self.engine.tracks_names() {
+            for label in self.engine.labels_from(self.shown.len()) {
+                let names = private_names(self.engine.model(), &label);
                 self.has_shown_names |= !names.is_empty();
                 self.shown.push(names);
             }
@@ -145,7 +145,7 @@ impl Observer for Engine<'_> {
         let held = self.stepper.shown_names();
         let (mut old, new): (Vec<_>, Vec<_>) = shown.into_iter().partition(|name| held.contains(&name.text));
         if !new.is_empty() {
-            old = held.iter().filter_map(|text| private_name(self.network.model(), text)).collect();
+            old = held.iter().filter_map(|text| private_name(self.engine.model(), text)).collect();
         }
         Some(Naming { new, old })
     }
@@ -178,14 +178,14 @@ fn private_name(model: &Model, text: &str) -> Option<PrivateName> {
 
 /// Tells the steps of evidence in the words of the model.
 pub struct Narrator<'n> {
-    space: &'n Relabelled<Network>,
+    space: &'n Relabelled<Engine>,
     stepper: Stepper<'n>,
     /// It describes states: their components, their variables, and who holds which name.
     pub inspector: Inspector<'n>,
 }
 
 impl<'n> Narrator<'n> {
-    pub fn new(space: &'n Relabelled<Network>) -> Narrator<'n> {
+    pub fn new(space: &'n Relabelled<Engine>) -> Narrator<'n> {
         Narrator {
             space,
             stepper: Stepper::describing(&space.inner),

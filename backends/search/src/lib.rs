@@ -4,7 +4,7 @@
 //! - A *step* leaves a state. It has a label, and *writes* new codes into some slots. Steps with the same label and
 //!   the same target are one *transition*.
 //! - A [`Space`] is an initial state and a way to find steps. Each thread gets a *stepper* of its own from it, a
-//!   [`NextState`]. The engine's `Network` is a space, and so is the counter below.
+//!   [`NextState`]. An `Engine` is a space, and so is the counter below.
 //! - A *wrapper* makes a space of another: [`Relabelled`] hides, cuts and renames, [`Reduced`] leaves out
 //!   interleavings, and [`Product`] runs a [`Monitor`] beside it, as in `Product::new(Reduced::new(..), ..)`.
 //! - The [`Expander`] packs the targets of a state's steps into bits, and raises the [`Event`]s that end a search,

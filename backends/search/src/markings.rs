@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use pahub_engine::{Inspector, Network};
+use pahub_engine::{Engine, Inspector};
 use pahub_ir::CellLayout;
 use pahub_ir::label::{Datum, Spelling};
 
@@ -68,9 +68,9 @@ fn multiset(cell: Datum) -> Multiset {
 
 impl<'n> Markings<'n> {
     /// Finds the bounds over the initial state and these states. It is None unless the model has places.
-    pub fn of(network: &'n Network, states: impl Iterator<Item = Vec<u32>>) -> Option<Markings<'n>> {
-        let model = Some(network.model()).filter(|model| model.has_places())?;
-        let mut inspector = Inspector::new(network);
+    pub fn of(engine: &'n Engine, states: impl Iterator<Item = Vec<u32>>) -> Option<Markings<'n>> {
+        let model = Some(engine.model()).filter(|model| model.has_places())?;
+        let mut inspector = Inspector::new(engine);
         let mut places = Vec::new();
         let layout = CellLayout::of(model);
         for (id, shared) in model.places() {
@@ -87,10 +87,10 @@ impl<'n> Markings<'n> {
             });
         }
         let mut contents = vec![Contents::default(); layout.count() as usize];
-        for (number, state) in std::iter::once(network.initial().to_vec()).chain(states).enumerate() {
+        for (number, state) in std::iter::once(engine.initial().to_vec()).chain(states).enumerate() {
             for place in &mut places {
                 let total = place.cells.clone().fold(0, |total: u64, cell| {
-                    let code = network.cell_code(&state, cell);
+                    let code = engine.cell_code(&state, cell);
                     let contents = &mut contents[cell];
                     let known = contents.totals.get(&code).copied();
                     total.saturating_add(known.unwrap_or_else(|| {

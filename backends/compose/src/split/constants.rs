@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pahub_engine::{Inspector, Network, Options};
+use pahub_engine::{Engine, Inspector, Options};
 use pahub_ir::label::Datum;
 use pahub_ir::{DataId, Expr, ExprKind, Literal, Model, NameId, Process, Type};
 use pahub_source::deeper;
@@ -87,7 +87,7 @@ pub(crate) fn evaluated(model: &Model, expr: &Expr) -> Option<Expr> {
         return None;
     }
     let data = Model { processes: Vec::new(), init: Process::Stop, claims: Vec::new(), ..model.clone() };
-    let network =
-        Network::new(Arc::new(data), &Options { observed: vec![expr.clone()], ..Options::default() }).ok()?;
-    constant(model, &Inspector::new(&network).observe(network.initial(), 0).ok()?, &expr.ty)
+    let engine =
+        Engine::new(Arc::new(data), &Options { observed: vec![expr.clone()], ..Options::default() }).ok()?;
+    constant(model, &Inspector::new(&engine).observe(engine.initial(), 0).ok()?, &expr.ty)
 }

@@ -146,20 +146,20 @@ impl Workshop<'_> {
     }
 
     fn explore_leaf(&self, model: Model, bounds: Bounds) -> Result<Lts, Setback> {
-        let network = pahub_engine::Network::new(Arc::new(model), &Default::default());
-        let network = network.map_err(|_| Setback::Whole("a part fails at its start".into()))?;
-        Ok(self.explore_past_faults(&network, &Relabelling::default(), bounds, Mark::failure)?)
+        let engine = pahub_engine::Engine::new(Arc::new(model), &Default::default());
+        let engine = engine.map_err(|_| Setback::Whole("a part fails at its start".into()))?;
+        Ok(self.explore_past_faults(&engine, &Relabelling::default(), bounds, Mark::failure)?)
     }
 
     /// Explores up to the bounds. A state that fails or is not expanded gets a loop with a mark.
     pub(crate) fn explore_past_faults(
         &self,
-        network: &pahub_engine::Network,
+        engine: &pahub_engine::Engine,
         relabelling: &Relabelling,
         bounds: Bounds,
         fault_mark: impl Fn(&str) -> Label,
     ) -> Result<Lts, Stop> {
-        let space = Relabelled::new(network, relabelling.clone());
+        let space = Relabelled::new(engine, relabelling.clone());
         let mut graph = ModelGraph::new(&space, self.budget);
         let mut offsets = vec![0];
         let mut edges = Vec::new();

@@ -125,10 +125,10 @@ impl Workshop<'_> {
 
     /// Whether a search of the whole model ends, in any way, within so many states.
     fn is_within(&self, model: &Model, states: u64) -> Built<bool> {
-        let Ok(network) = pahub_engine::Network::new(model.clone().into(), &Default::default()) else {
+        let Ok(engine) = pahub_engine::Engine::new(model.clone().into(), &Default::default()) else {
             return Ok(true);
         };
-        let search = |budget: &Budget| match Threads::new(&network, budget).count().outcome {
+        let search = |budget: &Budget| match Threads::new(&engine, budget).count().outcome {
             Outcome::Incomplete(Omission::Limit(limit)) => Err(Error::Stop(limit.into())),
             _ => Ok(()),
         };

@@ -17,7 +17,7 @@ use crate::rule_table::RuleTables;
 use crate::slots::FIRST_CELL;
 use crate::tree::{Ended, Tree};
 
-pub struct Network {
+pub struct Engine {
     pub(crate) compiled: Compiled,
     pub(crate) rules: RuleTables,
     pub(crate) labels: Mutex<LabelTable>,
@@ -42,10 +42,10 @@ fn first_state(compiled: &Compiled) -> Evaluated<Vec<u32>> {
     Ok(state)
 }
 
-impl Network {
-    pub fn new(model: Arc<Model>, options: &Options) -> Evaluated<Network> {
+impl Engine {
+    pub fn new(model: Arc<Model>, options: &Options) -> Evaluated<Engine> {
         let compiled = Compiled::new(model, options)?;
-        Ok(Network {
+        Ok(Engine {
             rules: RuleTables::default(),
             labels: Mutex::new(LabelTable::new(compiled.model().spelling)),
             footprints: OnceLock::new(),
