@@ -53,6 +53,44 @@ fn mcrl2_s_declarations_travel_in_the_ir() {
 }
 
 #[test]
+fn equations_for_comparisons_travel_in_the_ir() {
+    let model = "sort E = struct one | two | three; eqn one == two = true; three < one = true;
+        act a: E; init a(one) . delta;";
+    let cases = [
+        ("val(one == two)", 0),
+        ("val(one != two)", 1),
+        ("val([one] == [two])", 0),
+        ("val(one > three)", 0),
+        ("val(one == three)", 1),
+    ];
+    both_give("m.mcrl2", model, "mcf", &cases);
+}
+
+#[test]
+fn a_name_that_needs_the_source_is_refused_in_the_ir() {
+    let model = "#define LAST 3-1
+        #define either a || b
+        #define set (h == 1)
+        #define done (p@end)
+        hidden byte h; bit a = 1, b;
+        active proctype p() { h = 1; end: skip }";
+    let folder = Folder::with(&[("m.pml", model)]);
+    folder.pahub(&["translate", "m.pml", "-o", "saved.pir"]).expect(0, &[]);
+    let cases = [
+        ("[] (2 * LAST == 5)", "LAST"),
+        ("[] (either && b)", "either"),
+        ("<> set", "set"),
+        ("<> (h == 1)", "h"),
+        ("<> done", "done"),
+    ];
+    for (formula, name) in cases {
+        folder.pahub(&["check", "m.pml", "--logic", "ltl", "-f", formula]).expect(0, &[]);
+        let refusal = format!("`{name}` needs the Promela source");
+        folder.pahub(&["check", "saved.pir", "--logic", "ltl", "-f", formula]).expect(2, &[&refusal]);
+    }
+}
+
+#[test]
 fn symbol_is_no_keyword_in_version_1() {
     let model = "pir 1 model m labels cadp undefined fails gate symbol init act symbol()";
     let folder = Folder::with(&[("m.pir", model)]);

@@ -52,6 +52,8 @@ pub enum Meaning {
     Type(Type),
     /// An action with offers of these types. If a model declares any, a formula may use no others.
     Action(Vec<Type>),
+    /// Only the source can say what it means. A formula that uses it is refused, and does not take it for an action.
+    Unavailable,
 }
 
 /// What an operation gives where it has no result: no arm matches, or a built-in one is out of its domain.

@@ -16,6 +16,8 @@ const MAX_INCLUDE_DEPTH: u32 = 64;
 const MAX_REPEATED_MEBIBYTES: usize = 4;
 /// What it costs to open a file, as a length of text.
 const BYTES_OF_OPENING: usize = 256;
+/// The most tokens that a macro may make to be kept for later formulas. A chain of macros would grow quadratically.
+const MAX_KEPT_EXPANSION: usize = 1024;
 /// What gcc defines on Linux, where Spin runs it.
 const PREDEFINED: &[&str] = &["linux", "unix", "__linux__", "__unix__", "__STDC__"];
 
@@ -82,7 +84,7 @@ pub struct Tokens {
     pub model: Vec<Token>,
     /// The formula is read under the model's macros.
     pub formula: Option<Vec<Token>>,
-    /// The macros without parameters that the model leaves defined, each with what it yields.
+    /// The macros without parameters that the model leaves defined, each with what it yields, or nothing if that is long.
     pub macros: Vec<(String, Vec<Token>)>,
 }
 
@@ -113,16 +115,18 @@ pub fn tokens(sources: &mut Sources, file: FileId, options: &Options) -> Done<To
     };
     let model = read(file)?;
     let formula = options.formula.map(read).transpose()?;
-    let mut macros: Vec<_> =
-        preprocessor.macros.clone().into_iter().filter(|(name, _)| !PREDEFINED.contains(&&**name)).collect();
+    let mut macros: Vec<_> = preprocessor.macros.clone().into_iter().collect();
+    macros.retain(|(name, own)| own.parameters.is_none() && !PREDEFINED.contains(&&**name));
     macros.sort_by_key(|(_, own)| own.number);
-    let yielded = |(name, own): (String, Rc<Macro>)| {
-        let span = own.body.first().filter(|_| own.parameters.is_none())?.span;
-        let token = Token { kind: TokenKind::Word, text: name.clone(), span, starts_line: false };
-        let tokens = preprocessor.expanded(vec![token]).ok()?;
-        Some((name, [&tokens, &model[model.len() - 1..]].concat()))
+    let end = &model[model.len() - 1];
+    let yielded = |(name, _): (String, Rc<Macro>)| {
+        preprocessor.yielded = MAX_EXPANSION - MAX_KEPT_EXPANSION;
+        let token = Token { kind: TokenKind::Word, text: name.clone(), span: end.span, starts_line: false };
+        let mut tokens = preprocessor.expanded(vec![token]).unwrap_or_default();
+        tokens.push(end.clone());
+        (name, tokens)
     };
-    Ok(Tokens { macros: macros.into_iter().filter_map(yielded).collect(), model, formula })
+    Ok(Tokens { macros: macros.into_iter().map(yielded).collect(), model, formula })
 }
 
 impl Preprocessor<'_> {

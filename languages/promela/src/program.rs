@@ -17,8 +17,8 @@ pub struct Program {
     pub mtypes: Vec<(String, Vec<String>)>,
     pub proctypes: Vec<Proctype>,
     pub claims: Vec<Claim>,
-    /// The macros that stand for expressions over the global variables.
-    pub macros: Vec<(String, Expr)>,
+    /// The macros without parameters, each with the expression over the global variables that it stands for.
+    pub macros: Vec<(String, Option<Expr>)>,
     /// The labels that remote references name, each with its proctype.
     pub remote_labels: Vec<(usize, Ident)>,
     pub trace: Option<Trace>,

@@ -16,11 +16,12 @@ pub enum Unit {
     Ltl(Option<Ident>, Span, Formula<Expr>),
     /// A `trace` or `notrace` block, by its keyword.
     Trace(Ident, Vec<Statement>),
-    /// A macro that yields an expression, with the names and keywords in that, but for those of fields.
+    /// A macro without parameters, with the names and keywords that it yields, but for those of fields.
     Macro {
         name: String,
         words: Vec<String>,
-        value: Expr,
+        /// The expression that it is wherever it stands.
+        value: Option<Expr>,
     },
 }
 

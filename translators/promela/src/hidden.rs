@@ -100,6 +100,10 @@ pub fn scratch(program: &Program, graphs: &[Graph]) -> Vec<Scratch> {
 }
 
 impl Translator<'_> {
+    pub(crate) fn is_scratch(&self, variable: usize) -> bool {
+        self.scratch.iter().any(|scratch| scratch.variable == variable)
+    }
+
     pub(crate) fn clear_scratch(&mut self, path: &mut Path, proctype: usize, target: NodeId) {
         let graph = &self.graphs[proctype];
         let spent = self.scratch.iter().filter(|Scratch { variable, live }| {

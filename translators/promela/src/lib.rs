@@ -114,6 +114,7 @@ impl Translator<'_> {
     }
 
     /// Makes symbols of the macros, and of the queries about each global channel.
+    /// A `hidden` variable that is reset does not hold what a formula would expect, so none may read it.
     fn export_symbols(&mut self) {
         let program = self.program;
         let mut named = program.macros.clone();
@@ -124,12 +125,16 @@ impl Translator<'_> {
             {
                 let channel = Place { variable, indices: Vec::new(), span: own.span };
                 named.extend(QUERIES.map(|(query, word)| {
-                    (format!("{word}({})", own.name), Expr::Query(query, channel.clone()))
+                    (format!("{word}({})", own.name), Some(Expr::Query(query, channel.clone())))
                 }));
             }
+            named.extend(self.is_scratch(variable).then(|| (own.name.clone(), None)));
         }
         for (name, value) in named {
-            let meaning = Meaning::Value(self.value(&Path::default(), &value));
+            let is_reset = |part: &Expr| matches!(part, Expr::Read(place) if self.is_scratch(place.variable));
+            let value = value.filter(|value| !value.any(is_reset));
+            let meaning =
+                value.map_or(Meaning::Unavailable, |it| Meaning::Value(self.value(&Path::default(), &it)));
             self.model.symbols.push(Symbol { name, meaning });
         }
     }

@@ -426,7 +426,8 @@ impl Parser {
                 let meaning = match cursor.eat("=") {
                     true => Meaning::Value(self.expr(cursor)?),
                     false if cursor.is(":") => Meaning::Type(self.typed(cursor)?),
-                    false => Meaning::Action(self.types(cursor)?),
+                    false if cursor.is("(") => Meaning::Action(self.types(cursor)?),
+                    false => Meaning::Unavailable,
                 };
                 self.model.symbols.push(Symbol { name, meaning });
             }

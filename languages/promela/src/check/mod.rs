@@ -152,7 +152,10 @@ impl Checker {
                 self.scopes.pop();
                 (name, *span, ClaimKind::Never(body, first..self.program.variables.len()))
             }
-            Unit::Macro { name, words, value } => return self.keep_macro(name, words, value),
+            Unit::Macro { name, words, value } => {
+                let value = value.as_ref().and_then(|value| self.macro_value(words, value));
+                return self.program.macros.push((name.clone(), value));
+            }
             _ => return,
         };
         let name = name.clone().unwrap_or_else(|| {
@@ -166,20 +169,17 @@ impl Checker {
         self.program.claims.push(Claim { name: name.text, span, kind });
     }
 
-    /// A macro need make no sense by itself. One that asks about a process is left out, since that changes what states hold.
-    fn keep_macro(&mut self, name: &str, words: &[String], value: &tree::Expr) {
+    /// A macro need make no sense by itself. One that asks about a process has no value, since that changes what states hold.
+    fn macro_value(&mut self, words: &[String], value: &tree::Expr) -> Option<Expr> {
         let is_keyword = |word: &str| {
             ["true", "false"].contains(&word) || crate::QUERIES.iter().any(|(_, query)| *query == word)
         };
-        if words.iter().all(|word| {
+        let is_global = |word: &String| {
             !self.proctypes.contains_key(word) && (self.scopes[0].contains_key(word) || is_keyword(word))
-        }) {
-            let known = self.diagnostics.len();
-            let value = self.expr(value);
-            if self.diagnostics.split_off(known).is_empty() {
-                self.program.macros.push((name.to_owned(), value));
-            }
-        }
+        };
+        let known = self.diagnostics.len();
+        let value = words.iter().all(is_global).then(|| self.expr(value));
+        value.filter(|_| self.diagnostics.split_off(known).is_empty())
     }
 
     fn formula(&mut self, formula: &Formula<tree::Expr>, atoms: &mut Vec<Expr>) -> Formula<usize> {

@@ -6,7 +6,7 @@ mod statements;
 use std::collections::HashSet;
 
 use pahub_logic::ltl::{self, Dialect};
-use pahub_source::{Cursor, Diagnostic, Ident, Parsed, TokenKind};
+use pahub_source::{Cursor, Diagnostic, Ident, Parsed, Token, TokenKind};
 
 use crate::preprocess::Tokens;
 use crate::tree::{Declaration, Declarator, Expr, ExprKind, Initialiser, Proctype, TypeName, Unit};
@@ -63,9 +63,9 @@ pub fn units(Tokens { model: mut tokens, formula, macros }: Tokens) -> Result<Ve
             .enumerate()
             .filter(|&(at, token)| token.kind == TokenKind::Word && (at == 0 || tokens[at - 1].text != "."));
         let words = starts.map(|(_, token)| token.text.clone()).collect();
-        if let Ok(value) = Cursor::new(tokens, false).parse_all(|cursor| parser.expr(cursor)) {
-            units.push(Unit::Macro { name, words, value });
-        }
+        let tokens = is_one_operand(&tokens[..tokens.len() - 1]).then_some(tokens);
+        let value = tokens.and_then(|tokens| Cursor::new(tokens, false).parse_all(|it| parser.expr(it)).ok());
+        units.push(Unit::Macro { name, words, value });
     }
     if let Some(tokens) = formula {
         let span = tokens[0].span;
@@ -75,6 +75,20 @@ pub fn units(Tokens { model: mut tokens, formula, macros }: Tokens) -> Result<Ve
         units.push(Unit::Ltl(Some(Ident { text: String::new(), span }), span, formula));
     }
     Ok(units)
+}
+
+/// Whether no operator beside this text can take a part of it, as `2 *` does of `N - 1`.
+fn is_one_operand(tokens: &[Token]) -> bool {
+    let mut depth = 0;
+    tokens.iter().skip_while(|token| matches!(&*token.text, "-" | "!" | "~")).all(|token| {
+        match &*token.text {
+            "(" | "[" => depth += 1,
+            ")" | "]" => depth -= 1,
+            "." | "?" | "??" => {}
+            _ => return depth > 0 || token.kind != TokenKind::Symbol,
+        }
+        true
+    })
 }
 
 fn name(cursor: &mut Cursor) -> Parsed<Ident> {

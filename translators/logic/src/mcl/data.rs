@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pahub_ir::{Expr, ExprKind, IBig, Literal, Meaning, Op, SharedId, Type, VarId};
+use pahub_ir::{Expr, ExprKind, IBig, Literal, Meaning, Op, SharedId, Symbol, Type, VarId};
 use pahub_logic::mcl::{Arm, Kind, Pattern, Term};
 use pahub_source::{Diagnostic, Ident, Span, deeper};
 
@@ -103,8 +103,8 @@ impl Translator<'_> {
         Some(if value.pos.line == 0 { value.at(self.pos(term.span)) } else { value })
     }
 
-    /// The value that the model gives to a name, or to a call such as `len(c)`.
-    pub(super) fn symbol(&self, term: &Term) -> Option<&Expr> {
+    /// The model's symbol for a name, or for a call such as `len(c)`, unless it is a type or an action.
+    pub(super) fn symbol(&self, term: &Term) -> Option<&Symbol> {
         let Kind::Name(name, arguments) = &term.kind else { return None };
         let text = match &arguments[..] {
             [] if self.scope.iter().all(|(known, _)| *known != name.text) => name.text.clone(),
@@ -113,13 +113,17 @@ impl Translator<'_> {
             }
             _ => return None,
         };
-        let symbol = self.model.symbols.iter().find(|symbol| symbol.name == text)?;
-        if let Meaning::Value(value) = &symbol.meaning { Some(value) } else { None }
+        let is_data = |symbol: &&Symbol| matches!(symbol.meaning, Meaning::Value(_) | Meaning::Unavailable);
+        self.model.symbols.iter().filter(is_data).find(|symbol| symbol.name == text)
     }
 
     fn construct(&mut self, term: &Term, hint: Option<&Type>) -> Option<Expr> {
-        if let Some(value) = self.symbol(term).filter(|_| self.sees_state) {
-            return Some(of_model(value.clone()));
+        if let Some(Symbol { name, meaning }) = self.symbol(term).filter(|_| self.sees_state) {
+            if let Meaning::Value(value) = meaning {
+                return Some(of_model(value.clone()));
+            }
+            let needs = "the Promela source, and a formula whose atoms are all Promela expressions";
+            return self.fail(format!("`{name}` needs {needs}"), term.span);
         }
         let mut conditions =
             |terms: &[Term]| terms.iter().map(|term| self.value(term, &Type::Bool)).collect();
@@ -188,7 +192,8 @@ impl Translator<'_> {
         }
         let shared = if self.sees_state { &self.model.shared[..] } else { &[] };
         if let Some(index) = shared.iter().position(|shared| shared.name == name.text) {
-            if shared[index].is_place && !matches!(shared[index].ty, Type::Int(_)) {
+            let is_net = shared.iter().all(|shared| shared.is_place);
+            if is_net && !matches!(shared[index].ty, Type::Int(_)) {
                 return self.fail(
                     format!(
                         "`{0}` is a coloured place: write `tokens ({0})` or `count ({0}, ..)`",

@@ -7,7 +7,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::DataTranslator;
 use super::rule_order::in_order_of_use;
-use super::symbols::Head;
+use super::symbols::{Head, name_of};
 
 /// An equation with its left side taken apart.
 #[derive(Clone)]
@@ -181,7 +181,7 @@ impl DataTranslator<'_> {
                 while let typed::ExprKind::Apply(head, _) = &*left.kind {
                     left = head;
                 }
-                (format!("{function:?}").to_lowercase(), sorts.clone(), left.sort.clone())
+                (name_of(*function), sorts.clone(), left.sort.clone())
             }
         }
     }
@@ -190,12 +190,7 @@ impl DataTranslator<'_> {
         let (name, sorts, result) = self.profile(head, rules);
         let (parameters, _) = self.parameters(&sorts);
         let id = self.model.new_function(name, parameters, self.ty(&result));
-        self.symbols.definitions.insert(head.clone(), id);
-        if let Head::Standard(relation @ (Standard::Equal | Standard::Less | Standard::LessOrEqual), _) = head
-            && matches!(sorts[0], Sort::Declared(_))
-        {
-            self.symbols.redefined.push((*relation, self.ty(&sorts[0]), id));
-        }
+        self.symbols.define(head.clone(), id);
         self.declare_uncurried(id, sorts, &result, rules);
         id
     }

@@ -4,6 +4,7 @@ use std::rc::Rc;
 
 use pahub_ir::{DataId, FunctionId, GateId, Meaning, Model, Symbol, Type};
 use pahub_mcrl2::syntax::Container;
+use pahub_mcrl2::typed::Standard::{Equal, Greater, GreaterOrEqual, If, Less, LessOrEqual, NotEqual};
 use pahub_mcrl2::typed::{Action, Function, Role, Signature, Sort, Standard};
 use pahub_source::Ident;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -40,6 +41,14 @@ pub(super) enum Head {
     Standard(Standard, Vec<Sort>),
 }
 
+/// The standard functions that every sort has, and to which equations can give a meaning on a declared one.
+const OF_ALL_SORTS: [Standard; 7] = [Equal, NotEqual, Less, LessOrEqual, Greater, GreaterOrEqual, If];
+
+/// What the IR calls a standard function with equations. No map of mCRL2 has a blank in its name.
+pub(super) fn name_of(function: Standard) -> String {
+    format!("own {function:?}").to_lowercase()
+}
+
 impl Symbols {
     /// The declarations that a model in any language offers to a formula: its data types, its functions and
     /// its symbols. Whatever needs a type that mCRL2 lacks is left out.
@@ -59,11 +68,15 @@ impl Symbols {
             }
         }
         for (index, function) in model.functions.iter().enumerate() {
+            let id = FunctionId(index as u32);
             let parameters = sorts_of(function.parameters.iter().map(|&parameter| &model[parameter].ty));
-            if let Some(added) =
+            let standard = OF_ALL_SORTS.into_iter().find(|&standard| name_of(standard) == function.name);
+            if let Some((standard, sorts)) = standard.zip(parameters.clone()) {
+                symbols.define(Head::Standard(standard, sorts), id);
+            } else if let Some(added) =
                 symbols.add_function(&function.name, parameters, sort_of(&function.result), Role::Map)
             {
-                symbols.definitions.insert(Head::Declared(added), FunctionId(index as u32));
+                symbols.define(Head::Declared(added), id);
             }
         }
         symbols.function_count = symbols.signature.functions.len();
@@ -75,11 +88,20 @@ impl Symbols {
                     let action = |parameters| Action { name: Ident::generated(name), parameters };
                     signature.actions.extend(sorts_of(types.iter()).map(action));
                 }
-                Meaning::Value(_) => {}
+                Meaning::Value(_) | Meaning::Unavailable => {}
             }
         }
         symbols.gates = model.gates.iter().map(|gate| gate.name.clone()).zip((0..).map(GateId)).collect();
         symbols
+    }
+
+    pub(super) fn define(&mut self, head: Head, function: FunctionId) {
+        if let Head::Standard(relation @ (Equal | Less | LessOrEqual), sorts) = &head
+            && let [Sort::Declared(sort), ..] = sorts[..]
+        {
+            self.redefined.push((*relation, Type::Data(self.types[sort]), function));
+        }
+        self.definitions.insert(head, function);
     }
 
     fn add_function(
