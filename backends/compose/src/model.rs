@@ -24,7 +24,7 @@ fn number(value: impl Into<pahub_ir::IBig>) -> Expr {
 }
 
 fn case<Body>(value: u32, body: Body) -> Arm<Body> {
-    Arm { patterns: vec![Pattern::Literal(Literal::Int(value.into()))], guard: None, body }
+    Arm::new(vec![Pattern::Literal(Literal::Int(value.into()))], body)
 }
 
 struct Builder {
@@ -42,9 +42,9 @@ impl Builder {
                 Expr::int(value.clone(), Type::int("Nat", Some(0), None))
             }
             Datum::Int { value, signed: true } => number(value.clone()),
-            Datum::Float(number) => Expr::new(ExprKind::Literal(Literal::Float(*number)), Type::Float),
-            Datum::Char(letter) => Expr::new(ExprKind::Literal(Literal::Char(*letter)), Type::Char),
-            Datum::String(text) => Expr::new(ExprKind::Literal(Literal::String(text.clone())), Type::String),
+            Datum::Float(number) => Expr::float(*number),
+            Datum::Char(letter) => Expr::literal(Literal::Char(*letter), Type::Char),
+            Datum::String(text) => Expr::literal(Literal::String(text.clone()), Type::String),
             _ => {
                 let text = datum.spell(self.model.spelling);
                 let constructors = &mut self.model[self.values].constructors;
@@ -52,7 +52,7 @@ impl Builder {
                     constructors.push(Constructor { name: name.clone(), fields: Vec::new() });
                     constructors.len() as u32 - 1
                 });
-                Expr::new(ExprKind::Construct(index, Vec::new()), Type::Data(self.values))
+                Expr::construct(index, Vec::new(), Type::Data(self.values))
             }
         }
     }
@@ -81,10 +81,9 @@ impl Builder {
         let row = |state| {
             let edges = lts.outgoing(state).iter().filter(|edge| !steps[edge.label as usize].is_empty());
             let codes = edges.map(|edge| number(u64::from(edge.target) * labels + u64::from(edge.label)));
-            case(state, Expr::new(ExprKind::Collect(codes.collect()), list.clone()))
+            case(state, Expr::collect(codes.collect(), list.clone()))
         };
-        let body =
-            Expr::new(ExprKind::Match(vec![model.read(from)], lts.states().map(row).collect()), list.clone());
+        let body = Expr::matching(vec![model.read(from)], lts.states().map(row).collect(), list.clone());
         let table =
             Function { name: format!("{name}_edges"), parameters: vec![from], result: list.clone(), body };
         let edges = Expr::new(ExprKind::Call(model.add_function(table), vec![model.read(state)]), list);

@@ -162,7 +162,7 @@ impl Compiler {
         let mut parts = Vec::new();
         conjuncts(condition, wanted, &mut parts);
         let clause = |(expr, wanted): (&Expr, bool)| {
-            let test = if wanted { expr.clone() } else { Expr::test(Op::Not, [expr.clone()]) };
+            let test = if wanted { expr.clone() } else { expr.clone().negated() };
             let open = unfolded(&self.model, expr);
             let mut facts = Vec::new();
             let mut hints = Vec::new();
@@ -354,8 +354,7 @@ fn cast_operand(expr: &Expr) -> Option<&Expr> {
 
 /// The cases of which one must hold, if the condition is a disjunction.
 fn disjuncts(condition: &Expr, wanted: bool) -> Option<Vec<Expr>> {
-    let signed =
-        |expr: &Expr, wanted| if wanted { expr.clone() } else { Expr::test(Op::Not, [expr.clone()]) };
+    let signed = |expr: &Expr, wanted| if wanted { expr.clone() } else { expr.clone().negated() };
     match (&condition.kind, wanted) {
         (ExprKind::Op(Op::Or, cases), true) | (ExprKind::Op(Op::And, cases), false) => {
             Some(cases.iter().map(|case| signed(case, wanted)).collect())

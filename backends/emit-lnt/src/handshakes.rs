@@ -102,7 +102,7 @@ impl Rewriter<'_> {
     }
 
     fn constant(&self, index: usize) -> Expr {
-        Expr::new(ExprKind::Construct(index as u32, Vec::new()), self.ty.clone())
+        Expr::construct(index as u32, Vec::new(), self.ty.clone())
     }
 
     fn rewrite_value(&self, value: &mut Expr) {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use pahub_ir::{Action, DataId, Expr, GateId, IntType, Model, Op, Process, Type, VarId};
 
 use crate::construct;
-use crate::expressions::{add_constructor, fields, list, natural, new_data};
+use crate::expressions::{add_constructor, fields, list, natural};
 use crate::library::{Library, Shelf};
 use crate::states::parts;
 
@@ -33,7 +33,7 @@ fn joined(known: &Type, new: &Type) -> Option<Type> {
 
 impl Actions {
     pub fn new(model: &mut Model) -> Actions {
-        Actions { data: new_data(model, "Action"), gates: Vec::new() }
+        Actions { data: model.new_data_type("Action", Vec::new()), gates: Vec::new() }
     }
 
     pub fn value(&mut self, model: &mut Model, Action { gate, offers }: Action) -> Expr {

@@ -3,7 +3,6 @@
 use pahub_ir::{Expr, ExprKind, IBig, Literal, Model, Op, Type};
 
 use crate::construct;
-use crate::expressions::any;
 use crate::search::negation;
 
 pub fn number(expr: &Expr) -> Option<&IBig> {
@@ -29,7 +28,7 @@ pub fn connected(op: Op, operands: impl IntoIterator<Item = Expr>) -> Expr {
     match op {
         Op::And => Expr::all(kept),
         _ if kept.is_empty() => Expr::bool(false),
-        _ => any(kept),
+        _ => Expr::any(kept),
     }
 }
 

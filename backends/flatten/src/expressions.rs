@@ -1,9 +1,6 @@
 //! Substitution, and patterns as conditions.
 
-use pahub_ir::{
-    Constructor, DataId, DataType, Expr, ExprKind, Field, Function, FunctionId, Model, Op, Pattern, Type,
-    VarId,
-};
+use pahub_ir::{Constructor, DataId, Expr, ExprKind, Field, FunctionId, Model, Op, Pattern, Type, VarId};
 use rustc_hash::FxHashMap;
 
 /// What variables stand for. Others stand for themselves.
@@ -115,13 +112,8 @@ pub fn matches(model: &Model, subjects: &[Expr], patterns: &[Pattern]) -> (Expr,
     (Expr::all(tests), values)
 }
 
-/// The disjunction of one or more conditions.
-pub fn any(mut conditions: Vec<Expr>) -> Expr {
-    if conditions.len() == 1 { conditions.remove(0) } else { Expr::test(Op::Or, conditions) }
-}
-
 pub fn list(elements: Vec<Expr>, element: &Type) -> Expr {
-    Expr::new(ExprKind::Collect(elements), Type::List(element.clone().into()))
+    Expr::collect(elements, Type::List(element.clone().into()))
 }
 
 /// Lists one after another, as a balanced tree.
@@ -164,16 +156,8 @@ impl Helper {
         result: &Type,
     ) -> (Helper, [Expr; N]) {
         let variables = parameters.map(|(name, ty)| model.new_variable(name, ty.clone()));
-        let function = Function {
-            name: name.into(),
-            parameters: variables.into(),
-            result: result.clone(),
-            body: Expr::bool(false),
-        };
-        (
-            Helper { id: model.add_function(function), result: result.clone() },
-            variables.map(|it| model.read(it)),
-        )
+        let id = model.new_function(name, variables.into(), result.clone());
+        (Helper { id, result: result.clone() }, variables.map(|it| model.read(it)))
     }
 
     pub fn call<const N: usize>(&self, arguments: [&Expr; N]) -> Expr {
@@ -193,24 +177,14 @@ pub fn element_of(collection: &Expr) -> Type {
     collection.ty.element().expect("it is a collection").clone()
 }
 
-pub fn call(model: &Model, function: FunctionId, arguments: Vec<Expr>) -> Expr {
-    Expr::new(ExprKind::Call(function, arguments), model[function].result.clone())
-}
-
 pub fn binding(variable: VarId, value: Expr, body: Expr) -> Expr {
-    let ty = body.ty.clone();
-    Expr::new(ExprKind::Let(vec![(variable, value)], body.into()), ty)
+    Expr::let_in(vec![(variable, value)], body)
 }
 
 /// A function that gets its body from [`define`].
 pub fn declare(model: &mut Model, name: &str, parameters: &[VarId], result: &Type) -> FunctionId {
     let parameters = parameters.iter().map(|&parameter| twin(model, parameter)).collect();
-    model.add_function(Function {
-        name: name.into(),
-        parameters,
-        result: result.clone(),
-        body: Expr::bool(false),
-    })
+    model.new_function(name, parameters, result.clone())
 }
 
 /// The body reads the variables that were given to [`declare`].
@@ -220,10 +194,6 @@ pub fn define(model: &mut Model, function: FunctionId, parameters: &[VarId], bod
     model[function].body = substitute(model, body, &values);
 }
 
-pub fn read_all(model: &Model, variables: &[VarId]) -> Vec<Expr> {
-    variables.iter().map(|&variable| model.read(variable)).collect()
-}
-
 /// The fields of a value that this constructor made.
 pub fn fields(model: &Model, value: &Expr, position: usize) -> Vec<Expr> {
     let Type::Data(data) = value.ty else { return Vec::new() };
@@ -231,10 +201,6 @@ pub fn fields(model: &Model, value: &Expr, position: usize) -> Vec<Expr> {
     fields
         .map(|(index, it)| Expr::op(Op::Field(position as u32, index), [value.clone()], it.ty.clone()))
         .collect()
-}
-
-pub fn new_data(model: &mut Model, name: &str) -> DataId {
-    model.add_data_type(DataType { name: name.into(), constructors: Vec::new(), spelled_as_list: false })
 }
 
 /// Gives its position.

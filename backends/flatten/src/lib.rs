@@ -35,7 +35,7 @@ mod system;
 mod table;
 mod term;
 
-use pahub_ir::{Expr, ExprKind, FamilyId, GateId, GateRole, Model, Pos, Process, Relabel, Type};
+use pahub_ir::{Expr, FamilyId, GateId, GateRole, Model, Pos, Process, Relabel, Type};
 use pahub_linear::{Form, Node, NodeId, Operator, SecondaryMap};
 use rustc_hash::FxHashMap;
 
@@ -49,7 +49,7 @@ pub use labels::{LabelMap, Side};
 pub use scheduler::Memory;
 pub use search::listed_bag;
 
-use expressions::{add_constructor, new_data};
+use expressions::add_constructor;
 use system::Top;
 
 /// A construct that cannot be rewritten.
@@ -190,7 +190,7 @@ impl<'a> Output<'a> {
             init: Process::Stop,
             ..source.clone()
         };
-        let name_type = new_data(&mut model, "Name");
+        let name_type = model.new_data_type("Name", Vec::new());
         source
             .public_names
             .iter()
@@ -243,5 +243,5 @@ impl<'a> Output<'a> {
 }
 
 fn construct(position: usize, fields: Vec<Expr>, ty: &Type) -> Expr {
-    Expr::new(ExprKind::Construct(position as u32, fields), ty.clone())
+    Expr::construct(position as u32, fields, ty.clone())
 }

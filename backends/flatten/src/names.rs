@@ -5,7 +5,7 @@ use pahub_ir::{
     Arm, Constructor, DataId, Expr, ExprKind, Family, FamilyId, Field, Model, Op, Pattern, Pos, Type, VarId,
 };
 
-use crate::expressions::{Helper, Values, any, concatenation, list, natural, successor};
+use crate::expressions::{Helper, Values, concatenation, list, natural, successor};
 use crate::moves::Joint;
 use crate::states::parts;
 use crate::{Output, Refusal, construct};
@@ -121,7 +121,7 @@ impl Names {
             .map(|(_, position)| position);
         let secret =
             secret.chain([anonymous]).map(|position| Expr::test(Op::Is(position as u32), [it.clone()]));
-        known.define(model, Expr::test(Op::Not, [any(secret.collect())]));
+        known.define(model, Expr::test(Op::Not, [Expr::any(secret.collect())]));
         let (known_among, [among]) = Helper::new(model, "known_among", [("names", names)], names);
         let (head, tail, is_empty) = split(&among);
         let kept = Expr::conditional(known.call([&head]), list(vec![head], name), list(vec![], name));
@@ -315,10 +315,10 @@ fn by_constructor(
         let fields: Vec<Expr> = variables.iter().map(|&variable| model.read(variable)).collect();
         let patterns =
             vec![Pattern::Construct(position as u32, variables.into_iter().map(Pattern::variable).collect())];
-        Arm { patterns, guard: None, body: body(position, &fields) }
+        Arm::new(patterns, body(position, &fields))
     };
     let arms = constructors.into_iter().enumerate().map(arm).collect();
-    Expr::new(ExprKind::Match(vec![subject.clone()], arms), result.clone())
+    Expr::matching(vec![subject.clone()], arms, result.clone())
 }
 
 fn family_of(name: &Expr, anonymous: usize) -> Expr {
@@ -331,12 +331,11 @@ fn renumbering(model: &mut Model, anonymous: usize) -> Helper {
     let head = model.new_variable("first", Type::Name);
     let tail = model.new_variable("others", names_type());
     let later = successor(position.call([&name, &model.read(tail)]));
-    let arm = Arm {
-        patterns: vec![Pattern::Cons(Pattern::variable(head).into(), Pattern::variable(tail).into())],
-        guard: None,
-        body: Expr::conditional(Expr::test(Op::Eq, [model.read(head), name]), Expr::int(0, natural()), later),
-    };
-    position.define(model, Expr::new(ExprKind::Match(vec![names], vec![arm]), natural()));
+    let arm = Arm::new(
+        vec![Pattern::Cons(Pattern::variable(head).into(), Pattern::variable(tail).into())],
+        Expr::conditional(Expr::test(Op::Eq, [model.read(head), name]), Expr::int(0, natural()), later),
+    );
+    position.define(model, Expr::matching(vec![names], vec![arm], natural()));
     let (renumbered, [name, names]) = Helper::new(model, "renumbered", parameters, &Type::Name);
     let numbered =
         construct(anonymous, vec![family_of(&name, anonymous), position.call([&name, &names])], &Type::Name);
@@ -359,16 +358,17 @@ fn showing(model: &mut Model, anonymous: usize, families: &[Family]) -> Helper {
     );
     let (member, [which, numbered]) =
         Helper::new(model, "member", [("family", number), ("index", number)], &Type::Name);
-    let arms = families.iter().enumerate().map(|(position, it)| Arm {
-        patterns: vec![Pattern::Literal(pahub_ir::Literal::Int(position.into()))],
-        guard: None,
-        body: construct(
-            anonymous + 1 + position,
-            vec![if it.several { numbered.clone() } else { Expr::int(0, natural()) }],
-            &Type::Name,
-        ),
+    let arms = families.iter().enumerate().map(|(position, it)| {
+        Arm::new(
+            vec![Pattern::Literal(pahub_ir::Literal::Int(position.into()))],
+            construct(
+                anonymous + 1 + position,
+                vec![if it.several { numbered.clone() } else { Expr::int(0, natural()) }],
+                &Type::Name,
+            ),
+        )
     });
-    member.define(model, Expr::new(ExprKind::Match(vec![which], arms.collect()), Type::Name));
+    member.define(model, Expr::matching(vec![which], arms.collect(), Type::Name));
     let candidate = member.call([&family, &index]);
     let next = successor(index);
     let has_others = Expr::test(Op::Ne, [candidate.clone(), member.call([&family, &next])]);

@@ -2,9 +2,7 @@
 
 use std::cell::Cell;
 
-use pahub_ir::{
-    Action, Expr, FirstStep, GateId, Pos, Process, ProcessDef, ProcessId, Relabel, Rendezvous, Sync, VarId,
-};
+use pahub_ir::{Action, Expr, FirstStep, GateId, Pos, Process, ProcessId, Relabel, Rendezvous, Sync, VarId};
 use pahub_linear::{Form, InstanceId, Node, NodeId, Operator};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
@@ -203,7 +201,7 @@ impl Builder<'_, '_> {
         self.entered.push(process);
         let body = self.part(callee.entry, Context { values, ..context })?;
         self.entered.pop();
-        let copy = self.output.model.add_process(plain(&self.output.source[process].name, Vec::new(), body));
+        let copy = self.output.model.new_process(&self.output.source[process].name, Vec::new(), body);
         Ok(Process::Call(copy, vec![], vec![]))
     }
 
@@ -333,7 +331,7 @@ impl Builder<'_, '_> {
                     pending.push(jump.node);
                     let parameters =
                         node.parameters.iter().map(|&parameter| twin(model, parameter)).collect();
-                    model.add_process(plain(&node.name, parameters, Process::Stop))
+                    model.new_process(&node.name, parameters, Process::Stop)
                 });
                 Process::Call(id, Vec::new(), substitute_all(model, &jump.arguments, values))
             }
@@ -341,10 +339,6 @@ impl Builder<'_, '_> {
             _ => unreachable!("the term is plain"),
         }
     }
-}
-
-pub fn plain(name: &str, parameters: Vec<VarId>, body: Process) -> ProcessDef {
-    ProcessDef { name: name.to_owned(), gates: Vec::new(), parameters, results: Vec::new(), body }
 }
 
 fn signalling(sequencer: &mut Sequencer, output: &Output, gate: GateId) -> Continuation {

@@ -77,7 +77,7 @@ fn joined(rule: &Rule, steps: &[&Joint], mut model: Option<&mut Model>) -> Optio
                 .filter(|(left, right)| left.kind != right.kind)
                 .map(|(left, right)| Expr::test(Op::Eq, [left.clone(), right.clone()]));
             let are_equal = Some(Expr::all(tests)).filter(|are_equal| !are_equal.is_true())?;
-            joint.guard.tests.push(Expr::test(Op::Not, [are_equal]));
+            joint.guard.tests.push(are_equal.negated());
         }
     }
     let shown = rule.visible().map(|(_, action)| Action {

@@ -7,7 +7,6 @@ use crate::expressions::{Values, substitute};
 use crate::frame::{Framed, framed};
 use crate::moves::{Guard, Joint, Move, Outcome};
 use crate::names::Names;
-use crate::network::plain;
 use crate::rounds::next_round;
 use crate::sequence::{Continuation, Sequencer};
 use crate::states::{Scope, States, Store, parts};
@@ -56,10 +55,7 @@ pub fn part(
     let mut ids: FxHashMap<usize, ProcessId> = FxHashMap::default();
     for it in &found {
         let name = states.output.model[states.data].constructors[it.position].name.clone();
-        ids.insert(
-            it.position,
-            states.output.model.add_process(plain(&name, it.parameters.clone(), Process::Stop)),
-        );
+        ids.insert(it.position, states.output.model.new_process(&name, it.parameters.clone(), Process::Stop));
     }
     let call = |state: &Expr, shared: Vec<Expr>| {
         Process::Call(ids[&parts(state).0], vec![], [parts(state).1, &shared].concat())

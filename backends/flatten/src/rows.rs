@@ -3,7 +3,7 @@
 
 use pahub_ir::{Action, Arm, Expr, ExprKind, GateId, Literal, Model, Op, Pattern, Type, VarId};
 
-use crate::expressions::{Values, call, declare, define, natural, read_all, substitute, twin};
+use crate::expressions::{Values, declare, define, natural, substitute, twin};
 use crate::moves::{Guard, Joint, Move, Outcome};
 
 /// The gates, and for each offer its type and whether it is the first mention of a chosen variable.
@@ -83,25 +83,25 @@ fn merged(model: &mut Model, state: &Expr, shape: &Shape, members: &[Member]) ->
         |model: &mut Model, name: String, part: &dyn Fn(&Joint) -> Expr, otherwise: Option<Expr>| {
             let mut arms = Vec::new();
             for member in members {
-                let values: Values = member.received.iter().copied().zip(read_all(model, &chosen)).collect();
+                let values: Values = member.received.iter().copied().zip(model.read_all(&chosen)).collect();
                 let mut body = substitute(model, &part(&member.step), &values);
                 abstracted(&mut body, state, own);
                 let Type::Data(data) = state.ty else { unreachable!("a state is data") };
                 let parts = vec![Pattern::Any; model[data].constructors[member.position].fields.len()];
                 let mut patterns = vec![Pattern::Construct(member.position as u32, parts)];
                 patterns.extend(option.map(|_| Pattern::Literal(Literal::Int(member.option.into()))));
-                arms.push(Arm { patterns, guard: None, body });
+                arms.push(Arm::new(patterns, body));
             }
             let ty = arms[0].body.ty.clone();
             let subjects = [&[own], option.as_slice()].concat();
             let any = vec![Pattern::Any; subjects.len()];
-            arms.extend(otherwise.map(|body| Arm { patterns: any, guard: None, body }));
-            let body = Expr::new(ExprKind::Match(read_all(model, &subjects), arms), ty.clone());
+            arms.extend(otherwise.map(|body| Arm::new(any, body)));
+            let body = Expr::matching(model.read_all(&subjects), arms, ty.clone());
             let others: Vec<VarId> = body.free_variables().into_iter().filter(|&it| it != own).collect();
             let parameters = [&[own], &others[..]].concat();
             let function = declare(model, &name, &parameters, &ty);
             define(model, function, &parameters, &body);
-            call(model, function, [vec![state.clone()], read_all(model, &others)].concat())
+            model.call(function, [vec![state.clone()], model.read_all(&others)].concat())
         };
     let test = by_case(
         model,
@@ -109,7 +109,7 @@ fn merged(model: &mut Model, state: &Expr, shape: &Shape, members: &[Member]) ->
         &|it| Expr::all(it.guard.tests.clone()),
         Some(Expr::bool(false)),
     );
-    let mut received = read_all(model, &chosen).into_iter();
+    let mut received = model.read_all(&chosen).into_iter();
     let mut actions = Vec::new();
     for (at, (gate, offers)) in shape.iter().enumerate() {
         let offers = offers.iter().enumerate().filter_map(|(index, (_, is_open))| match is_open {

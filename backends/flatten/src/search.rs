@@ -8,7 +8,7 @@ use pahub_source::deeper;
 
 use crate::construct;
 use crate::expressions::{
-    any, binding, call, concatenation, declare, define, element_of, fields, head, list, read_all, substitute,
+    binding, concatenation, declare, define, element_of, fields, head, list, substitute,
 };
 use crate::library::{Library, Shelf};
 
@@ -40,7 +40,7 @@ pub fn negation(condition: Expr) -> Expr {
     match condition.kind {
         ExprKind::Op(Op::Not, mut operands) => operands.remove(0),
         ExprKind::Literal(Literal::Bool(value)) => Expr::bool(!value),
-        _ => Expr::test(Op::Not, [condition]),
+        _ => condition.negated(),
     }
 }
 
@@ -354,10 +354,10 @@ impl Search<'_> {
         let lists = shapes.into_iter().enumerate().map(|(position, types)| {
             let variables: Vec<VarId> =
                 types.into_iter().map(|ty| self.model.new_variable("part", ty)).collect();
-            let parts = read_all(self.model, &variables);
+            let parts = self.model.read_all(&variables);
             let value = match ty {
                 Type::Data(_) => construct(position, parts, ty),
-                _ => Expr::new(ExprKind::Collect(parts), ty.clone()),
+                _ => Expr::collect(parts, ty.clone()),
             };
             let stages = self.plan(&variables, &Expr::bool(true), |_, _| true).ok()?;
             Some(self.gather(stages, list(vec![value], ty)))
@@ -368,11 +368,8 @@ impl Search<'_> {
     /// Over all solutions: the disjunction of a condition, or the union or concatenation of a collection.
     pub fn gather(&mut self, stages: Vec<Stage>, innermost: Expr) -> Expr {
         let ty = innermost.ty.clone();
-        let nothing = if ty == Type::Bool {
-            Expr::bool(false)
-        } else {
-            Expr::new(ExprKind::Collect(Vec::new()), ty.clone())
-        };
+        let nothing =
+            if ty == Type::Bool { Expr::bool(false) } else { Expr::collect(Vec::new(), ty.clone()) };
         stages.into_iter().rfold(innermost, |body, stage| match stage {
             Stage::Test(test) if ty == Type::Bool => Expr::all([test, body]),
             Stage::Test(test) => Expr::conditional(test, body, nothing.clone()),
@@ -383,29 +380,26 @@ impl Search<'_> {
                 let [all, rest] = ["items", "rest"].map(|name| model.new_variable(name, items.ty.clone()));
                 let free: Vec<VarId> = body.free_variables().into_iter().filter(|&it| it != item).collect();
                 let parameters = [&[all], &free[..]].concat();
-                let kept = read_all(model, &free);
+                let kept = model.read_all(&free);
                 let function =
                     declare(model, if ty == Type::Bool { "for_some" } else { "for_each" }, &parameters, &ty);
-                let both = vec![body, call(model, function, [vec![model.read(rest)], kept.clone()].concat())];
+                let both = vec![body, model.call(function, [vec![model.read(rest)], kept.clone()].concat())];
                 let both = match ty {
-                    Type::Bool => any(both),
+                    Type::Bool => Expr::any(both),
                     Type::List(_) => Expr::op(Op::Concat, both, ty.clone()),
                     _ => Expr::op(Op::Union, both, ty.clone()),
                 };
                 let more = Pattern::Cons(Pattern::variable(item).into(), Pattern::variable(rest).into());
-                let arms = [(Pattern::Nil, nothing.clone()), (more, both)].map(|(it, body)| Arm {
-                    patterns: vec![it],
-                    guard: None,
-                    body,
-                });
+                let arms = [(Pattern::Nil, nothing.clone()), (more, both)]
+                    .map(|(it, body)| Arm::new(vec![it], body));
                 define(
                     model,
                     function,
                     &parameters,
-                    &Expr::new(ExprKind::Match(vec![model.read(all)], arms.into()), ty.clone()),
+                    &Expr::matching(vec![model.read(all)], arms.into(), ty.clone()),
                 );
                 let items = substitute(model, &items, &Default::default());
-                call(model, function, [vec![items], kept].concat())
+                model.call(function, [vec![items], kept].concat())
             }
         })
     }

@@ -3,7 +3,7 @@
 use pahub_ir::{DataId, Expr, Op, ProcessId, Type, VarId};
 use rustc_hash::FxHashMap;
 
-use crate::expressions::{add_constructor, as_fields, fields, new_data, read_all};
+use crate::expressions::{add_constructor, as_fields, fields};
 use crate::sequence::{Continuation, Sequencer, resume};
 use crate::term::{Jump, Node, STOP, Term};
 use crate::{Output, construct};
@@ -42,7 +42,7 @@ impl Sequencer {
             let kept = as_fields(&output.model, &captured);
             let position = add_constructor(&mut output.model, stack.data, &name, kept);
             let node = &mut self.nodes[stack.node];
-            let given = read_all(&output.model, &node.parameters);
+            let given = output.model.read_all(&node.parameters);
             let restored = captured.iter().copied().zip(fields(&output.model, &given[0], position)).collect();
             let body = Term::Let(restored, resume(output, then, &given[1..]).into());
             let earlier = std::mem::replace(&mut node.body, STOP);
@@ -55,14 +55,14 @@ impl Sequencer {
         });
         (
             stack.returning.clone(),
-            construct(position, read_all(&output.model, &captured), &Type::Data(stack.data)),
+            construct(position, output.model.read_all(&captured), &Type::Data(stack.data)),
         )
     }
 
     fn new_stack(&mut self, output: &mut Output, callee: ProcessId) -> Stack {
         let definition = &output.source[callee];
         let model = &mut output.model;
-        let data = new_data(model, "Stack");
+        let data = model.new_data_type("Stack", Vec::new());
         let [own, parameters] = [(); 2].map(|()| {
             let results = definition.results.iter().map(|ty| ("result", ty.clone()));
             [("stack", Type::Data(data))]
@@ -74,7 +74,7 @@ impl Sequencer {
         let node = self.nodes.len();
         self.nodes.push(Node { name: format!("{}_return", definition.name), parameters, body: STOP });
         let returning =
-            self.continuation(own[1..].to_vec(), Term::Jump(Jump { node, arguments: read_all(model, &own) }));
+            self.continuation(own[1..].to_vec(), Term::Jump(Jump { node, arguments: model.read_all(&own) }));
         Stack { data, returning, variable: own[0], node, frames: FxHashMap::default() }
     }
 }

@@ -9,9 +9,7 @@ use pahub_linear::{Filter, Operator};
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
-use crate::expressions::{
-    Values, add_constructor, any, as_fields, is_small, natural, new_data, substitute, twin,
-};
+use crate::expressions::{Values, add_constructor, as_fields, is_small, natural, substitute, twin};
 use crate::moves::{Guard, Joint, Move, Outcome, bounded, bounded_beyond};
 use crate::names::born;
 use crate::operators::steps_of;
@@ -81,7 +79,7 @@ pub fn parts(state: &Expr) -> (usize, &[Expr]) {
 
 impl<'a, 'b> States<'a, 'b> {
     pub fn new(output: &'a mut Output<'b>, terms: &'a Sequencer) -> Self {
-        let data = new_data(&mut output.model, "State");
+        let data = output.model.new_data_type("State", Vec::new());
         let (places, positions, loop_heads, passed, around, table) = Default::default();
         States {
             output,
@@ -282,7 +280,7 @@ impl<'a, 'b> States<'a, 'b> {
             Term::If(test, yes, no) => {
                 let test = self.value(test, &scope);
                 let yes = Guard::test(test.clone()).before(deeper(|| self.first(yes, &scope))?);
-                let no = Guard::test(Expr::test(Op::Not, [test])).before(deeper(|| self.first(no, &scope))?);
+                let no = Guard::test(test.negated()).before(deeper(|| self.first(no, &scope))?);
                 return bounded([yes, no].concat());
             }
             Term::Jump(jump) => return self.jump(jump, &scope),
@@ -496,7 +494,7 @@ fn joint_exits(operands: &[Vec<Move>]) -> Result<Vec<(Guard, Vec<Expr>)>, Refusa
             exits.partition(|(guard, values)| guard.is_only_tests() && values.is_empty());
         if !bare.is_empty() {
             exits.push((
-                Guard::test(any(bare.into_iter().map(|(guard, _)| Expr::all(guard.tests)).collect())),
+                Guard::test(Expr::any(bare.into_iter().map(|(guard, _)| Expr::all(guard.tests)).collect())),
                 Vec::new(),
             ));
         }
@@ -527,8 +525,5 @@ pub fn updated(whole: Expr, path: &[Expr], value: Expr) -> Result<Expr, Refusal>
             Ok(old)
         }
     };
-    Ok(Expr::new(
-        ExprKind::Collect((0..).zip(types.iter()).map(component).collect::<Result<_, _>>()?),
-        ty.clone(),
-    ))
+    Ok(Expr::collect((0..).zip(types.iter()).map(component).collect::<Result<_, _>>()?, ty.clone()))
 }

@@ -9,7 +9,7 @@ use pahub_ir::{
     Pattern, Type, VarId,
 };
 
-use crate::expressions::{Helper, Values, add_constructor, list, new_data, substitute, twin};
+use crate::expressions::{Helper, Values, add_constructor, list, substitute, twin};
 use crate::moves::{Guard, Move, Outcome};
 use crate::names::{Maker, unborn};
 use crate::{Output, construct};
@@ -83,11 +83,11 @@ impl Shape {
 
 impl Table {
     pub fn new(model: &mut Model, state: &Type) -> Table {
-        let data = new_data(model, "Move");
+        let data = model.new_data_type("Move", Vec::new());
         add_constructor(model, data, "blocked", Vec::new());
         let (moves, [subject]) =
             Helper::new(model, "moves", [("state", state)], &Type::List(Type::Data(data).into()));
-        let options = new_data(model, "Option");
+        let options = model.new_data_type("Option", Vec::new());
         model[options].constructors.push(option(0));
         let parameters = [("row", &Type::List(Type::Data(data).into())), ("option", &Type::Data(options))];
         let pick = Helper::new(model, "pick", parameters, &Type::Data(data));
@@ -200,7 +200,7 @@ impl Table {
 
     fn define_pick(&self, model: &mut Model) {
         let ((pick, subjects), ty) = (&self.pick, Type::Data(self.data));
-        let arm = |patterns: [Pattern; 2], body| Arm { patterns: patterns.into(), guard: None, body };
+        let arm = |patterns: [Pattern; 2], body| Arm::new(patterns.into(), body);
         let mut arms = vec![arm([Pattern::Nil, Pattern::Any], construct(BLOCKED, Vec::new(), &ty))];
         for index in 0..model[self.options].constructors.len() {
             let head = model.new_variable("first", ty.clone());
@@ -211,7 +211,7 @@ impl Table {
             });
             arms.push(arm([row, Pattern::Construct(index as u32, Vec::new())], body));
         }
-        pick.define(model, Expr::new(ExprKind::Match(subjects.to_vec(), arms), ty));
+        pick.define(model, Expr::matching(subjects.to_vec(), arms, ty));
     }
 
     /// Gives the functions their bodies, once all rows are there.
@@ -233,10 +233,10 @@ impl Table {
             }
         }
         let result = Type::List(Type::Data(self.data).into());
-        self.moves.define(model, Expr::new(ExprKind::Match(vec![self.subject.clone()], rows), result));
+        self.moves.define(model, Expr::matching(vec![self.subject.clone()], rows, result));
         for (after, arms) in afters {
             let subjects = model[after].parameters[..2].iter().map(|&it| model.read(it)).collect();
-            model[after].body = Expr::new(ExprKind::Match(subjects, arms), self.state.clone());
+            model[after].body = Expr::matching(subjects, arms, self.state.clone());
         }
     }
 }
@@ -246,6 +246,6 @@ impl Row {
         let twins: Vec<VarId> = self.fields.iter().map(|&field| twin(model, field)).collect();
         values.extend(self.fields.iter().copied().zip(twins.iter().map(|&it| model.read(it))));
         let pattern = Pattern::Construct(position as u32, twins.into_iter().map(Pattern::variable).collect());
-        Arm { patterns: vec![pattern], guard: None, body: substitute(model, body, &values) }
+        Arm::new(vec![pattern], substitute(model, body, &values))
     }
 }

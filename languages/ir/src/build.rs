@@ -1,4 +1,4 @@
-//! Short ways to make the declarations and terms that all translators need.
+//! Short ways to make the declarations and terms that translators and the lowering need.
 
 use dashu_int::IBig;
 
@@ -148,6 +148,10 @@ impl Expr {
         Expr::int(value, Type::integer())
     }
 
+    pub fn literal(literal: Literal, ty: Type) -> Expr {
+        Expr::new(ExprKind::Literal(literal), ty)
+    }
+
     pub fn float(value: f64) -> Expr {
         Expr::new(ExprKind::Literal(Literal::Float(value)), Type::Float)
     }
@@ -166,6 +170,10 @@ impl Expr {
 
     pub fn construct(position: u32, fields: Vec<Expr>, ty: Type) -> Expr {
         Expr::new(ExprKind::Construct(position, fields), ty)
+    }
+
+    pub fn matching(subjects: Vec<Expr>, arms: Vec<Arm<Expr>>, ty: Type) -> Expr {
+        Expr::new(ExprKind::Match(subjects, arms), ty)
     }
 
     pub fn negated(self) -> Expr {

@@ -104,7 +104,7 @@ impl Lowering<'_> {
             let patterns = variables.into_iter().map(Pattern::variable).collect();
             Arm::new(vec![Pattern::Construct(constructor as u32, patterns)], body)
         });
-        Expr::new(ExprKind::Match(vec![record], arms.collect()), ty)
+        Expr::matching(vec![record], arms.collect(), ty)
     }
 
     /// An exact integer, brought within the bounds of its type.
@@ -223,7 +223,7 @@ impl Lowering<'_> {
             .into_iter()
             .enumerate()
             .map(|(index, value)| Arm::new(vec![Pattern::Literal(Literal::Int(index.into()))], value));
-        Expr::new(ExprKind::Match(vec![position], arms.collect()), ty)
+        Expr::matching(vec![position], arms.collect(), ty)
     }
 
     /// Binds the pattern's variables. A constant that is no literal becomes one of the `tests`.

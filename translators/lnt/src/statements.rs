@@ -213,7 +213,7 @@ impl<'a> Lowering<'a> {
                     arms.push(Arm { patterns, guard, body: done.clone() });
                 }
                 arms.push(Arm::new(vec![Pattern::Any; subjects.len()], done));
-                return Expr::new(ExprKind::Match(subjects, arms), Type::integer());
+                return Expr::matching(subjects, arms, Type::integer());
             }
             _ => statement.each_expression(&mut |value| {
                 if !is_guard(statement, value) {

@@ -26,7 +26,7 @@ fn integers(name: &str, (low, high): (i128, i128), signed: bool, enumerated: Opt
 
 pub(crate) fn literal(value: i128, ty: Type) -> Expr {
     match ty {
-        Type::Char => Expr::new(ExprKind::Literal(Literal::Char(char::from(value as u8))), ty),
+        Type::Char => Expr::literal(Literal::Char(char::from(value as u8)), ty),
         _ => Expr::int(value, ty),
     }
 }

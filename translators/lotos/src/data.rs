@@ -155,7 +155,7 @@ impl Translator<'_> {
         let mut arms: Vec<Arm<Expr>> = operation.rules.iter().map(|rule| self.arm(rule)).collect();
         self.model[function].body = match arms[0].guard.is_none() && subjects.is_empty() {
             true => arms.swap_remove(0).body,
-            false => Expr::new(ExprKind::Match(subjects, arms), self.model[function].result.clone())
+            false => Expr::matching(subjects, arms, self.model[function].result.clone())
                 .at(self.pos(operation.name.span)),
         };
     }

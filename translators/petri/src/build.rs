@@ -132,5 +132,5 @@ pub(crate) fn on_list(
     let ty = empty.ty.clone();
     let nonempty = otherwise(model, model.read(first), model.read(rest));
     let arms = vec![Arm::new(vec![Pattern::Nil], empty), Arm::new(vec![cons], nonempty)];
-    Expr::new(ExprKind::Match(vec![list], arms), ty)
+    Expr::matching(vec![list], arms, ty)
 }

@@ -86,7 +86,7 @@ impl<'a> Translator<'a> {
         let names: BTreeSet<&str> = written.collect();
         let declare = |name| {
             let id = self.data.model.add_public_name(PublicName { name: str::to_owned(name) });
-            (name, Expr::new(ExprKind::Literal(Literal::Name(id)), Type::Name))
+            (name, Expr::literal(Literal::Name(id), Type::Name))
         };
         let values: HashMap<&str, Expr> = names.into_iter().map(declare).collect();
         let value = |variable| values[self.name_of(variable)].clone();

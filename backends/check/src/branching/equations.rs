@@ -78,7 +78,7 @@ pub(super) fn win(player: Player) -> NodeId {
 /// The condition under which a player wins a test.
 pub(super) fn wins_if(player: Player, test: Expr) -> Expr {
     let pos = test.pos;
-    if player == Player::Verifier { test } else { Expr::test(Op::Not, [test]).at(pos) }
+    if player == Player::Verifier { test } else { test.negated().at(pos) }
 }
 
 impl Select {

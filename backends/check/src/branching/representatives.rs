@@ -137,7 +137,7 @@ fn restrict_binders(expr: &mut Expr, restriction: &mut impl FnMut(&[VarId]) -> E
         let inner = (**body).clone();
         **body = match binder {
             Binder::Exists => Expr::all([within, inner]),
-            _ => Expr::test(Op::Or, [Expr::test(Op::Not, [within]), inner]),
+            _ => Expr::test(Op::Or, [within.negated(), inner]),
         };
     }
 }

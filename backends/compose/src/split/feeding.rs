@@ -227,7 +227,7 @@ impl Feeding {
                 |name: &usize| self.channels[leaf].as_ref().is_none_or(|known| known.contains(name));
             let public =
                 (0..coded.source.public_names.len()).filter(|_| coded.is_channel(kind.0)).filter(is_known);
-            let name = |name| Expr::new(ExprKind::Literal(Literal::Name(NameId(name as u32))), Type::Name);
+            let name = |name| Expr::literal(Literal::Name(NameId(name as u32)), Type::Name);
             let starts: Vec<Vec<Expr>> =
                 if fed.contains(&kind) { public.map(|at| vec![name(at)]).collect() } else { vec![vec![]] };
             for mut offers in starts {

@@ -173,7 +173,7 @@ impl Unfolder {
                 while let Process::Fresh(variable, family, inner) = body {
                     let name =
                         self.model.add_public_name(PublicName { name: self.model[*family].name.clone() });
-                    values.push((*variable, Expr::new(ExprKind::Literal(Literal::Name(name)), Type::Name)));
+                    values.push((*variable, Expr::literal(Literal::Name(name), Type::Name)));
                     body = inner;
                 }
                 self.instance(body, &values, &[], end)

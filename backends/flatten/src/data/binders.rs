@@ -40,7 +40,7 @@ pub fn remove(model: &mut Model, library: &mut Library) -> Result<(), Refusal> {
 }
 
 fn list(search: &mut Search, expr: &Expr) -> Result<Option<Expr>, VarId> {
-    let single = |value| Expr::new(ExprKind::Collect(vec![value]), expr.ty.clone());
+    let single = |value| Expr::collect(vec![value], expr.ty.clone());
     let mut over = |variables: &[VarId], condition: Expr, innermost| {
         let stages = search.plan(variables, &condition, |_, _| true)?;
         Ok(search.gather(stages, innermost))

@@ -5,7 +5,7 @@ use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
 use super::{Infallible, each_expr, rewrite};
-use crate::expressions::{binding, call, declare, define, natural, substitute};
+use crate::expressions::{binding, declare, define, natural, substitute};
 
 struct Failures {
     /// Those that some `Catch` names. The number of one is its position from 1, and any other failure stays one.
@@ -134,12 +134,8 @@ impl Failures {
                         body: self.of(model, body),
                     });
                 }
-                tested.push(Arm {
-                    patterns: vec![Pattern::Any; subjects.len()],
-                    guard: None,
-                    body: number(0),
-                });
-                self.first(model, subjects, Expr::new(ExprKind::Match(subjects.clone(), tested), natural()))
+                tested.push(Arm::new(vec![Pattern::Any; subjects.len()], number(0)));
+                self.first(model, subjects, Expr::matching(subjects.clone(), tested, natural()))
             }
             ExprKind::Catch(body, handlers) => {
                 let cases =
@@ -149,7 +145,7 @@ impl Failures {
             }
             ExprKind::Call(function, arguments) if self.can_fail.get(function.index()) == Some(&true) => {
                 let twin = self.twin(model, *function);
-                let later = call(model, twin, arguments.clone());
+                let later = model.call(twin, arguments.clone());
                 self.first(model, arguments, later)
             }
             ExprKind::Bind(..) => number(0),

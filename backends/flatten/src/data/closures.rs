@@ -6,9 +6,7 @@ use pahub_ir::{Arm, Binder, DataId, Expr, ExprKind, FunctionId, Model, Op, Patte
 use rustc_hash::FxHashMap;
 
 use super::{retype, rewrite};
-use crate::expressions::{
-    Values, add_constructor, as_fields, call, declare, new_data, opening, read_all, substitute, twin,
-};
+use crate::expressions::{Values, add_constructor, as_fields, declare, opening, substitute, twin};
 use crate::library::{Library, Shelf, load};
 use crate::search::Search;
 use crate::{Refusal, construct};
@@ -37,17 +35,16 @@ pub fn remove(model: &mut Model, library: &mut Library) -> Result<(), Refusal> {
     // A function without equations may be updated, as long as its other points are not used.
     rewrite(model, |_, expr| {
         let is_undefined = matches!(&expr.kind, ExprKind::Match(_, arms) if arms.is_empty());
-        Ok(is_undefined.then(|| Expr::new(ExprKind::Fail("undefined".into()), expr.ty.clone())))
+        Ok(is_undefined.then(|| Expr::fail("undefined", expr.ty.clone())))
     })?;
     rewrite(model, |model, expr| closures.comparison(model, expr))?;
     rewrite(model, |model, expr| Ok(closures.change(model, expr)))?;
-    let unused = new_data(model, "Function");
+    let unused = model.new_data_type("Function", Vec::new());
     add_constructor(model, unused, "no_function", Vec::new());
     for family in closures.families.values_mut() {
         let subject = model.read(model[family.apply].parameters[0]);
         let result = model[family.apply].result.clone();
-        model[family.apply].body =
-            Expr::new(ExprKind::Match(vec![subject], std::mem::take(&mut family.arms)), result);
+        model[family.apply].body = Expr::matching(vec![subject], std::mem::take(&mut family.arms), result);
         if model[family.data].constructors.is_empty() {
             add_constructor(model, family.data, "no_function", Vec::new());
         }
@@ -64,7 +61,7 @@ impl Closures<'_> {
             let mut parameters = vec![model.new_variable("closure", ty.clone())];
             parameters.extend(from.iter().map(|ty| model.new_variable("argument", ty.clone())));
             Family {
-                data: new_data(model, "Function"),
+                data: model.new_data_type("Function", Vec::new()),
                 apply: declare(model, "apply", &parameters, to),
                 updates: None,
                 arms: Vec::new(),
@@ -78,7 +75,7 @@ impl Closures<'_> {
         let Type::Function(from, to) = &sides[0].ty else { return Ok(None) };
         let points: Vec<VarId> = from.iter().map(|ty| model.new_variable("point", ty.clone())).collect();
         let at = |side: &Expr| {
-            Expr::new(ExprKind::Apply(side.clone().into(), read_all(model, &points)), Type::clone(to))
+            Expr::new(ExprKind::Apply(side.clone().into(), model.read_all(&points)), Type::clone(to))
         };
         let differ = Expr::test(Op::Ne, [at(&sides[0]), at(&sides[1])]);
         let differ = self.comparison(model, &differ)?.unwrap_or(differ);
@@ -94,22 +91,22 @@ impl Closures<'_> {
         Some(match &expr.kind {
             ExprKind::Apply(function, arguments) => {
                 let apply = self.family(model, &function.ty).apply;
-                call(model, apply, [std::slice::from_ref(&**function), arguments].concat())
+                model.call(apply, [std::slice::from_ref(&**function), arguments].concat())
             }
             ExprKind::Bind(Binder::Lambda, variables, body) => {
                 let family = self.family(model, &expr.ty);
                 let captured = Vec::from_iter(expr.free_variables());
                 let position = add_constructor(model, family.data, "closure", as_fields(model, &captured));
                 let own: Vec<VarId> = captured.iter().map(|&it| twin(model, it)).collect();
-                let given = read_all(model, &[&own, &model[family.apply].parameters[1..]].concat());
+                let given = model.read_all(&[&own, &model[family.apply].parameters[1..]].concat());
                 let values: Values = captured.iter().chain(variables).copied().zip(given).collect();
                 let body = substitute(model, body, &values);
-                family.arms.push(Arm { patterns: vec![opening(position, &own)], guard: None, body });
-                construct(position, read_all(model, &captured), &expr.ty)
+                family.arms.push(Arm::new(vec![opening(position, &own)], body));
+                construct(position, model.read_all(&captured), &expr.ty)
             }
             ExprKind::Op(Op::Update, operands) if let Type::Function(..) = expr.ty => {
                 let function = self.updates(model, &expr.ty);
-                call(model, function, operands.clone())
+                model.call(function, operands.clone())
             }
             _ => return None,
         })
@@ -133,13 +130,9 @@ impl Closures<'_> {
             defined.functions.insert("applied".into(), family.apply);
             load(model, include_str!("updates.pir"), &mut defined);
             let parts = [model.new_variable("base", own), model.new_variable("table", table)];
-            let arguments = read_all(model, &[parts[0], parts[1], model[family.apply].parameters[1]]);
+            let arguments = model.read_all(&[parts[0], parts[1], model[family.apply].parameters[1]]);
             let patterns: Vec<Pattern> = vec![opening(position, &parts)];
-            family.arms.push(Arm {
-                patterns,
-                guard: None,
-                body: call(model, defined.functions["looked_up"], arguments),
-            });
+            family.arms.push(Arm::new(patterns, model.call(defined.functions["looked_up"], arguments)));
             defined
         });
         defined.functions["with_point"]

@@ -66,7 +66,7 @@ fn prune(model: &mut Model) {
         });
     }
     for (function, _) in model.functions.iter_mut().zip(is_used).filter(|(_, is_used)| !is_used) {
-        function.body = Expr::new(ExprKind::Fail("unused".into()), function.result.clone());
+        function.body = Expr::fail("unused", function.result.clone());
     }
 }
 

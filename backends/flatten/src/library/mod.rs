@@ -4,7 +4,7 @@ use pahub_ir::text::{Defined, define};
 use pahub_ir::{Expr, Model, Type};
 use rustc_hash::FxHashMap;
 
-use crate::expressions::{call, natural};
+use crate::expressions::natural;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Shelf {
@@ -55,6 +55,6 @@ impl Library {
         arguments: impl Into<Vec<Expr>>,
     ) -> Expr {
         let function = self.shelf(model, shelf, types).functions[name];
-        call(model, function, arguments.into())
+        model.call(function, arguments.into())
     }
 }

@@ -7,7 +7,7 @@ use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
 use super::{Converted, Converter, Pattern, Steps};
-use crate::expressions::{Values, list, read_all, substitute};
+use crate::expressions::{Values, list, substitute};
 use crate::labels::{LabelMap, Role};
 use crate::search::{negation, within};
 use crate::{Refusal, construct};
@@ -244,7 +244,7 @@ impl Converter<'_> {
 
     fn view(&mut self, gate: GateId, role: Role, name: String, types: Vec<Type>) -> View {
         let variables: Vec<VarId> = types.into_iter().map(|ty| self.model.new_variable("v", ty)).collect();
-        let offers = read_all(&self.model, &variables);
+        let offers = self.model.read_all(&variables);
         let direction = if let Role::Channel(direction) = role { direction.map(Expr::bool) } else { None };
         let values = offers.iter().cloned().chain(direction).collect();
         View { gate: (role == Role::Plain).then_some(name), values, variables, action: (gate, offers) }

@@ -89,7 +89,7 @@ impl Converter<'_> {
                 }
             }
             ExprKind::Match(subjects, arms) => {
-                let unmatched = Expr::new(ExprKind::Fail("no case matches".into()), expr.ty.clone());
+                let unmatched = Expr::fail("no case matches", expr.ty.clone());
                 let chain = arms.iter().rfold(unmatched, |later, arm| {
                     let (test, parts) = matches(&self.source, subjects, &arm.patterns);
                     let guard = arm.guard.as_ref().map(|it| substitute(&mut self.model, it, &parts));
@@ -162,12 +162,12 @@ impl Converter<'_> {
 
     /// The value of a type that the source spells so, if there is one.
     pub(super) fn constant(&self, datum: &Datum, ty: &Type) -> Option<Expr> {
-        let literal = |literal| Some(Expr::new(ExprKind::Literal(literal), ty.clone()));
+        let literal = |literal| Some(Expr::literal(literal, ty.clone()));
         let each = |parts: &[Datum], types: Vec<&Type>| {
             let values = parts.iter().zip(&types).map(|(part, ty)| deeper(|| self.constant(part, ty)));
             values.collect::<Option<Vec<Expr>>>().filter(|_| parts.len() == types.len())
         };
-        let collected = |parts| Some(Expr::new(ExprKind::Collect(parts), ty.clone()));
+        let collected = |parts| Some(Expr::collect(parts, ty.clone()));
         match (datum, ty) {
             (Datum::Raw(text), _) => match Label::parse(&format!("gate !{text}")).actions() {
                 [only]

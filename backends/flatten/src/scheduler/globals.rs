@@ -1,9 +1,9 @@
 //! The shared variables as one value. It is a tree of small records, so that the text of each access stays short.
 
-use pahub_ir::{Arm, Expr, ExprKind, FunctionId, Model, Shared, SharedId, Type, VarId};
+use pahub_ir::{Arm, Expr, FunctionId, Model, Shared, SharedId, Type, VarId};
 
 use crate::construct;
-use crate::expressions::{Helper, add_constructor, call, new_data, opening, read_all};
+use crate::expressions::{Helper, add_constructor, opening};
 
 const MOST_FIELDS: usize = 12;
 
@@ -18,15 +18,9 @@ fn accessors(model: &mut Model, record: &Type, fields: &[(String, Type)], at: us
     let opened = |model: &mut Model, whole: Expr, body: &dyn Fn(Vec<Expr>) -> Expr| {
         let variables: Vec<VarId> =
             fields.iter().map(|(name, ty)| model.new_variable(name, ty.clone())).collect();
-        let body = body(read_all(model, &variables));
+        let body = body(model.read_all(&variables));
         let ty = body.ty.clone();
-        Expr::new(
-            ExprKind::Match(
-                vec![whole],
-                vec![Arm { patterns: vec![opening(0, &variables)], guard: None, body }],
-            ),
-            ty,
-        )
+        Expr::matching(vec![whole], vec![Arm::new(vec![opening(0, &variables)], body)], ty)
     };
     let (get, [whole]) = Helper::new(model, &format!("read_{name}"), [("globals", record)], ty);
     get.define(model, crate::expressions::fields(model, &whole, 0).swap_remove(at));
@@ -49,7 +43,7 @@ impl Globals {
         while size * MOST_FIELDS < shared.len() {
             size *= MOST_FIELDS;
         }
-        let data = new_data(model, "Globals");
+        let data = model.new_data_type("Globals", Vec::new());
         for chunk in shared.chunks(size) {
             let (name, part) = match chunk {
                 [only] => (
@@ -76,14 +70,14 @@ impl Globals {
     pub fn read(&self, model: &Model, whole: &Expr, shared: SharedId) -> Expr {
         self.paths[shared.index()]
             .iter()
-            .fold(whole.clone(), |record, [get, _]| call(model, *get, vec![record]))
+            .fold(whole.clone(), |record, [get, _]| model.call(*get, vec![record]))
     }
 
     pub fn written(&self, model: &Model, whole: &Expr, shared: SharedId, value: Expr) -> Expr {
         fn written(model: &Model, record: Expr, path: &[[FunctionId; 2]], value: Expr) -> Expr {
             let Some(([get, set], inner)) = path.split_first() else { return value };
-            let part = written(model, call(model, *get, vec![record.clone()]), inner, value);
-            call(model, *set, vec![record, part])
+            let part = written(model, model.call(*get, vec![record.clone()]), inner, value);
+            model.call(*set, vec![record, part])
         }
         written(model, whole.clone(), &self.paths[shared.index()], value)
     }

@@ -7,12 +7,11 @@ mod globals;
 mod steps;
 
 use pahub_ir::text::Defined;
-use pahub_ir::{Action, Arm, Expr, ExprKind, GateId, Model, Op, Pattern, Pos, Process, Type};
+use pahub_ir::{Action, Arm, Expr, GateId, Model, Op, Pattern, Pos, Process, Type};
 
 use crate::actions::{Actions, SEVERAL};
-use crate::expressions::{Helper, add_constructor, call, element_of, fields, head, list, natural, new_data};
+use crate::expressions::{Helper, add_constructor, element_of, fields, head, list, natural};
 use crate::library::load;
-use crate::network::plain;
 use crate::system::System;
 use crate::{Refusal, construct};
 use globals::Globals;
@@ -31,8 +30,8 @@ pub fn scheduler(output: crate::Output, memory: Memory) -> Result<Model, Refusal
     let (system, mut model) = System::of(output)?;
     let actions = Actions::new(&mut model);
     let globals = Globals::new(&mut model, &source.shared);
-    let places = new_data(&mut model, "Place");
-    let messages = new_data(&mut model, "Message");
+    let places = model.new_data_type("Place", Vec::new());
+    let messages = model.new_data_type("Message", Vec::new());
     add_constructor(&mut model, places, "finished", Vec::new());
     add_constructor(&mut model, messages, "no_message", Vec::new());
     let types = [
@@ -81,19 +80,19 @@ pub fn scheduler(output: crate::Output, memory: Memory) -> Result<Model, Refusal
         (more(Pattern::Nil), head(&shown)),
         (more(more(Pattern::Any)), construct(several, vec![shown.clone()], &action)),
     ];
-    let arms = arms.map(|(pattern, body)| Arm { patterns: vec![pattern], guard: None, body });
-    labelling.define(&mut model, Expr::new(ExprKind::Match(vec![shown], arms.into()), action));
+    let arms = arms.map(|(pattern, body)| Arm::new(vec![pattern], body));
+    labelling.define(&mut model, Expr::matching(vec![shown], arms.into(), action));
     add_main(&mut model, &network.defined, &gates, initial, memory);
     Ok(model)
 }
 
 /// `gates` has one for each constructor of a label.
 fn add_main(model: &mut Model, defined: &Defined, gates: &[Option<GateId>], initial: Expr, memory: Memory) {
-    let listed = |model: &Model, state| call(model, defined.functions["transitions"], vec![state]);
+    let listed = |model: &Model, state| model.call(defined.functions["transitions"], vec![state]);
     let kept = |model: &Model, state| if memory == Memory::State { state } else { listed(model, state) };
     let all = model.new_variable("options", list(Vec::new(), &defined.types["Transition"]).ty);
     let parameter = if memory == Memory::State { model.new_variable("now", initial.ty.clone()) } else { all };
-    let main = model.add_process(plain("System", vec![parameter], Process::Stop));
+    let main = model.new_process("System", vec![parameter], Process::Stop);
     let choice = model.new_variable("choice", natural());
     let taken = model.new_variable("chosen", defined.types["Transition"].clone());
     let [label, target, kind] =
@@ -130,8 +129,7 @@ fn add_main(model: &mut Model, defined: &Defined, gates: &[Option<GateId>], init
         Memory::Transitions => Process::Choice(
             steps
                 .map(|(own, step)| {
-                    let positions = call(
-                        model,
+                    let positions = model.call(
                         defined.functions["of_kind"],
                         vec![model.read(all), own, Expr::int(0, natural())],
                     );

@@ -8,8 +8,8 @@ use rustc_hash::FxHashMap;
 use super::globals::Globals;
 use crate::actions::Actions;
 use crate::expressions::{
-    Values, add_constructor, as_fields, binding, call, concatenation, declare, define, fields, list, opening,
-    read_all, substitute, twin,
+    Values, add_constructor, as_fields, binding, concatenation, declare, define, fields, list, opening,
+    substitute, twin,
 };
 use crate::library::Library;
 use crate::moves::Joint;
@@ -90,21 +90,20 @@ impl Network<'_> {
             Scope { globals: self.globals.initial.clone(), ..lister.scope(Role::Driver, Values::default()) };
         let places = self.system.starts.iter().map(|start| lister.place(start, &scope)).collect();
         let state = vec![scope.globals, list(places, &self.defined.types["Place"])];
-        let nothing =
-            Arm { patterns: vec![opening(FINISHED, &[])], guard: None, body: lister.list(Vec::new()) };
+        let nothing = Arm::new(vec![opening(FINISHED, &[])], lister.list(Vec::new()));
         let mut arms = [vec![nothing.clone()], vec![nothing]];
         while let Some(&node) = lister.places.get(arms[0].len() - 1) {
             for (role, arms) in [Role::Driver, Role::Receiver].into_iter().zip(&mut arms) {
                 let (parameters, body) = lister.node(node, role)?;
                 let body = body.unwrap_or_else(|| lister.list(Vec::new()));
-                arms.push(Arm { patterns: vec![opening(arms.len(), &parameters)], guard: None, body });
+                arms.push(Arm::new(vec![opening(arms.len(), &parameters)], body));
             }
         }
         for (role, arms) in [Role::Driver, Role::Receiver].into_iter().zip(arms) {
             let function = lister.function(role);
             let ty = arms[0].body.ty.clone();
             let place = lister.model.read(lister.model[function].parameters[0]);
-            lister.model[function].body = Expr::new(ExprKind::Match(vec![place], arms), ty);
+            lister.model[function].body = Expr::matching(vec![place], arms, ty);
         }
         Ok((lister.actions, construct(0, state, &self.defined.types["State"])))
     }
@@ -164,7 +163,7 @@ impl Lister<'_> {
 
     fn renew(&mut self, variables: &[VarId], values: &mut Values) -> Vec<VarId> {
         let twins: Vec<VarId> = variables.iter().map(|&variable| twin(self.model, variable)).collect();
-        values.extend(variables.iter().copied().zip(read_all(self.model, &twins)));
+        values.extend(variables.iter().copied().zip(self.model.read_all(&twins)));
         twins
     }
 
@@ -228,8 +227,8 @@ impl Lister<'_> {
             });
             self.functions.insert((jump.node, scope.role), function);
         }
-        let arguments = [arguments, read_all(self.model, &context)].concat();
-        Ok(self.functions[&(jump.node, scope.role)].map(|function| call(self.model, function, arguments)))
+        let arguments = [arguments, self.model.read_all(&context)].concat();
+        Ok(self.functions[&(jump.node, scope.role)].map(|function| self.model.call(function, arguments)))
     }
 
     fn term(&mut self, term: &Term, scope: &Scope) -> Listed {
@@ -321,8 +320,8 @@ impl Lister<'_> {
             };
         };
         if may_send {
-            let arguments = [vec![preferred], read_all(self.model, &self.context(Role::Driver))].concat();
-            preferred = call(self.model, self.network.defined.functions["preferred"], arguments);
+            let arguments = [vec![preferred], self.model.read_all(&self.context(Role::Driver))].concat();
+            preferred = self.model.call(self.network.defined.functions["preferred"], arguments);
         }
         let variable = self.model.new_variable("first", preferred.ty.clone());
         let is_empty = Expr::test(Op::Eq, [self.model.read(variable), self.list(Vec::new())]);
@@ -412,7 +411,7 @@ impl Lister<'_> {
         } else if self.has_effects(scope) {
             return Err(unsupported("a write by the receiver of a handshake", act.pos));
         }
-        let test = if scope.is_matched { Expr::bool(true) } else { crate::expressions::any(matches) };
+        let test = if scope.is_matched { Expr::bool(true) } else { Expr::any(matches) };
         let step = self.step(act, Vec::new(), next, scope);
         Ok(self.either(test, Some(self.list(vec![step])), None))
     }

@@ -17,9 +17,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::actions::{Actions, SEVERAL};
 use crate::constants::{folded, number};
-use crate::expressions::{call, declare, define, fields, head, list, natural};
+use crate::expressions::{declare, define, fields, head, list, natural};
 use crate::library::{Library, Shelf};
-use crate::network::plain;
 use crate::rounds::{all_arguments, next_round};
 use crate::search::negation;
 use crate::states::parts;
@@ -85,7 +84,7 @@ pub fn summands(output: Output) -> Result<Model, Refusal> {
     }
     // The types of an action's offers are known only once all its uses are.
     transitions.outcomes().into_iter().for_each(|outcome| _ = builder.action_list(&outcome.actions));
-    let main = builder.model.add_process(plain("System", parameters, Process::Stop));
+    let main = builder.model.new_process("System", parameters, Process::Stop);
     let several = builder.model.new_gate(SEVERAL);
     let mut writer = Writer { builder, main, several };
     writer.builder.model[main].body = writer.process(transitions);
@@ -183,7 +182,7 @@ impl<'a> Builder<'a> {
             }
             self.spend(parameters.len() / 8)?;
             let argument = |&it: &VarId| if it == own { outcome.rank.clone() } else { self.model.read(it) };
-            let test = negation(call(&self.model, function, parameters.iter().map(argument).collect()));
+            let test = negation(self.model.call(function, parameters.iter().map(argument).collect()));
             Ok(Tree::Leaf(outcome.into()).guarded(test))
         })
     }

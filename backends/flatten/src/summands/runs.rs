@@ -12,8 +12,7 @@ use super::threads::Runner;
 use super::tree::{NO_STEP, Next, Outcome, Tree, World};
 use crate::constants::{folded, number};
 use crate::expressions::{
-    add_constructor, as_fields, binding, call, concatenation, declare, define, list, natural, new_data,
-    read_all,
+    add_constructor, as_fields, binding, concatenation, declare, define, list, natural,
 };
 use crate::term::Jump;
 use crate::{Refusal, construct};
@@ -155,7 +154,7 @@ impl Builder<'_> {
         }
         let used = Vec::from_iter(&(&used & parameters) | &written);
         let written = Vec::from_iter(written);
-        let data = new_data(&mut self.model, "Outcome");
+        let data = self.model.new_data_type("Outcome", Vec::new());
         let values =
             as_fields(&self.model, &written).into_iter().map(|(name, ty)| (format!("new_{name}"), ty));
         let fields = [("shown".to_owned(), self.labels_type())].into_iter().chain(values).collect();
@@ -196,7 +195,7 @@ impl Builder<'_> {
     }
 
     fn current(&self, parameters: &[VarId], world: &World) -> Vec<Expr> {
-        let pairs = parameters.iter().zip(read_all(&self.model, parameters));
+        let pairs = parameters.iter().zip(self.model.read_all(parameters));
         pairs.map(|(parameter, old)| world.values.get(parameter).cloned().unwrap_or(old)).collect()
     }
 
@@ -204,7 +203,7 @@ impl Builder<'_> {
     pub fn outcomes(&self, (run, index): (usize, &Option<Expr>), shown: Expr, world: &World) -> Expr {
         let (function, signature) = &self.functions[run];
         let arguments = index.iter().cloned().chain([shown]).chain(self.current(&signature.used, world));
-        call(&self.model, *function, arguments.collect())
+        self.model.call(*function, arguments.collect())
     }
 
     fn listed(&mut self, tree: &Tree, so_far: &Expr, signature: &Signature) -> Result<Expr, Refusal> {

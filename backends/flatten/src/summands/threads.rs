@@ -12,7 +12,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::Builder;
 use super::tree::{Tree, World};
 use crate::constants::{blank, folded};
-use crate::expressions::{add_constructor, as_fields, fields, list, natural, new_data};
+use crate::expressions::{add_constructor, as_fields, fields, list, natural};
 use crate::system::System;
 use crate::term::{Jump, Term};
 use crate::{Refusal, construct};
@@ -99,7 +99,7 @@ impl<'a> Builder<'a> {
         let system = self.system;
         let model = &mut self.model;
         let name = source_name(&system.nodes[start.node].name).to_owned();
-        let data = new_data(model, &format!("{name}_Place"));
+        let data = model.new_data_type(format!("{name}_Place"), Vec::new());
         add_constructor(model, data, &format!("no_{name}"), Vec::new());
         let (positions, locals, held, changed, spawns, listeners) = Default::default();
         let mut kind =

@@ -135,7 +135,7 @@ impl Translator<'_> {
             },
             Kind::String(text) => Expr::string(text.clone()),
             Kind::Quoted(text) => match character(text) {
-                Some(letter) => Expr::new(ExprKind::Literal(Literal::Char(letter)), Type::Char),
+                Some(letter) => Expr::literal(Literal::Char(letter), Type::Char),
                 None => {
                     return self
                         .fail("a regular expression is no value, and belongs inside a modality", term.span);

@@ -140,7 +140,7 @@ impl DataTranslator<'_> {
             arms.extend(later.map(|body| Arm::new(vec![built(left_patterns), built(right_patterns)], body)));
         }
         arms.push(Arm::new(vec![Pattern::Any; 2], Expr::test(plain(relation), sides.clone())));
-        self.model[id].body = Expr::new(ExprKind::Match(sides, arms), Type::Bool);
+        self.model[id].body = Expr::matching(sides, arms, Type::Bool);
         id
     }
 
@@ -160,7 +160,7 @@ impl DataTranslator<'_> {
                 Arm::new(vec![Pattern::Nil], Expr::bool(false)),
                 Arm::new(vec![cons], Expr::test(Op::Or, [here, later])),
             ];
-            self.model[id].body = Expr::new(ExprKind::Match(vec![sides[1].clone()], arms), Type::Bool);
+            self.model[id].body = Expr::matching(vec![sides[1].clone()], arms, Type::Bool);
         }
         ExprKind::Call(self.symbols.derived[&(Standard::In, ty)], operands)
     }

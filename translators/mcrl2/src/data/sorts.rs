@@ -104,7 +104,7 @@ impl DataTranslator<'_> {
     /// A global variable may have any value of its sort. Like mCRL2's tools, this takes the simplest.
     pub(crate) fn define_global(&mut self, variable: &Variable) {
         let result = self.ty(&variable.sort);
-        let undefined = || Expr::new(ExprKind::Match(Vec::new(), Vec::new()), result.clone());
+        let undefined = || Expr::matching(Vec::new(), Vec::new(), result.clone());
         let body = self.simplest(&result, &mut Vec::new()).unwrap_or_else(undefined);
         let id = self.model.new_constant(&variable.name.text, body);
         self.values.insert(variable.id, self.model.call(id, Vec::new()));

@@ -57,7 +57,7 @@ impl<'a> Specialiser<'a> {
         }
         let body = match subjects.is_empty() {
             true => arms.swap_remove(0).body,
-            false => Expr::new(ExprKind::Match(subjects, arms), ty).at(self.pos(span)),
+            false => Expr::matching(subjects, arms, ty).at(self.pos(span)),
         };
         Ok(Expr::let_in(bindings, body))
     }

@@ -7,7 +7,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::rc::Rc;
 
-use pahub_ir::{Expr, ExprKind, FunctionId, Literal, Model, Op, Pos, Type};
+use pahub_ir::{Expr, FunctionId, Literal, Model, Op, Pos, Type};
 use pahub_petri::ml;
 use pahub_petri::ml::typed::{self, Head, Kind, Program, Term};
 use pahub_source::{Diagnostic, Sources, Span, deeper};
@@ -220,7 +220,7 @@ impl<'a> Specialiser<'a> {
         // This also refuses a term that is still a function after its arguments.
         let ty = self.result(term, scope, arguments.len()).map_err(|error| error.at(term.span, "here"))?;
         deeper(|| match &term.kind {
-            Kind::Literal(value) => Ok(Expr::new(ExprKind::Literal(literal(value)), ty)),
+            Kind::Literal(value) => Ok(Expr::literal(literal(value), ty)),
             Kind::Local(_) | Kind::Record(_) => {
                 self.value(term, scope).and_then(|value| self.force(value, arguments))
             }

@@ -289,8 +289,7 @@ impl<'a> Translator<'a> {
                 body,
             },
         });
-        self.model[function].body =
-            Expr::new(ExprKind::Match(vec![subject.clone()], arms.collect()), to.clone());
+        self.model[function].body = Expr::matching(vec![subject.clone()], arms.collect(), to.clone());
         function
     }
 }
