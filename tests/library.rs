@@ -343,3 +343,27 @@ fn an_endless_search_tells_its_progress_and_can_be_stopped() {
         stopped(Settings::default().timeout(Duration::from_millis(50))).to_string().contains("time limit")
     );
 }
+
+#[test]
+fn pages_and_pictures_are_those_of_the_commands() {
+    let folder = Folder::with(&[("m.mcrl2", MCRL2)]);
+    let path = |name: &str| folder.path().join(name);
+    let source = path("m.mcrl2").display().to_string();
+    let model = Model::load(&source).unwrap();
+
+    model.draw(Some(Equivalence::Branching), &path("own.svg")).unwrap();
+    folder.pahub(&["view", &source, "-e", "branching", "-o", "command.svg"]).expect(0, &[]);
+    assert_eq!(folder.read("own.svg"), folder.read("command.svg"));
+
+    let options = Options { full_evidence: true, ..Options::default() };
+    model.draw_answers(&model.ask_all(&[Question::All], &options).unwrap(), &path("own.html")).unwrap();
+    folder.pahub(&["check", &source, "--html", "command.html"]).expect(1, &[]);
+    assert_eq!(folder.read("own.html"), folder.read("command.html"));
+
+    let limited = model.with_settings(Settings::default().max_states(1));
+    limited.draw_answers(&limited.ask_all(&[Question::All], &options).unwrap(), &path("open.html")).unwrap();
+    assert!(folder.read("open.html").contains("inconclusive"));
+
+    assert!(limited.draw_answers(&[], &path("m.mcrl2")).is_err());
+    assert_eq!(folder.read("m.mcrl2"), MCRL2);
+}

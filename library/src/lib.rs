@@ -51,6 +51,7 @@ mod outcome;
 pub mod output;
 mod parts;
 mod patterns;
+pub mod pictures;
 mod question;
 mod relabel;
 mod replay;

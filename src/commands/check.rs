@@ -4,13 +4,12 @@ use std::path::PathBuf;
 use clap::Args;
 use pahub_library::{
     Answer, Evidence, Failure, Input, Logic, Omission, Options, Outcome, Question, Session, Summary,
-    checking, evidence, output,
+    checking, evidence, output, pictures,
 };
 use serde::Serialize;
 
 use super::arguments::{ModelInput, logic};
 use super::machines::Machines;
-use super::pictures;
 use crate::console::{ChecksJson, Console, Ending, Status};
 
 #[derive(Args)]
@@ -184,8 +183,7 @@ fn save(session: &Session, arguments: &Arguments, answers: &[Answer]) -> Outcome
         }
     }
     let Some(path) = &arguments.html else { return Ok(()) };
-    let sections = answers.iter().map(pictures::section).collect::<Outcome<_>>()?;
-    pictures::save(session, path, arguments.input.model.display().to_string(), sections)
+    pictures::of_answers(session, path, arguments.input.model.display().to_string(), answers)
 }
 
 fn text(answers: &[Answer]) -> String {

@@ -2,15 +2,14 @@ use std::fmt::Write;
 use std::path::PathBuf;
 
 use clap::Args;
+use pahub_library::pictures::{self, Section};
 use pahub_library::{
     Difference, Equivalence, Input, Language, Mode, Options, Outcome, Preorder, Relation, Session,
     comparison, load, output,
 };
-use pahub_view::Section;
 use serde::Serialize;
 
 use super::arguments::{Reading, Relabel, equivalence, language, named};
-use super::pictures;
 use crate::console::{Console, Ending, Status};
 
 /// Declares the flags that change the labels of one side.

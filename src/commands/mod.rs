@@ -10,7 +10,6 @@ mod info;
 mod machines;
 mod manuals;
 mod parse;
-mod pictures;
 mod regress;
 mod run;
 mod secret;

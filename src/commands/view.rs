@@ -1,13 +1,12 @@
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use pahub_library::output::{is_standard_output, plan, plan_unnamed, write_text};
-use pahub_library::{Equivalence, Generation, Options, Session, is_standard, simulate};
-use pahub_view::{MOST_DRAWN, Page, Section, graph_svg, overview_svg};
+use pahub_library::output::{is_standard_output, plan, plan_unnamed};
+use pahub_library::pictures::{self, Page, Section};
+use pahub_library::{Equivalence, Session, is_standard, simulate};
 use serde::Serialize;
 
 use super::arguments::{ModelInput, equivalence};
-use super::pictures;
 use crate::console::{Console, Ending, Status};
 
 #[derive(Args)]
@@ -44,25 +43,14 @@ pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> E
         false => plan_unnamed(session, &output, |bytes| Page::recognises(&String::from_utf8_lossy(bytes)))?,
     }
     let input = arguments.input.read(session)?;
-    let mut section = Section::default();
+    let title = model.display().to_string();
     if let Some(path) = &arguments.trace {
         let trace = simulate(session, input, false, |simulation| simulation.load(path))?;
-        section.heading = path.display().to_string();
-        section.chart = Some(pictures::chart(&trace));
+        let chart = Some(pictures::chart(&trace));
+        let section = Section { heading: path.display().to_string(), chart, ..Section::default() };
+        pictures::save(session, &output, title, vec![section])?;
     } else {
-        let equivalence = arguments.equivalence;
-        section.remarks.extend(equivalence.map(|it| format!("Minimised modulo {} equivalence.", it.name())));
-        let options = Options { all_interleavings: true, ..Options::default() };
-        let lts = Generation { session, equivalence, options }.lts(input)?;
-        section.heading = format!("{} states, {} transitions", lts.state_count(), lts.transition_count());
-        section.lts = Some(lts);
-    }
-    match (&section.chart, &section.lts) {
-        (None, Some(lts)) if pictures::is_svg(&output) => {
-            let draw = if lts.state_count() <= MOST_DRAWN { graph_svg } else { overview_svg };
-            write_text(session, Some(&output), &draw(lts))?;
-        }
-        _ => pictures::save(session, &output, model.display().to_string(), vec![section])?,
+        pictures::of_lts(session, &output, title, input, arguments.equivalence)?;
     }
     if is_standard_output(&output) {
         return Ok(Status::Success);

@@ -21,7 +21,7 @@ use crate::relabel::Relabel;
 use crate::session::Session;
 use crate::system::{System, Table};
 use crate::translation::{self, Style, Target, Translation};
-use crate::{checking, evidence, load, simulation};
+use crate::{checking, evidence, load, output, pictures, simulation};
 
 /// A model in any language, an LTS, or a [`System`].
 #[derive(Clone)]
@@ -136,6 +136,8 @@ impl Model {
         let mut input = match &self.origin {
             Origin::Ready(contents) => Input::new(contents.clone()),
             Origin::Text { name, text, language } => {
+                // No output may then replace the file that the text came from.
+                session.note_read(Path::new(name));
                 let file = session.sources.add(name, text);
                 load::translate(session, file, *language, reading)?
             }
@@ -205,6 +207,23 @@ impl Model {
     /// Describes the LTS, and the markings if the model is a Petri net.
     pub fn info(&self, options: &Options) -> Result<Info, Error> {
         self.work(|session, input| info::of(session, input, options))
+    }
+
+    /// Draws the LTS, or its quotient, as `pahub view` does: on a page, or as a picture if the name ends in `.svg`.
+    pub fn draw(&self, modulo: Option<Equivalence>, file: &Path) -> Result<(), Error> {
+        self.work(|session, input| {
+            output::plan(session, file)?;
+            pictures::of_lts(session, file, self.title(), input, modulo)
+        })
+    }
+
+    /// Draws answers about this model with their evidence, as `pahub check --html` does.
+    pub fn draw_answers(&self, answers: &[Answer], file: &Path) -> Result<(), Error> {
+        self.work(|session, _| pictures::of_answers(session, file, self.title(), answers))
+    }
+
+    fn title(&self) -> String {
+        if let Origin::Text { name, .. } = &self.origin { name.clone() } else { "model".to_owned() }
     }
 
     fn with_translation<T: Send>(

@@ -1,20 +1,25 @@
-//! From verdicts and their evidence to a page or a picture.
+//! From verdicts, their evidence and LTSs to a page or a picture.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use pahub_library::output::{withdraw, write_text};
-use pahub_library::{Answer, Evidence, Outcome, Session, Shape, evidence};
-use pahub_lts::Format;
+use pahub_lts::{Equivalence, Format};
 use pahub_source::Diagnostic;
-use pahub_view::{Chart, Event, Page, Section};
+use pahub_view::{Chart, Event, MOST_DRAWN, graph_svg, overview_svg};
+pub use pahub_view::{Page, Section};
 
-use crate::console::Status;
+use crate::evidence::{self, Evidence, Shape};
+use crate::generation::Generation;
+use crate::input::Input;
+use crate::outcome::Outcome;
+use crate::output::{withdraw, write_text};
+use crate::question::{Answer, Conclusion, Options};
+use crate::session::Session;
 
 /// A chart has only the last steps, since a browser is slow on more, and what went wrong shows at the end.
 const MOST_EVENTS: usize = 2_000;
 
-pub fn is_svg(path: &Path) -> bool {
+fn is_svg(path: &Path) -> bool {
     path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("svg"))
 }
 
@@ -54,8 +59,13 @@ pub fn chart(evidence: &Evidence) -> Chart {
     Chart { lanes, events, cycle_start, skipped }
 }
 
-pub fn section(answer: &Answer) -> Outcome<Section> {
-    let verdict = Some((Status::of(answer.holds()).word().to_owned(), answer.holds()));
+fn section(answer: &Answer) -> Outcome<Section> {
+    let word = match answer.conclusion {
+        Conclusion::Holds => "holds",
+        Conclusion::Violated => "violated",
+        Conclusion::Inconclusive(_) => "inconclusive",
+    };
+    let verdict = Some((word.to_owned(), answer.holds()));
     let mut section = Section { heading: answer.name.clone(), verdict, ..Section::default() };
     let Some(found) = &answer.evidence else { return Ok(section) };
     if found.shape == Shape::Subgraph {
@@ -69,12 +79,36 @@ pub fn section(answer: &Answer) -> Outcome<Section> {
     Ok(section)
 }
 
+pub fn of_answers(session: &Session, path: &Path, title: String, answers: &[Answer]) -> Outcome {
+    save(session, path, title, answers.iter().map(section).collect::<Outcome<_>>()?)
+}
+
+/// Draws the LTS, or its quotient modulo an equivalence.
+pub fn of_lts(
+    session: &Session,
+    path: &Path,
+    title: String,
+    input: Input,
+    equivalence: Option<Equivalence>,
+) -> Outcome {
+    let options = Options { all_interleavings: true, ..Options::default() };
+    let lts = Generation { session, equivalence, options }.lts(input)?;
+    if is_svg(path) {
+        let draw = if lts.state_count() <= MOST_DRAWN { graph_svg } else { overview_svg };
+        return write_text(session, Some(path), &draw(&lts));
+    }
+    let heading = format!("{} states, {} transitions", lts.state_count(), lts.transition_count());
+    let remarks =
+        Vec::from_iter(equivalence.map(|it| format!("Minimised modulo {} equivalence.", it.name())));
+    save(session, path, title, vec![Section { heading, remarks, lts: Some(lts), ..Section::default() }])
+}
+
 /// Writes a page or, to an .svg file, the chart or graph of the first violation.
 pub fn save(session: &Session, path: &Path, title: String, mut sections: Vec<Section>) -> Outcome {
     if is_svg(path) {
         sections.sort_by_key(|section| !matches!(section.verdict, Some((_, false))));
         let picture = |section: &Section| {
-            section.chart.as_ref().map(Chart::svg).or_else(|| section.lts.as_ref().map(pahub_view::graph_svg))
+            section.chart.as_ref().map(Chart::svg).or_else(|| section.lts.as_ref().map(graph_svg))
         };
         let picture = sections.iter().find_map(picture);
         return match picture {
