@@ -53,6 +53,9 @@ pub enum Legend {
     Atom { claim: u32, condition: Expr, pos: Pos },
     /// The name is a statement or a process to which nothing leads, so that it has become no step.
     Unreached(Pos),
+    /// The name is a sequential part of a net, whose places are said to hold at most one token between them. Nothing
+    /// relies on that unchecked.
+    Unit(Vec<SharedId>),
 }
 
 impl Model {

@@ -1,6 +1,6 @@
 //! Transitions as processes, and the net as the choice among them.
 
-use pahub_ir::{Act, Action, Expr, GateId, Model, Op, Process, Relabel, VarId};
+use pahub_ir::{Act, Action, Expr, GateId, Legend, Model, Op, Process, Relabel, VarId};
 use pahub_petri::ArcKind;
 use pahub_source::Sources;
 
@@ -12,6 +12,9 @@ use crate::{Options, Translated, names};
 
 pub(crate) fn encode(net: &Net, model: &mut Model, sources: &Sources, options: &Options) -> Translated<()> {
     let stores = layout::lay_out(net, model, options);
+    for unit in &net.units {
+        model.add_legend(&unit.id, Legend::Unit(unit.places.iter().map(|&place| stores[place].id).collect()));
+    }
     let main = model.new_process("Net", Vec::new(), Process::Stop);
     let mut levels: Vec<i64> = net.transitions.iter().map(|transition| transition.priority).collect();
     levels.sort_unstable();

@@ -31,7 +31,7 @@ pub(crate) enum Shape {
 pub(crate) struct Store {
     pub shape: Shape,
     pub colour: Type,
-    id: SharedId,
+    pub id: SharedId,
     ty: Type,
 }
 

@@ -6,6 +6,7 @@ use pahub_petri::{ArcKind, Title};
 pub(crate) struct Net {
     pub places: Vec<Place>,
     pub transitions: Vec<Transition>,
+    pub units: Vec<pahub_petri::pnml::Unit>,
     /// Whether a call of a function can be a run-time error.
     pub has_partial_functions: bool,
 }

@@ -45,6 +45,10 @@ impl Printer<'_> {
                 self.put("unreached");
                 self.pos(*pos);
             }
+            Legend::Unit(places) => {
+                let names: Vec<String> = places.iter().map(|place| format!("${}", named(place))).collect();
+                self.put(&format!("unit [{}]", names.join(", ")));
+            }
         }
     }
 }
@@ -83,6 +87,8 @@ impl Parser {
                 pos: pos(cursor)?,
                 condition: self.expr_after(cursor, "=")?,
             }
+        } else if cursor.eat("unit") {
+            Legend::Unit(cursor.list("[", "]", |cursor| self.shared_variable(cursor))?)
         } else {
             cursor.expect("unreached")?;
             Legend::Unreached(pos(cursor)?)

@@ -2,6 +2,7 @@
 
 mod labels;
 mod nodes;
+mod units;
 mod weights;
 
 use pahub_source::{Diagnostic, Span};
@@ -11,6 +12,7 @@ use crate::{ArcKind, Title};
 
 pub use labels::{name as node_name, text as label_text};
 pub(crate) use nodes::read;
+pub use units::Unit;
 pub use weights::Weight;
 
 /// Sorts and terms stay as the standard's own syntax trees, which are XML.
@@ -24,6 +26,8 @@ pub struct Net {
     pub classes: Vec<String>,
     pub places: Vec<Place>,
     pub transitions: Vec<Transition>,
+    /// Each comes before the units inside it.
+    pub units: Vec<Unit>,
     /// Notes on what was dropped, and errors for what parses and cannot be explored.
     pub remarks: Vec<Diagnostic>,
 }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use pahub_source::{Diagnostic, deeper};
 
-use super::{Arc, Net, Place, Tokens, Transition, labels, weights};
+use super::{Arc, Net, Place, Tokens, Transition, labels, units, weights};
 use crate::xml::Element;
 use crate::{ArcKind, Title};
 
@@ -47,6 +47,10 @@ fn read_net(net: &Element) -> Result<Net, Diagnostic> {
     reader.exclusive.iter().rev().for_each(|&position| {
         let cases = cases(&reader.net.transitions[position]);
         reader.net.transitions.splice(position..=position, cases);
+    });
+    reader.net.units = units::read(net, |id| match reader.nodes.get(id) {
+        Some(Node::Place(place)) => Some(*place),
+        _ => None,
     });
     if let Some(transition) = reader.rated {
         let note = Diagnostic::note("rates are dropped; immediate transitions go before timed ones");

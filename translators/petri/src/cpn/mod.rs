@@ -33,7 +33,8 @@ pub(crate) fn net<'a>(net: &'a cpn::Net, model: &'a mut Model, sources: &'a Sour
         .transitions
         .iter()
         .map(|it| translator.transition(it).map_err(|error| it.title.blame("transition", error)));
-    Ok(Net { places, transitions: transitions.collect::<Translated<_>>()?, has_partial_functions: true })
+    let transitions = transitions.collect::<Translated<_>>()?;
+    Ok(Net { places, transitions, units: Vec::new(), has_partial_functions: true })
 }
 
 impl<'a> Translator<'a> {

@@ -45,7 +45,8 @@ pub(crate) fn net(net: &pnml::Net, model: &mut Model, sources: &Sources) -> Tran
     let places = net.places.iter().map(|place| translator.place(place));
     let places = places.collect::<Translated<Vec<_>>>()?;
     let transitions = net.transitions.iter().map(|transition| translator.transition(transition, &places));
-    Ok(Net { transitions: transitions.collect::<Translated<_>>()?, places, has_partial_functions: false })
+    let transitions = transitions.collect::<Translated<_>>()?;
+    Ok(Net { transitions, places, units: net.units.clone(), has_partial_functions: false })
 }
 
 impl<'a> Translator<'a> {
