@@ -51,9 +51,9 @@ mod vacuity;
 mod visibility;
 
 pub use answer::{Answer, Method, Verdict};
-pub use branching::{Witness, check_formula};
+pub use branching::{Witness, check_formula, game};
 pub use decision::{Decision, Explanation, Failure};
-pub use ltl::{Fairness, Runs, as_modal, check_runs};
+pub use ltl::{Fairness, RunAutomaton, Runs, as_modal, check_runs};
 pub use method::Options;
 pub use premises::Premise;
 pub use question::Check;

@@ -53,7 +53,7 @@ impl Check {
     }
 
     /// Adds the reason for a violation, unless a game has given it already.
-    fn with_reason(&self, answer: Answer, space: Option<&dyn Space>, budget: &Budget) -> Answer {
+    pub fn with_reason(&self, answer: Answer, space: Option<&dyn Space>, budget: &Budget) -> Answer {
         let Answer { verdict: Verdict::Violated, evidence: Some(evidence), reason: None, .. } = &answer
         else {
             return answer;

@@ -93,6 +93,11 @@ impl Check {
         (runs.predicates().is_empty() && self.model.claim_count.is_none()).then_some(*equivalence)
     }
 
+    /// The runs of which there should be none, unless it is a modal formula.
+    pub fn runs(&self) -> Option<&Runs> {
+        if let Question::Runs(runs, _) = &self.question { Some(runs) } else { None }
+    }
+
     pub fn is_about_runs(&self) -> bool {
         matches!(self.question, Question::Runs(..))
     }

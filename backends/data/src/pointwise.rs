@@ -9,7 +9,7 @@ use crate::collections::{combine, entries};
 use crate::{Cause, Effort, Evaluated, Evaluator, Fault, Flow, Tag, Value};
 
 impl<'p> Evaluator<'p> {
-    pub(crate) fn apply(&mut self, function: Value, arguments: &[Value]) -> Evaluated<Value> {
+    pub fn apply(&mut self, function: Value, arguments: &[Value]) -> Evaluated<Value> {
         let heap = &self.program.heap;
         match (heap.tag(function), heap.parts(function)) {
             (Some(Tag::Closure(routine)), captured) => {

@@ -112,6 +112,8 @@ pub(crate) struct Interpreter<'p> {
     pub origin: Value,
     /// Whether remarks and hidden values are kept, for the account of a step.
     pub is_describing: bool,
+    /// The positions of which the last change of shape has asked whether they have exited.
+    pub consulted: Vec<u32>,
     /// By cell: the code of the value that the evaluator holds, and the last call of `slots_read` that gave it.
     loaded: Vec<u64>,
     stamps: Vec<u64>,
@@ -146,6 +148,7 @@ impl<'p> Interpreter<'p> {
             visited: FxHashSet::default(),
             origin: Value::HOLE,
             is_describing: false,
+            consulted: Vec::new(),
             loaded: vec![u64::MAX; cells.len()],
             stamps: vec![0; cells.len()],
             stamp: 0,

@@ -174,7 +174,7 @@ impl<'p> Joiner<'p> {
         Ok(())
     }
 
-    fn matcher<'a>(&'a mut self, table: &'a RuleTable) -> Matcher<'a, 'p> {
+    pub fn matcher<'a>(&'a mut self, table: &'a RuleTable) -> Matcher<'a, 'p> {
         Matcher {
             table,
             moves: &mut self.moves,

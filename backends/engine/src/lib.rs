@@ -15,6 +15,7 @@
 //! So the usual state is expanded by walking a few decision trees and copying numbers, and no expression is evaluated.
 //! A [`Reducer`] drops steps by partial-order reduction, and an [`Inspector`] reads a state in the source's terms.
 //! [`standings`] says why the components of a state cannot move.
+//! [`groups`] gives the same successors piece by piece, for decision diagrams.
 //! All threads share one [`Engine`].
 //!
 //! Internal to pahub: any release may change this interface.
@@ -28,6 +29,7 @@ mod dependencies;
 mod engine;
 mod firings;
 mod footprints;
+pub mod groups;
 mod guards;
 mod inspect;
 mod instructions;

@@ -182,6 +182,20 @@ impl<'p> Matcher<'_, 'p> {
         Ok(self.close_batch(start))
     }
 
+    /// The firings in which these moves play the roles of a rule, in order.
+    pub fn join_moves(&mut self, number: RuleId, moves: &[PlacedMove]) -> Evaluated<Interval> {
+        let rule = &self.table.rules[number];
+        let first = self.firings.list.len();
+        let channel = self.moves.list[moves[0].id].first_offer;
+        let is_private =
+            moves.len() == 1 && rule.channel == Some(0) && channel != Value::HOLE && !self.is_known(channel);
+        self.scratch.start(rule);
+        if !is_private && moves.iter().all(|&placed| self.enter(rule, placed)) {
+            self.negotiate(number)?;
+        }
+        Ok(Interval::between(first, self.firings.list.len()))
+    }
+
     fn open_batch(&mut self) -> BatchStart {
         self.scratch.notices = 0;
         self.scratch.fingerprint = 0;

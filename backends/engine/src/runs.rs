@@ -228,7 +228,7 @@ impl<'p> Runs<'p> {
         let mut target = self.spare_states.pop().unwrap_or_default();
         target.clear();
         target.extend_from_slice(state);
-        trace.is_on &= firing.effect != Effect::Varies;
+        trace.is_on &= firing.effect != Effect::Varies || trace.follows_shapes;
         for &(slot, code) in firing.step.writes.of(&firings.writes) {
             target[slot as usize] = code;
             trace.note_write(slot);
@@ -237,6 +237,7 @@ impl<'p> Runs<'p> {
         let mut leaves = None;
         if firing.reshapes || !path.flags.is_empty() {
             let leaves = leaves.insert(self.reshape(table, number, leader, &mut target)?);
+            self.trace_reshaping(table, state, &mut target, leaves);
             leader =
                 leaves.iter().position(|leaf| leaf.flags & flag::LEADS != 0).map(|position| position as u32);
         }

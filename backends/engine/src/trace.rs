@@ -4,6 +4,10 @@
 pub(crate) struct Trace {
     /// Whether a run is being traced, and can still be remembered.
     pub is_on: bool,
+    /// Whether the trace stays on through a change of shape.
+    pub follows_shapes: bool,
+    /// The slots of which a change of shape has only asked whether their component has exited.
+    pub glances: Vec<u32>,
     /// The slots of the source state that it has read.
     pub reads: Vec<u32>,
     /// The slots that the steps on the way have written, each once.
@@ -18,8 +22,13 @@ const WRITTEN: u8 = 2;
 impl Trace {
     pub fn start(&mut self, slots: usize) {
         self.reads.drain(..).chain(self.written.drain(..)).for_each(|slot| self.uses[slot as usize] = 0);
-        self.uses.resize(self.uses.len().max(slots), 0);
+        self.cover(slots);
         self.is_on = true;
+    }
+
+    /// Makes room for a state with so many slots.
+    pub fn cover(&mut self, slots: usize) {
+        self.uses.resize(self.uses.len().max(slots), 0);
     }
 
     /// A slot that the run has written already says nothing about the source state.

@@ -151,11 +151,11 @@ impl Tree {
     }
 
     /// The values with which it has exited, if it has.
-    fn results<'p>(&self, compiled: &'p Compiled) -> Option<&'p [Value]> {
-        match self {
-            Tree::Leaf(leaf) if compiled.has_exited(leaf.term) => Some(compiled.parts(leaf.term)),
-            _ => None,
-        }
+    fn results<'p>(&self, interpreter: &mut Interpreter<'p>) -> Option<&'p [Value]> {
+        let Tree::Leaf(leaf) = self else { return None };
+        let compiled = interpreter.compiled;
+        interpreter.consulted.extend(leaf.origin);
+        compiled.has_exited(leaf.term).then(|| compiled.parts(leaf.term))
     }
 
     /// Hands spawned components to their operator, and deals with the operators that have ended.
@@ -172,7 +172,7 @@ impl Tree {
                 return Ok(children.remove(0));
             }
             let (Some(values), &Tree::Leaf(stack), true) =
-                (children[0].results(compiled), &children[1], removes)
+                (children[0].results(interpreter), &children[1], removes)
             else {
                 return Ok(Tree::Node(tag, children));
             };
@@ -198,11 +198,11 @@ impl Tree {
                 let mut count = 0;
                 children.retain(|child| {
                     count += 1;
-                    count <= written_operands || child.results(compiled).is_none()
+                    count <= written_operands || child.results(interpreter).is_none()
                 });
                 // No rule of a handshake names an operand, so a spawned one may take the place of the last.
                 if removes && matches!(sync, Sync::Handshake(_)) {
-                    while children.pop_if(|last| last.results(compiled) == Some(&[])).is_some() {}
+                    while children.pop_if(|last| last.results(interpreter) == Some(&[])).is_some() {}
                 }
             }
             // These are idempotent. A loop through one would otherwise pile them up.
@@ -215,7 +215,7 @@ impl Tree {
             }
             Operator::Relabel(_) => {}
         }
-        let results = children.iter().map(|child| child.results(compiled)).collect::<Option<Vec<_>>>();
+        let results = children.iter().map(|child| child.results(interpreter)).collect::<Option<Vec<_>>>();
         let mut node = Tree::Node(tag, children);
         let Some(results) = results.filter(|_| removes || written_operands == 0) else { return Ok(node) };
         let term = interpreter.evaluator.make(Tag::Control(term::DONE), &results.concat());
@@ -231,6 +231,7 @@ impl Tree {
     ) -> Evaluated<Vec<Leaf>> {
         let mut spawned = Vec::new();
         let mut leaves = Vec::new();
+        interpreter.consulted.clear();
         let tree = self.tidied(interpreter, ended, &mut spawned)?;
         let shape = tree.shape(interpreter, &mut leaves);
         if !spawned.is_empty() {

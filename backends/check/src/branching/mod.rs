@@ -10,6 +10,7 @@ mod blame;
 mod compiled;
 mod cycles;
 mod equations;
+pub mod game;
 mod monitor;
 mod names;
 mod observations;

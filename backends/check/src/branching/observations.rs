@@ -48,7 +48,7 @@ pub(super) fn separate(equations: &mut Equations, model: &mut Model) -> Vec<Expr
 }
 
 /// What can fail stays behind, since the formula may guard it.
-fn replace(expr: &mut Expr, model: &mut Model, observed: &mut Vec<(VarId, Expr)>) {
+pub(super) fn replace(expr: &mut Expr, model: &mut Model, observed: &mut Vec<(VarId, Expr)>) {
     let mut is_total = expr.free_variables().is_empty();
     expr.walk(&mut |part| is_total &= is_harmless(part));
     if !is_total {

@@ -6,6 +6,7 @@
 mod automaton;
 pub(crate) mod blame;
 mod emptiness;
+mod exposed;
 mod fairness;
 mod letters;
 mod modal;
@@ -20,6 +21,7 @@ use pahub_ir::Model;
 use pahub_lts::Graph;
 
 use crate::decision::{Decision, Failure};
+pub use exposed::RunAutomaton;
 pub use fairness::Fairness;
 use letters::{Letters, Observers};
 pub use modal::as_modal;
