@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use pahub_ir::Model;
+use pahub_ir::formula::Property;
 use pahub_lnt::Precedence;
-use pahub_logic::Logic;
+use pahub_logic::{Logic, ltl};
 use pahub_logic_to_ir::Translated;
 use pahub_pic::Dialect;
 use pahub_source::{Diagnostic, FileId, Sources};
@@ -75,17 +76,25 @@ pub(crate) fn declared(own: Option<pahub_mcrl2_to_ir::Symbols>) -> Symbols {
     })
 }
 
-/// LTL is first read with Promela's expressions as its atoms, and then with patterns of actions. The model is translated
-/// again with the formula, since remote references change what its states hold.
+/// LTL and CTL are first read with Promela's expressions as their atoms, and then with patterns of actions. The model is
+/// translated again with the formula, since remote references change what its states hold.
 fn of_promela(source: FileId, options: pahub_promela::Options) -> Symbols {
     Rc::new(move |sources, formula, model, diagnostics| {
         let mut as_promela = Vec::new();
-        let options = pahub_promela::Options { formula: Some(formula.file), ..options.clone() };
-        if formula.logic == Logic::Ltl
+        let dialect = if formula.logic == Logic::Ctl { ltl::Dialect::Ctl } else { ltl::Dialect::Pahub };
+        let options = pahub_promela::Options { formula: Some((formula.file, dialect)), ..options.clone() };
+        if matches!(formula.logic, Logic::Ltl | Logic::Ctl)
             && let Some(mut model) =
                 pahub_promela_to_ir::translate(sources, source, &options, &mut as_promela)
         {
-            return model.claims.pop().map(|claim| Translated { model, property: claim.property });
+            let property = match model.claims.pop()?.property {
+                Property::Linear(quantified) if formula.logic == Logic::Ctl => {
+                    let property = pahub_logic_to_ir::of_ctl(&quantified, &mut model, sources, formula.file);
+                    property.map_err(|error| diagnostics.push(error)).ok()?
+                }
+                property => property,
+            };
+            return Some(Translated { model, property });
         }
         as_promela.retain(Diagnostic::is_error);
         let mut as_actions = Vec::new();

@@ -127,7 +127,7 @@ impl Notation {
             Notation::Model(Language::Ir | Language::Lts) => &[&[("τ", "`tau`")]],
             Notation::Formula(Logic::Mcl) => &[MODAL, MCL, IN_WORDS],
             Notation::Formula(Logic::Mcf) => &[MODAL, &[(IMPLIES, "`=>`")], MCRL2, IN_SIGNS],
-            Notation::Formula(Logic::Ltl) => &[&[("τ", "`tau`")], TEMPORAL, IN_SIGNS],
+            Notation::Formula(Logic::Ltl | Logic::Ctl) => &[&[("τ", "`tau`")], TEMPORAL, IN_SIGNS],
         }
     }
 
@@ -162,6 +162,7 @@ fn logic_name(logic: Logic) -> &'static str {
         Logic::Mcl => "MCL",
         Logic::Mcf => "a modal formula of mCRL2",
         Logic::Ltl => "LTL",
+        Logic::Ctl => "CTL",
     }
 }
 

@@ -42,6 +42,7 @@ pub enum Question<'a> {
     /// A modal formula of mCRL2.
     Mcf(&'a str),
     Ltl(&'a str),
+    Ctl(&'a str),
     /// The formula in a file, and its logic in case the extension names none.
     File(&'a Path, Option<Logic>),
     /// Whether some trace matches a SEQ pattern, as for `--find`. The text is the pattern, or the name of its file.
@@ -55,6 +56,7 @@ impl<'a> Question<'a> {
             Logic::Mcl => Question::Mcl(text),
             Logic::Mcf => Question::Mcf(text),
             Logic::Ltl => Question::Ltl(text),
+            Logic::Ctl => Question::Ctl(text),
         }
     }
 }

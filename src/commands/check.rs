@@ -17,7 +17,7 @@ use crate::console::{Console, Ending, Status};
 pub struct Arguments {
     #[command(flatten)]
     input: ModelInput,
-    /// Files of properties: .mcl, .mcf or .ltl
+    /// Files of properties: .mcl, .mcf, .ltl or .ctl, or the .xml of the Model Checking Contest
     #[arg(value_name = "PROPERTY_FILE", help_heading = None)]
     properties: Vec<PathBuf>,
     /// Check this formula; it may be given several times

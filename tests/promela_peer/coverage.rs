@@ -50,7 +50,8 @@ impl Census {
         match formula {
             Formula::Atom(atom) => self.expr(atom),
             Formula::Prefix(prefix, operand) => {
-                note!(self, prefix; Prefix::Not, Prefix::Next, Prefix::Always, Prefix::Eventually);
+                note!(self, prefix; Prefix::Not, Prefix::Next, Prefix::Always, Prefix::Eventually
+                    => except Prefix::EveryPath | Prefix::SomePath);
                 self.formula(operand);
             }
             Formula::Infix(infix, pair) => {

@@ -1,4 +1,4 @@
-//! The property languages: MCL, mCRL2's modal formulas and LTL, each with a syntax tree, a parser and a printer.
+//! The property languages: MCL, mCRL2's modal formulas, LTL and CTL, each with a syntax tree, a parser and a printer.
 //!
 //! "No `get` comes before the first `put`" is, in each [`Logic`]:
 //!
@@ -6,6 +6,7 @@
 //! mcl   [ (not "put")* . "get" ] false
 //! mcf   [ (!put)* . get ] false
 //! ltl   not "get" W "put"
+//! ctl   A [ not "get" W "put" ]
 //! ```
 //!
 //! - An *action formula*, such as `not "put"`, says which labels match.
@@ -14,6 +15,7 @@
 //!   and `<R> F`, "after some such path".
 //! - A *fixed point* is a recursive state formula: the least for `mu`, and the greatest for `nu`.
 //! - A formula of LTL is true or false of one run. An *atom* is a part of it without temporal operators, such as `"get"`.
+//! - CTL has LTL's atoms and operators. A *path quantifier* stands before each operator: `A` for every path, and `E` for some.
 //! - A *macro* of MCL is replaced by its text before parsing, and a *library* is a file of macros.
 //!
 //! [`parse`] gives a [`Tree`], and [`print()`] writes it back. What a name means and what type it has depends on the model, so
@@ -32,6 +34,7 @@ pub enum Logic {
     Mcl,
     Mcf,
     Ltl,
+    Ctl,
 }
 
 /// A property in any of the languages.
@@ -40,10 +43,11 @@ pub enum Tree {
     Mcl(mcl::Term),
     Mcf(Box<mcf::Specification>),
     Ltl(ltl::Formula<mcl::Term>),
+    Ctl(ltl::Formula<mcl::Term>),
 }
 
 impl Logic {
-    pub const ALL: [Logic; 3] = [Logic::Mcl, Logic::Mcf, Logic::Ltl];
+    pub const ALL: [Logic; 4] = [Logic::Mcl, Logic::Mcf, Logic::Ltl, Logic::Ctl];
 
     /// Its name, which is also the extension of its files.
     pub fn name(self) -> &'static str {
@@ -51,6 +55,7 @@ impl Logic {
             Logic::Mcl => "mcl",
             Logic::Mcf => "mcf",
             Logic::Ltl => "ltl",
+            Logic::Ctl => "ctl",
         }
     }
 
@@ -64,7 +69,8 @@ pub fn parse(sources: &mut Sources, file: FileId, logic: Logic) -> Result<Tree, 
     Ok(match logic {
         Logic::Mcl => Tree::Mcl(mcl::parse(sources, file)?),
         Logic::Mcf => Tree::Mcf(Box::new(mcf::parse(sources, file)?)),
-        Logic::Ltl => Tree::Ltl(ltl::parse(sources, file)?),
+        Logic::Ltl => Tree::Ltl(ltl::parse(sources, file, ltl::Dialect::Pahub)?),
+        Logic::Ctl => Tree::Ctl(ltl::parse(sources, file, ltl::Dialect::Ctl)?),
     })
 }
 
@@ -73,7 +79,7 @@ pub fn print(tree: &Tree) -> String {
     layout::render(&match tree {
         Tree::Mcl(term) => mcl::printer::term(term),
         Tree::Mcf(specification) => mcf::printer::specification(specification),
-        Tree::Ltl(formula) => ltl::document(formula, &mcl::printer::operand),
+        Tree::Ltl(formula) | Tree::Ctl(formula) => ltl::document(formula, &mcl::printer::operand),
     })
 }
 

@@ -37,6 +37,8 @@ pub enum Document {
 /// How the editor shows a node.
 #[derive(Clone, Debug, Default)]
 pub struct Title {
+    /// By which other parts of the file, and the contest's properties, refer to it.
+    pub id: String,
     pub page: String,
     pub name: String,
     pub span: Span,

@@ -7,6 +7,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::rc::Rc;
 
+use pahub_logic::ltl::Dialect;
 use pahub_source::{Diagnostic, FileId, MAX_EXPANSION, MAX_NESTING, Sources, Span, Token, TokenKind, deeper};
 
 use crate::{condition, lexer};
@@ -27,8 +28,8 @@ pub struct Options {
     pub definitions: Vec<String>,
     /// Where included files are looked for, after the folder of the file that includes them.
     pub folders: Vec<PathBuf>,
-    /// An LTL formula over the model's own expressions, which becomes its last claim.
-    pub formula: Option<FileId>,
+    /// A formula of LTL or CTL over the model's own expressions, which becomes its last claim.
+    pub formula: Option<(FileId, Dialect)>,
 }
 
 struct Macro {
@@ -85,7 +86,7 @@ fn spelled<'t>(tokens: impl IntoIterator<Item = &'t Token>, between: &str) -> St
 pub struct Tokens {
     pub model: Vec<Token>,
     /// The formula is read under the model's macros.
-    pub formula: Option<Vec<Token>>,
+    pub formula: Option<(Vec<Token>, Dialect)>,
     /// The macros without parameters that the model leaves defined, each with what it yields, or nothing if that is long.
     pub macros: Vec<(String, Vec<Token>)>,
 }
@@ -118,7 +119,8 @@ pub fn tokens(sources: &mut Sources, file: FileId, options: &Options) -> Done<To
         Ok(std::mem::take(&mut preprocessor.output))
     };
     let model = read(file)?;
-    let formula = options.formula.map(read).transpose()?;
+    let formula =
+        options.formula.map(|(file, dialect)| read(file).map(|tokens| (tokens, dialect))).transpose()?;
     let mut macros: Vec<_> = preprocessor.macros.clone().into_iter().collect();
     macros.retain(|(name, own)| own.parameters.is_none() && !PREDEFINED.contains(&&**name));
     macros.sort_by_key(|(_, own)| own.number);

@@ -253,6 +253,8 @@ fn temporal(formula: &Formula<Expr>) -> Doc {
                 Prefix::Next => "X ",
                 Prefix::Always => "[] ",
                 Prefix::Eventually => "<> ",
+                Prefix::EveryPath => "A ",
+                Prefix::SomePath => "E ",
             };
             text(word).append(part(inner))
         }

@@ -137,9 +137,11 @@ pub fn parts(session: &mut Session, input: &Input, question: Question) -> Outcom
         Question::Mcl(text) => inline(Logic::Mcl, text)?,
         Question::Mcf(text) => inline(Logic::Mcf, text)?,
         Question::Ltl(text) => inline(Logic::Ltl, text)?,
+        Question::Ctl(text) => inline(Logic::Ctl, text)?,
         Question::File(path, logic) => {
             let name = path.display().to_string();
-            let unknown = format!("{name}: a property ends in .mcl, .mcf or .ltl, or else needs --logic");
+            let unknown =
+                format!("{name}: a property ends in .mcl, .mcf, .ltl or .ctl, or else needs --logic");
             let logic = logic_of(path).or(logic).ok_or(Failure::error(unknown))?;
             let file = session.read(path)?;
             crate::renaming::require_for(session, file, input)?;

@@ -2,6 +2,7 @@
 //!
 //! Internal to pahub: any release may change this interface.
 
+mod ctl;
 mod excerpts;
 mod fixpoints;
 mod labels;
@@ -9,12 +10,13 @@ mod ltl;
 mod mcf;
 mod mcl;
 
-use pahub_ir::formula::Property;
+use pahub_ir::formula::{Ltl, Property};
 use pahub_ir::{Model, Undefined};
 use pahub_logic::{Logic, Tree};
 use pahub_mcrl2_to_ir::Symbols;
 use pahub_source::{Diagnostic, FileId, Sources};
 
+pub use ctl::{branching, quantified};
 pub use ltl::linear;
 
 /// A property, with a copy of its model whose tables also hold what the property declares.
@@ -51,6 +53,11 @@ pub fn translate(
             let mut translator = mcl::Translator::new(&mut model, sources, &mut found);
             Some(Property::Linear(linear(formula, &mut |atom| translator.atom(atom))))
         }
+        Tree::Ctl(formula) => {
+            let mut translator = mcl::Translator::new(&mut model, sources, &mut found);
+            let formula = linear(formula, &mut |atom| translator.atom(atom));
+            of_ctl(&formula, &mut model, sources, file).map_err(|error| found.push(error)).ok()
+        }
     };
     if let Some(Property::Branching(formula)) = &property {
         found.extend(fixpoints::check(formula, logic == Logic::Mcl, &model, sources));
@@ -60,4 +67,17 @@ pub fn translate(
     Diagnostic::sort_and_merge(&mut found);
     diagnostics.append(&mut found);
     property.filter(|_| is_sound).map(|property| Translated { model, property })
+}
+
+/// The property for a formula of CTL whose atoms have been translated. `file` has its text.
+pub fn of_ctl(
+    formula: &Ltl,
+    model: &mut Model,
+    sources: &Sources,
+    file: FileId,
+) -> Result<Property, Diagnostic> {
+    let whole = excerpts::whole(sources, file);
+    excerpts::keep_wanted_atoms(model, formula);
+    excerpts::add(model, sources, whole);
+    branching(formula).map(Property::Branching).map_err(|cause| Diagnostic::error(cause).at(whole, "here"))
 }

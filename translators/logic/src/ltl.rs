@@ -4,6 +4,8 @@ use pahub_ir::formula::Ltl;
 use pahub_logic::ltl::{Formula, Infix, Prefix};
 use pahub_source::deeper;
 
+use crate::ctl::quantified;
+
 /// Translates a formula, given the translation of its atoms.
 pub fn linear<A>(formula: &Formula<A>, atom: &mut dyn FnMut(&A) -> Ltl) -> Ltl {
     let mut part = |part: &Formula<A>| deeper(|| linear(part, atom));
@@ -15,6 +17,8 @@ pub fn linear<A>(formula: &Formula<A>, atom: &mut dyn FnMut(&A) -> Ltl) -> Ltl {
         Formula::Prefix(Prefix::Next, operand) => Ltl::Next(Box::new(part(operand))),
         Formula::Prefix(Prefix::Always, operand) => part(operand).always(),
         Formula::Prefix(Prefix::Eventually, operand) => part(operand).eventually(),
+        Formula::Prefix(Prefix::EveryPath, operand) => quantified(true, part(operand)),
+        Formula::Prefix(Prefix::SomePath, operand) => quantified(false, part(operand)),
         Formula::Infix(operator, pair) => {
             let [left, right] = pair.each_ref().map(part);
             match operator {

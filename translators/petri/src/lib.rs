@@ -7,8 +7,10 @@
 
 mod binding;
 mod build;
+pub mod contest;
 mod cpn;
 mod drawing;
+mod enabling;
 mod firing;
 mod layout;
 mod names;

@@ -49,9 +49,7 @@ pub(super) fn separate(equations: &mut Equations, model: &mut Model) -> Vec<Expr
 
 /// What can fail stays behind, since the formula may guard it.
 pub(super) fn replace(expr: &mut Expr, model: &mut Model, observed: &mut Vec<(VarId, Expr)>) {
-    let mut is_total = expr.free_variables().is_empty();
-    expr.walk(&mut |part| is_total &= is_harmless(part));
-    if !is_total {
+    if !(expr.free_variables().is_empty() && is_total(expr)) {
         return expr.for_each_operand_mut(&mut |operand| deeper(|| replace(operand, model, observed)));
     }
     if expr.reads_shared() {
@@ -66,6 +64,16 @@ fn first_place(expr: &Expr) -> Pos {
     let mut places = Vec::new();
     add_places(expr, &mut places);
     places.first().copied().unwrap_or_default()
+}
+
+/// A quantifier, as in the test that a transition is enabled, guards its own parts.
+fn is_total(expr: &Expr) -> bool {
+    if matches!(expr.kind, ExprKind::Bind(..)) {
+        return true;
+    }
+    let mut all = is_harmless(expr);
+    expr.for_each_operand(&mut |operand| all = all && is_total(operand));
+    all
 }
 
 fn is_harmless(expr: &Expr) -> bool {

@@ -95,7 +95,7 @@ pub(crate) fn ctl_without_parentheses(first: &Token) -> Option<Diagnostic> {
     built_in_macros().find(|&known| known == (&first.text, "ctl.mcl"))?;
     let error =
         Diagnostic::error(format!("`{}` is an operator of CTL, which MCL has as a macro", first.text));
-    let note = "write `library ctl.mcl end_library` first, and each operand in parentheses: `AG (EF (..))`";
+    let note = "give `--logic ctl`; or write `library ctl.mcl end_library` first, and each operand in parentheses: `AG (EF (..))`";
     Some(error.at(first.span, "here").with_note(note))
 }
 

@@ -82,7 +82,8 @@ fn inscription<'e>(node: &'e Element, name: &str) -> Option<&'e Element> {
 fn title(node: &Element, page: &str) -> Title {
     let name =
         node.child("text").map(Element::trimmed).filter(|name| !name.is_empty()).or(node.attribute("id"));
-    Title { page: page.to_owned(), name: name.unwrap_or_default().to_owned(), span: node.span }
+    let id = node.attribute("id").unwrap_or_default().to_owned();
+    Title { id, page: page.to_owned(), name: name.unwrap_or_default().to_owned(), span: node.span }
 }
 
 pub(crate) fn read(root: &Element) -> Checked<File> {

@@ -60,7 +60,8 @@ fn read_net(net: &Element) -> Result<Net, Diagnostic> {
 }
 
 fn title_of(node: &Element, page: &str) -> Title {
-    Title { page: page.to_owned(), name: labels::name(node), span: node.span }
+    let id = node.attribute("id").unwrap_or_default().to_owned();
+    Title { id, page: page.to_owned(), name: labels::name(node), span: node.span }
 }
 
 fn cases(exclusive: &Transition) -> Vec<Transition> {

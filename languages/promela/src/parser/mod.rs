@@ -67,11 +67,10 @@ pub fn units(Tokens { model: mut tokens, formula, macros }: Tokens) -> Result<Ve
         let value = tokens.and_then(|tokens| Cursor::new(tokens, false).parse_all(|it| parser.expr(it)).ok());
         units.push(Unit::Macro { name, words, value });
     }
-    if let Some(tokens) = formula {
+    if let Some((tokens, dialect)) = formula {
         let span = tokens[0].span;
         let atom = &mut |cursor: &mut Cursor| parser.proposition(cursor);
-        let formula =
-            Cursor::new(tokens, false).parse_all(|cursor| ltl::formula(cursor, Dialect::Pahub, atom))?;
+        let formula = Cursor::new(tokens, false).parse_all(|cursor| ltl::formula(cursor, dialect, atom))?;
         units.push(Unit::Ltl(Some(Ident { text: String::new(), span }), span, formula));
     }
     Ok(units)
