@@ -263,12 +263,21 @@ fn values_beyond_those_enumerated_are_not_lost() {
 }
 
 #[test]
-fn the_log_says_why_parts_stay_together() {
-    let folder = Folder::with(&[("m.pml", "byte x; active [2] proctype P() { timeout; x++ }")]);
-    folder.pahub(&["reduce", "m.pml", "--compositional"]).expect(0, &["not split: it has priorities"]);
+fn a_part_with_many_steps_gets_an_interface_before_a_large_product_is_made() {
+    let folder = Folder::with(&[("m.pml", include_str!("../corpus/faulty/lost_update.pml"))]);
+    let run = folder.pahub(&["reduce", "m.pml", "-e", "branching", "--compositional"]);
+    let (_, largest) = run.expect(0, &["12 states"]).err.split_once("largest LTS: ").unwrap();
+    let transitions: u64 = largest.split(' ').nth(2).unwrap().parse().unwrap();
+    assert!(transitions < 100_000, "{}", run.err);
 }
 
-/// The script of a model, once it has given the model's own quotient.
+#[test]
+fn the_log_says_why_parts_stay_together() {
+    let text = "active proctype p(byte depth) { if :: depth < 2 -> run p(depth + 1) :: else fi }";
+    let run = Folder::with(&[("m.pml", text)]).pahub(&["reduce", "m.pml", "--compositional"]);
+    run.expect(0, &["not split: its text gives no small bound on how often `p` is started"]);
+}
+
 fn script_of(name: &str, text: &str) -> String {
     assert!(agrees(name, text, "branching")[1], "the script does not split {text}");
     Folder::with(&[(name, text)]).pahub(&["translate", name, "--to", "svl"]).out

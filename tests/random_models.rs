@@ -98,7 +98,9 @@ fn promela_model(rng: &mut Rng) -> String {
 fn promela_models_agree_with_their_translations() {
     let mut kept = 0;
     for seed in 0..40 {
-        let text = promela_model(&mut Rng::with_seed(seed));
+        // A process that starts its own kind leaves only the form with one process.
+        let recursion = "active proctype r(byte depth) { if :: depth > 0 -> run r(depth - 1) :: else fi }";
+        let text = promela_model(&mut Rng::with_seed(seed)) + if seed % 5 < 2 { recursion } else { "" };
         let target = ["lnt", "mcrl2"][seed as usize % 2];
         let run =
             Folder::with(&[("m.pml", &text)]).pahub(&["translate", "m.pml", "--to", target, "--verify"]);

@@ -67,6 +67,115 @@ fn a_kept_process_holds_its_own_actions_under_the_parallel_operator() {
 }
 
 #[test]
+fn a_step_that_waits_for_all_others_keeps_the_processes() {
+    let retries = "chan link = [1] of { bit }; chan back = [0] of { bit };
+        active proctype Sender() { byte tries; do :: tries < 2 -> link!1; if :: back?1 -> break :: timeout -> tries++ fi od }
+        active proctype Receiver() { do :: link?1; if :: back!1 :: skip fi od }";
+    let ranked = "byte n;
+        active proctype Urgent() priority 5 { do :: n == 1 -> n = 2 od }
+        active [2] proctype Idle() priority 2 { do :: atomic { n == 0 -> n = 1; n = 3 } :: n >= 2 -> n = 0 od }";
+    let choosy = "chan c = [0] of { byte }; bit missed;
+        active [2] proctype Peer() { byte want = _pid; do :: c?eval(want) -> want = 1 - want :: skip; if :: c!0 :: else -> missed = 1 fi od }";
+    for target in ["lnt", "mcrl2"] {
+        keeps(("m.pml", retries), target, &[("Sender", "can_move"), ("Receiver", "link_receive")]);
+        keeps(("m.pml", ranked), target, &[("Urgent", "n"), ("Idle", "n")]);
+        keeps(("m.pml", choosy), target, &[("Peer", "missed")]);
+        let observed = verified(("m.pml", retries), target, &["--observe"]);
+        assert!(observed.contains("Observer") && !observed.contains("System"), "{observed}");
+    }
+}
+
+#[test]
+fn a_loop_with_a_counter_starts_so_many_waiting_processes() {
+    let source = "byte total, next; byte workers = 3;
+        proctype Worker(byte share) { total = total + share }
+        init { do :: next < workers -> run Worker(next); next++ :: else -> break od; timeout; assert(total == 3) }";
+    for (target, top) in [("lnt", "process MAIN"), ("mcrl2", "init ")] {
+        let text = verified(("m.pml", source), target, &[]);
+        let calls = if target == "lnt" { " Worker [" } else { " Worker(" };
+        assert_eq!(definition(&text, top).matches(calls).count(), 3, "{text}");
+    }
+    let endless =
+        "proctype Worker() { skip } active proctype Boss() { do :: _nr_pr == 1 -> run Worker() od }";
+    assert!(verified(("m.pml", endless), "lnt", &[]).contains("no small bound"));
+}
+
+#[test]
+fn an_atomic_loop_that_depends_on_data_keeps_the_processes() {
+    let writer = "byte a[3], n = 1, best; active proctype Writer() { do :: a[n - 1] = n :: n < 3 -> n++ od }";
+    let searches = "active proctype Reader() { byte i, most; do :: d_step { i = 0; most = 0;
+        do :: i < n -> if :: a[i] > most -> most = a[i] :: else fi; i++ :: else -> break od }; best = most od }";
+    let clears = "active proctype Reader() { byte i;
+        do :: atomic { i = 0; do :: i < n -> a[i] = 0; i++ :: else -> break od }; best = i od }";
+    let counts = "active proctype Reader() { byte i, most; do :: atomic { i = 0; most = 0;
+        do :: i < n -> most = most + 2; i++ :: else -> break od }; best = most od }";
+    for target in ["lnt", "mcrl2"] {
+        for reader in [searches, clears, counts] {
+            keeps(("m.pml", &format!("{writer} {reader}")), target, &[("Writer", "n"), ("Reader", "read_")]);
+        }
+    }
+    assert!(verified(("m.pml", &format!("{writer} {counts}")), "lnt", &[]).contains("function loop_Reader"));
+}
+
+#[test]
+fn a_typedef_is_a_record() {
+    let source = "/* A board. */\n\n/* A square. */\ntypedef Point { byte x = 1; bit y };
+        typedef Path { Point steps[2]; byte length };
+        Point here; Path paths[2]; chan c = [1] of { Point };
+        active proctype Mover() { Point mine; do :: here.x < 2 -> here.x++; mine.x = here.x; c!mine :: paths[1].steps[here.y].y -> break od }
+        active proctype Logger() { Point got; do :: c?got -> atomic { here.y = 1; paths[got.x % 2].steps[1].y = 1; paths[1].steps[1].y = got.x % 2 } od }";
+    let lnt = verified(("m.pml", source), "lnt", &[]);
+    for text in [
+        "-- A square.\ntype Point is Point (x: Byte, y: Bit)",
+        "here: Point",
+        "mine: Point",
+        "paths: Path_Array",
+    ] {
+        assert!(lnt.contains(text), "no `{text}` in\n{lnt}");
+    }
+    let mcrl2 = verified(("m.pml", source), "mcrl2", &[]);
+    for text in ["% A square.", "Point = struct Point(", "here: Point", "paths: List(Path)"] {
+        assert!(mcrl2.contains(text), "no `{text}` in\n{mcrl2}");
+    }
+}
+
+#[test]
+fn comments_on_data_come_along() {
+    let source = "% A lamp.\n\n% How it can be.\nsort Light = struct dark | lit;\n% The other way.\nmap flip: Light -> Light;
+        eqn flip(dark) = lit; flip(lit) = dark;\nact show: Light;\nproc Lamp(l: Light) = show(l) . Lamp(flip(l));\ninit Lamp(dark);";
+    let lnt = verified(("m.mcrl2", source), "lnt", &[]);
+    assert!(
+        lnt.contains("-- How it can be.\ntype Light") && lnt.contains("-- The other way.\nfunction flip"),
+        "{lnt}"
+    );
+    let back = verified(("m.lnt", &lnt.replace("module out", "module m")), "mcrl2", &[]);
+    assert!(back.contains("% How it can be.\n     Light =") && back.contains("% The other way.\n"), "{back}");
+    let owned = "byte n; /* the rounds so far */\nactive proctype Own() { do :: n < 2 -> n++ od }";
+    assert!(verified(("m.pml", owned), "lnt", &[]).contains("-- n: the rounds so far\nprocess Own"));
+}
+
+#[test]
+fn a_maker_takes_the_name_that_it_is_the_last_to_drop() {
+    let source = "agent Maker(c, old) = (^new) 'c<new>.Maker(c, new) + [old = c] 'first.Maker(c, old)
+        agent Sink(c) = c(x).Sink(c)
+        agent Main = (^c) (Maker(c, c) | Sink(c))";
+    for target in ["lnt", "mcrl2"] {
+        let file = format!("m.{target}");
+        let text = verified(("m.pic", source), target, &[]).replace("module out", "module m");
+        // The maker holds `c`, and from then on a name of its own.
+        Folder::with(&[(&file, &text)]).pahub(&["explore", &file]).expect(0, &["2 states"]);
+    }
+}
+
+#[test]
+fn a_long_table_has_only_its_used_cells_in_mcrl2() {
+    let source = "byte table[200]; byte at;
+        active [2] proctype Marker() { do :: at < 3 -> table[at % 3 * 2] = 1 - table[at % 3 * 2] :: at = (at + 1) % 3 od }";
+    let text = verified(("m.pml", source), "mcrl2", &[]);
+    assert!(text.contains("with_cell") && !text.contains("fill("), "{text}");
+}
+
+#[test]
 fn the_readme_shows_the_printer_as_it_is_translated() {
     let text = verified(("printer.pic", PRINTER), "lnt", &[]);
     assert!(text.lines().count() <= 70, "{text}");
@@ -207,9 +316,20 @@ fn pi_ring(size: usize) -> String {
     )
 }
 
+fn promela_ring(size: usize) -> String {
+    let channels: String = (0..size).map(|at| format!("chan c{at} = [{}] of {{ bit }};\n", at % 2)).collect();
+    let node = |at: usize| {
+        let start = if at == 0 { ":: timeout -> c1!1" } else { "" };
+        format!("active proctype P{at}() {{ bit v; do :: c{at}?v; c{}!v {start} od }}\n", (at + 1) % size)
+    };
+    channels + &(0..size).map(node).collect::<String>()
+}
+
 #[test]
 fn a_ring_of_ten_times_the_size_has_about_ten_times_the_text() {
-    for (file, ring) in [("m.lotos", lotos_ring as fn(usize) -> String), ("m.pic", pi_ring)] {
+    for (file, ring) in
+        [("m.lotos", lotos_ring as fn(usize) -> String), ("m.pic", pi_ring), ("m.pml", promela_ring)]
+    {
         for target in ["lnt", "mcrl2"] {
             let small = verified((file, &ring(20)), target, &[]).len();
             let large = Folder::with(&[(file, &ring(200))]).pahub(&["translate", file, "--to", target]);

@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use pahub_ir::{Comment, Model, Pos, Process, Topic, source_name};
+use pahub_flatten::DATA_MARK;
+use pahub_ir::{Comment, Model, Pos, Process, Topic, Type, source_name};
 use pahub_source::quoted_length;
 use pahub_source::scan::word_length;
 
@@ -11,6 +12,9 @@ pub type Marks = &'static [(&'static str, &'static str)];
 
 /// The words that stand before the name of a process where it is defined.
 const DEFINING_WORDS: [&str; 5] = ["agent", "proctype", "d_proctype", "process", "proc"];
+
+/// The words that stand before the name of a type or a function where it is declared.
+const DECLARING_WORDS: [&str; 8] = ["typedef", "type", "function", "sort", "sorts", "map", "opns", "eqn"];
 
 /// A comment on a line such as `do` is about the first step in so many lines.
 const MOST_LINES_AHEAD: usize = 4;
@@ -74,6 +78,29 @@ fn defined(line: &str) -> Option<&str> {
         .or((is_equation || first == "init").then_some(first))
 }
 
+/// The name that a line may declare as a type or a function: after a keyword, or before its sort or its definition.
+fn declared(line: &str) -> Option<&str> {
+    let line = line.trim_start();
+    let (first, rest) = line.split_at(word_length(line));
+    if DECLARING_WORDS.iter().any(|it| it.eq_ignore_ascii_case(first)) {
+        return words(rest).next();
+    }
+    let rest = rest.trim_start();
+    let is_equation = rest.starts_with('(') && rest.contains(" = ");
+    (is_equation || rest.starts_with([':', '=']) && !rest.starts_with(":=")).then_some(first)
+}
+
+/// The names of the model's types and functions, in lower case.
+fn data_names(model: &Model) -> HashSet<String> {
+    let own_types = model.variables.iter().filter_map(|variable| match &variable.ty {
+        Type::Int(range) => Some(&range.name),
+        Type::Array(array) => Some(&array.name),
+        _ => None,
+    });
+    let names = model.data_types.iter().map(|it| &it.name).chain(model.functions.iter().map(|it| &it.name));
+    names.chain(own_types).map(|name| name.to_lowercase()).collect()
+}
+
 /// The comments of the file with this name, from which the model was made.
 pub fn of(model: &Model, (name, text): (&str, &str), marks: Marks) -> Vec<Comment> {
     let Some(file) = model.files.iter().position(|it| it == name).filter(|_| !marks.is_empty()) else {
@@ -89,11 +116,13 @@ pub fn of(model: &Model, (name, text): (&str, &str), marks: Marks) -> Vec<Commen
     });
     let processes: HashSet<String> =
         model.processes.iter().map(|it| source_name(&it.name).to_lowercase()).collect();
-    let variables: HashSet<&str> = model.shared.iter().map(|it| &*it.name).collect();
+    let variables: HashSet<&str> = model.shared.iter().filter_map(|it| it.name.split('.').next()).collect();
+    let data = data_names(model);
     let (code, blocks) = split(text, marks);
     let lines: Vec<&str> = code.split('\n').collect();
     let code_lines: BTreeSet<usize> = (0..lines.len()).filter(|&it| !lines[it].trim().is_empty()).collect();
     let process_at = |line: usize| defined(lines[line]).filter(|it| processes.contains(&it.to_lowercase()));
+    let opening = blocks.first().map(|block| block.first_line);
     let topic = |block: &Block| {
         let start = if block.follows_code { block.first_line } else { block.last_line };
         let line = *code_lines.range(start..).next()?;
@@ -101,9 +130,15 @@ pub fn of(model: &Model, (name, text): (&str, &str), marks: Marks) -> Vec<Commen
             process_at(line).filter(|_| line <= block.last_line + 1 || code_lines.first() != Some(&line))
         {
             return Some(Topic::Name(process.to_owned()));
-        } else if !block.follows_code && code_lines.first() == Some(&line) {
+        }
+        let datum =
+            declared(lines[line]).filter(|it| data.contains(&it.to_lowercase()) && !steps.contains(&line));
+        let is_on_datum = datum.is_some() && line <= block.last_line + 1 && opening != Some(block.first_line);
+        if !block.follows_code && code_lines.first() == Some(&line) && !is_on_datum {
             // What pahub said of an earlier translation is not true of this one.
             return (!block.text.starts_with("Translated by pahub")).then_some(Topic::Model);
+        } else if let Some(name) = datum {
+            return Some(Topic::Name(format!("{DATA_MARK}{name}")));
         } else if let Some(variable) =
             words(lines[line]).find(|it| variables.contains(it) && !steps.contains(&line))
             && steps.first().is_none_or(|&first| line < first)

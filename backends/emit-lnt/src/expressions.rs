@@ -243,7 +243,11 @@ impl Emitter<'_> {
                 ExprKind::Index(Box::new(self.typed(first)?), Box::new(self.natural(&operands[1])?)).into()
             }
             (Op::Index, Type::List(_) | Type::String) => {
-                apply("element", [self.typed(first)?, infix(self.natural(&operands[1])?, "+", number(1))])
+                let position = match operands[1].constant_index() {
+                    Some(index) => number(u64::from(index) + 1),
+                    None => infix(self.natural(&operands[1])?, "+", number(1)),
+                };
+                apply("element", [self.typed(first)?, position])
             }
             (Op::Last, Type::List(_)) => apply("head", [apply("reverse", [self.typed(first)?])]),
             (Op::Front, Type::List(_)) => {

@@ -108,7 +108,9 @@ impl<'a> Emitter<'a> {
         body: &Expr,
         result: &Type,
     ) -> Emitted<()> {
+        let comment = self.comments.take_for_data(&name.0.text);
         let function = self.routine(name, parameters, |this, routine| {
+            routine.comment = comment;
             routine.result = Some(this.ty(result)?);
             this.returning(body, result)
         })?;

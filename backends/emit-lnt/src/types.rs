@@ -248,7 +248,14 @@ impl Emitter<'_> {
     }
 
     fn define_type(&mut self, name: &Ident, form: TypeForm, pragmas: Vec<Pragma>) {
-        self.types.definitions.push(TypeDefinition { name: name.clone(), pragmas, form, with: Vec::new() });
+        let comment = self.comments.take_for_data(&name.text);
+        self.types.definitions.push(TypeDefinition {
+            comment,
+            name: name.clone(),
+            pragmas,
+            form,
+            with: Vec::new(),
+        });
     }
 
     fn structural(&mut self, description: String, form: impl FnOnce(&Ident) -> TypeForm) -> Ident {

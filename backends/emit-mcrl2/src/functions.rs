@@ -108,7 +108,7 @@ impl<'a> Emitter<'a> {
             types.iter().map(|ty| self.pattern_variable("x", ty, &mut variables)).collect();
         let result = argument.map_or(truth(true), |index| arguments[index].clone());
         let equations = vec![equation(truth(true), call(&map, [call(&callee, arguments)]), result)];
-        self.declarations.equations.push(EquationSection { variables: variables.declared, equations });
+        self.declarations.equations.push(EquationSection::new(variables.declared, equations));
         self.helpers.entry(key).or_insert(map).clone()
     }
 
@@ -154,7 +154,8 @@ impl<'a> Emitter<'a> {
             }
             _ => vec![equation(truth(true), left, self.expected(&function.body, &function.result))],
         };
-        EquationSection { variables: variables.declared, equations }
+        let comment = self.comments.take_for_data(&self.model[id].name);
+        EquationSection { comment, variables: variables.declared, equations }
     }
 
     /// The parameter that each subject is, if the arms can be equations: their order must not matter. Where an
@@ -275,7 +276,7 @@ impl<'a> Emitter<'a> {
         let locals = std::mem::take(&mut self.names.locals);
         let variables: Vec<Variable> = free.iter().map(|&id| self.declare(id)).collect();
         let equations = define(self, &function, variables.iter().map(|it| name(&it.name.text)).collect());
-        self.declarations.equations.push(EquationSection { variables, equations });
+        self.declarations.equations.push(EquationSection::new(variables, equations));
         self.names.locals = locals;
         self.values.extend(outer);
         call(&function, test.into_iter().chain(arguments))

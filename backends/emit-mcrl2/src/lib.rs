@@ -15,7 +15,7 @@ mod sorts;
 
 use pahub_flatten::property::plain_formula;
 use pahub_flatten::{
-    Composition, Flat, LabelMap, Lowering, Memory, Modulo, Refusal, bound_choices, comment_lines,
+    Comments, Composition, Flat, LabelMap, Lowering, Memory, Modulo, Refusal, bound_choices, comment_lines,
     opening_comment, origin, remove_catches,
 };
 use pahub_ir::formula::Formula;
@@ -46,6 +46,10 @@ pub fn translation(
 ) -> Option<(Specification, LabelMap)> {
     let mut write = |Flat { model: mut flat, notes }, supplied: FxHashSet<VarId>| {
         remove_catches(&mut flat);
+        // A property of a model without shared variables may pass an array to one of its functions.
+        if !model.shared.is_empty() {
+            pahub_flatten::shorten_arrays(model, &mut flat, &supplied);
+        }
         bound_choices(&mut flat);
         let flat = interleaving::to_multi_actions(flat).map_err(|refusal| vec![refusal])?;
         let mut emitter = Emitter::new(&flat, &supplied);
@@ -121,6 +125,7 @@ struct Emitter<'a> {
     /// The variables of sums whose values come from a partner, and so need no bounds.
     supplied: &'a FxHashSet<VarId>,
     names: names::Names,
+    comments: Comments,
     gates: FxHashMap<pahub_ir::GateId, String>,
     declarations: Declarations,
     structs: FxHashMap<Type, sorts::Struct>,
@@ -134,6 +139,7 @@ struct Emitter<'a> {
     current: Option<FunctionId>,
     /// The functions of the emitter's own, by their purpose and type.
     helpers: FxHashMap<(String, Type), String>,
+    first_types: FxHashMap<pahub_mcrl2::syntax::Sort, Type>,
     values: FxHashMap<VarId, expressions::Value>,
     warnings: Vec<String>,
     refusals: Vec<Refusal>,
@@ -150,6 +156,7 @@ impl<'a> Emitter<'a> {
             model,
             supplied,
             names,
+            comments: Comments::of(model),
             gates: FxHashMap::default(),
             declarations,
             structs,
@@ -159,6 +166,7 @@ impl<'a> Emitter<'a> {
             components,
             current: None,
             helpers,
+            first_types: FxHashMap::default(),
             values,
             warnings,
             refusals,

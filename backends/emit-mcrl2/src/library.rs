@@ -76,8 +76,14 @@ impl<'a> Emitter<'a> {
         self.names.locals = outer;
         self.declarations
             .equations
-            .extend((!equations.is_empty()).then_some(EquationSection { variables, equations }));
+            .extend((!equations.is_empty()).then_some(EquationSection::new(variables, equations)));
         function
+    }
+
+    /// The first type that was met with the sort of this one. A helper that knows no bounds serves them all.
+    fn by_sort(&mut self, ty: &Type) -> Type {
+        let sort = self.sort(ty);
+        self.first_types.entry(sort).or_insert_with(|| ty.clone()).clone()
     }
 
     /// A constant without equations. mCRL2's tools stop at it in a condition, and show it in a label.
@@ -87,6 +93,7 @@ impl<'a> Emitter<'a> {
 
     /// Gives an expression such as `[]` or `[1]` its sort where the context would not.
     pub fn annotated(&mut self, value: Data, ty: &Type) -> Data {
+        let ty = &self.by_sort(ty);
         let identity = self.helper("typed", ty, &[ty], ty, |this, function, declare| {
             let x = declare(this, "x", ty);
             vec![rule(call(function, [x.clone()]), x)]
@@ -175,6 +182,7 @@ impl<'a> Emitter<'a> {
     /// `Update`, `Reverse`, `Slice` or `Fill` on lists of this type, with the parameters of the IR's operation.
     pub fn on_lists(&mut self, op: Op, ty: &Type) -> String {
         let count = &natural();
+        let key = &self.by_sort(ty);
         let element = ty.element().unwrap_or(&Type::Char);
         let parameters = match op {
             Op::Update => vec![ty, count, element],
@@ -182,7 +190,7 @@ impl<'a> Emitter<'a> {
             Op::Fill => vec![element, count],
             _ => vec![ty],
         };
-        self.helper(&format!("{op:?}").to_lowercase(), ty, &parameters, ty, |this, function, declare| {
+        self.helper(&format!("{op:?}").to_lowercase(), key, &parameters, ty, |this, function, declare| {
             let used: &[&str] = match op {
                 Op::Update => &["first", "rest", "x", "n"],
                 Op::Slice => &["first", "rest", "m", "n"],
@@ -226,7 +234,8 @@ impl<'a> Emitter<'a> {
     /// The elements of a finite set or bag as a list. `pick` gives the least.
     pub fn elements(&mut self, ty: &Type, element: &Type, once_each: bool) -> String {
         let purpose = if once_each { "kinds" } else { "elements" };
-        self.helper(purpose, ty, &[ty], &Type::List(element.clone().into()), |this, function, declare| {
+        let key = &self.by_sort(ty);
+        self.helper(purpose, key, &[ty], &Type::List(element.clone().into()), |this, function, declare| {
             let whole = declare(this, "all", ty);
             let least = call("pick", [whole.clone()]);
             let left = call(function, [whole.clone()]);
@@ -261,7 +270,8 @@ impl<'a> Emitter<'a> {
     /// The set or bag of the elements of a list.
     pub fn gathered(&mut self, ty: &Type, element: &Type) -> String {
         let listed = Type::List(element.clone().into());
-        self.helper("gathered", ty, &[&listed], ty, |this, function, declare| {
+        let key = &self.by_sort(ty);
+        self.helper("gathered", key, &[&listed], ty, |this, function, declare| {
             let first = declare(this, "first", element);
             let rest = declare(this, "rest", &listed);
             let empty = if let Type::Bag(_) = ty { DataKind::Bag(vec![]) } else { DataKind::Set(vec![]) };

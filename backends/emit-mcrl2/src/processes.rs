@@ -1,6 +1,5 @@
 //! The processes and actions of a flat model.
 
-use pahub_flatten::Comments;
 use pahub_flatten::rounds::{keeps_most, own_changes, short_call};
 use pahub_ir::{Action, Expr, ExprKind, GateId, Model, Process, ProcessId, Relabel, Type, VarId};
 use pahub_mcrl2::syntax::{
@@ -76,7 +75,6 @@ impl Actions {
 struct Writer<'a, 'b> {
     data: &'a mut Emitter<'b>,
     actions: Actions,
-    comments: Comments,
     gates: FxHashMap<GateId, Ident>,
     processes: Vec<Ident>,
     /// The process that is being written, with the names of its parameters.
@@ -98,8 +96,7 @@ impl Emitter<'_> {
             .map(|it| Ident::generated(self.names.behaviours.fresh(&it.name)))
             .collect();
         self.gates = gates.iter().map(|(&gate, name)| (gate, name.text.clone())).collect();
-        let mut writer =
-            Writer { data: self, actions, comments: Comments::of(model), gates, processes, current: None };
+        let mut writer = Writer { data: self, actions, gates, processes, current: None };
         writer.declare_actions();
         let processes =
             (0..model.processes.len() as u32).map(|index| writer.definition(ProcessId(index))).collect();
@@ -216,7 +213,7 @@ impl Writer<'_, '_> {
             definition.parameters.iter().copied().zip(parameters.iter().map(|it| it.name.clone())).collect(),
         ));
         ProcessDeclaration {
-            comment: self.comments.take_for_process(&definition.name),
+            comment: self.data.comments.take_for_process(&definition.name),
             name: self.processes[id.index()].clone(),
             parameters,
             body: self.process(&definition.body),
@@ -241,7 +238,7 @@ impl Writer<'_, '_> {
             }
             Process::Act(act) => {
                 let actions = act.actions.iter().map(|it| self.action(it)).collect();
-                let comment = self.comments.take_for_step(act.pos);
+                let comment = self.data.comments.take_for_step(act.pos);
                 syntax::Process { comment, ..chain(Operator::Synchronise, actions, ProcessKind::Tau) }
             }
             // Values are named before the action, so that the state after it holds them and not what they came from.

@@ -115,6 +115,7 @@ impl Emitter<'_> {
         };
         let index = self.declarations.sorts.len();
         self.declarations.sorts.push(SortDeclaration {
+            comment: self.comments.take_for_data(wanted),
             name: Ident::generated(self.names.sorts.fresh(wanted)),
             definition: None,
         });

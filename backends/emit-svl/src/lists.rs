@@ -44,7 +44,11 @@ pub fn layers(source: &Model, map: &LabelMap, gate: &str, types: &HashSet<Type>)
     let mut layers = Vec::new();
     for (action, spelled) in actions() {
         let (name, count) = (&action.name, action.fields.len());
-        if count > MOST_OFFERS || !is_word(name) || ["i", "tau"].contains(&&**name) || is_taken(name) {
+        if count > MOST_OFFERS
+            || !name.split('.').all(is_word)
+            || ["i", "tau"].contains(&&**name)
+            || is_taken(name)
+        {
             return None;
         }
         let offers: String = (0..count).map(|offer| format!(r" !\{}", offer + 2)).collect();

@@ -2,16 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pahub_ir::{Model, Pos, Process, Topic, source_name};
+use pahub_ir::{Model, Pos, Process, ProcessDef, Topic, VarId, source_name};
 use rustc_hash::FxHashMap;
 
 /// The comment on a step that has become part of an earlier one, as in an atomic run, goes back by so many lines.
 const MOST_LINES_BACK: u32 = 8;
 
+/// It stands before the name in the topic of a comment on a type or a function, since a process may have that name too.
+pub const DATA_MARK: &str = "data ";
+
 #[derive(Default)]
 pub struct Comments {
-    /// By the name in lower case.
-    names: FxHashMap<String, Vec<String>>,
+    /// Those of processes, and those of types and functions, by the name in lower case.
+    processes: FxHashMap<String, Vec<String>>,
+    data: FxHashMap<String, Vec<String>>,
     /// By file and line.
     steps: BTreeMap<(u32, u32), Vec<String>>,
 }
@@ -40,7 +44,10 @@ impl Comments {
         for comment in &model.comments {
             let known = match &comment.topic {
                 Topic::Model => continue,
-                Topic::Name(name) => comments.names.entry(name.to_lowercase()).or_default(),
+                Topic::Name(name) => {
+                    comments.add_named(model, name, &comment.text);
+                    continue;
+                }
                 Topic::Steps(Pos { file, line, .. }) => {
                     let near = (*file, line.saturating_sub(MOST_LINES_BACK).max(1))..=(*file, *line.max(&1));
                     let Some(&step) = written.range(near).next_back() else { continue };
@@ -52,11 +59,37 @@ impl Comments {
         comments
     }
 
-    /// The process of a shared variable, such as `Buffer_c`, has the comment on that variable.
+    /// The comment on a variable goes to what it has become: a process such as `Buffer_c`, a constant, or a parameter.
+    fn add_named(&mut self, model: &Model, name: &str, text: &str) {
+        if let Some(name) = name.strip_prefix(DATA_MARK) {
+            return self.data.entry(name.to_lowercase()).or_default().extend(lines(text));
+        }
+        let is_own = |process: &&ProcessDef| {
+            let own = source_name(&process.name);
+            own.eq_ignore_ascii_case(name)
+                || ["Variable_", "Buffer_"].iter().any(|it| own.strip_prefix(it) == Some(name))
+        };
+        let is_it = |&parameter: &VarId| model[parameter].name.split('.').next() == Some(name);
+        let (known, key, text) = match model.processes.iter().find(is_own) {
+            Some(process) => (&mut self.processes, source_name(&process.name), text.to_owned()),
+            None if model.functions.iter().any(|it| it.name == name) => {
+                (&mut self.data, name, text.to_owned())
+            }
+            None => match model.processes.iter().find(|process| process.parameters.iter().any(is_it)) {
+                Some(owner) => (&mut self.processes, source_name(&owner.name), format!("{name}: {text}")),
+                None => (&mut self.processes, name, text.to_owned()),
+            },
+        };
+        known.entry(key.to_lowercase()).or_default().extend(lines(&text));
+    }
+
     pub fn take_for_process(&mut self, name: &str) -> Vec<String> {
-        let name = source_name(name).to_lowercase();
-        let variable = ["variable_", "variables_", "buffer_"].iter().find_map(|kind| name.strip_prefix(kind));
-        self.names.remove(&name).or_else(|| self.names.remove(variable?)).unwrap_or_default()
+        self.processes.remove(&source_name(name).to_lowercase()).unwrap_or_default()
+    }
+
+    /// The comment on a type or a function.
+    pub fn take_for_data(&mut self, name: &str) -> Vec<String> {
+        self.data.remove(&name.to_lowercase()).unwrap_or_default()
     }
 
     pub fn take_for_step(&mut self, pos: Pos) -> Vec<String> {

@@ -45,10 +45,10 @@ use rustc_hash::FxHashMap;
 
 pub use actions::{Joined, SEVERAL, join_multi_actions};
 pub use channels::keep_names_fixed;
-pub use comments::{Comments, opening_comment};
+pub use comments::{Comments, DATA_MARK, opening_comment};
 pub use data::{
     Integers, bound_choices, check_terms, contains, each_expr, is_large, list_small_sets, narrow_choices,
-    remove_catches, simplify_data, with_signs, without_undefined_calls,
+    remove_catches, shorten_arrays, simplify_data, with_signs, without_undefined_calls,
 };
 pub use expressions::{Values, matches};
 pub use labels::{LabelMap, Side};

@@ -352,6 +352,7 @@ fn cell(model: &Model, whole: &Expr, index: &Expr) -> Option<Expr> {
     match &whole.kind {
         ExprKind::Op(Op::Fill, value) => known.map(|_| value[0].clone()),
         ExprKind::Collect(cells) => Some(cells[known? as usize].clone()),
+        _ if known.is_none() && is_constant(index) => None,
         ExprKind::Op(Op::Update, change) if alike(&change[1], index) => Some(change[2].clone()),
         ExprKind::Op(Op::Update, change) => {
             let is_changed = Expr::test(Op::Eq, [index.clone(), change[1].clone()]);

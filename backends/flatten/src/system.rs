@@ -16,6 +16,8 @@ pub struct System<'a> {
     /// Innermost first.
     relabellings: Vec<Operator>,
     pub pairs: &'a [(GateId, GateId)],
+    /// The gate of the action that stands for a run-time error.
+    pub error: GateId,
 }
 
 /// The operators with which a linear form starts, as far as a system has them.
@@ -83,6 +85,7 @@ impl<'a> System<'a> {
                 .map(|operator| output.passing_errors(operator))
                 .collect(),
             pairs: top.pairs.unwrap_or_default(),
+            error: output.error,
         };
         Ok((system, output.model))
     }

@@ -33,6 +33,8 @@ pub enum Definition {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct TypeDefinition {
+    /// The lines of a comment to print above it. The parser leaves it empty.
+    pub comment: Vec<String>,
     pub name: Ident,
     pub pragmas: Vec<Pragma>,
     pub form: TypeForm,

@@ -79,7 +79,9 @@ fn declared<'a>(mode: &str, group: impl Iterator<Item = &'a Declaration>, of: &I
 
 fn definition(definition: &Definition, dialect: Dialect) -> Doc {
     match definition {
-        Definition::Type(definition) => type_definition(definition, dialect),
+        Definition::Type(definition) => {
+            comment(&definition.comment).append(type_definition(definition, dialect))
+        }
         Definition::Channel(channel) => {
             let offer = |(label, of): &(Option<Ident>, Ident)| match label {
                 Some(label) => text(format!("{}: {}", label.text, of.text)),

@@ -19,7 +19,7 @@ pub fn set_constants(
         let left = Data { kind: DataKind::Name(constant.name.text.clone()), span: constant.name.span };
         equations.iter_mut().for_each(|section| section.equations.retain(|equation| equation.left != left));
         let equation = Equation { condition: None, left, right };
-        equations.push(EquationSection { variables: Vec::new(), equations: vec![equation] });
+        equations.push(EquationSection::new(Vec::new(), vec![equation]));
     }
     Ok(())
 }

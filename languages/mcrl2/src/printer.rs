@@ -44,10 +44,8 @@ fn parenthesised(needed: bool, document: Doc) -> Doc {
 }
 
 fn sort_declaration(declaration: &SortDeclaration) -> Doc {
-    match &declaration.definition {
-        Some(definition) => concat([name(&declaration.name), text(" = "), sort(definition)]),
-        None => name(&declaration.name),
-    }
+    let definition = declaration.definition.iter().map(|definition| text(" = ").append(sort(definition)));
+    comment(&declaration.comment).append(name(&declaration.name).append(concat(definition)).group())
 }
 
 pub fn sort(tree: &Sort) -> Doc {
@@ -100,7 +98,10 @@ fn equation_section(tree: &EquationSection) -> Option<Doc> {
         hanging(concat(condition).append(data(left)).append(" ="), data(right))
     };
     let equations = section("eqn", tree.equations.iter().map(equation))?;
-    Some(lines(section("var", groups(&tree.variables)).into_iter().chain([equations])))
+    Some(
+        comment(&tree.comment)
+            .append(lines(section("var", groups(&tree.variables)).into_iter().chain([equations]))),
+    )
 }
 
 fn process_declaration(declaration: &ProcessDeclaration) -> Doc {

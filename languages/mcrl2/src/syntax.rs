@@ -24,6 +24,8 @@ pub struct Declarations {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct SortDeclaration {
+    /// The lines of a comment to print above it. The parser leaves it empty.
+    pub comment: Vec<String>,
     pub name: Ident,
     pub definition: Option<Sort>,
 }
@@ -78,8 +80,16 @@ pub struct Variable {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct EquationSection {
+    /// The lines of a comment to print above it. The parser leaves it empty.
+    pub comment: Vec<String>,
     pub variables: Vec<Variable>,
     pub equations: Vec<Equation>,
+}
+
+impl EquationSection {
+    pub fn new(variables: Vec<Variable>, equations: Vec<Equation>) -> EquationSection {
+        EquationSection { comment: Vec::new(), variables, equations }
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

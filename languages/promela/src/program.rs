@@ -18,6 +18,7 @@ pub struct Program {
     pub variables: Vec<Variable>,
     /// Each set's name, and its constants from 1 up.
     pub mtypes: Vec<(String, Vec<String>)>,
+    pub records: Vec<Record>,
     pub proctypes: Vec<Proctype>,
     pub claims: Vec<Claim>,
     /// The macros without parameters, each with the expression over the global variables that it stands for.
@@ -33,6 +34,21 @@ pub struct Program {
     pub has_priorities: bool,
     /// Whether anything asks if another process can move: `enabled`, or a priority.
     pub probes: bool,
+}
+
+/// A `typedef`. A variable of that type is a [`Variable`] for each of its fields.
+#[derive(Clone, Debug)]
+pub struct Record {
+    pub name: String,
+    /// Each with its name, and its length if it is an array.
+    pub fields: Vec<(String, Option<u32>, FieldType)>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum FieldType {
+    Scalar(Scalar),
+    /// By its position among the records, which is an earlier one.
+    Record(usize),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -29,7 +29,7 @@ use pahub_ir::{
     Gate, GateId, GateRole, Meaning, Model, Pos, Process, ProcessId, Relabel, SharedId, Symbol, Sync, Type,
 };
 use pahub_promela::QUERIES;
-use pahub_promela::program::{Expr, Initial, Place, Program};
+use pahub_promela::program::{Expr, FieldType, Initial, Place, Program, Record};
 use pahub_source::{Diagnostic, FileId, Sources, Span};
 
 pub use pahub_promela::Options;
@@ -141,6 +141,7 @@ impl<'a> Translator<'a> {
         self.trace_claim();
         self.claims();
         self.export_symbols();
+        self.export_records();
         self.write_legend();
     }
 
@@ -167,6 +168,26 @@ impl<'a> Translator<'a> {
             let meaning =
                 value.map_or(Meaning::Unavailable, |it| Meaning::Value(self.value(&Path::default(), &it)));
             self.model.symbols.push(Symbol { name, meaning });
+        }
+    }
+
+    /// Names the type of each `typedef`, so that a translation can make one record of the variables of its fields.
+    fn export_records(&mut self) {
+        let mut types = Vec::<pahub_ir::Type>::new();
+        for Record { name, fields } in &self.program.records {
+            let field = |(name, length, ty): &(String, Option<u32>, FieldType)| {
+                let cell = match *ty {
+                    FieldType::Scalar(scalar) => self.cell_type(scalar),
+                    FieldType::Record(earlier) => types[earlier].clone(),
+                };
+                let ty = length.iter().fold(cell, |cell, &length| numbers::array(cell, length));
+                pahub_ir::Field { name: name.clone(), ty }
+            };
+            let constructor =
+                pahub_ir::Constructor { name: name.clone(), fields: fields.iter().map(field).collect() };
+            let ty = pahub_ir::Type::Data(self.model.new_data_type(name, vec![constructor]));
+            self.model.symbols.push(Symbol { name: name.clone(), meaning: Meaning::Type(ty.clone()) });
+            types.push(ty);
         }
     }
 

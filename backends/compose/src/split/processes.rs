@@ -2,7 +2,7 @@
 
 use pahub_flatten::{Composition, Label as Shown, Lowering, Modulo, SEVERAL, Structured};
 use pahub_ir::label::{Action, Datum};
-use pahub_ir::{GateId, Model};
+use pahub_ir::{GateId, Meaning, Model};
 
 use super::Reason;
 use super::invariants::with_capacities;
@@ -11,6 +11,8 @@ use super::invariants::with_capacities;
 pub fn as_processes(model: &Model) -> Option<Result<Structured, Reason>> {
     pahub_flatten::check_terms(model).ok()?;
     let mut model = pahub_flatten::without_undefined_calls(model);
+    // Without their types, the fields of a record stay variables of their own, which are smaller parts.
+    model.symbols.retain(|symbol| !matches!(symbol.meaning, Meaning::Type(_)));
     if model.has_places() {
         model = with_capacities(&model);
     }

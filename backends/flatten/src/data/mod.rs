@@ -1,5 +1,6 @@
 //! Data that a target lacks, in terms of constructors, lists, finite sets and first-order functions.
 
+mod arrays;
 mod binders;
 mod calls;
 mod catches;
@@ -16,6 +17,7 @@ use rustc_hash::FxHashSet;
 
 use crate::Refusal;
 use crate::library::Library;
+pub use arrays::shorten_arrays;
 pub use calls::{check_terms, without_undefined_calls};
 pub use catches::remove_catches;
 pub use choices::bound_choices;

@@ -9,6 +9,7 @@ use crate::expressions::natural;
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub enum Shelf {
     Bags,
+    Cells,
     Integers,
     Lists,
     Pools,
@@ -32,6 +33,7 @@ impl Library {
         self.0.entry((shelf, types.to_vec())).or_insert_with(|| {
             let text = match shelf {
                 Shelf::Bags => include_str!("bags.pir"),
+                Shelf::Cells => include_str!("cells.pir"),
                 Shelf::Integers => include_str!("integers.pir"),
                 Shelf::Lists => include_str!("lists.pir"),
                 Shelf::Pools => include_str!("pools.pir"),

@@ -206,7 +206,7 @@ impl Grammar {
         pragmas.extend(self.pragmas(c)?);
         let with = self.with_clause(c)?;
         c.expect_all(&["end", "type"])?;
-        Ok(TypeDefinition { name, pragmas, form, with })
+        Ok(TypeDefinition { comment: Vec::new(), name, pragmas, form, with })
     }
 
     fn type_form(&self, c: &mut Cursor) -> Parsed<TypeForm> {

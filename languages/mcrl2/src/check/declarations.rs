@@ -43,7 +43,7 @@ impl Checker {
     fn declare_sorts(&mut self, declarations: &[syntax::SortDeclaration]) {
         let mut aliases = Vec::new();
         let mut seen = FxHashSet::default();
-        for syntax::SortDeclaration { name, definition } in declarations {
+        for syntax::SortDeclaration { name, definition, .. } in declarations {
             if !seen.insert((name, definition)) {
                 continue;
             }

@@ -94,10 +94,9 @@ pub fn section(cursor: &mut Cursor, into: &mut Declarations, stop: &[&str]) -> P
     } else if cursor.eat("var") {
         let variables: Vec<Variable> = entries(cursor, stop, variables)?.into_iter().flatten().collect();
         cursor.expect("eqn")?;
-        into.equations.push(EquationSection { variables, equations: entries(cursor, stop, equation)? });
+        into.equations.push(EquationSection::new(variables, entries(cursor, stop, equation)?));
     } else if cursor.eat("eqn") {
-        into.equations
-            .push(EquationSection { variables: vec![], equations: entries(cursor, stop, equation)? });
+        into.equations.push(EquationSection::new(vec![], entries(cursor, stop, equation)?));
     } else {
         return Ok(false);
     }
@@ -123,7 +122,10 @@ fn entries<T>(
 fn sort_declarations(cursor: &mut Cursor) -> Parsed<Vec<SortDeclaration>> {
     let names = cursor.separated(",", |cursor| name(cursor, "the name of a sort"))?;
     let definition = if names.len() == 1 && cursor.eat("=") { Some(sort(cursor)?) } else { None };
-    Ok(names.into_iter().map(|name| SortDeclaration { name, definition: definition.clone() }).collect())
+    Ok(names
+        .into_iter()
+        .map(|name| SortDeclaration { comment: Vec::new(), name, definition: definition.clone() })
+        .collect())
 }
 
 fn action_declarations(cursor: &mut Cursor) -> Parsed<Vec<ActionDeclaration>> {

@@ -6,7 +6,7 @@ use pahub_source::{Ident, Span, deeper};
 
 use super::{Checker, missing};
 use crate::parser::TYPES;
-use crate::program::{Expr, Initial, MAX_ALIVE, Place, Scalar, Shape, Variable};
+use crate::program::{Expr, FieldType, Initial, MAX_ALIVE, Place, Record, Scalar, Shape, Variable};
 use crate::tree::{self, Declaration, Declarator, Initialiser, TypeName};
 
 /// The most cells of one variable.
@@ -116,6 +116,19 @@ impl Checker<'_> {
                 members.push(self.member(&declaration.ty, declarator));
             }
         }
+        let field = |member: &Member| {
+            let ty = match &member.ty {
+                Type::Scalar(scalar) => FieldType::Scalar(*scalar),
+                Type::Structure(inner) => {
+                    let is_it =
+                        |it: &Record| self.typedefs.get(&it.name).is_some_and(|own| Rc::ptr_eq(own, inner));
+                    FieldType::Record(self.program.records.iter().position(is_it)?)
+                }
+            };
+            Some((member.name.text.clone(), member.length, ty))
+        };
+        let fields = members.iter().filter_map(field).collect();
+        self.program.records.push(Record { name: name.text.clone(), fields });
         if members.is_empty() {
             self.report("a structure needs a field", name.span);
         } else if self.typedefs.insert(name.text.clone(), members.into()).is_some() {

@@ -229,6 +229,7 @@ impl Splitter {
             shown: shown.filter_map(|&(variable, family)| Some((position(variable)?, family))).collect(),
             is_from_outside: matches!(edge.prefix, Prefix::Channel { is_output: false, is_outer: true, .. })
                 && edge.offers()[1..].iter().any(|offer| offer.ty == Type::Name),
+            recycles: false,
         }
     }
 
@@ -367,14 +368,34 @@ impl Splitter {
         classes
     }
 
-    fn add_vector(&mut self, Class { name, roles, label, naming, mut teams }: Class) {
+    /// A variable that an edge drops, whose name could be the first that it makes and sends.
+    fn recycled(&self, edge: &Edge, change: &Change) -> Option<VarId> {
+        let is_sent =
+            |variable: VarId| edge.offers().iter().skip(1).any(|it| it.kind == ExprKind::Var(variable));
+        let is_made = |name| matches!(name, Name::Made(family) if !self.settled.contains_key(&family));
+        change.born.first().filter(|&&born| edge.inner_direction() == Some(true) && is_sent(born))?;
+        let mut dropped =
+            change.counts.iter().filter(|(_, count)| **count < 0).map(|(&variable, _)| variable);
+        dropped.find(|&variable| !is_sent(variable) && self.flow.may_hold(variable, is_made))
+    }
+
+    fn add_vector(&mut self, Class { name, roles, label, mut naming, mut teams }: Class) {
         let changes: Vec<Vec<Change>> =
             roles.iter().map(|edges| edges.iter().map(|it| self.change(it.0)).collect()).collect();
-        let reports: Vec<Report> = roles
+        let mut reports: Vec<Report> = roles
             .iter()
             .zip(&changes)
             .map(|(edges, own)| Report::of(own.iter().zip(edges.iter().map(|it| &it.1[..]))))
             .collect();
+        // Only the first role sends a name.
+        let recycled =
+            |((index, _), change): (&(usize, _), &Change)| self.recycled(self.edge(*index), change);
+        let recycled = Vec::from_iter(roles[0].iter().zip(&changes[0]).map(recycled));
+        naming.recycles = recycled.iter().any(Option::is_some);
+        if naming.recycles {
+            reports[0] =
+                Report::Offered { births: changes[0].iter().map(|it| it.born.len()).max().unwrap_or(0) };
+        }
         let mut registry = self.registry.as_mut().filter(|_| registry::is_concerned(&reports, &naming));
         let network = &mut self.network;
         let mut types: Vec<Type> = roles[0][0].1.iter().map(|offer| offer.ty.clone()).collect();
@@ -387,16 +408,27 @@ impl Splitter {
                 );
             }
         }
+        types.extend(naming.recycles.then_some([Type::Name, Type::Bool]).into_iter().flatten());
         let verbs: &[&str] = if roles.len() == 2 { &["send", "receive"] } else { &["do"] };
         let mut ports: Vec<GateId> =
             verbs.iter().map(|verb| network.model.new_gate(format!("{verb}_{name}"))).collect();
         for (role, edges) in roles.into_iter().enumerate() {
-            for ((index, offers), change) in edges.into_iter().zip(&changes[role]) {
+            for (number, ((index, offers), change)) in edges.into_iter().zip(&changes[role]).enumerate() {
                 let edge = &mut self.agents.edges[index];
                 let mut offers: Vec<Option<Expr>> = offers.into_iter().map(Some).collect();
                 offers.resize(types.len(), None);
                 if let (Report::Offered { births }, Some(registry)) = (&reports[role], &mut registry) {
-                    take_new_names(&mut network.model, edge, &change.born, &mut offers, slots[role]);
+                    let mut reuse = None;
+                    if role == 0 && naming.recycles {
+                        reuse = recycled[number].map(|old| {
+                            edge.chosen.push(network.filler("is_last", &Type::Bool));
+                            [old, edge.chosen[edge.chosen.len() - 1]].map(|it| network.model.read(it))
+                        });
+                        let asked =
+                            reuse.clone().unwrap_or_else(|| [registry.spare_name(), Expr::bool(false)]);
+                        offers.splice(types.len() - 2.., asked.map(Some));
+                    }
+                    take_new_names(&mut network.model, edge, &change.born, &mut offers, (slots[role], reuse));
                     let names = offers
                         .iter()
                         .zip(&types)
@@ -497,13 +529,14 @@ impl Splitter {
     }
 }
 
-/// Lets an edge receive its new names from the registry, as the offers from `first` on.
+/// Lets an edge receive its new names from the registry, as the offers from `first` on. `reuse` has an old name, and the
+/// condition on which the first new one is that instead.
 fn take_new_names(
     model: &mut Model,
     edge: &mut Edge,
     born: &[VarId],
     offers: &mut [Option<Expr>],
-    first: usize,
+    (first, mut reuse): (usize, Option<[Expr; 2]>),
 ) {
     for (position, &variable) in (first..).zip(born) {
         let name = model.read(variable);
@@ -515,7 +548,11 @@ fn take_new_names(
                 let family =
                     edge.fresh.iter().find(|birth| birth.0 == variable).expect("the edge makes it").1;
                 edge.fresh.push((twin, family));
-                edge.conditions.push(Expr::test(Op::Eq, [name, model.read(twin)]));
+                let value = match reuse.take() {
+                    Some([old, is_free]) => Expr::conditional(is_free, old, model.read(twin)),
+                    None => model.read(twin),
+                };
+                edge.conditions.push(Expr::test(Op::Eq, [name, value]));
                 model.read(twin)
             }
         });

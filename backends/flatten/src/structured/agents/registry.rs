@@ -12,7 +12,8 @@ use pahub_ir::{
 use rustc_hash::FxHashMap;
 
 use crate::construct;
-use crate::expressions::{Helper, add_constructor, list};
+use crate::expressions::{Helper, add_constructor, list, natural};
+use crate::simplify::bounds;
 use crate::structured::network::Network;
 
 /// What an edge does to the names in use.
@@ -40,6 +41,9 @@ pub struct Naming {
     pub shown: Vec<(usize, FamilyId)>,
     /// Whether the environment sends the names of the message.
     pub is_from_outside: bool,
+    /// Whether two last offers are a name that a maker drops, and whether that is its last holder. The maker then uses
+    /// it again as the new one. Each name less in use saves a factor in the number of states.
+    pub recycles: bool,
 }
 
 pub struct Registry {
@@ -187,6 +191,19 @@ impl Registry {
         self.pools[&kind].1.call([&Expr::int(0, self.index.clone()), taken])
     }
 
+    /// A name that is never in use.
+    pub fn spare_name(&self) -> Expr {
+        let (_, last) = bounds(&self.index).expect("an index has bounds");
+        construct(self.pools[&None].0, vec![Expr::int(last, self.index.clone())], &Type::Name)
+    }
+
+    /// Whether a name is one that no label shows, and has one holder.
+    fn is_last_held(&self, name: Expr) -> Expr {
+        let count = Expr::op(Op::Count, [self.held.clone(), name.clone()], natural());
+        let is_made = Expr::test(Op::Is(self.pools[&None].0 as u32), [name]);
+        Expr::all([is_made, Expr::test(Op::Eq, [count, Expr::int(1, natural())])])
+    }
+
     pub fn change_type(&mut self, model: &mut Model) -> Type {
         Type::Data(*self.change.get_or_insert_with(|| {
             let fields =
@@ -291,6 +308,7 @@ impl Registry {
         reports: &[Report],
         naming: &Naming,
     ) {
+        let types = &types[..types.len() - 2 * usize::from(naming.recycles)];
         let implied_births = reports.iter().flat_map(|report| match report {
             Report::Implied { born, .. } => &born[..],
             Report::Offered { .. } => &[],
@@ -341,6 +359,13 @@ impl Registry {
             held = self.noting(model).call([&held, &offered, change]);
         }
         held = repeated(-1).fold(held, |held, name| changed(Op::Difference, &held, name));
+        if naming.recycles {
+            let asked = [network.filler("old", &Type::Name), network.filler("is_last", &Type::Bool)];
+            let [old, is_last] = asked.map(|variable| network.model.read(variable));
+            conditions.push(Expr::test(Op::Eq, [is_last.clone(), self.is_last_held(old.clone())]));
+            variables.extend(asked);
+            offers.extend([old, is_last]);
+        }
         let step = Process::act(vec![Action { gate: port, offers }], Pos::default());
         let body = step.then(Vec::new(), Process::Call(self.process, Vec::new(), vec![held]));
         self.branches.push(Process::choose(variables, Expr::all(conditions), body, Pos::default()));

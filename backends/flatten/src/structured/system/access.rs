@@ -7,8 +7,8 @@ use std::collections::BTreeMap;
 
 use pahub_ir::{Action, Expr, ExprKind, GateId, Model, Op, SharedId, Type, VarId};
 
-use super::program::Slot;
-use super::runs::{Step, Write, recall};
+use super::instances::Slot;
+use super::step::{Step, Write, part, part_type, recall};
 use crate::constants::number;
 use crate::simplify::{alike, retyped, simplified, unconverted};
 
@@ -20,7 +20,16 @@ pub struct Access {
     pub handshake: Option<(GateId, Vec<usize>)>,
     pub reads: Vec<(SharedId, usize)>,
     pub updates: Vec<Update>,
-    pub starts: Vec<(Slot, Vec<Argument>)>,
+    pub starts: Vec<Start>,
+}
+
+/// The start of a waiting process.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Start {
+    pub slot: Slot,
+    pub arguments: Vec<Argument>,
+    /// The offer that tells which of the waiting processes it is, if the slot does not.
+    pub ticket: Option<usize>,
 }
 
 /// A change to the part of a variable at a path of indices.
@@ -61,6 +70,15 @@ impl Access {
         self.reads.iter().map(|read| read.0).chain(self.updates.iter().map(|update| update.shared))
     }
 
+    /// Whether it can follow another access in one step, though all that a step reads is from before it.
+    pub fn can_follow(&self, earlier: &Access) -> bool {
+        earlier.updates.iter().all(|first| {
+            let mut later = self.updates.iter().filter(|update| update.shared == first.shared);
+            self.reads.iter().all(|(shared, _)| *shared != first.shared)
+                && later.all(|update| [first.kind, update.kind] == [UpdateKind::Write; 2])
+        })
+    }
+
     pub fn is_local(&self) -> bool {
         self.handshake.is_none() && self.starts.is_empty() && self.variables().next().is_none()
     }
@@ -91,13 +109,6 @@ impl Access {
         joint.updates.splice(0..0, sender.updates.iter().map(update));
         Some((joint, positions))
     }
-}
-
-pub fn part(whole: Expr, path: &[Expr]) -> Expr {
-    path.iter().fold(whole, |whole, index| {
-        let element = whole.ty.element().expect("only an array has an index").clone();
-        Expr::op(Op::Index, [whole, index.clone()], element)
-    })
 }
 
 /// The types of the fields of a list's elements.
@@ -139,7 +150,7 @@ struct Change {
 /// Leaves it to the owner of a list to test its length and to find its first element, where a step uses it as a queue.
 fn change(source: &Model, model: &mut Model, step: &mut Step, position: usize, is_only: bool) -> Change {
     let Write { shared, path, value } = step.writes[position].clone();
-    let cell = part(Expr::new(ExprKind::Shared(shared), source[shared].ty.clone()), &path);
+    let cell = part(model, Expr::new(ExprKind::Shared(shared), source[shared].ty.clone()), &path);
     let limit = |step: &Step, wanted: Op| {
         step.conditions.iter().enumerate().find_map(|(at, condition)| {
             let ExprKind::Op(op, sides) = &condition.kind else { return None };
@@ -195,12 +206,16 @@ struct Offers<'a>(Vec<Expr>, &'a mut Vec<Expr>);
 impl Offers<'_> {
     /// A constant that is not among the offers yet need not be, since the partner's text can have it.
     fn argument(&mut self, value: &Expr, is_fit: impl Fn(usize, &Type) -> bool) -> Argument {
-        let Offers(offers, constants) = self;
         if !value.free_variables().is_empty()
-            || offers.iter().any(|offer| offer.ty == value.ty && alike(offer, value))
+            || self.0.iter().any(|offer| offer.ty == value.ty && alike(offer, value))
         {
             return Argument::Offered(self.find(value, is_fit));
         }
+        self.known(value)
+    }
+
+    fn known(&mut self, value: &Expr) -> Argument {
+        let constants = &mut *self.1;
         Argument::Known(constants.iter().position(|known| known == value).unwrap_or_else(|| {
             constants.push(value.clone());
             constants.len() - 1
@@ -275,13 +290,15 @@ pub fn request(
     access.reads =
         reads.into_iter().map(|(shared, variable)| (shared, offers.value(&model.read(variable)))).collect();
     for Change { shared, path, kind, values } in changes.into_values() {
-        let lengths = std::iter::successors(Some(&source[shared].ty), |ty| ty.element());
-        let index = |(index, array): (&Expr, &Type)| {
-            let last = if let Type::Array(array) = array { i64::from(array.length) - 1 } else { 0 };
-            offers
-                .argument(&retyped(index.clone(), &Type::int("", Some(0), Some(last.max(255)))), |_, _| true)
+        let mut ty = source[shared].ty.clone();
+        let index = |index: &Expr| {
+            let whole = ty.clone();
+            ty = part_type(model, &whole, index);
+            let Type::Array(array) = whole else { return offers.known(index) };
+            let last = (i64::from(array.length) - 1).max(255);
+            offers.argument(&retyped(index.clone(), &Type::int("", Some(0), Some(last))), |_, _| true)
         };
-        let path = path.iter().zip(lengths).map(index).collect();
+        let path = path.iter().map(index).collect();
         // Steps that write different numbers can share a gate, if they offer them.
         let value = |value: &Expr| match step.spawns.is_empty() && value.ty.element().is_none() {
             true => Argument::Offered(offers.value(value)),
@@ -289,14 +306,14 @@ pub fn request(
         };
         access.updates.push(Update { shared, path, kind, values: values.iter().map(value).collect() });
     }
-    for (slot, spawn) in slots.into_iter().zip(&step.spawns) {
+    for ((slot, spawn), ticket) in slots.into_iter().zip(&step.spawns).zip(&step.tickets) {
         let argument = |(value, parameter): (&Expr, VarId)| {
             let value = retyped(value.clone(), &model[parameter].ty);
             offers.argument(&value, |_, ty| *ty == value.ty)
         };
-        access
-            .starts
-            .push((slot, spawn.arguments.iter().zip(parameters(slot.entry)).map(argument).collect()));
+        let arguments = spawn.arguments.iter().zip(parameters(slot.entry)).map(argument).collect();
+        let ticket = number(ticket).is_none().then(|| offers.push(ticket));
+        access.starts.push(Start { slot, arguments, ticket });
     }
     access.types = offers.0.iter().map(|offer| offer.ty.clone()).collect();
     Request { access, offers: offers.0, step }

@@ -5,11 +5,15 @@
 //! reads or writes. A process that is started at run time waits from the beginning.
 
 mod access;
-mod listeners;
+mod instances;
+mod loops;
 mod places;
 mod program;
+mod records;
 mod runs;
 mod singletons;
+mod statuses;
+mod step;
 mod stores;
 mod variables;
 
@@ -20,9 +24,10 @@ use pahub_ir::{
 };
 use rustc_hash::FxHashMap;
 
-use access::{Access, Argument, Request};
-use program::{Instances, Program, Slot};
-use runs::Step;
+use access::{Access, Argument, Request, Start};
+use instances::{Instances, Slot};
+use program::Program;
+use step::Step;
 use stores::Stores;
 
 use super::network::{Label, Network, Vector, choice};
@@ -51,7 +56,18 @@ pub fn split(source: &Model, composition: Composition) -> Result<Network, Refusa
     } else if source.has_narrowed_choice() {
         return refuse("the values of an input depend on whether a partner offers one");
     }
-    let source = &mut singletons::unwrap(source);
+    let source = singletons::unwrap(source);
+    // A record is one variable, and so a rendezvous may be unable to use two of its fields.
+    let gathered =
+        (!records::declared(&source).is_empty()).then(|| split_as(source.clone(), composition, true).ok());
+    gathered.flatten().map_or_else(|| split_as(source, composition, false), Ok)
+}
+
+fn split_as(mut source: Model, composition: Composition, has_records: bool) -> Result<Network, Refusal> {
+    let source = &mut source;
+    if has_records {
+        records::gather_parameters(source);
+    }
     // No claim runs beside a translation.
     let Ok(()): Infallible = rewrite(source, |model, expr| match expr.kind {
         ExprKind::Call(function, _) if model.claim_count == Some(function) => {
@@ -59,19 +75,23 @@ pub fn split(source: &Model, composition: Composition) -> Result<Network, Refusa
         }
         _ => Ok(None),
     });
+    variables::write_out_tables(source);
     let lowering = Lowering::of(source)?;
     let (system, mut model) = System::of(Output::new(&lowering))?;
     let mut program = Program::of(&system, source, &mut model)?;
-    if is_net {
+    if source.shared.iter().any(|shared| shared.is_place) {
         return places::split(source, model, &program);
     }
     variables::decide_tests(source, &mut model, &mut program);
-    let instances = Instances::of(&program)?;
+    let records = if has_records { records::declared(source) } else { Vec::new() };
     let source = &mut Model { shared: source.shared.clone(), ..Model::default() };
     source.shared.iter_mut().for_each(|shared| shared.initial = simplified(&model, shared.initial.clone()));
-    listeners::answer(source, &mut model, &mut program, &instances)?;
+    records::gather_shared(source, &model, &mut program, &records);
     variables::drop_unread(&mut program);
-    variables::localise(source, &mut model, &mut program, &instances);
+    variables::localise(source, &mut model, &mut program);
+    let instances = Instances::of(&mut model, &mut program)?;
+    statuses::publish((source, &mut model), &mut program, &instances, system.pairs)?;
+    variables::drop_unread(&mut program);
     let declare = |(number, location): (usize, &program::Location)| {
         let name = if location.entry == number { source_name(&location.name) } else { &location.name };
         model.new_process(name, location.parameters.clone(), Process::Stop)
@@ -148,9 +168,7 @@ impl Splitter<'_> {
                     positions,
                 });
             }
-            ports.extend(
-                joint.starts.iter().map(|(slot, arguments)| self.await_start(*slot, arguments, &joint.types)),
-            );
+            ports.extend(joint.starts.iter().map(|start| self.await_start(start, &joint.types)));
             ports.extend(stores.serve(&mut self.network, &joint, &name, &self.constants));
             let label = self.label(&joint);
             self.network.vectors.push(Vector { name, ports, types: joint.types, label, teams: Vec::new() });
@@ -197,7 +215,7 @@ impl Splitter<'_> {
         {
             step.actions = vec![self.as_list(std::mem::take(&mut step.actions))];
         }
-        let slots = self.instances.slots(self.program, location, &step);
+        let slots = instances::slots(self.program.locations[location].entry, &step);
         let parameters = |entry: usize| self.program.locations[entry].parameters.clone();
         Ok(access::request(
             (self.source, &mut self.network.model),
@@ -226,15 +244,13 @@ impl Splitter<'_> {
             };
             for &sender in senders.get(&gate).into_iter().flatten() {
                 let joint = access.with_sender(&accesses[sender]);
-                let is_changed =
-                    |shared| accesses[sender].updates.iter().any(|update| update.shared == shared);
                 let is_list =
                     self.several.iter().any(|(list, _)| access.label.iter().any(|(gate, _)| gate == list));
                 let shown =
                     joint.iter().flat_map(|(joint, _)| &joint.label).flat_map(|(_, positions)| positions);
                 if !accesses[sender].label.is_empty()
                     && (access.label.is_empty() || is_list || shown.count() > MOST_CAPTURED)
-                    || access.variables().any(is_changed)
+                    || !access.can_follow(&accesses[sender])
                 {
                     return refuse(
                         "an atomic run changes much before its rendezvous, or changes what the receiver uses",
@@ -260,8 +276,7 @@ impl Splitter<'_> {
         let shown = listed(access.label.iter().map(|(gate, _)| &*model[*gate].name).collect());
         let written = listed(access.updates.iter().map(|update| variable(update.shared)).collect());
         let read = listed(access.reads.iter().map(|&(shared, _)| variable(shared)).collect());
-        let started =
-            access.starts.iter().map(|(slot, _)| source_name(&self.program.locations[slot.entry].name));
+        let started = access.starts.iter().map(|start| self.program.name(start.slot.entry));
         match (&*shown, &*read) {
             _ if !access.starts.is_empty() => format!("run_{}", listed(started.collect())),
             ("", "") => format!("write_{written}"),
@@ -303,11 +318,28 @@ impl Splitter<'_> {
         Label::Several { gate, data, elements: elements.collect() }
     }
 
-    /// Lets a waiting process take part in a vector, and gives its port.
-    fn await_start(&mut self, slot: Slot, arguments: &[Argument], types: &[Type]) -> GateId {
+    /// Lets the waiting processes take part in a vector, and gives their port.
+    fn await_start(&mut self, start: &Start, types: &[Type]) -> GateId {
+        let port = self.network.model.new_gate(format!("start_{}", self.program.name(start.slot.entry)));
+        let ordinals = match start.ticket {
+            Some(_) => 0..self.instances.most[&(start.slot.parent, start.slot.entry)],
+            None => start.slot.ordinal..start.slot.ordinal + 1,
+        };
+        for ordinal in ordinals {
+            let way = self.started(port, start, ordinal, types);
+            self.waiting.entry(Slot { ordinal, ..start.slot }).or_default().push(way);
+        }
+        port
+    }
+
+    /// A waiting process that is started on a port.
+    fn started(&mut self, port: GateId, start: &Start, ordinal: usize, types: &[Type]) -> Process {
+        let Start { slot, arguments, ticket } = start;
         let entry = &self.program.locations[slot.entry];
-        let port = self.network.model.new_gate(format!("start_{}", source_name(&entry.name)));
         let mut offers = vec![None; types.len()];
+        if let &Some(position) = ticket {
+            offers[position] = Some(Expr::int(ordinal, types[position].clone()));
+        }
         let mut variables = Vec::new();
         let argument = |(argument, &parameter): (&Argument, &VarId)| match *argument {
             Argument::Known(constant) => self.constants[constant].clone(),
@@ -323,13 +355,7 @@ impl Splitter<'_> {
             arguments.iter().zip(&entry.parameters).map(argument).collect(),
         );
         let body = self.network.act_on(port, types, offers, Pos::default()).then(Vec::new(), call);
-        self.waiting.entry(slot).or_default().push(Process::choose(
-            variables,
-            Expr::bool(true),
-            body,
-            Pos::default(),
-        ));
-        port
+        Process::choose(variables, Expr::bool(true), body, Pos::default())
     }
 
     fn summand(&mut self, mut request: Request, roles: &[Role]) -> Process {

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use pahub_ir::{Action, Expr, Model, Process, SharedId};
 
 use super::program::Program;
-use super::runs::{Step, recall};
+use super::step::{Step, recall};
 use crate::Refusal;
 use crate::structured::network::{Label, Network, Vector, choice};
 use crate::structured::refuse;
@@ -52,6 +52,9 @@ pub fn split(source: &Model, model: Model, program: &Program) -> Result<Network,
     let mut places = BTreeMap::new();
     let mut lone = Vec::new();
     for step in steps {
+        if step.opening.rank.is_some() {
+            return refuse("a transition with a priority depends on the places of all the others");
+        }
         let Some(arcs) = arcs(step) else { return refuse("its steps share variables") };
         let name = step.actions.first().map_or("silent".to_owned(), |action| model[action.gate].name.clone());
         let is_shared = arcs.len() > 1;

@@ -1,20 +1,15 @@
-//! The processes of a system as locations with their steps, and the instances that each needs.
+//! The processes of a system as locations with their steps.
 
-use std::collections::BTreeMap;
-
-use pahub_ir::{Expr, Model, SharedId, VarId};
+use pahub_ir::{Expr, Model, SharedId, Type, VarId};
 use rustc_hash::FxHashMap;
 
-use super::listeners::Questions;
-use super::runs::{Memory, Runner, Step, recall};
+use super::runs::{AtLoops, Memory, Questions, Runner};
+use super::step::{Step, recall};
 use crate::Refusal;
 use crate::expressions::{Values, substitute, twin};
 use crate::simplify::{alike, is_constant, simplified};
-use crate::structured::refuse;
 use crate::system::System;
 use crate::term::Jump;
-
-const MOST_STARTED: usize = 64;
 
 /// A place at which a process can rest. The jumps of its steps lead to locations, not to nodes.
 pub struct Location {
@@ -40,21 +35,6 @@ struct Known {
     memory: Memory,
 }
 
-/// A waiting process: the one that processes with the first entry start as their so-manyth of the second.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Slot {
-    pub parent: usize,
-    pub entry: usize,
-    pub ordinal: usize,
-}
-
-pub struct Instances {
-    /// By entry.
-    pub counts: BTreeMap<usize, usize>,
-    /// By location: the most processes of each entry that its process has started on the way there.
-    started: Vec<BTreeMap<usize, usize>>,
-}
-
 struct Explorer<'a> {
     runner: Runner<'a>,
     program: Program,
@@ -75,7 +55,7 @@ impl Program {
         let program = Program { locations: Vec::new(), starts: Vec::new(), questions: Questions::new() };
         let (numbers, nodes, known, is_final, pending) = Default::default();
         let mut explorer = Explorer {
-            runner: Runner { source, system, model, questions: Questions::new(), fuel: 0 },
+            runner: Runner::new(source, system, model),
             program,
             numbers,
             nodes,
@@ -99,6 +79,35 @@ impl Program {
             explorer.visit(location)?;
         }
         Ok(Program { questions: explorer.runner.questions, ..explorer.program })
+    }
+
+    pub fn steps(&self) -> impl Iterator<Item = &Step> {
+        self.locations.iter().flat_map(|location| &location.steps)
+    }
+
+    /// The name of the process that starts at an entry.
+    pub fn name(&self, entry: usize) -> &str {
+        pahub_ir::source_name(&self.locations[entry].name)
+    }
+
+    /// Gives each location of an entry a further parameter, which every step passes on. The result has them by location.
+    /// The caller adds the first value to each start of the process.
+    pub fn add_parameter(
+        &mut self,
+        model: &mut Model,
+        entry: usize,
+        name: &str,
+        ty: &Type,
+    ) -> FxHashMap<usize, Expr> {
+        let mut parameters = FxHashMap::default();
+        for (number, location) in self.locations.iter_mut().enumerate().filter(|(_, it)| it.entry == entry) {
+            let parameter = model.new_variable(name, ty.clone());
+            location.parameters.push(parameter);
+            let jumps = location.steps.iter_mut().flat_map(|step| &mut step.next);
+            jumps.for_each(|next| next.arguments.push(model.read(parameter)));
+            parameters.insert(number, model.read(parameter));
+        }
+        parameters
     }
 
     /// Empties the locations that nothing leads to.
@@ -191,10 +200,24 @@ impl Explorer<'_> {
             };
             let (open, fixed) =
                 (start(self.runner.model, &Values::default()), start(self.runner.model, &known.parameters));
-            let plain = self.runner.steps(&open, Memory::new()).ok();
-            let plain = plain.filter(|steps| steps.iter().all(|step| step.spawns.is_empty()));
-            self.is_final[location] = plain.is_some();
-            let mut steps = plain.map_or_else(|| self.runner.steps(&fixed, known.memory.clone()), Ok)?;
+            let error = self.runner.system.error;
+            let mut attempt = |at_loops| -> Result<_, Refusal> {
+                let plain = self.runner.steps(&open, Memory::new(), at_loops).ok();
+                match plain.filter(|steps| steps.iter().all(|step| step.spawns.is_empty())) {
+                    Some(steps) => Ok((steps, true)),
+                    None => Ok((self.runner.steps(&fixed, known.memory.clone(), at_loops)?, false)),
+                }
+            };
+            // A loop that only an error ends has been unrolled as far as its array goes, and a function is shorter.
+            let fails = |step: &Step| step.actions.iter().any(|action| action.gate == error);
+            let (mut steps, is_final) = match attempt(AtLoops::Unroll) {
+                Ok(unrolled) if !unrolled.0.iter().any(fails) => unrolled,
+                unrolled => match (unrolled, attempt(AtLoops::Fold)) {
+                    (Ok(unrolled), Ok(folded)) if folded.0.len() < unrolled.0.len() => folded,
+                    (unrolled, folded) => unrolled.or(folded)?,
+                },
+            };
+            self.is_final[location] = is_final;
             let entry = self.program.locations[location].entry;
             for step in &mut steps {
                 step.next.iter_mut().for_each(|next| next.node = self.location(Some(entry), next.node));
@@ -222,62 +245,4 @@ impl Explorer<'_> {
 fn initial_memory(source: &Model) -> Memory {
     let values = source.shared.iter().map(|shared| simplified(source, shared.initial.clone()));
     (0..).map(SharedId).zip(values).filter(|(_, value)| is_constant(value)).collect()
-}
-
-impl Instances {
-    pub fn of(program: &Program) -> Result<Instances, Refusal> {
-        let unbounded = |entry: usize| {
-            let name = pahub_ir::source_name(&program.locations[entry].name);
-            refuse(format!("its text gives no small bound on how often `{name}` is started"))
-        };
-        let mut started = vec![BTreeMap::<usize, usize>::new(); program.locations.len()];
-        let mut most = BTreeMap::<(usize, usize), usize>::new();
-        let mut pending = Vec::from_iter(0..program.locations.len());
-        while let Some(number) = pending.pop() {
-            let location = &program.locations[number];
-            for step in &location.steps {
-                let mut after = started[number].clone();
-                step.spawns.iter().for_each(|spawn| *after.entry(spawn.node).or_default() += 1);
-                for (entry, count) in after {
-                    if count > MOST_STARTED {
-                        return unbounded(entry);
-                    }
-                    most.entry((location.entry, entry))
-                        .and_modify(|most| *most = count.max(*most))
-                        .or_insert(count);
-                    let Some(next) = &step.next else { continue };
-                    let known = started[next.node].entry(entry).or_default();
-                    pending.extend((count > *known).then_some(next.node));
-                    *known = count.max(*known);
-                }
-            }
-        }
-        let mut active = BTreeMap::<usize, usize>::new();
-        program.starts.iter().for_each(|start| *active.entry(start.node).or_default() += 1);
-        let mut counts = active.clone();
-        loop {
-            let mut next = active.clone();
-            for (&(parent, entry), count) in &most {
-                let count = count * counts.get(&parent).unwrap_or(&0);
-                *next.entry(entry).or_default() += count;
-                if next[&entry] > MOST_STARTED + active.get(&entry).unwrap_or(&0) {
-                    return unbounded(entry);
-                }
-            }
-            if std::mem::replace(&mut counts, next) == counts {
-                return Ok(Instances { counts, started });
-            }
-        }
-    }
-
-    /// The waiting process that each `spawn` of a step starts.
-    pub fn slots(&self, program: &Program, location: usize, step: &Step) -> Vec<Slot> {
-        let mut started = self.started[location].clone();
-        let slot = |spawn: &Jump| {
-            let ordinal = started.entry(spawn.node).or_default();
-            *ordinal += 1;
-            Slot { parent: program.locations[location].entry, entry: spawn.node, ordinal: *ordinal }
-        };
-        step.spawns.iter().map(slot).collect()
-    }
 }

@@ -1,18 +1,19 @@
 //! The processes that hold the shared variables and the buffers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use pahub_ir::{Action, Expr, GateId, Model, Op, Pos, Process, ProcessId, SharedId, Type, VarId};
 use petgraph::unionfind::UnionFind;
 
-use super::access::{Access, Argument, UpdateKind, element, fields, part};
-use super::runs::updated;
+use super::access::{Access, Argument, UpdateKind, element, fields};
+use super::step::{part, updated};
 use crate::expressions::head;
 use crate::simplify::retyped;
 use crate::structured::network::{Network, choice};
 
 /// A step that uses more variables than this puts them into one process, since each would have to list all the offers.
 const MOST_APART: usize = 2;
+const MOST_BUFFERS_APART: usize = 6;
 
 struct Store {
     name: String,
@@ -35,12 +36,13 @@ impl Stores {
         let mut groups = UnionFind::new(source.shared.len());
         let mut homes = BTreeMap::new();
         for access in accesses {
-            let mut plain: Vec<SharedId> =
-                access.variables().filter(|&it| !is_buffer(&source[it].ty)).collect();
-            plain.sort();
-            plain.dedup();
-            if plain.len() > MOST_APART {
-                plain.iter().for_each(|shared| _ = groups.union(plain[0].0, shared.0));
+            let all: BTreeSet<SharedId> = access.variables().collect();
+            let (buffers, plain): (Vec<SharedId>, _) =
+                all.into_iter().partition(|&it| is_buffer(&source[it].ty));
+            for (kind, most) in [(plain, MOST_APART), (buffers, MOST_BUFFERS_APART)] {
+                if kind.len() > most {
+                    kind.iter().for_each(|shared| _ = groups.union(kind[0].0, shared.0));
+                }
             }
             homes.extend(access.variables().map(|shared| (shared, 0)));
         }
@@ -53,6 +55,7 @@ impl Stores {
             let kind = match members[..] {
                 [only] if is_buffer(&source[only].ty) => "Buffer",
                 [_] => "Variable",
+                _ if is_buffer(&source[members[0]].ty) => "Buffers",
                 _ => "Variables",
             };
             let declare = |&shared: &SharedId| {
@@ -164,7 +167,7 @@ impl Store {
             let whole = &old[&update.shared];
             let path: Vec<Expr> =
                 update.path.iter().map(|&position| branch.take(position, "index")).collect();
-            let cell = part(whole.clone(), &path);
+            let cell = part(&branch.network.model, whole.clone(), &path);
             let number = |value: u32| Expr::int(value, Type::int("", Some(value.into()), Some(value.into())));
             let value = match update.kind {
                 UpdateKind::Write => {
@@ -209,7 +212,8 @@ impl Store {
                     Expr::op(Op::Tail, [cell.clone()], cell.ty)
                 }
             };
-            new.entry(update.shared).and_modify(|whole| *whole = updated(whole.clone(), &path, value));
+            let model = &branch.network.model;
+            new.entry(update.shared).and_modify(|whole| *whole = updated(model, whole.clone(), &path, value));
         }
         let offers =
             (0..access.types.len()).map(|position| branch.take(Argument::Offered(position), "v")).collect();

@@ -2,18 +2,22 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pahub_ir::{Expr, ExprKind, Legend, Meaning, Model, SharedId, Type, VarId};
+use pahub_ir::{Binder, Expr, ExprKind, Legend, Meaning, Model, Op, Process, SharedId, Type, VarId};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::program::{Instances, Program};
-use super::runs::{Step, recall, updated};
-use crate::constants::truth;
+use super::instances;
+use super::program::Program;
+use super::step::{recall, updated};
+use crate::constants::connected;
+use crate::data::{Infallible, rewrite};
 use crate::expressions::{Values, substitute};
-use crate::simplify::{alike, is_constant, simplified, unconverted};
+use crate::simplify::{alike, bounds, is_constant, simplified, unconverted};
 use crate::term::Jump;
 
 /// A test is tried on at most so many combinations of values.
 const MOST_CASES: usize = 64;
+
+const MOST_WRITTEN_OUT: i128 = 12;
 
 /// For each parameter, the constants that it can have been started with, or `None` if it can have other values.
 type Cases = FxHashMap<VarId, Option<Vec<Expr>>>;
@@ -67,33 +71,71 @@ pub fn decide_tests(source: &Model, model: &mut Model, program: &mut Program) {
                 decide(model, &mut value, &cases);
                 *expr = simplified(model, value);
             }
+            if let Some(rank) = &mut step.opening.rank {
+                *rank = only_value(model, rank, &cases).unwrap_or_else(|| rank.clone());
+            }
             std::mem::take(&mut step.conditions).into_iter().all(|condition| step.require(condition))
         });
     }
     program.drop_unreached();
 }
 
+/// The constant that an expression is in all cases, if there is one.
+fn only_value(model: &mut Model, expr: &Expr, cases: &Cases) -> Option<Expr> {
+    let mut all = vec![Values::default()];
+    for variable in expr.free_variables() {
+        let values =
+            cases.get(&variable)?.as_ref().filter(|values| all.len() * values.len() <= MOST_CASES)?;
+        let with = |known: &Values, value: &Expr| {
+            known.clone().into_iter().chain([(variable, value.clone())]).collect()
+        };
+        all = all.iter().flat_map(|known| values.iter().map(move |value| with(known, value))).collect();
+    }
+    let mut outcomes = all.iter().map(|values| {
+        let value = substitute(model, expr, values);
+        simplified(model, value)
+    });
+    outcomes.next().filter(|first| is_constant(first) && outcomes.all(|other| alike(first, &other)))
+}
+
 fn decide(model: &mut Model, expr: &mut Expr, cases: &Cases) {
-    let mut outcome = || {
-        let mut all = vec![Values::default()];
-        for variable in expr.free_variables() {
-            let values =
-                cases.get(&variable)?.as_ref().filter(|values| all.len() * values.len() <= MOST_CASES)?;
-            let with = |known: &Values, value: &Expr| {
-                known.clone().into_iter().chain([(variable, value.clone())]).collect()
-            };
-            all = all.iter().flat_map(|known| values.iter().map(move |value| with(known, value))).collect();
-        }
-        let mut outcomes = all.iter().map(|values| {
-            let value = substitute(model, expr, values);
-            truth(&simplified(model, value))
-        });
-        outcomes.next()?.filter(|&first| outcomes.all(|other| other == Some(first)))
-    };
-    match (expr.ty == Type::Bool).then(&mut outcome).flatten() {
-        Some(holds) => *expr = Expr::bool(holds),
+    match (expr.ty == Type::Bool).then(|| only_value(model, expr, cases)).flatten() {
+        Some(holds) => *expr = holds,
         None => expr.for_each_operand_mut(&mut |operand| decide(model, operand, cases)),
     }
+}
+
+/// Puts in the values of the source's own tables that nothing writes, such as that of the priorities, and writes out
+/// the quantifiers over a few numbers. Many tests on those can then be decided.
+pub fn write_out_tables(source: &mut Model) {
+    let mut fixed: FxHashSet<SharedId> = (0..source.shared.len() as u32).map(SharedId).collect();
+    fixed.retain(|&it| {
+        source.legends().any(|(name, legend)| *legend == Legend::Hidden && name == source[it].name)
+    });
+    source.walk(|term| {
+        if let Process::Assign(shared, ..) = term {
+            fixed.remove(shared);
+        }
+    });
+    let Ok(()): Infallible = rewrite(source, |model, expr| {
+        Ok(match &expr.kind {
+            ExprKind::Shared(shared) if fixed.contains(shared) => {
+                Some(simplified(model, model[*shared].initial.clone()))
+            }
+            ExprKind::Bind(Binder::Exists, variables, body)
+                if let [variable] = variables[..]
+                    && let Some((least, most)) = bounds(&model[variable].ty)
+                    && most - least < MOST_WRITTEN_OUT =>
+            {
+                let case = |value: i128| {
+                    let value = Expr::int(value, model[variable].ty.clone());
+                    substitute(model, body, &Values::from_iter([(variable, value)]))
+                };
+                Some(connected(Op::Or, Vec::from_iter((least..=most).map(case))))
+            }
+            _ => None,
+        })
+    });
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -116,7 +158,13 @@ pub fn drop_unread(program: &mut Program) {
     let mut feeding = FxHashMap::<Holder, Vec<Holder>>::default();
     for step in program.locations.iter().flat_map(|location| &location.steps) {
         let offers = step.handshake.iter().chain(&step.actions).flat_map(|action| &action.offers);
-        step.conditions.iter().chain(offers).for_each(|expr| holders(expr, &mut pending));
+        let opening = step.opening.conditions.iter().chain(&step.opening.rank);
+        step.conditions
+            .iter()
+            .chain(offers)
+            .chain(opening)
+            .chain(&step.tickets)
+            .for_each(|expr| holders(expr, &mut pending));
         for write in &step.writes {
             let fed = feeding.entry(Holder::Shared(write.shared)).or_default();
             write.path.iter().chain([&write.value]).for_each(|expr| holders(expr, fed));
@@ -150,23 +198,15 @@ pub fn drop_unread(program: &mut Program) {
     }
 }
 
-pub fn reads(step: &mut Step) -> BTreeSet<SharedId> {
-    let mut found = Vec::new();
-    step.expressions_mut().for_each(|expr| holders(expr, &mut found));
-    found
-        .into_iter()
-        .filter_map(|holder| if let Holder::Shared(shared) = holder { Some(shared) } else { None })
-        .collect()
-}
-
 /// A variable that nothing writes becomes a constant, and one that only one process uses becomes its parameter.
-pub fn localise(source: &Model, model: &mut Model, program: &mut Program, instances: &Instances) {
+pub fn localise(source: &Model, model: &mut Model, program: &mut Program) {
+    let singles = instances::singles(program);
     let mut users = BTreeMap::<SharedId, BTreeSet<usize>>::new();
     let mut written = BTreeSet::new();
     for location in &mut program.locations {
         for step in &mut location.steps {
             written.extend(step.writes.iter().map(|write| write.shared));
-            for shared in reads(step).into_iter().chain(step.writes.iter().map(|write| write.shared)) {
+            for shared in step.reads().into_iter().chain(step.writes.iter().map(|write| write.shared)) {
                 users.entry(shared).or_default().insert(location.entry);
             }
         }
@@ -179,7 +219,7 @@ pub fn localise(source: &Model, model: &mut Model, program: &mut Program, instan
                 let constant = model.new_constant(&source[shared].name, source[shared].initial.clone());
                 constants.insert(shared, model.call(constant, Vec::new()));
             }
-            [entry] if instances.counts[&entry] == 1 => owned.entry(entry).or_default().push(shared),
+            [entry] if singles.contains(&entry) => owned.entry(entry).or_default().push(shared),
             _ => {}
         }
     }
@@ -200,8 +240,8 @@ pub fn localise(source: &Model, model: &mut Model, program: &mut Program, instan
             step.spawns.iter_mut().for_each(initialise);
             for shared in owned_by(location.entry) {
                 let writes = step.writes.extract_if(.., |write| write.shared == *shared);
-                let value =
-                    writes.fold(values[shared].clone(), |old, write| updated(old, &write.path, write.value));
+                let value = writes
+                    .fold(values[shared].clone(), |old, write| updated(model, old, &write.path, write.value));
                 step.next.iter_mut().for_each(|next| next.arguments.push(value.clone()));
             }
         }
