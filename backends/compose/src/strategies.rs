@@ -5,7 +5,7 @@ use rayon::prelude::*;
 
 use crate::Workshop;
 use crate::groups::Group;
-use crate::network::Network;
+use crate::network::{Network, Part};
 use crate::order::candidates;
 use crate::product::Product;
 use crate::restrict::Interface;
@@ -13,6 +13,8 @@ use crate::workshop::Built;
 
 /// A step of the smart strategy may at first take so many states. The limit rises only when nothing fits.
 const FIRST_LIMIT: u64 = 1 << 16;
+/// The limit on the states of a product assumes so many steps for each.
+const FEW_STEPS: u64 = 8;
 /// A smaller part is reduced again sooner than it is fetched from the cache.
 const WORTH_KEEPING: usize = 1 << 12;
 
@@ -123,19 +125,32 @@ impl Workshop<'_> {
     ) -> Built<Option<Lts>> {
         let inner = &group.inner;
         let equivalence = Some(equivalence);
-        let plain = self.within(limit, |budget| {
-            self.step(&inner.name(), equivalence, || Ok(inner.clone().generate(budget)?))
-        })?;
+        let unrestricted = |limit| {
+            self.within(limit, |budget| {
+                self.step(&inner.name(), equivalence, || Ok(inner.clone().generate(budget)?))
+            })
+        };
+        // Where each state has many steps, as that of a variable has, an interface is tried sooner.
+        let degree = |part: &Part| part.lts.transition_count() / part.lts.state_count().max(1);
+        let degree = inner.parts.iter().map(degree).sum::<usize>() as u64;
+        let first_limit = limit.min(limit * FEW_STEPS / degree.max(1));
+        let plain = unrestricted(first_limit)?;
+        let last_resort = |found: Option<Lts>| match found {
+            None if first_limit < limit => unrestricted(limit),
+            found => Ok(found),
+        };
         let parts: usize = inner.parts.iter().map(|part| part.lts.state_count()).sum();
         if plain.as_ref().is_some_and(|plain| plain.state_count() <= parts + parts / 4 + 16) {
             return Ok(plain);
         }
-        let Some(lts) = self.interface(network.environment(group), limit)? else { return Ok(plain) };
+        let Some(lts) = self.interface(network.environment(group), limit)? else { return last_resort(plain) };
         let name = format!("{}, with an interface of {} states", inner.name(), lts.state_count());
         let interface = Interface { lts: &lts, synchronises: &|_| true, is_guess: false };
         let restricted = self.within(limit, |budget| {
             self.step(&name, equivalence, || Ok(interface.restrict(&mut Product::new(inner), budget)?))
         })?;
-        Ok(plain.into_iter().chain(restricted).min_by_key(|lts| (lts.state_count(), lts.transition_count())))
+        last_resort(
+            plain.into_iter().chain(restricted).min_by_key(|lts| (lts.state_count(), lts.transition_count())),
+        )
     }
 }
