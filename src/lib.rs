@@ -58,5 +58,5 @@ pub use pahub_library::{
     Actor, Answer, Bisimilarity, Conclusion, Cost, Count, Coverage, Difference, Equivalence, Error, Evidence,
     Failures, Language, Limit, Logic, Method, Mode, Model, Omission, Options, Preorder, Question, Relabel,
     Relation, Settings, Shape, Size, Spelling, State, Step, Steps, Style, Summary, System, Target, Unreached,
-    Verdict, Warning, ask, info,
+    Verdict, Warning, ask, info, symbolic,
 };

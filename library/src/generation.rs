@@ -18,7 +18,7 @@ use crate::output::Destination;
 use crate::question::Options;
 use crate::session::Session;
 use crate::subject::Subject;
-use crate::{parts, slips};
+use crate::{parts, slips, symbolic};
 
 /// The size of a state space, or a lower bound of it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -82,7 +82,9 @@ impl<'a> Generation<'a> {
     pub fn lts(self, input: Input) -> Outcome<Lts> {
         let Generation { session, equivalence, options } = self;
         let subject = prepare(session, input, options.exact)?;
-        if let Some((engine, equivalence)) =
+        if let Some(equivalence) = equivalence.filter(|_| options.symbolic) {
+            return self.minimised(symbolic::quotient(session, &subject, equivalence)?);
+        } else if let Some((engine, equivalence)) =
             subject.engine().zip(equivalence).filter(|_| options.compositional)
         {
             let relabel = |label: &Label| engine.relabelling.apply(label);
@@ -139,9 +141,7 @@ impl<'a> Generation<'a> {
         subject.note_leaks(self.session);
         let lacks_labels = report.outcome == Incomplete(Omission::Labels);
         if lacks_labels {
-            let warning = Diagnostic::warning("an atomic run can repeat visible actions any number of times");
-            let consequence = "only some of its labels are made, so not all transitions are counted";
-            self.session.report(&warning.with_note(consequence));
+            slips::of_missing_labels(self.session);
         } else if report.outcome != Exhausted {
             return Err(subject.failure(self.session, report));
         }
@@ -158,6 +158,7 @@ impl<'a> Generation<'a> {
         let is_stored = matches!(input.contents, Contents::Lts(_) | Contents::LtsFile(_));
         refuse_if(is_stored && equivalence.is_none(), "exploring an LTS file")?;
         refuse_if(options.compositional, "--compositional")?;
+        refuse_if(options.symbolic, "--symbolic")?;
         refuse_if(equivalence == Some(Equivalence::DivBranching), "divbranching reduction")?;
         let target = to.map(|to| to.permit(session).map(|_| (to.format, to.name.file_name()))).transpose()?;
         let task = (options, equivalence, target);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use pahub_base::{Budget, Limit, Stop};
-use pahub_ir::{Process, Relabel};
+use pahub_ir::{Model, Process, Relabel};
 pub use pahub_lts::{ComponentGraph, Degree, Fairness, Info as LtsInfo, LabelCount};
 use pahub_lts::{Cycles, Edge, Liveness, Lts};
 use pahub_search::{self as search, Markings, StateId, Threads};
@@ -131,10 +131,7 @@ pub fn of(session: &Session, input: Input, options: &Options) -> Outcome<Info> {
     let (explored, net) = match subject.engine().filter(|engine| engine.inner.model().has_places()) {
         None => (Explored::of(session, subject)?, None),
         Some(engine) => {
-            let mut plain = engine.inner.model().clone();
-            while let Process::Relabel(Relabel::Hide(_), shown) = plain.init {
-                plain.init = *shown;
-            }
+            let plain = unhidden(engine.inner.model());
             let is_plain = engine.relabelling.is_empty() && plain.init == engine.inner.model().init;
             let unhidden = match is_plain {
                 true => subject.clone(),
@@ -150,6 +147,15 @@ pub fn of(session: &Session, input: Input, options: &Options) -> Outcome<Info> {
         session.judge_patterns()?;
     }
     Ok(Info { lts: LtsInfo::of_part(&explored.lts, explored.states()), net, partial: explored.partial })
+}
+
+/// A net with all its transitions shown.
+pub(crate) fn unhidden(net: &Model) -> Model {
+    let mut plain = net.clone();
+    while let Process::Relabel(Relabel::Hide(_), shown) = plain.init {
+        plain.init = *shown;
+    }
+    plain
 }
 
 /// An LTS whose last states may not have been explored.

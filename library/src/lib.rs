@@ -74,6 +74,7 @@ mod slips;
 mod spin;
 mod subject;
 pub mod sweep;
+pub mod symbolic;
 mod system;
 mod trail;
 pub mod translation;

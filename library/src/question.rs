@@ -9,6 +9,7 @@ use pahub_search::Summary;
 
 use crate::evidence::Evidence;
 use crate::outcome::{Omission, Size};
+use crate::symbolic::Natural;
 
 /// What `pahub check` can be asked. It holds if the model is free of what is named, or satisfies it.
 ///
@@ -76,6 +77,8 @@ pub struct Options {
     pub lossy: Option<Summary>,
     /// Reduce the model part by part first.
     pub compositional: bool,
+    /// Check or reduce on decision diagrams, which hold state spaces that are far too large to list.
+    pub symbolic: bool,
     /// Also give the evidence that costs more: a subgraph for a modal formula, and the steps of a comparison's trace.
     pub full_evidence: bool,
     /// When exploring, keep the source language's own notion of a state, and merge none that are equivalent.
@@ -145,6 +148,8 @@ pub enum Method {
     Lossy,
     /// A search of the model after it was reduced part by part.
     Compositional,
+    /// Decision diagrams of all the reachable states.
+    Symbolic,
 }
 
 /// The answer to one question, or to one part of it.
@@ -158,6 +163,8 @@ pub struct Answer {
     pub method: Method,
     /// The states and transitions that the search met, if it counted them.
     pub size: Option<Size>,
+    /// The number of all the reachable states, if decision diagrams have counted them.
+    pub reachable: Option<Natural>,
     /// The most steps by which the search reached a state, if it knows.
     pub depth: Option<u64>,
     pub cost: Cost,

@@ -60,6 +60,13 @@ pub fn of_full_search(session: &Session, subject: &Subject) {
     warn(session, engine.inner.model(), "an action never happens", places);
 }
 
+/// Warns that a count of transitions is only a lower bound.
+pub fn of_missing_labels(session: &Session) {
+    let warning = Diagnostic::warning("an atomic run can repeat visible actions any number of times");
+    session
+        .report(&warning.with_note("only some of its labels are made, so not all transitions are counted"));
+}
+
 /// The gates and public names that a label can show. A formal gate of a process only stands for others.
 fn declared_names(model: &Model) -> impl Iterator<Item = &String> {
     let formal: BTreeSet<GateId> = model.processes.iter().flat_map(|process| process.gates.clone()).collect();
@@ -95,6 +102,8 @@ pub struct Seen {
     pub is_complete: bool,
     /// Whether the property holds because of those that it has met.
     pub has_proved: bool,
+    /// Those that it has met in another way than by the subject's own steps.
+    pub labels: Vec<Label>,
 }
 
 /// Warns of the patterns of a property that match no label. A gate that is wrong only in its letter case is an error,
@@ -102,12 +111,13 @@ pub struct Seen {
 pub fn of_property(session: &Session, subject: &Subject, check: &Check, mut seen: Seen) -> Outcome {
     let Check { model, patterns, .. } = check;
     let mut labels = if patterns.is_empty() { Vec::new() } else { subject.labels() };
+    labels.extend_from_slice(&seen.labels);
     if patterns.unmatched(model, &labels).is_empty() {
         return Ok(());
     }
     if !seen.is_complete {
         seen.is_complete = survey(session, subject, || false);
-        labels = subject.labels();
+        labels = [subject.labels(), seen.labels].concat();
     }
     of_numbers(session, subject, check, || ())?;
     let among = if seen.is_complete { "of the model" } else { "that the search met" };

@@ -50,6 +50,11 @@ pub struct Arguments {
     /// Hide what each check cannot see, and reduce the model part by part before checking it
     #[arg(long, conflicts_with_all = ["bitstate", "hash_compaction"], help_heading = "Checks")]
     compositional: bool,
+    /// Check on decision diagrams, which hold state spaces that are far too large to list
+    #[arg(long, help_heading = "Checks", conflicts_with_all = [
+        "compositional", "all_errors", "coverage", "find", "partial_order", "shortest", "bitstate", "hash_compaction",
+    ])]
+    symbolic: bool,
     /// Find every distinct deadlock and failed assertion, each with its own trail
     #[arg(long, conflicts_with_all = ["bitstate", "hash_compaction", "compositional"], help_heading = "Checks")]
     all_errors: bool,
@@ -143,6 +148,7 @@ impl Arguments {
             shortest,
             lossy: bitstate.then_some(Summary::Bits).or(hash_compaction.then_some(Summary::Fingerprints)),
             compositional: self.compositional,
+            symbolic: self.symbolic,
             full_evidence: self.evidence.is_some(),
             exact: false,
             failures: if self.all_errors { Failures::All } else { Failures::EachKind },

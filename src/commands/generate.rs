@@ -1,9 +1,10 @@
 //! `explore` and `reduce`.
 
+use std::fmt::Display;
 use std::path::PathBuf;
 
 use clap::Args;
-use pahub_library::{Destination, Equivalence, Generation, Options, Session};
+use pahub_library::{Destination, Equivalence, Generation, Options, Session, symbolic};
 use pahub_lts::Format;
 
 use super::arguments::{ModelInput, equivalence, named};
@@ -15,6 +16,9 @@ pub struct Explore {
     /// Keep the source language's own notion of a state, and merge none that are equivalent
     #[arg(long)]
     exact: bool,
+    /// Count on decision diagrams, which hold state spaces that are far too large to list
+    #[arg(long, conflicts_with = "output")]
+    symbolic: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -30,6 +34,9 @@ pub struct Reduce {
     /// Split the model where its parts only synchronise, and reduce them before they are put together
     #[arg(long)]
     compositional: bool,
+    /// Find the quotient on decision diagrams, so that only the quotient must be small enough to list
+    #[arg(long, conflicts_with = "compositional")]
+    symbolic: bool,
     #[command(flatten)]
     common: Common,
 }
@@ -59,12 +66,24 @@ pub struct LtsOutput {
 }
 
 pub fn explore(session: &mut Session, console: &Console, arguments: &Explore) -> Ending {
-    arguments.common.run(session, console, None, Options { exact: arguments.exact, ..Options::default() })
+    let Explore { exact, symbolic, ref common } = *arguments;
+    let options = Options { exact, ..Options::default() };
+    if !symbolic {
+        return common.run(session, console, None, options);
+    }
+    common.machines.join(session, &common.input.model)?;
+    let input = common.input.read(session)?;
+    let count = symbolic::count(session, input, &options)?;
+    console.answer(Status::Success, &size_text(&count.states, &count.transitions, count.lacks_labels), &count)
+}
+
+fn size_text(states: &dyn Display, transitions: &dyn Display, lacks_labels: bool) -> String {
+    format!("{states} states, {}{transitions} transitions\n", if lacks_labels { "at least " } else { "" })
 }
 
 pub fn reduce(session: &mut Session, console: &Console, arguments: &Reduce) -> Ending {
-    let Reduce { equivalence, no_confluence, compositional, .. } = *arguments;
-    let options = Options { all_interleavings: no_confluence, compositional, ..Options::default() };
+    let Reduce { equivalence, no_confluence, compositional, symbolic, .. } = *arguments;
+    let options = Options { all_interleavings: no_confluence, compositional, symbolic, ..Options::default() };
     arguments.common.run(session, console, Some(equivalence), options)
 }
 
@@ -86,8 +105,7 @@ impl Common {
         if session.is_helper() || to.is_some_and(|to| to.file().is_none()) {
             return Ok(Status::Success);
         }
-        let bound = if count.lacks_labels { "at least " } else { "" };
-        let text = format!("{} states, {bound}{} transitions\n", count.size.states, count.size.transitions);
+        let text = size_text(&count.size.states, &count.size.transitions, count.lacks_labels);
         console.answer(Status::Success, &text, &count)
     }
 }

@@ -2,7 +2,7 @@ use std::fmt::Write;
 
 use clap::Args;
 use pahub_library::info::{Fairness, Info, NetInfo, Tokens};
-use pahub_library::{Options, Session, info};
+use pahub_library::{Options, Session, info, symbolic};
 
 use super::arguments::ModelInput;
 use crate::console::{Console, Ending, Status};
@@ -15,13 +15,21 @@ pub struct Arguments {
     /// Keep the source language's own notion of a state, and merge none that are equivalent
     #[arg(long)]
     exact: bool,
+    /// Give the size, and a net's bounds and its dead and live transitions, from decision diagrams
+    #[arg(long)]
+    symbolic: bool,
     #[command(flatten)]
     input: ModelInput,
 }
 
 pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> Ending {
     let input = arguments.input.read(session)?;
-    let whole = info::of(session, input, &Options { exact: arguments.exact, ..Options::default() })?;
+    let options = Options { exact: arguments.exact, ..Options::default() };
+    if arguments.symbolic {
+        let info = symbolic::info(session, input, &options)?;
+        return console.answer(Status::Success, &symbolic_text(&info), &info);
+    }
+    let whole = info::of(session, input, &options)?;
     let info = &whole.lts;
     let determinism = match info.nondeterministic_states {
         0 if whole.partial.is_some() => "so far".to_owned(),
@@ -64,6 +72,24 @@ pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> E
             console.answer(Status::Inconclusive, &text, &partial_json(&whole, partial.omission.to_string()))
         }
     }
+}
+
+fn symbolic_text(info: &symbolic::Info) -> String {
+    let symbolic::Count { states, transitions, lacks_labels, .. } = &info.count;
+    let mut text = format!("{:18}{states}\n", "states:");
+    _ = writeln!(text, "{:18}{}{transitions}", "transitions:", if *lacks_labels { "at least " } else { "" });
+    _ = writeln!(text, "{:18}{}", "deadlocks:", info.deadlocks);
+    let Some(net) = &info.net else { return text };
+    text += "\nbounds (least, most, place):\n";
+    net.places
+        .iter()
+        .for_each(|place| _ = writeln!(text, "{:>6} {:>5}  {}", place.least, place.most, place.name));
+    _ = writeln!(text, "{:18}{}", "reversible:", if net.reversible { "yes" } else { "no" });
+    for (kind, names) in [("dead", &net.dead_transitions), ("live", &net.live_transitions)] {
+        let list = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+        _ = writeln!(text, "{:18}{list}", format!("{kind} transitions:"));
+    }
+    text
 }
 
 /// It has the keys of any result at a limit, and null for what a part cannot show.

@@ -4,6 +4,7 @@ use std::fmt::Write;
 use std::path::Path;
 
 use clap::ValueEnum;
+use pahub_library::symbolic::Natural;
 use pahub_library::{Answer, Conclusion, Coverage, Evidence, Steps};
 use serde::Serialize;
 
@@ -58,7 +59,7 @@ struct CheckJson<'a> {
     reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     vacuous: Option<&'a str>,
-    states: Option<u64>,
+    states: Option<Natural>,
     transitions: Option<u64>,
     depth: Option<u64>,
     seconds: f64,
@@ -74,10 +75,15 @@ pub fn status_of(answer: &Answer) -> Status {
     }
 }
 
+fn states_of(answer: &Answer) -> Option<Natural> {
+    answer.size.map(|size| size.states.into()).or_else(|| answer.reachable.clone())
+}
+
 fn summary(answer: &Answer) -> String {
     let figures = [
         answer.evidence.as_ref().and_then(Evidence::failed_assertion).map(|place| format!("at {place}")),
-        answer.size.map(|size| format!("{} state{}", size.states, if size.states == 1 { "" } else { "s" })),
+        states_of(answer)
+            .map(|states| format!("{states} state{}", if states == 1.into() { "" } else { "s" })),
         answer.depth.map(|depth| format!("depth {depth}")),
         Some(answer.cost.to_string()),
     ];
@@ -125,7 +131,7 @@ impl Verdicts<'_> {
             verdict: status_of(answer).word(),
             reason: answer.omission().map(|omission| omission.to_string()),
             vacuous: answer.vacuity.as_deref(),
-            states: answer.size.map(|size| size.states),
+            states: states_of(answer),
             transitions: answer.size.map(|size| size.transitions),
             depth: answer.depth,
             seconds: answer.cost.time.as_millis() as f64 / 1000.0,

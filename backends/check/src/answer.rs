@@ -39,7 +39,7 @@ pub struct Answer {
 }
 
 impl Answer {
-    pub(crate) fn new(verdict: Verdict, evidence: Option<Evidence>, method: Method) -> Answer {
+    pub fn new(verdict: Verdict, evidence: Option<Evidence>, method: Method) -> Answer {
         Answer { verdict, evidence, reason: None, figures: Figures::default(), method, has_seen_all: false }
     }
 

@@ -219,6 +219,16 @@ impl Model {
         })
     }
 
+    /// Counts the LTS on decision diagrams, as `pahub explore --symbolic` does.
+    pub fn count_symbolically(&self, options: &Options) -> Result<crate::symbolic::Count, Error> {
+        self.work(|session, input| crate::symbolic::count(session, input, options))
+    }
+
+    /// Describes the LTS from decision diagrams, as `pahub info --symbolic` does.
+    pub fn symbolic_info(&self, options: &Options) -> Result<crate::symbolic::Info, Error> {
+        self.work(|session, input| crate::symbolic::info(session, input, options))
+    }
+
     /// The quotient modulo an equivalence, as a model in this program's memory.
     pub fn quotient(&self, equivalence: Equivalence, options: &Options) -> Result<Model, Error> {
         let equivalence = Some(equivalence);

@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use pahub_base::{Budget, Limit, peak_memory};
 use pahub_check::{Fairness, Reason, Verdict, Witness};
+use pahub_ir::label::Label;
 use pahub_search::Outcome::{Exhausted, Found, Incomplete};
 use pahub_search::{Driver, Event, Evidence, Figures, Local, Report, Shape, Space, Strategy, Trouble};
 use pahub_source::{Diagnostic, Severity};
@@ -28,14 +29,33 @@ pub struct Finding {
     time: Duration,
     /// Whether every state has been expanded, so that the subject has no labels but those made so far.
     has_seen_all: bool,
+    /// Labels of the subject that its engine may not have made.
+    labels: Vec<Label>,
     /// Which of deadlock freedom and the assertions is violated, if the search was for those.
     pub part: Option<&'static str>,
+}
+
+impl Finding {
+    /// Says that no search of the subject's engine has made it, and which labels the other method knows of.
+    pub fn come_from_elsewhere(&mut self, labels: Vec<Label>) {
+        self.has_seen_all = false;
+        self.labels = labels;
+    }
 }
 
 impl From<pahub_check::Answer> for Finding {
     fn from(answer: pahub_check::Answer) -> Finding {
         let pahub_check::Answer { verdict, evidence, reason, figures, has_seen_all, .. } = answer;
-        Finding { verdict, evidence, reason, figures, time: Duration::ZERO, has_seen_all, part: None }
+        Finding {
+            verdict,
+            evidence,
+            reason,
+            figures,
+            time: Duration::ZERO,
+            has_seen_all,
+            labels: Vec::new(),
+            part: None,
+        }
     }
 }
 
@@ -50,7 +70,16 @@ impl From<Report> for Finding {
             Found(event, _) => unreachable!("only a monitor raises {event:?}"),
         };
         let has_seen_all = verdict == Verdict::Holds;
-        Finding { verdict, evidence, reason: None, figures, time: Duration::ZERO, has_seen_all, part }
+        Finding {
+            verdict,
+            evidence,
+            reason: None,
+            figures,
+            time: Duration::ZERO,
+            has_seen_all,
+            labels: Vec::new(),
+            part,
+        }
     }
 }
 
@@ -218,6 +247,7 @@ impl Inquiry<'_> {
             evidence: None,
             method,
             size: None,
+            reachable: None,
             depth: None,
             cost: cost(Duration::ZERO),
             vacuity: None,
@@ -239,7 +269,7 @@ impl Inquiry<'_> {
     /// Puts a finding into words, and reports what the user should know of the search.
     pub fn conclude(self, subject: &Subject, finding: Finding) -> Outcome<Vec<Answer>> {
         let Inquiry { session, task, .. } = self;
-        let Finding { verdict, evidence, reason, figures, time, has_seen_all, part } = finding;
+        let Finding { verdict, evidence, reason, figures, time, has_seen_all, labels, part } = finding;
         subject.note_leaks(session);
         let holds = match verdict {
             Verdict::Holds => true,
@@ -261,7 +291,7 @@ impl Inquiry<'_> {
         };
         // A process of a cluster knows only the labels and the actions of its own states.
         let is_alone = session.membership.is_none();
-        let seen = Seen { is_complete: is_alone && has_seen_all, has_proved: is_alone && holds };
+        let seen = Seen { is_complete: is_alone && has_seen_all, has_proved: is_alone && holds, labels };
         let mut answer = self.blank("", Conclusion::of(holds));
         if figures.is_reduced && answer.method == Method::Full {
             answer.method = Method::PartialOrder;

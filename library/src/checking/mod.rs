@@ -3,6 +3,7 @@
 //! A question becomes one or more [`Task`]s. Each is decided by a search under a driver, and what the search has found
 //! is then put into words as an [`Answer`].
 
+mod by_diagrams;
 mod decision;
 mod every_failure;
 mod in_parts;
@@ -70,7 +71,10 @@ fn perform(
     let budget = &session.budget;
     let inquiries: Vec<Inquiry> =
         tasks.iter().map(|task| Inquiry { session, budget, task, options, follows_failure: false }).collect();
-    let shared = session.membership.as_ref().map(|_| on_machines::answer(&inquiries, &subject));
+    let shared = match options.symbolic {
+        true => Some(by_diagrams::answer(&inquiries, &subject)),
+        false => session.membership.as_ref().map(|_| on_machines::answer(&inquiries, &subject)),
+    };
     let mut shared = shared.transpose()?.map(Vec::into_iter);
     let mut has_stopped = false;
     // Each search that has stopped at one kind of failure, with the index of its answer.
@@ -100,8 +104,11 @@ fn perform(
     for (first, task) in unfinished.iter().rev() {
         let start = Instant::now();
         let inquiry = Inquiry { session, budget, task, options, follows_failure: true };
-        let outcome =
-            if shared.is_some() { SKIPPED } else { inquiry.answer_rest(&subject, &answers[*first].name) };
+        let outcome = match shared {
+            Some(_) if options.symbolic => by_diagrams::answer(&[inquiry], &subject)?.remove(0),
+            Some(_) => SKIPPED,
+            None => inquiry.answer_rest(&subject, &answers[*first].name),
+        };
         answers.splice(first + 1..first + 1, inquiry.with_open_answers(outcome, start)?);
     }
     // A search that was cut short has seen too little to blame a pattern.

@@ -7,6 +7,13 @@ use pahub_ir::{Type, VarId};
 use crate::engine::Engine;
 use crate::interpreter::Interpreter;
 
+impl Engine {
+    /// Whether its states keep the variables that no longer matter.
+    pub fn is_exact(&self) -> bool {
+        self.compiled.options.exact
+    }
+}
+
 pub struct Parts<'p>(Interpreter<'p>);
 
 impl<'p> Parts<'p> {
