@@ -168,6 +168,17 @@ fn a_maker_takes_the_name_that_it_is_the_last_to_drop() {
 }
 
 #[test]
+fn no_sum_of_mcrl2_ranges_over_the_processes_of_a_pool() {
+    let source = "proctype Part(chan up; byte depth) { chan down = [0] of { byte }; byte got;
+            if :: depth == 0 -> up!1 :: else -> run Part(down, depth - 1); down?got; up!got + depth fi }
+        init { chan top = [0] of { byte }; byte all; run Part(top, 2); top?all }";
+    let text = verified(("m.pml", source), "mcrl2", &[]);
+    let sums = text.split("sum ").skip(1).filter_map(|rest| rest.split(" .").next());
+    assert!(text.contains("Part_pool") && sums.clone().count() > 0, "{text}");
+    assert!(sums.into_iter().all(|variables| !variables.contains("List(Part_Place)")), "{text}");
+}
+
+#[test]
 fn a_long_table_has_only_its_used_cells_in_mcrl2() {
     let source = "byte table[200]; byte at;
         active [2] proctype Marker() { do :: at < 3 -> table[at % 3 * 2] = 1 - table[at % 3 * 2] :: at = (at + 1) % 3 od }";

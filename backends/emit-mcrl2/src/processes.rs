@@ -20,6 +20,9 @@ use crate::sorts::number_sort;
 /// mCRL2 then cannot remember the condition's solutions, so copying pays for larger values.
 const MOST_PARTS_AFTER_ACTION: usize = 80;
 
+/// A list of terms is copied to each use up to this size.
+const MOST_PARTS_OF_TERMS: usize = 400;
+
 const MOST_SUMMANDS: usize = 100;
 
 /// Actions that `comm` or `rename` connect must be declared for the same sorts.
@@ -319,14 +322,18 @@ impl Writer<'_, '_> {
     }
 
     /// mCRL2 has no `let` for processes: a sum over the one value that equals the definition does the same.
-    /// It cannot sum over bags.
+    /// It cannot sum over bags, and may search for ever for a list of terms, such as the processes of a pool.
     fn with_bindings(
         &mut self,
         bindings: &[(VarId, Expr)],
         most_parts: usize,
         body: impl FnOnce(&mut Self) -> syntax::Process,
     ) -> syntax::Process {
-        let limit = |value: &Expr| if let Type::Bag(_) = value.ty { usize::MAX } else { most_parts };
+        let limit = |value: &Expr| match &value.ty {
+            Type::Bag(_) => usize::MAX,
+            Type::List(element) if matches!(**element, Type::Data(_)) => most_parts.max(MOST_PARTS_OF_TERMS),
+            _ => most_parts,
+        };
         let (variables, values): (Vec<Variable>, Vec<Data>) =
             bindings.iter().filter_map(|(id, value)| self.data.bind(*id, value, limit(value))).unzip();
         let equations = all(variables
