@@ -123,7 +123,7 @@ impl Leaf {
     /// The path to a part of the leaf in the record, given that in its own variable.
     fn path_in_record(&self, own: &[Expr]) -> Vec<Expr> {
         let mut indices = own.iter().cloned();
-        let step = |step: &Option<usize>| step.map(|field| Expr::integer(field)).or_else(|| indices.next());
+        let step = |step: &Option<usize>| step.map(Expr::integer).or_else(|| indices.next());
         let mut path = Vec::from_iter(self.path.iter().filter_map(step));
         path.extend(indices);
         path
