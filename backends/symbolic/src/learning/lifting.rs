@@ -17,6 +17,8 @@ use pahub_linear::{Form, Locations};
 /// With fewer cells there is little to gain.
 const LEAST_CELLS: u32 = 2;
 const MOST_CELLS: u32 = 1 << 14;
+/// A sum stays as it is where it would become more summands than this.
+const MOST_SUMMANDS: usize = 1 << 12;
 
 pub(crate) struct Lifted {
     pub engine: Engine,
@@ -51,7 +53,8 @@ impl Lifted {
             return None;
         }
         let mut lifter = Lifter { model, process, parameters, live };
-        let body = lifter.term(source[process].body.clone())?;
+        let summands = lifter.summands(&source[process].body).into_iter().map(|summand| lifter.term(summand));
+        let body = Process::Choice(summands.collect::<Option<_>>()?);
         let mut model = lifter.model;
         model[process].body = body;
         model[process].parameters.clear();
@@ -132,6 +135,14 @@ fn enumerated(model: &Model, ty: &Type) -> Option<Vec<Expr>> {
         }
         _ => None,
     }
+}
+
+/// The values that a sum tries, if they are few.
+fn listed(model: &Model, ty: &Type) -> Option<Vec<Expr>> {
+    let Type::Int(int) = ty else { return enumerated(model, ty) };
+    let range = int.min?..=int.max.filter(|_| int.enumerated.is_none())?;
+    let is_short = range.end().abs_diff(*range.start()) < MOST_SUMMANDS as u64;
+    is_short.then(|| range.map(|value| Expr::int(value, ty.clone())).collect())
 }
 
 /// Whether a cell of this type can hold whatever a parameter can. Where undefined terms are values, a cell for a bounded
@@ -234,6 +245,60 @@ impl Lifter {
         let reads = kept.iter().map(|&variable| Some((variable, self.shared(&self.model.read(variable))?)));
         let reads = reads.collect::<Option<_>>()?;
         self.replace(&mut expr, &kept).then(|| Expr::let_in(reads, expr))
+    }
+
+    /// Whether a variable helps to pick an element of a parameter in a term.
+    fn is_index(&self, variable: VarId, term: &Process) -> bool {
+        let mut is_index = false;
+        let mut look = |expr: &Expr| {
+            let (whole, index) = match &expr.kind {
+                ExprKind::Apply(function, arguments) => (&**function, &arguments[0]),
+                ExprKind::Op(Op::Index | Op::Update, operands) => (&operands[0], &operands[1]),
+                _ => return,
+            };
+            let is_cut = matches!(whole.ty, Type::Array(_) | Type::Function(..));
+            is_index |= is_cut && self.shared(whole).is_some() && index.free_variables().contains(&variable);
+        };
+        term.walk(&mut |inner| inner.for_each_expr(&mut |expr| expr.walk(&mut look)));
+        is_index
+    }
+
+    /// A term as a choice of summands that have no choice in them, and no sum over an index. The engine finds the moves of each
+    /// summand by themselves, so each then depends on few cells.
+    fn summands(&self, term: &Process) -> Vec<Process> {
+        let under = |body: &Process, wrap: &dyn Fn(Box<Process>) -> Process| -> Vec<Process> {
+            self.summands(body).into_iter().map(Box::new).map(wrap).collect()
+        };
+        match term {
+            Process::Stop => Vec::new(),
+            Process::Choice(all) => all.iter().flat_map(|term| self.summands(term)).collect(),
+            Process::Let(bindings, body) => under(body, &|body| Process::Let(bindings.clone(), body)),
+            Process::If(condition, then, otherwise) => {
+                let mut all = under(then, &|then| Process::guarded(condition.clone(), *then));
+                all.extend(under(otherwise, &|other| Process::If(condition.clone(), Box::default(), other)));
+                all
+            }
+            Process::Choose(variables, condition, body, pos) => {
+                let mut all = self.summands(body);
+                let mut cases = vec![Vec::new()];
+                let mut rest = Vec::new();
+                for &variable in variables {
+                    let values = listed(&self.model, &self.model[variable].ty).filter(|values| {
+                        values.len() * cases.len() * all.len() <= MOST_SUMMANDS && self.is_index(variable, term)
+                    });
+                    let Some(values) = values else {
+                        rest.push(variable);
+                        continue;
+                    };
+                    let longer = |case: &Vec<_>, value: &Expr| [&case[..], &[(variable, value.clone())]].concat();
+                    cases = cases.iter().flat_map(|case| values.iter().map(|it| longer(case, it))).collect();
+                }
+                all = all.into_iter().map(|body| Process::choose(rest.clone(), condition.clone(), body, *pos)).collect();
+                let fixed = |case: Vec<_>| all.iter().map(move |body| Process::Let(case.clone(), Box::new(body.clone())));
+                if rest.len() == variables.len() { all } else { cases.into_iter().flat_map(fixed).collect() }
+            }
+            _ => vec![term.clone()],
+        }
     }
 
     fn term(&mut self, term: Process) -> Option<Process> {

@@ -36,7 +36,9 @@ use sampling::Sample;
 /// A model that starts so many more components than it has at first is taken to start them without end.
 pub(crate) const MOST_NEW_COMPONENTS: usize = 1024;
 
-const RECIPES: [Recipe; 6] = [
+const RECIPES: [Recipe; 8] = [
+    Recipe::polished(Start::Sloan(2)).with_hubs_last(),
+    Recipe::polished(Start::Sloan(2)).with_hubs_last().flipped(),
     Recipe::polished(Start::Sloan(2)),
     Recipe::polished(Start::Sloan(2)).flipped(),
     Recipe::plain(Start::Text),

@@ -38,7 +38,7 @@ use weights::Scales;
 const MOST_GUESSES: usize = 3;
 
 /// Each with whether units share a level.
-const RECIPES: [(Recipe, bool); 14] = [
+const RECIPES: [(Recipe, bool); 15] = [
     (Recipe::polished(Start::Sloan(2)), true),
     (Recipe::polished(Start::Sloan(2)).flipped(), true),
     (Recipe::polished(Start::Text).with_invariants(), true),
@@ -53,6 +53,7 @@ const RECIPES: [(Recipe, bool); 14] = [
     (Recipe::plain(Start::Sloan(2)), false),
     (Recipe::polished(Start::Shuffled(1)).with_invariants(), true),
     (Recipe::polished(Start::Shuffled(2)), true),
+    (Recipe::polished(Start::Sloan(2)).with_hubs_last(), true),
 ];
 
 /// A net, with what all attempts at it share.

@@ -11,6 +11,10 @@ use rustc_hash::FxHashSet;
 
 use crate::diagrams::{Fallible, Forest, Halt};
 
+/// A *hub* is in this many times as many edges as the median vertex.
+const HUB_FACTOR: usize = 3;
+const MOST_HUBS: usize = 64;
+
 /// Which variables should lie close together. They are numbered in the order of the model's text.
 #[derive(Clone, Default)]
 pub(crate) struct Hypergraph {
@@ -36,13 +40,15 @@ pub(crate) struct Recipe {
     /// Whether FORCE and then sifting shorten the spans.
     pub is_polished: bool,
     pub heeds_invariants: bool,
+    /// Whether the variables that most steps use go to the bottom, where they make no step begin higher.
+    pub sinks_hubs: bool,
     /// Whether to take the direction in which the steps begin higher, which is usually the worse for saturation.
     pub is_flipped: bool,
 }
 
 impl Recipe {
     pub const fn plain(start: Start) -> Recipe {
-        Recipe { start, is_polished: false, heeds_invariants: false, is_flipped: false }
+        Recipe { start, is_polished: false, heeds_invariants: false, sinks_hubs: false, is_flipped: false }
     }
 
     pub const fn polished(start: Start) -> Recipe {
@@ -51,6 +57,10 @@ impl Recipe {
 
     pub const fn with_invariants(self) -> Recipe {
         Recipe { heeds_invariants: true, ..self }
+    }
+
+    pub const fn with_hubs_last(self) -> Recipe {
+        Recipe { sinks_hubs: true, ..self }
     }
 
     pub const fn flipped(self) -> Recipe {
@@ -87,7 +97,9 @@ impl Hypergraph {
     /// The vertices from the top level to the bottom. The forest only accounts for the work.
     pub fn order(&self, recipe: Recipe, forest: &mut Forest) -> Fallible<Vec<u32>> {
         let invariants = self.invariants.iter().filter(|_| recipe.heeds_invariants);
-        let edges = distinct(self.edges.iter().chain(invariants).cloned());
+        let hubs = if recipe.sinks_hubs { self.hubs() } else { Vec::new() };
+        let spokes = |edge: &Vec<u32>| edge.iter().copied().filter(|vertex| !hubs.contains(vertex)).collect();
+        let edges = distinct(self.edges.iter().chain(invariants).map(spokes));
         let mut order: Vec<u32> = (0..self.vertices as u32).collect();
         match recipe.start {
             Start::Text => {}
@@ -100,13 +112,25 @@ impl Hypergraph {
         }
         let positions = spans::positions(&order);
         let mut lean = 0;
-        for edge in distinct(self.edges.iter().cloned()) {
+        for edge in distinct(self.edges.iter().map(spokes)) {
             let (first, last) = spans::extent(edge.iter().map(|&vertex| positions[vertex as usize]));
             lean += (first + last + 1) as i64 - self.vertices as i64;
         }
         if (lean < 0) != recipe.is_flipped {
             order.reverse();
         }
-        Ok(order)
+        order.retain(|vertex| !hubs.contains(vertex));
+        Ok([order, hubs].concat())
+    }
+
+    /// The vertices that are in far more edges than most are, the busiest last.
+    fn hubs(&self) -> Vec<u32> {
+        let mut degrees = vec![0; self.vertices];
+        distinct(self.edges.iter().cloned()).into_iter().flatten().for_each(|it| degrees[it as usize] += 1);
+        let mut vertices: Vec<u32> = (0..self.vertices as u32).collect();
+        vertices.sort_by_key(|&vertex| degrees[vertex as usize]);
+        let usual = vertices.get(self.vertices / 2).map_or(0, |&vertex| degrees[vertex as usize]);
+        let first = vertices.partition_point(|&vertex| degrees[vertex as usize] <= HUB_FACTOR * usual.max(1));
+        vertices.split_off(first.max(self.vertices.saturating_sub(MOST_HUBS)))
     }
 }
