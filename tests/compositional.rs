@@ -36,13 +36,13 @@ fn lnt_network(rng: &mut Rng, depth: u32) -> String {
     if rng.bool() { format!("hide {}: any in {par} end hide", gate(rng)) } else { par }
 }
 
-fn lnt(rng: &mut Rng) -> String {
+pub fn lnt(rng: &mut Rng) -> String {
     let main = format!("process MAIN [A, B, C: any] is {} end process", lnt_network(rng, 2));
     format!("module m is type Small is LOW, HIGH end type {main} end module")
 }
 
 /// Only a wild one has internal steps, multi-actions and communications of three.
-fn mcrl2(rng: &mut Rng, is_wild: bool) -> String {
+pub fn mcrl2(rng: &mut Rng, is_wild: bool) -> String {
     let steps =
         &["a", "b", "s(n)", "s(1)", "r(n)", "t(n)", "tau", "a|b", "r(0)|b"][..if is_wild { 9 } else { 6 }];
     let tame = |all: &'static [&'static str], count: usize| if is_wild { all } else { &all[..count] };
@@ -68,7 +68,7 @@ fn mcrl2(rng: &mut Rng, is_wild: bool) -> String {
     format!("{text} init hide({{{}}}, allow({{c, {allowed}}}, {inner}));", pick(rng, &["c", "b", "a, c"]))
 }
 
-fn pi(rng: &mut Rng) -> String {
+pub fn pi(rng: &mut Rng) -> String {
     let step = |rng: &mut Rng| {
         pick(rng, &["a", "'a", "b", "'b", "t", "'out", "'c<1>", "'out<true>", "c(x: Nat).'out<x>"]).into()
     };

@@ -33,6 +33,7 @@ mod regress;
 mod scripts;
 mod snapshots;
 mod sweeps;
+mod symbolic;
 mod symbols;
 mod to_promela;
 mod tools;

@@ -7,7 +7,7 @@ use crate::generators::{pnml_net, promela_model};
 
 const TARGETS: [(&str, &str); 2] = [("lnt", "mcl"), ("mcrl2", "mcf")];
 
-fn ltl(rng: &mut Rng, atoms: &[&str], depth: u32) -> String {
+pub fn ltl(rng: &mut Rng, atoms: &[&str], depth: u32) -> String {
     if depth == 0 {
         return format!("({})", atoms[rng.usize(..atoms.len())]);
     }

@@ -4,12 +4,17 @@ use std::fmt::Display;
 use std::path::PathBuf;
 
 use clap::Args;
-use pahub_library::{Destination, Equivalence, Generation, Options, Session, symbolic};
+use pahub_base::Limit;
+use pahub_library::{Destination, Equivalence, Failure, Generation, Omission, Options, Session, symbolic};
 use pahub_lts::Format;
+use pahub_source::Diagnostic;
 
 use super::arguments::{ModelInput, equivalence, named};
 use super::machines::Machines;
 use crate::console::{Console, Ending, Status};
+
+/// A search that gives up after so many states may have met a model that suits decision diagrams.
+const MANY_STATES: u64 = 1 << 22;
 
 #[derive(Args)]
 pub struct Explore {
@@ -69,7 +74,13 @@ pub fn explore(session: &mut Session, console: &Console, arguments: &Explore) ->
     let Explore { exact, symbolic, ref common } = *arguments;
     let options = Options { exact, ..Options::default() };
     if !symbolic {
-        return common.run(session, console, None, options);
+        let ending = common.run(session, console, None, options);
+        if let Err(Failure::Inconclusive(Omission::Limit(Limit::Time | Limit::Memory), Some(size))) = ending
+            && size.states >= MANY_STATES
+        {
+            session.report(&Diagnostic::note("`--symbolic` may count this model without listing its states"));
+        }
+        return ending;
     }
     common.machines.join(session, &common.input.model)?;
     let input = common.input.read(session)?;

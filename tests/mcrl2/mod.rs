@@ -9,6 +9,7 @@ mod peer;
 use std::collections::BTreeSet;
 
 use crate::common::Folder;
+pub use grammar::specification;
 
 /// The transitions in the text of an `.aut` file, and its initial state.
 pub fn read_aut(text: &str) -> (usize, Vec<(usize, &str, usize)>) {

@@ -68,5 +68,6 @@ pub fn agrees(
     expected.sort_unstable();
     assert_eq!(markings.len(), seen.len(), "{net}");
     assert_eq!(found, expected, "{net}");
+    crate::symbolic::counts_agree(file, net);
     found.len()
 }

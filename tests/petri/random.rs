@@ -136,6 +136,7 @@ fn binding_from_tokens_finds_what_trying_every_binding_does() {
         let size = naive_size(&initial, &transitions);
         assert_eq!([&report["states"], &report["transitions"]], size, "seed {seed}");
         edges += size[1];
+        crate::symbolic::counts_agree("n.pnml", &file(&initial, &transitions));
         if seed % 4 == 0 {
             twins += usize::from(twins_agree("n.pnml", &file(&initial, &transitions), &[]));
         }

@@ -15,7 +15,8 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use crate::common::Folder;
-use model::{Feature, Generator};
+use model::Feature;
+pub use model::Generator;
 use spin::Verifier;
 
 const SEEDS: Range<u64> = 0..400;

@@ -1,5 +1,8 @@
 //! The nodes of all the sets of one search: how they are made, kept and collected, and when their maker pauses.
 
+#[cfg(test)]
+mod tests;
+
 use std::ops::Range;
 use std::sync::Arc;
 

@@ -284,17 +284,24 @@ impl Lifter {
                 let mut rest = Vec::new();
                 for &variable in variables {
                     let values = listed(&self.model, &self.model[variable].ty).filter(|values| {
-                        values.len() * cases.len() * all.len() <= MOST_SUMMANDS && self.is_index(variable, term)
+                        values.len() * cases.len() * all.len() <= MOST_SUMMANDS
+                            && self.is_index(variable, term)
                     });
                     let Some(values) = values else {
                         rest.push(variable);
                         continue;
                     };
-                    let longer = |case: &Vec<_>, value: &Expr| [&case[..], &[(variable, value.clone())]].concat();
+                    let longer =
+                        |case: &Vec<_>, value: &Expr| [&case[..], &[(variable, value.clone())]].concat();
                     cases = cases.iter().flat_map(|case| values.iter().map(|it| longer(case, it))).collect();
                 }
-                all = all.into_iter().map(|body| Process::choose(rest.clone(), condition.clone(), body, *pos)).collect();
-                let fixed = |case: Vec<_>| all.iter().map(move |body| Process::Let(case.clone(), Box::new(body.clone())));
+                all = all
+                    .into_iter()
+                    .map(|body| Process::choose(rest.clone(), condition.clone(), body, *pos))
+                    .collect();
+                let fixed = |case: Vec<_>| {
+                    all.iter().map(move |body| Process::Let(case.clone(), Box::new(body.clone())))
+                };
                 if rest.len() == variables.len() { all } else { cases.into_iter().flat_map(fixed).collect() }
             }
             _ => vec![term.clone()],
