@@ -3,7 +3,7 @@
 //! A step is remembered by the cells that it reads, so a place with many possible markings is cut into slices,
 //! each for the tokens with one key. The choice changes the speed alone.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use pahub_ir::{ArrayType, Expr, ExprKind, Model, Op, Process, Shared, SharedId, Type};
@@ -126,30 +126,54 @@ impl Skeleton {
         Skeleton { initial: net.places.iter().map(|place| most(&place.initial)).collect(), gains, changers }
     }
 
-    /// Whether the places lie in a set that starts with at most so many tokens, and to which no transition adds.
-    fn is_bounded(&self, places: &mut Vec<usize>, bound: u64, effort: &mut u32) -> bool {
+    /// Whether a place lies in a set that starts with at most so many tokens, and to which no transition adds.
+    fn is_bounded(&self, place: usize, bound: u64) -> bool {
+        let mut set = PlaceSet::default();
+        self.completes(&mut set, place, bound, &mut { BOUND_EFFORT })
+    }
+
+    /// Whether there is such a set with these places and one more. If not, the set is left as it was.
+    fn completes(&self, set: &mut PlaceSet, place: usize, bound: u64, effort: &mut u32) -> bool {
         *effort = effort.saturating_sub(1);
-        if *effort == 0 || places.iter().map(|&place| self.initial[place]).sum::<u64>() > bound {
+        if *effort == 0 || self.initial[place] > bound {
             return false;
         }
-        let adds = |gains: &&HashMap<usize, i64>| {
-            places.iter().filter_map(|place| gains.get(place)).sum::<i64>() > 0
-        };
-        let changers = places.iter().flat_map(|&place| &self.changers[place]);
-        let Some(gains) = changers.map(|&transition| &self.gains[transition]).find(adds) else { return true };
-        let mut sources: Vec<usize> = gains
-            .iter()
-            .filter(|&(place, &gain)| gain < 0 && !places.contains(place))
-            .map(|it| *it.0)
-            .collect();
+        self.change(set, place, 1);
+        let Some(&adder) = set.adders.first() else { return true };
+        let is_source = |&(place, &gain): &(&usize, &i64)| gain < 0 && !set.places.contains(place);
+        let mut sources: Vec<usize> = self.gains[adder].iter().filter(is_source).map(|it| *it.0).collect();
         sources.sort_by_key(|&place| (self.initial[place] != 1, place));
-        sources.into_iter().any(|source| {
-            places.push(source);
-            let is_bounded = self.is_bounded(places, bound, effort);
-            places.pop();
-            is_bounded
-        })
+        let left = bound - self.initial[place];
+        let is_complete = sources.into_iter().any(|source| self.completes(set, source, left, effort));
+        if !is_complete {
+            self.change(set, place, -1);
+        }
+        is_complete
     }
+
+    /// Adds a place to a set, or with a negative sign takes it out.
+    fn change(&self, set: &mut PlaceSet, place: usize, sign: i64) {
+        match sign > 0 {
+            true => set.places.insert(place),
+            false => set.places.remove(&place),
+        };
+        for &transition in &self.changers[place] {
+            let gain = set.gains.entry(transition).or_default();
+            *gain += sign * self.gains[transition][&place];
+            match *gain > 0 {
+                true => set.adders.insert(transition),
+                false => set.adders.remove(&transition),
+            };
+        }
+    }
+}
+
+#[derive(Default)]
+struct PlaceSet {
+    places: BTreeSet<usize>,
+    /// The most that each transition adds to them together, and the transitions that may add some.
+    gains: BTreeMap<usize, i64>,
+    adders: BTreeSet<usize>,
 }
 
 fn shapes(net: &Net, options: &Options) -> Vec<Shape> {
@@ -167,9 +191,7 @@ fn shapes(net: &Net, options: &Options) -> Vec<Shape> {
         let few = place.colour.size.map_or(1, |size| FEW_MARKINGS.ilog(size.max(2)).max(1));
         match place.colour.key {
             _ if place.colour.size == Some(1) => Shape::Counter,
-            _ if skeleton.is_bounded(&mut vec![number], few.into(), &mut { BOUND_EFFORT }) => {
-                Shape::Whole { choices: 0 }
-            }
+            _ if skeleton.is_bounded(number, few.into()) => Shape::Whole { choices: 0 },
             _ if skeleton.changers[number].is_empty() => Shape::Whole { choices: 4 },
             Some(key) if !needs_whole[number] => Shape::Sliced(key),
             _ => Shape::Whole { choices: 3 },

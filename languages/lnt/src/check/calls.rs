@@ -175,11 +175,22 @@ impl Checker {
     }
 
     fn function_actuals(&mut self, call: &Call) -> Actuals {
-        let signatures = self.signatures(&call.name.text).to_vec();
-        let formals = || signatures.iter().flat_map(|signature| &signature.parameters);
-        self.actuals(&call.arguments, &|label| {
-            formals().any(|formal| formal.name.eq_ignore_ascii_case(label))
-        })
+        let labels = call.arguments.iter().filter_map(|argument| Some(&*argument.label.as_ref()?.text));
+        let is_formal = |label: &&str| {
+            self.overloads().formals.contains(&(call.name.text.to_lowercase(), label.to_lowercase()))
+        };
+        let formals: Vec<&str> = labels.filter(is_formal).collect();
+        self.actuals(&call.arguments, &|label| formals.contains(&label))
+    }
+
+    /// The functions of a name that some actuals may fit. Every type adds to names such as `==`, so the first actual picks.
+    fn candidates(&self, name: &Ident, actuals: &Actuals) -> Vec<Rc<super::Signature>> {
+        match (actuals.arguments.first(), actuals.readings.first()) {
+            (Some(first), Some(readings)) if first.label.is_none() && !is_ellipsis(first) => {
+                self.signatures_taking(&name.text, readings.0.iter().map(|reading| reading.expr.ty))
+            }
+            _ => self.signatures(&name.text).to_vec(),
+        }
     }
 
     fn function_readings(
@@ -191,7 +202,7 @@ impl Checker {
     ) -> Readings {
         let mut readings = Readings::default();
         let mut fitted = false;
-        for signature in self.signatures(&name.text).to_vec() {
+        for signature in self.candidates(name, actuals) {
             let (Some(ty), Some(operands)) =
                 (signature.result, self.fit(actuals, &signature.parameters, span))
             else {
@@ -310,7 +321,7 @@ impl Checker {
     ) -> Option<Statement> {
         let actuals = self.function_actuals(call);
         let wanted = result.map(|variable| self.program.variables[variable].ty);
-        let fitting = self.signatures(&call.name.text).to_vec().into_iter().filter_map(|signature| {
+        let fitting = self.candidates(&call.name, &actuals).into_iter().filter_map(|signature| {
             let Operation::Call(id, _) = signature.operation else { return None };
             let operands =
                 self.fit(&actuals, &signature.parameters, span).filter(|_| signature.result == wanted)?;

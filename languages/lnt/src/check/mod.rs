@@ -88,6 +88,10 @@ type Profile = Vec<(TypeId, bool, bool)>;
 #[derive(Default)]
 struct Overloads {
     named: HashMap<String, Vec<Rc<Signature>>>,
+    /// The places among its namesakes of each function that starts with a parameter of a type.
+    by_first_type: HashMap<(String, TypeId), Vec<usize>>,
+    /// The names of the formal parameters of the functions of each name, in lower case too.
+    formals: std::collections::HashSet<(String, String)>,
     /// Every type adds to names such as `==`, so a new function is not compared with each namesake.
     profiles: std::collections::HashSet<(String, Profile, Option<TypeId>)>,
 }
@@ -211,9 +215,22 @@ impl Checker {
         result
     }
 
+    fn overloads(&self) -> &Overloads {
+        if self.context.predefined { &self.predefined } else { &self.functions }
+    }
+
     fn signatures(&self, name: &str) -> &[Rc<Signature>] {
-        let table = if self.context.predefined { &self.predefined.named } else { &self.functions.named };
-        table.get(&name.to_lowercase()).map_or(&[], Vec::as_slice)
+        self.overloads().named.get(&name.to_lowercase()).map_or(&[], Vec::as_slice)
+    }
+
+    /// Those that start with a parameter of one of these types, in their order.
+    fn signatures_taking(&self, name: &str, types: impl Iterator<Item = TypeId>) -> Vec<Rc<Signature>> {
+        let index = &self.overloads().by_first_type;
+        let mut places: Vec<usize> =
+            types.filter_map(|ty| index.get(&(name.to_lowercase(), ty))).flatten().copied().collect();
+        places.sort_unstable();
+        let namesakes = self.signatures(name);
+        places.into_iter().map(|place| namesakes[place].clone()).collect()
     }
 
     fn declare_variables<'a>(
@@ -300,7 +317,15 @@ impl Checker {
             let name = signature.name.to_lowercase();
             let parameters = signature.parameters.iter().map(profile).collect();
             let fresh = table.profiles.insert((name.clone(), parameters, signature.result));
-            table.named.entry(name).or_default().extend(fresh.then(|| signature.clone()));
+            let namesakes = table.named.entry(name.clone()).or_default();
+            if fresh {
+                if let Some(first) = signature.parameters.first() {
+                    table.by_first_type.entry((name.clone(), first.ty)).or_default().push(namesakes.len());
+                }
+                let formals = signature.parameters.iter().map(|formal| formal.name.to_lowercase());
+                table.formals.extend(formals.map(|formal| (name.clone(), formal)));
+                namesakes.push(signature.clone());
+            }
             fresh
         };
         if self.context.predefined {
