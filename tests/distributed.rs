@@ -86,19 +86,44 @@ fn verdicts_and_trails_are_those_of_one_machine() {
 }
 
 #[test]
-fn safety_in_ltl_is_checked_and_liveness_is_refused() {
+fn ltl_and_formulas_without_alternation_are_checked() {
     let text = "byte x; active [2] proctype up() { x++; x++ }\nltl bounded { [] (x <= 4) }";
-    let folder = Folder::with(&[("up.pml", text)]);
+    let folder = Folder::with(&[
+        ("up.pml", text),
+        ("m.mcrl2", "act a, b; proc P = a . P + b . Q; Q = a . P + b . delta; init P;"),
+    ]);
     on(&folder, "2", &["check", "up.pml"]).expect(0, &["claim bounded: holds"]);
     let ltl = |formula| on(&folder, "2", &["check", "up.pml", "--logic", "ltl", "-f", formula]);
     ltl("[] (x < 3)").expect(1, &["trace of 3 steps"]);
     ltl("[] (x == 4 -> X X X X X (x == 3))").expect(1, &[]);
-    ltl("<> (x == 4)").expect(2, &["no safety property"]);
-    for formula in ["[ true* ] < true* . tau > true", "[ true* ] < true . true > true"] {
-        on(&folder, "2", &["check", "up.pml", "-f", formula]).expect(2, &["no safety property"]);
-    }
+    ltl("<> (x == 4)").expect(0, &[]);
+    ltl("<> (x == 5)").expect(1, &["the run ends"]);
+    let modal = |formula| on(&folder, "2", &["check", "m.mcrl2", "--logic", "mcf", "-f", formula]);
+    modal("[true*] <true* . a> true").expect(1, &["trace of 2 steps"]);
+    modal("[true*] (<true* . a> true || [true] false)").expect(0, &[]);
+    modal("[a*] <true* . b . b> nu X . [true] X").expect(0, &[]);
+    modal("mu X . [b] X && [a] X").expect(1, &["lasso"]);
+    modal("nu X . mu Y . <b> X || <a> Y").expect(2, &["needs the whole graph"]);
 }
 
+#[test]
+fn liveness_has_the_verdicts_of_one_machine() {
+    let mut seen = std::collections::BTreeSet::new();
+    for seed in crate::common::seeds(5) {
+        let text = crate::liveness::looping(&mut fastrand::Rng::with_seed(seed));
+        let folder = Folder::with(&[("m.pml", &text)]);
+        for flag in ["--fair", "--partial-order"] {
+            let claims = ["a", "b", "c", "d", "e"].map(|claim| ["--ltl", claim]).concat();
+            let command = [&["check", "m.pml", "--json", flag], &claims[..]].concat();
+            let [alone, shared] = [folder.pahub(&command), on(&folder, "2", &command)];
+            let [expected, found] = [&alone, &shared]
+                .map(|run| Vec::from_iter(verdicts(run).into_iter().map(|it| it.0.to_string())));
+            assert_eq!((shared.status, &found), (alone.status, &expected), "seed {seed}, {flag}:\n{text}");
+            seen.extend(found);
+        }
+    }
+    assert_eq!(seen.len(), 2, "{seen:?}");
+}
 #[test]
 fn a_run_time_error_comes_with_its_trace() {
     let folder = Folder::with(&[]);

@@ -14,13 +14,15 @@ use crate::reduction::{model, statement};
 const CLAIMS: &str = "ltl a { [] (g0 -> <> g1) } ltl b { <> [] (g0 == g1) } ltl c { [] <> g2 }
     ltl d { ([] <> g0 && [] <> !g0) -> [] <> g1 } ltl e { <> (g3 && X !g3) }";
 
-fn looping(random: &mut Rng) -> String {
+pub fn looping(random: &mut Rng) -> String {
     let mut text = "bit g0, g1, g2, g3, row[2]; chan r0 = [0] of { bit }; chan r1 = [0] of { bit }; chan b0 = [1] of { bit }\n".to_owned();
     for own in 0..3 {
         let body = [(); 2].map(|()| statement(random, own, 1)).join("; ");
         let rest = ["", "", ":: x -> break"][random.usize(..3)];
-        text +=
-            &format!("active proctype P{own}() {{ bit x; do :: g{own} = 1 - g{own}; {body} {rest} od }}\n");
+        let local = ["", "x = 1 - x;", "do :: x = 1 - x :: break od;"][random.usize(..3)];
+        text += &format!(
+            "active proctype P{own}() {{ bit x; do :: g{own} = 1 - g{own}; {local} {body} {rest} od }}\n"
+        );
     }
     text + CLAIMS
 }
@@ -65,8 +67,9 @@ fn may_be_fair(engine: &Engine, lasso: &Evidence, start: usize) -> bool {
 fn verdicts_without_a_graph_are_those_with_one() {
     let budget = Budget::default().within(Some(20_000));
     // The verdicts that needed no graph: by fairness, and then those that hold, have a lasso, or a lasso from a walk.
-    let mut counts = [[0; 3]; 2];
-    for seed in seeds(12) {
+    // Last come those of a reduced search.
+    let mut counts = [[0; 4]; 2];
+    for seed in seeds(16) {
         let text = looping(&mut Rng::with_seed(seed));
         let model = model("m.pml", &text);
         for claim in &model.claims {
@@ -86,6 +89,7 @@ fn verdicts_without_a_graph_are_those_with_one() {
                     let Answer { verdict, evidence, method, figures, .. } =
                         check.on_space(&engine, &mut driver, &options).unwrap();
                     assert_eq!(verdict, expected, "seed {seed}, claim {}, {fairness:?}:\n{text}", claim.name);
+                    counts[3] += usize::from(figures.is_reduced && method == Method::Monitor);
                     match evidence.filter(|_| method == Method::Monitor) {
                         Some(lasso @ Evidence { shape: Shape::Lasso(start), .. }) => {
                             assert!(
@@ -140,4 +144,32 @@ fn a_cycle_among_many_states_is_explained() {
         let run = folder.pahub(&[&["check", "m.mcrl2"], &flags[..]].concat());
         run.expect(1, &["lasso of 600 steps", "steps 599 to 600 repeat for ever", "is false"]);
     }
+}
+
+/// Only weak fairness makes the second process move. The steps of both on their own variables need not be interleaved.
+#[test]
+fn a_reduced_search_judges_fairness_by_all_the_steps() {
+    let text = "bit done; active proctype Busy() { byte n; do :: n = (n + 1) % 9 od }
+        active [3] proctype Slow() { byte n; do :: n < 9 -> n++ :: else -> break od; done = 1 }
+        ltl ends { <> done }";
+    let folder = Folder::with(&[("m.pml", text)]);
+    folder.pahub(&["check", "m.pml", "--ltl", "ends", "--fair"]).expect(0, &["holds"]);
+    folder.pahub(&["check", "m.pml", "--ltl", "ends"]).expect(1, &["lasso"]);
+}
+
+#[test]
+fn a_swarm_finds_a_cycle_and_its_seed_picks_the_trail() {
+    let text = "byte a, b, c; active proctype A() { do :: a < 60 -> a++ :: else -> break od }
+        active proctype B() { do :: b < 60 -> b++ :: else -> break od }
+        active proctype C() { do :: c < 60 -> c++ :: a + b + c == 180 -> c = 59 od }
+        ltl settles { <> [] (c == 60) }";
+    let folder = Folder::with(&[("m.pml", text)]);
+    let trail = |seed| {
+        let flags =
+            ["check", "m.pml", "--ltl", "settles", "--bitstate", "--seed", seed, "--evidence", "t.aut"];
+        folder.pahub(&flags).expect(1, &["lasso"]);
+        folder.read("t.aut")
+    };
+    assert_eq!(trail("1"), trail("1"));
+    assert_ne!(trail("1"), trail("2"));
 }

@@ -288,6 +288,70 @@ fn the_stages_of_a_pipeline_are_not_interleaved() {
     check("--no-partial-order").expect(3, &[]);
 }
 
+/// Clients and servers that meet on one gate, and are told apart by their first offers.
+fn numbered_gates(random: &mut Rng) -> String {
+    let statements = [
+        "G (me, 0)",
+        "G (me, ?x) where x < 2",
+        "G (1, x)",
+        "G (?x, 1) where x < 3",
+        "out0 (x)",
+        "i",
+        "x := 1; i",
+    ];
+    let mut body = || {
+        let mut pick = || statements[random.usize(..statements.len())];
+        format!(
+            "var x: Nat in x := 0; {}; loop alt {}; {} [] {} end alt end loop end var",
+            pick(),
+            pick(),
+            pick(),
+            pick()
+        )
+    };
+    let processes =
+        ["C", "S"].map(|name| format!("process {name} [G, out0: any] (me: Nat) is {} end process", body()));
+    let side = |name| format!("par {name} [G, out0] (0) || {name} [G, out0] (2) end par");
+    let main =
+        format!("process MAIN [G, out0: any] is par G in {} || {} end par end process", side("C"), side("S"));
+    format!("module m is\n{}\n{main}\nend module", processes.join("\n"))
+}
+
+#[test]
+fn models_with_numbered_gates_keep_their_findings_and_quotients() {
+    reductions_keep_what_they_promise("m.lnt", numbered_gates);
+}
+
+/// The full search has 6^9 states.
+#[test]
+fn pairs_that_meet_with_different_values_are_not_interleaved() {
+    let side = |name| Vec::from_iter((0..9).map(|me| format!("{name} [G] ({me})"))).join(" || ");
+    let text = format!(
+        "module m is
+         process C [G: any] (me: Nat) is G (me, 1); G (me, 2); G (me, 3); G (me, 4); G (me, 5); stop end process
+         process S [G: any] (me: Nat) is loop G (me, ?any Nat) end loop end process
+         process MAIN [G: any] is par G in par {} end par || par {} end par end par end process end module",
+        side("C"),
+        side("S")
+    );
+    let folder = Folder::with(&[("m.lnt", &text)]);
+    let check = |flag| folder.pahub(&["check", "m.lnt", "--assertions", "--max-states", "200", flag]);
+    check("--partial-order").expect(0, &["holds"]);
+    check("--no-partial-order").expect(3, &[]);
+}
+
+/// The first process could run alone for ever, and the failure needs the second.
+#[test]
+fn no_step_is_put_off_for_ever() {
+    let text = "bit g; active proctype Spinner() { byte n; do :: n = (n + 1) % 200 od }
+        active [2] proctype Writer() { g = 1 - g; assert(g == 1) }
+        ltl quiet { [] !g }";
+    let folder = Folder::with(&[("m.pml", text)]);
+    for check in ["--assertions", "--ltl=quiet"] {
+        folder.pahub(&["check", "m.pml", check, "--partial-order"]).expect(1, &["violated"]);
+    }
+}
+
 #[test]
 fn pi_models_keep_their_findings_and_quotients() {
     reductions_keep_what_they_promise("m.pic", pi);

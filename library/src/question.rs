@@ -75,6 +75,8 @@ pub struct Options {
     pub shortest: bool,
     /// Keep only a summary of each state. That can find a violation, but cannot show that there is none.
     pub lossy: Option<Summary>,
+    /// It picks the order and the hash functions of a search with summaries.
+    pub seed: u64,
     /// Reduce the model part by part first.
     pub compositional: bool,
     /// Check or reduce on decision diagrams, which hold state spaces that are far too large to list.

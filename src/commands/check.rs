@@ -95,12 +95,15 @@ struct Strategy {
     /// Give a shortest trail, even if that takes a search without reduction
     #[arg(long)]
     shortest: bool,
-    /// Keep three bits of each state. Finds deadlocks, failed assertions and violations of safety, but cannot show their absence
-    #[arg(long, conflicts_with_all = ["hash_compaction", "shortest"])]
+    /// Keep three bits of each state, and search in another order on each thread. Finds violations, but cannot show their absence
+    #[arg(long, group = "lossy", conflicts_with = "shortest")]
     bitstate: bool,
     /// Like --bitstate, with four bytes of each state and almost no risk of missing one
-    #[arg(long, conflicts_with = "shortest")]
+    #[arg(long, group = "lossy", conflicts_with = "shortest")]
     hash_compaction: bool,
+    /// With either of those two, search in other orders and with other hash functions
+    #[arg(long, value_name = "NUMBER", requires = "lossy")]
+    seed: Option<u64>,
 }
 
 impl Arguments {
@@ -140,13 +143,15 @@ impl Arguments {
     }
 
     fn options(&self) -> Options {
-        let Strategy { no_partial_order, partial_order, shortest, bitstate, hash_compaction } = self.strategy;
+        let Strategy { no_partial_order, partial_order, shortest, bitstate, hash_compaction, seed } =
+            self.strategy;
         Options {
             fair: self.fair,
             all_interleavings: no_partial_order,
             always_reduces: partial_order,
             shortest,
             lossy: bitstate.then_some(Summary::Bits).or(hash_compaction.then_some(Summary::Fingerprints)),
+            seed: seed.unwrap_or(0),
             compositional: self.compositional,
             symbolic: self.symbolic,
             full_evidence: self.evidence.is_some(),

@@ -8,12 +8,14 @@ use pahub_ir::formula::{Atom, Ltl, Property};
 use pahub_ir::label::Datum;
 use pahub_lts::{Equivalence, Graph};
 use pahub_search::{
-    Driver, Evidence, Gap, Goal, ModelGraph, Monitored, Omission, Product, Reduced, Space, Strategy, Trouble,
-    Wanted,
+    Attempt, Driver, Evidence, Gap, Goal, ModelGraph, Monitored, Omission, Product, Reduced, Space, Strategy,
+    Trouble, Wanted,
 };
 
 use crate::answer::{Answer, Method, Verdict};
-use crate::branching::{Plays, Sought, Witness, check_formula, is_guarded, reason_along, seeks_witness};
+use crate::branching::{
+    Plays, Sought, Witness, check_formula, is_guarded, lacks_alternation, reason_along, seeks_witness,
+};
 use crate::corridor::Corridor;
 use crate::decision::{Explanation, Failure};
 use crate::ltl::wording::Wording;
@@ -30,9 +32,9 @@ pub struct Options {
 }
 
 impl Check {
-    /// Whether one finite run can settle it, so that it can be checked with no graph kept.
+    /// Whether it may be possible to check it with no graph kept.
     pub fn is_monitored(&self) -> bool {
-        self.seeks_witness().is_some()
+        self.sought(false).is_some() || self.has_turns()
     }
 
     /// Checks it on a space, which for a model is the one that [`Self::engine_input`] asks for.
@@ -43,13 +45,87 @@ impl Check {
         options: &Options,
     ) -> Result<Answer, Trouble> {
         let reduced = self.reduced(space, options);
-        let answer = match self.by_monitor(space, &reduced, driver, options)? {
-            Some(answer) => answer,
-            None => options.strategy.run(space, &reduced, |space, most_states| {
-                Ok(self.by_graph(space, options, &driver.budget().within(most_states)))
-            })?,
+        let answer = match driver.is_local() && options.strategy.lossy.is_none() {
+            true => self.by_any_means(space, &reduced, driver, options)?,
+            false => self.without_graph(space, &reduced, driver, options)?,
         };
         Ok(self.with_reason(answer, Some(space), driver.budget()))
+    }
+
+    /// A monitor is the cheapest means, then a game on stored states, and last the graph, which has the best evidence.
+    fn by_any_means(
+        &self,
+        space: &dyn Space,
+        reduced: &dyn Space,
+        driver: &mut dyn Driver,
+        options: &Options,
+    ) -> Result<Answer, Trouble> {
+        let mut both_choose = true;
+        if let Some(sought) = self.sought(true) {
+            match self.by_monitor(sought, space, reduced, driver, options)? {
+                (answer, true) => return Ok(answer),
+                (answer, false) => both_choose = answer.verdict == Verdict::NeedsGraph,
+            }
+        }
+        // A graph does not know of the steps that a reduction has left out, by which fairness is judged.
+        let for_graph =
+            if options.fairness == Fairness::None || !self.is_about_runs() { reduced } else { space };
+        let by_graph = |budget: &Budget| {
+            options.strategy.run(space, for_graph, |space, most_states| {
+                Ok(self.by_graph(space, options, &budget.within(most_states)))
+            })
+        };
+        // A graph finds a finite witness on the fly, and keeps it.
+        if !both_choose
+            || !self.has_turns()
+            || options.witness == Witness::Any
+            || self.seeks_witness() == Some(true)
+        {
+            return by_graph(driver.budget());
+        }
+        let small = by_graph(&driver.budget().within(Some(options.strategy.instant_states)))?;
+        if small.verdict != Verdict::Unknown(Omission::Limit(Limit::States)) {
+            return Ok(small);
+        }
+        let (game, is_final) = self.by_monitor(Sought::WinningStrategy, space, reduced, driver, options)?;
+        if is_final {
+            return Ok(game);
+        }
+        let graph = by_graph(driver.budget())?;
+        let is_open = |answer: &Answer| answer.has_evidence().is_none();
+        Ok(if matches!(graph.verdict, Verdict::Unknown(_)) && !is_open(&game) {
+            Answer { evidence: None, ..game }
+        } else {
+            graph
+        })
+    }
+
+    /// Each monitor that may suit the property is tried in turn.
+    fn without_graph(
+        &self,
+        space: &dyn Space,
+        reduced: &dyn Space,
+        driver: &mut dyn Driver,
+        options: &Options,
+    ) -> Result<Answer, Trouble> {
+        let first = self.sought(false);
+        let violation = self.sought(true).filter(|&sought| Some(sought) != first);
+        let game = (options.strategy.lossy.is_none() && self.has_turns()).then_some(Sought::WinningStrategy);
+        let mut best = Answer::new(Verdict::NeedsGraph, None, Method::Monitor);
+        for sought in [first, violation, game].into_iter().flatten() {
+            let (answer, _) = self.by_monitor(sought, space, reduced, driver, options)?;
+            match answer.verdict {
+                Verdict::NeedsGraph => {}
+                Verdict::Unknown(Omission::Lossy { .. }) => best = answer,
+                _ => return Ok(answer),
+            }
+        }
+        Ok(best)
+    }
+
+    /// Whether it is a game that can be solved on stored states.
+    fn has_turns(&self) -> bool {
+        matches!(&self.question, Question::Formula(formula) if lacks_alternation(formula) && !self.follows_names_of(&self.model))
     }
 
     /// Adds the reason for a violation, unless a game has given it already.
@@ -105,7 +181,9 @@ impl Check {
         }
         let stutters =
             matches!(&self.property, Some(Property::Linear(formula)) if allows_stuttering(formula));
-        Reduced::new(space, (stutters && options.fairness == Fairness::None).then_some(Preserved::Runs))
+        let preserved =
+            if options.fairness == Fairness::None { Preserved::Runs } else { Preserved::FairRuns };
+        Reduced::new(space, stutters.then_some(preserved))
     }
 
     /// Whether the finite run that settles it shows that it holds, and not that it is violated. It is None if only an
@@ -119,11 +197,11 @@ impl Check {
         }
     }
 
-    /// What a monitor can look for. Only a driver in this process can find a cycle, or go on with a graph.
+    /// What a monitor should look for first. Where a graph can be kept, that gives a witness.
     fn sought(&self, can_keep_graph: bool) -> Option<Sought> {
         match (self.seeks_witness(), &self.question) {
             (Some(false), _) => Some(Sought::FiniteViolation),
-            (seeks, _) if !can_keep_graph => seeks.map(|_| Sought::FiniteWitness),
+            (Some(true), _) if !can_keep_graph => Some(Sought::FiniteWitness),
             (_, Question::Formula(formula)) => {
                 (is_guarded(formula) && !self.follows_names_of(&self.model)).then_some(Sought::AnyViolation)
             }
@@ -145,24 +223,22 @@ impl Check {
         })
     }
 
-    /// It is None if a graph can be kept, and would give a better answer.
+    /// Also tells whether the answer is as good as a graph's.
     fn by_monitor(
         &self,
+        sought: Sought,
         space: &dyn Space,
         reduced: &dyn Space,
         driver: &mut dyn Driver,
         options: &Options,
-    ) -> Result<Option<Answer>, Trouble> {
+    ) -> Result<(Answer, bool), Trouble> {
         let can_keep_graph = driver.is_local() && options.strategy.lossy.is_none();
-        let without_search =
-            |verdict| Ok((!can_keep_graph).then(|| Answer::new(verdict, None, Method::Monitor)));
-        let Some(sought) = self.sought(can_keep_graph) else {
-            return without_search(Verdict::NeedsGraph);
-        };
         let property = match self.monitored(sought, can_keep_graph, options.fairness, driver.budget().clone())
         {
             Ok(property) => property,
-            Err(fault) => return without_search(Verdict::PropertyFault(fault)),
+            Err(fault) => {
+                return Ok((Answer::new(Verdict::PropertyFault(fault), None, Method::Monitor), false));
+            }
         };
         let products = [space, reduced].map(|space| Product::new(space, &*property));
         let goal = Goal {
@@ -179,6 +255,7 @@ impl Check {
             Verdict::Holds if !self.is_about_runs() => {
                 options.witness == Witness::Path && products.iter().any(Product::has_choice)
             }
+            Verdict::Violated if sought == Sought::WinningStrategy => false,
             // A graph has the nearest of all cycles. For a small search it costs nothing, and so it is asked too.
             Verdict::Violated if seeks_cycles && !answer.figures.is_walked => {
                 answer.figures.counts.states > options.strategy.instant_states && !options.strategy.shortest
@@ -191,7 +268,7 @@ impl Check {
             Verdict::NeedsGraph | Verdict::ModelFault(_) | Verdict::PropertyFault(_) => false,
             _ => true,
         };
-        Ok((is_final || !can_keep_graph).then_some(answer))
+        Ok((answer, is_final))
     }
 
     fn by_graph(&self, space: &dyn Space, options: &Options, budget: &Budget) -> Answer {

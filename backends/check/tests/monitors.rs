@@ -272,7 +272,103 @@ fn a_lossy_table_finds_a_violation_but_proves_nothing() {
     };
     assert_eq!(ask("[true* . B . A] false").evidence.unwrap().steps.len() as u32, STATES + 1);
     assert!(matches!(ask("[true* . B . B] false").verdict, Verdict::Unknown(Omission::Lossy { .. })));
-    assert_eq!(ask("[true*] <true* . B> true").verdict, Verdict::NeedsGraph);
+    assert_eq!(ask("mu X . [true] X").evidence.unwrap().shape, Shape::Lasso(0));
+}
+
+/// Tables of hashes miss nothing in such small spaces.
+#[test]
+fn a_nested_search_finds_the_cycles_that_the_graph_has() {
+    let budget = Budget::default();
+    let formulas = [
+        (Logic::Ltl, "[] (A -> <> B)"),
+        (Logic::Ltl, "([] <> A && [] <> B) -> [] <> C"),
+        (Logic::Ltl, "<> [] A || <> [] B"),
+        (Logic::Mcf, "[true* . C] mu X . [!B] X"),
+        (Logic::Mcf, "mu X . nu Y . [A] X && [!A] Y"),
+    ];
+    let mut lassos = 0;
+    for (seed, &(logic, text)) in (0..300).zip(formulas.iter().cycle()) {
+        let lts = random_lts(&mut Rng::with_seed(seed), &["A", "B", "C"], 12);
+        let check = question(logic, text);
+        let lossy = Some(if seed % 2 == 0 { Summary::Fingerprints } else { Summary::Bits });
+        let strategy = Strategy { lossy, seed: seed % 3, instant_states: 0, ..Strategy::default() };
+        let answer = ask(&lts, &check, &mut Local::new(&budget), Options { strategy, ..Options::default() });
+        let verdict = |mut lts: &Lts| check.on_graph(&mut lts, &Options::default(), &budget).verdict;
+        assert_eq!(answer.verdict == Verdict::Violated, verdict(&lts) == Verdict::Violated, "seed {seed}");
+        if let Some(run) = answer.evidence {
+            assert_eq!(verdict(&of_run(&run)), Verdict::Violated, "seed {seed}");
+            lassos += usize::from(matches!(run.shape, Shape::Lasso(_)));
+        }
+    }
+    assert!(lassos > 50, "only {lassos} lassos");
+}
+
+#[test]
+fn games_without_alternation_are_solved_on_the_stored_states() {
+    let budget = Budget::default();
+    let mut verdicts = [0, 0];
+    for seed in 0..2500 {
+        let mut random = Rng::with_seed(seed);
+        let formula = Scope::default().formula(&mut random, 3 + seed as u32 % 4);
+        let lts = random_lts(&mut random, &LABELS, 9);
+        let text = Printer { mcl: true }.formula(&formula, 0, 0);
+        let answer =
+            ask(&lts, &question(Logic::Mcl, &text), &mut Graphless(Local::new(&budget)), Options::default());
+        // Only a graph can try a few values of an endless quantifier in place of all.
+        if !matches!(answer.verdict, Verdict::NeedsGraph | Verdict::PropertyFault(_)) {
+            assert_eq!(
+                answer.verdict == Verdict::Holds,
+                Meaning::holds(&lts, &formula),
+                "seed {seed}: {text}"
+            );
+            verdicts[usize::from(answer.verdict == Verdict::Holds)] += 1;
+        }
+    }
+    assert!(verdicts[0] + verdicts[1] > 2000 && verdicts.iter().all(|&count| count > 500), "{verdicts:?}");
+}
+
+/// From each corner of a grid there is a way to C, but no monitor can follow that.
+#[test]
+fn a_game_is_decided_by_its_first_states_where_they_are_enough() {
+    let side = 70;
+    let moves = |state: u32| {
+        [(0, (state + 1) % (side * side)), (1, (state + side) % (side * side))]
+            .map(|(label, to)| (state, label, to))
+    };
+    let steps = (0..side * side).flat_map(moves).chain([(side + 1, 2, 0)]);
+    let grid = crate::of_transitions(["A", "B", "C"].map(crate::label).into(), steps.collect());
+    let budget = Budget::default();
+    for (text, verdict, is_early) in [
+        ("[true*] <true* . C> true", Verdict::Holds, false),
+        ("[true*] <(A | B)* . C . C> true", Verdict::Violated, false),
+        ("[A | B] <true* . C> true && [true] [true] nu X . [C] X", Verdict::Holds, true),
+    ] {
+        let answer = ask(
+            &grid,
+            &question(Logic::Mcf, &text.replace('|', "+")),
+            &mut Graphless(Local::new(&budget)),
+            Options::default(),
+        );
+        assert_eq!(answer.verdict, verdict, "{text}");
+        assert_eq!(answer.figures.counts.states < u64::from(side * side), is_early, "{text}");
+    }
+}
+
+/// With a moment of its own for each condition, the automaton would have over 3^8 states.
+#[test]
+fn conditions_of_strong_fairness_wait_together() {
+    let names: Vec<String> = (0..8).flat_map(|pair| [format!("A{pair}"), format!("B{pair}")]).collect();
+    let steps = (0..16).map(|label| (0, label, 0));
+    let flower =
+        crate::of_transitions(names.iter().map(|name| crate::label(name)).collect(), steps.collect());
+    let pairs: Vec<String> = (0..8).map(|pair| format!("([] <> A{pair} -> [] <> B{pair})")).collect();
+    let budget = Budget::default();
+    for (goal, verdict) in [("[] <> A3 -> [] <> B3", Verdict::Holds), ("[] <> B3", Verdict::Violated)] {
+        let check = question(Logic::Ltl, &format!("({}) -> ({goal})", pairs.join(" && ")));
+        let answer = ask(&flower, &check, &mut Graphless(Local::new(&budget)), Options::default());
+        assert_eq!(answer.verdict, verdict);
+        assert!(answer.figures.counts.states <= 257, "{:?}", answer.figures);
+    }
 }
 
 #[test]

@@ -95,7 +95,7 @@ impl Compiler {
         let equality = self.program.equality(&expr.ty).filter(|_| !matches!(expr.kind, ExprKind::Var(_)));
         Operand {
             equality,
-            code: self.whole(frame, expr),
+            code: self.expr(frame, expr),
             reads: frame.reads(expr).into(),
             reads_shared: expr.reads_shared(),
             shape: self.shape(frame, unfolded(&self.model, expr).as_ref().unwrap_or(expr)),

@@ -5,8 +5,7 @@ use std::sync::Arc;
 use pahub_ir::{Cell, FunctionId, Model, Op, Pos, Type};
 
 use crate::layout::Address;
-use crate::native::{Entry, Native};
-use crate::{Clause, Fault, Heap, Matcher, Tag, Unknown, Value};
+use crate::{Clause, Heap, Matcher, Tag, Unknown, Value};
 
 /// An expression whose variables are slots of a frame.
 #[derive(Debug)]
@@ -40,7 +39,6 @@ pub enum Code {
     Undefined(Box<[Code]>, Box<Site>),
     Fail(Box<(String, Pos)>),
     Catch(Box<Code>, Box<[(String, Code)]>),
-    Unit(Box<Unit>),
 }
 
 impl Code {
@@ -49,23 +47,6 @@ impl Code {
         let is_at_hand = |code: &Code| matches!(code, Code::Const(_) | Code::Local(_));
         if codes[1..].iter().all(is_at_hand) { &codes[1..] } else { &[] }
     }
-}
-
-/// What becomes machine code as a whole, if it is evaluated often: a routine's body, or a large expression.
-#[derive(Debug)]
-pub struct Unit {
-    pub(crate) body: Code,
-    /// The number of its operations and operands.
-    pub(crate) size: u32,
-    pub(crate) entry: Entry,
-}
-
-/// How a unit's machine code ends.
-pub(crate) enum Outcome {
-    Value(Value),
-    /// The arguments are in place, at the start of the frame.
-    TailCall(u32),
-    Fault(Box<Fault>),
 }
 
 /// What the slow and the failing paths of an operation need to know.
@@ -136,7 +117,6 @@ pub struct Program {
     pub(crate) heads: Vec<Head>,
     /// The routine of each of the model's equalities, with the type that it compares.
     pub(crate) equalities: Vec<(Type, u32)>,
-    pub(crate) native: Native,
 }
 
 impl Program {

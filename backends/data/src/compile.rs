@@ -6,11 +6,8 @@ use pahub_ir::{Binder, CellLayout, Expr, ExprKind, FunctionId, Literal, Model, O
 use pahub_source::deeper;
 use rustc_hash::FxHashMap;
 
-use crate::code::{Comprehension, Head, Reads, Routine, Site, Unit};
+use crate::code::{Comprehension, Head, Reads, Routine, Site};
 use crate::{Code, Heap, Name, Program, Tag, Value};
-
-/// A smaller expression is interpreted in the time that entering machine code takes.
-const MIN_UNIT_SIZE: u32 = 10;
 
 /// The slots of the variables of one function or process.
 #[derive(Default)]
@@ -82,7 +79,6 @@ impl Compiler {
             routines: vec![],
             heads: vec![],
             equalities: vec![],
-            native: Default::default(),
         };
         let mut compiler = Compiler {
             model: model.clone(),
@@ -104,7 +100,7 @@ impl Compiler {
         let model = self.model.clone();
         while let Some((function, routine)) = self.uncompiled.pop() {
             let mut frame = Frame { function: Some(function), ..Frame::of(&model[function].parameters) };
-            let body = self.routine_body(&mut frame, &model[function].body);
+            let body = self.code(&mut frame, &model[function].body, true);
             let routine = &mut self.program.routines[routine as usize];
             (routine.body, routine.frame_size) = (body, frame.size);
         }
@@ -113,21 +109,6 @@ impl Compiler {
 
     pub fn expr(&mut self, frame: &mut Frame, expr: &Expr) -> Code {
         self.code(frame, expr, false)
-    }
-
-    /// The code of an expression that is evaluated on its own, and may be worth machine code.
-    pub fn whole(&mut self, frame: &mut Frame, expr: &Expr) -> Code {
-        let code = self.expr(frame, expr);
-        let size = size(expr);
-        if size >= MIN_UNIT_SIZE && !matches!(code, Code::Const(_) | Code::Cell(_)) {
-            unit(code, size)
-        } else {
-            code
-        }
-    }
-
-    fn routine_body(&mut self, frame: &mut Frame, body: &Expr) -> Code {
-        unit(self.code(frame, body, true), size(body))
     }
 
     pub fn exprs(&mut self, frame: &mut Frame, exprs: &[Expr]) -> Box<[Code]> {
@@ -343,7 +324,7 @@ impl Compiler {
             let routine = self.declare(name, whole.pos);
             self.lambdas.push((text, routine));
             let mut frame = Frame::of(&[parameters, &captured].concat());
-            let body = self.routine_body(&mut frame, body);
+            let body = self.code(&mut frame, body, true);
             let types = captured.iter().map(|&variable| self.model[variable].ty.clone()).collect();
             let entry = &mut self.program.routines[routine as usize];
             (entry.body, entry.frame_size, entry.captured) = (body, frame.size, types);
@@ -354,16 +335,6 @@ impl Compiler {
         let captured: Vec<Expr> = captured.iter().map(|&variable| self.model.read(variable)).collect();
         self.make(outer, Tag::Closure(routine), &captured)
     }
-}
-
-fn unit(body: Code, size: u32) -> Code {
-    Code::Unit(Box::new(Unit { body, size, entry: Default::default() }))
-}
-
-fn size(expr: &Expr) -> u32 {
-    let mut size = 0;
-    expr.walk(&mut |_| size += 1);
-    size
 }
 
 /// The condition under which a count is above zero, in the form from which the solver learns most.

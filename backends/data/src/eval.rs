@@ -3,7 +3,7 @@
 use pahub_ir::Op;
 use pahub_source::deeper;
 
-use crate::code::{Outcome, Routine, Site};
+use crate::code::{Routine, Site};
 use crate::evaluator::{CALLS_BETWEEN_STACK_CHECKS, MAX_CALL_DEPTH};
 use crate::{Cause, Code, Evaluated, Evaluator, Fault, Tag, Value};
 
@@ -89,12 +89,6 @@ impl<'p> Evaluator<'p> {
                     body
                 }
                 Code::Match(matcher, bodies) => &bodies[self.select(matcher, base)? as usize],
-                Code::Unit(unit) => match self.run(unit, base) {
-                    None => &unit.body,
-                    Some(Outcome::Value(value)) => return Ok(value),
-                    Some(Outcome::TailCall(routine)) => &self.open(routine, base)?.body,
-                    Some(Outcome::Fault(fault)) => return Err(fault),
-                },
                 Code::Catch(body, handlers) => {
                     let top = self.top;
                     let depth = self.depth;

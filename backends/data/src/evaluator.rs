@@ -3,7 +3,6 @@
 use pahub_ir::{Op, Pos, Undefined};
 
 use crate::code::Site;
-use crate::native::Registers;
 use crate::{Code, Heap, Program, Tag, Value};
 
 /// The work allowed between two calls of [`Evaluator::refuel`], in calls and words made: a few seconds.
@@ -57,7 +56,6 @@ pub struct Evaluator<'p> {
     pub known_names: Vec<Value>,
     pub(crate) depth: u32,
     pub(crate) fuel: i64,
-    pub(crate) registers: Registers,
     /// Nodes made lately, by hash, which spares the heap's locks.
     recent_nodes: Box<[(u32, Value)]>,
     recent_results: Box<[(Op, [Value; 2], Value)]>,
@@ -76,7 +74,6 @@ impl<'p> Evaluator<'p> {
             known_names: Vec::new(),
             depth: 0,
             fuel: FUEL,
-            registers: Registers::default(),
             recent_nodes: vec![Default::default(); CACHE_SIZE].into(),
             recent_results: vec![(Op::Not, [Value::HOLE; 2], Value::HOLE); CACHE_SIZE].into(),
             domains: Default::default(),

@@ -18,8 +18,6 @@ mod heap;
 mod laws;
 mod layout;
 mod narrowing;
-#[cfg_attr(not(any(target_arch = "x86_64", target_arch = "aarch64")), path = "native/absent.rs")]
-mod native;
 mod numbers;
 mod pointwise;
 mod portable;

@@ -55,8 +55,7 @@ impl Agreement {
             }
         };
         let codes = news.iter().map(agree).collect();
-        // A bit to spare would travel with every state.
-        self.packing.extend(codes, 0);
+        self.packing.extend(codes);
     }
 
     #[inline(always)]

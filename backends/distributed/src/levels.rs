@@ -8,7 +8,7 @@ use pahub_ir::label::Label;
 use pahub_lts::Edge;
 use pahub_search::packed::{Layout, Misfits};
 use pahub_search::{
-    Alphabet, Event, Expander, Figures, Goal, Outcome, Report, Space, Tally, Targets, step_between,
+    Alphabet, Event, Expander, Figures, Goal, Outcome, Report, Space, Tally, Targets, Task, step_between,
     with_width,
 };
 use serde::{Deserialize, Serialize};
@@ -43,22 +43,22 @@ struct Status {
 }
 
 pub(crate) struct Levels<'s> {
-    space: &'s dyn Space,
-    goal: Goal,
-    expander: Expander<'s>,
-    layout: Agreement,
+    pub space: &'s dyn Space,
+    pub goal: Goal,
+    pub expander: Expander<'s>,
+    pub layout: Agreement,
     /// The transitions of the state last expanded.
     targets: Targets,
     /// The codes that must be announced after this round.
     misfits: Misfits,
-    states: Set,
+    pub states: Set,
     /// Where each level starts among this worker's states. The last entry is the end of the level in hand.
     starts: Vec<u32>,
     next: u32,
     waiting: Vec<u32>,
     tally: Tally,
     finding: Option<Finding>,
-    outbox: Outbox,
+    pub outbox: Outbox,
     merged: Vec<u8>,
     keeps_graph: bool,
     /// Until the owner has answered, an edge's target is the owner.
@@ -66,6 +66,8 @@ pub(crate) struct Levels<'s> {
     /// The labels of the graph. Unlike those of the space, their numbers can be restored from a checkpoint.
     alphabet: Alphabet,
     log: Option<Log>,
+    /// Whether some levels were expanded by an earlier run.
+    pub has_resumed: bool,
     /// They are those of all workers together, after the last round.
     figures: Figures,
 }
@@ -99,6 +101,7 @@ impl<'s> Levels<'s> {
             graph: Shard::default(),
             alphabet: Alphabet::of(space),
             log: None,
+            has_resumed: false,
             figures: Figures::default(),
         })
     }
@@ -115,6 +118,7 @@ impl<'s> Levels<'s> {
             Ok(())
         })?;
         self.log = Some(Log { labels: self.alphabet.labels().len(), ..log });
+        self.has_resumed = self.starts.len() > 2;
         Ok(self.starts.len() - 2)
     }
 
@@ -141,7 +145,7 @@ impl<'s> Levels<'s> {
             let ends_level = all.iter().all(|status| !status.has_more);
             match self.finding.clone() {
                 Some(finding) if ends_level => {
-                    let path = self.path_to(mesh, finding.state.clone())?;
+                    let path = self.path_to(mesh, finding.state.clone(), self.starts.len() - 2)?;
                     return Ok(Outcome::of(finding.event(), self.space, || path));
                 }
                 // The level is finished first, since another worker may have a finding that ranks higher.
@@ -292,7 +296,7 @@ impl<'s> Levels<'s> {
 
     #[inline(always)]
     fn visit(&mut self, number: u32, source: &[u64], target: &mut [u64]) -> Done {
-        let task = self.goal.task(number, self.tally.reduced);
+        let task = Task { needs_only_targets: true, ..self.goal.task(number.into(), self.tally.reduced) };
         loop {
             self.targets.clear(1);
             let expanded = self.expander.expand(&self.layout, source, target, task, &mut self.targets);
@@ -331,12 +335,23 @@ impl<'s> Levels<'s> {
         Ok(())
     }
 
-    /// The states from the initial one to one of the level in hand, in this process's own codes.
-    fn path_to(&mut self, mesh: &mut Mesh, mut state: Vec<u64>) -> Done<Vec<Vec<u32>>> {
+    /// The level of one of this worker's states.
+    pub fn level_of(&self, number: u32) -> usize {
+        self.starts.partition_point(|&start| start <= number) - 1
+    }
+
+    pub fn words(&self, number: u32) -> Vec<u64> {
+        let mut words = vec![0; self.layout.packing().words()];
+        self.states.rows.read_into(number, &mut words);
+        words
+    }
+
+    /// The states from the initial one to one of a level, in this process's own codes.
+    pub fn path_to(&mut self, mesh: &mut Mesh, mut state: Vec<u64>, level: usize) -> Done<Vec<Vec<u32>>> {
         mesh.budget.begin("rebuilding the trail");
         state.resize(self.layout.packing().words(), 0);
         let mut path = vec![self.layout.unpack(&state)];
-        for level in (0..self.starts.len() - 2).rev() {
+        for level in (0..level).rev() {
             let parent = self.parent(mesh, level, &path[path.len() - 1])?;
             path.push(self.layout.unpack(&parent));
         }

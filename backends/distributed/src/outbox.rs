@@ -22,6 +22,11 @@ impl Outbox {
         Outbox { parcels, origin: hash(&initial), width: initial.len(), recent: initial, mask: 0 }
     }
 
+    #[inline(always)]
+    pub fn owner(&self, hash: u64) -> usize {
+        owner(hash ^ self.origin, self.parcels.len())
+    }
+
     /// When states have got another word, the cache is filled anew with one of its entries.
     pub fn prepare(&mut self, width: usize) {
         let entries = 1 << (RECENT_WORDS / width).max(1).ilog2();
@@ -38,7 +43,7 @@ impl Outbox {
     /// is left out, unless the sender needs to hear its number.
     #[inline(always)]
     pub fn add(&mut self, hash: u64, target: &[u64], bytes: usize, needs_answer: bool) -> u32 {
-        let to = owner(hash ^ self.origin, self.parcels.len());
+        let to = self.owner(hash);
         let recent = &mut self.recent[((hash >> 32) as usize & self.mask) * target.len()..][..target.len()];
         let difference =
             recent.iter_mut().zip(target).fold(0, |all, (old, &new)| all | std::mem::replace(old, new) ^ new);

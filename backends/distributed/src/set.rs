@@ -1,10 +1,12 @@
 //! The bit strings that a worker owns, numbered as they come.
 
 use pahub_base::{Budget, Limit, Stop};
-use pahub_search::packed::{Demand, Rows, Stride, Table, hash};
+use pahub_search::packed::hash;
 use pahub_search::with_width;
 
 use crate::Done;
+use crate::rows::{Rows, Stride};
+use crate::table::{Demand, Table};
 
 /// Probes go in batches: all their buckets are fetched, then the strings that those name, and then they are compared.
 const BATCH: usize = 32;
@@ -57,7 +59,7 @@ impl Set {
     /// Adds those of some strings that are new, and tells the number of each.
     pub fn add(&mut self, strings: &[u8], budget: &Budget, mut tell: impl FnMut(u32)) -> Done {
         for strings in strings.chunks(STRETCH * self.rows.stride.bytes) {
-            let demand = Demand { more: STRETCH, numbers: self.count() as usize + STRETCH, is_ebbing: false };
+            let demand = Demand { more: STRETCH, numbers: self.count() as usize + STRETCH };
             if !self.table.is_ready_for(demand) {
                 self.grow(demand, budget)?;
             }
@@ -72,10 +74,10 @@ impl Set {
             return Err(Limit::Size.into());
         }
         budget.reserve(self.table.growth(demand))?;
-        self.table.empty(1, demand);
+        self.table.empty(demand);
         for first in (0..self.count()).step_by(STRETCH) {
             with_width!(self.rows.stride.words(), self.hash_stored(first));
-            self.table.adopt(first, &self.hashes, 0, 1);
+            self.table.adopt(first, &self.hashes);
         }
         Ok(())
     }
@@ -116,7 +118,7 @@ impl Set {
                     Some(index) => new[index as usize * width..][..width].iter().eq(probe),
                     None => rows.holds(number, probe),
                 };
-                tell(table.find_or_add(hash, next, is_it).unwrap_or_else(|_| {
+                tell(table.find_or_add(hash, next, is_it).unwrap_or_else(|| {
                     new.extend_from_slice(probe);
                     next += 1;
                     next - 1

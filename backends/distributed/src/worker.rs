@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use pahub_base::Budget;
-use pahub_search::{Driver, Figures, Goal, Outcome, Report, Space};
+use pahub_search::{Driver, Figures, Goal, Omission, Outcome, Report, Space};
 
 use crate::checkpoint::Checkpoint;
 use crate::levels::Levels;
-use crate::{Done, Mesh, Shard};
+use crate::{Done, Mesh, Shard, cycles, games};
 
 /// All workers must ask for the same searches in the same order, and all get the same reports.
 pub struct Worker<'w, 'm> {
@@ -62,7 +62,16 @@ impl<'w, 'm> Worker<'w, 'm> {
 
 impl Driver for Worker<'_, '_> {
     fn search(&mut self, space: &dyn Space, goal: Goal) -> Done<Report> {
-        self.begin(space, goal, false)?.run(self.mesh)
+        let mut levels = self.begin(space, goal, false)?;
+        let report = levels.run(self.mesh)?;
+        if let Outcome::Found(..) | Outcome::Incomplete(Omission::Limit(_)) = report.outcome {
+            return Ok(report);
+        }
+        let found = match space.blocks() {
+            blocks if blocks.is_empty() => cycles::accepted(self.mesh, &mut levels)?,
+            blocks => games::refutation(self.mesh, &mut levels, &blocks)?,
+        };
+        Ok(Report { outcome: found.unwrap_or(report.outcome), ..report })
     }
 
     fn budget(&self) -> &Budget {

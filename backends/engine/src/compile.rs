@@ -6,6 +6,7 @@ use pahub_linear::{Form, KindId, Locations, Node, NodeId, PrimaryMap};
 
 use crate::conditions::{self, Condition};
 use crate::instructions::{Branch, CompiledAct, CompiledRemark, Instruction, NodeInfo, RemarkPart};
+use crate::switch::Switch;
 
 struct NodeCompiler<'a> {
     form: &'a Form,
@@ -40,6 +41,7 @@ pub(crate) fn compile(
                 frame_size: 0,
                 conditions: own.conditions(&form[node]),
                 indices: own.indices(&form[node]),
+                switch: Switch::of(form, node, own.compiler, &mut own.frame).map(Box::new),
             });
         }
         instance.nodes().for_each(|node| info[node].frame_size = own.frame.size());
@@ -97,7 +99,7 @@ impl NodeCompiler<'_> {
                     _ => (compiler.clauses(frame, condition, wanted, condition.pos), next),
                 });
                 Instruction::If(Box::new(Branch {
-                    test: compiler.whole(frame, condition),
+                    test: compiler.expr(frame, condition),
                     sides,
                     pos: condition.pos,
                 }))
@@ -123,7 +125,7 @@ impl NodeCompiler<'_> {
             }
             Node::Assign { shared, path, value, next } => {
                 let address = compiler.address(frame, *shared, path);
-                Instruction::Assign(Box::new((address, compiler.whole(frame, value))), *next)
+                Instruction::Assign(Box::new((address, compiler.expr(frame, value))), *next)
             }
             Node::Act { act, kind, next } => Instruction::Act(Box::new(self.act(act, *kind, *next))),
             Node::Call { instance, arguments, resume } => Instruction::Call {

@@ -63,6 +63,11 @@ impl DecisionTrees {
         (entry.slot == LEAF).then_some(entry.row)
     }
 
+    #[inline]
+    pub fn is_leaf(&self, tree: u32) -> bool {
+        self.entries[tree as usize].slot == LEAF
+    }
+
     #[inline(never)]
     fn sparse_child(&self, key: u32, code: u32) -> Option<u32> {
         self.sparse.get(&(key, code)).copied()

@@ -12,6 +12,7 @@ use pahub_linear::{CellSet, Form, Node, NodeId, PrimaryMap};
 use crate::compiled::Compiled;
 use crate::instructions::Instruction;
 use crate::outlook::Outlook;
+use crate::slots::FIRST_CELL;
 
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(crate) struct Touches {
@@ -55,8 +56,8 @@ fn cell_bits(form: &Form, cells: &CellSet) -> u128 {
 pub(crate) struct Footprints {
     pub next: PrimaryMap<NodeId, Touches>,
     pub ever: PrimaryMap<NodeId, Touches>,
-    /// The cells that the observed expressions may read.
-    pub observed: u128,
+    /// By slot, up to the last cell: whether the observed expressions may read it.
+    pub is_observed: Vec<bool>,
     /// An order of the nodes in which few steps go back.
     pub ranks: PrimaryMap<NodeId, u32>,
     pub has_multi_actions: bool,
@@ -84,10 +85,18 @@ impl Footprints {
         for (rank, node) in (1..).zip(form.reachable([form.entry()], Form::followers_and_forks)) {
             ranks[node] = rank;
         }
+        let mut is_observed = vec![false; compiled.first_component as usize];
+        let observed = form.cells_read(compiled.model(), &compiled.options.observed);
+        observed
+            .ranges()
+            .iter()
+            .cloned()
+            .flatten()
+            .for_each(|cell| is_observed[(FIRST_CELL + cell) as usize] = true);
         Footprints {
             next: closure(own.clone(), within_transition),
             ever: closure(own, |node| form.followers_and_forks(node)),
-            observed: cell_bits(form, &form.cells_read(compiled.model(), &compiled.options.observed)),
+            is_observed,
             ranks,
             has_multi_actions: form.algebra.has_multi_actions(),
             has_urgent_steps: compiled.instructions.values().any(is_urgent),

@@ -66,6 +66,11 @@ impl<'p> Inspector<'p> {
         Some(tuple << 8 | u64::from(marks.0))
     }
 
+    /// Adds the slots on which the observed values depend, in a state whose [observation](Self::observation) was the last. False if that is unknown.
+    pub fn slots_observed(&self, state: &[u32], slots: &mut Vec<u32>) -> bool {
+        !self.tuples.is_empty() && self.decisions.find(0, state, |slot| slots.push(slot)).is_some()
+    }
+
     #[inline(never)]
     fn observe_all(&mut self, state: &[u32]) -> Option<u64> {
         self.start_observing(state);

@@ -6,6 +6,8 @@ use pahub_linear::{KindId, NodeId, OperatorId};
 
 use crate::conditions::Condition;
 
+use crate::switch::Switch;
+
 /// A term is a value with `Tag::Control`. For a component, or a frame of its stack, the tag is the number of its node,
 /// and the parts are the stack below it and its live variables. The other tags are these.
 pub(crate) mod term {
@@ -122,4 +124,6 @@ pub(crate) struct NodeInfo {
     /// In an engine that explains: the parts of its guard, and the indices of the cell that it writes.
     pub conditions: Vec<Condition>,
     pub indices: Vec<Operand>,
+    /// It is there if the node is a long choice by the value of one variable.
+    pub switch: Option<Box<Switch>>,
 }

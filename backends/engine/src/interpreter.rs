@@ -21,6 +21,8 @@ pub(crate) const NO_POSITION: u32 = MAX_COMPONENTS as u32 + 1;
 pub(crate) const NO_STACK: Value = Value::FALSE;
 const MAX_PENDING_CALLS: usize = 1 << 20;
 const MAX_STARTS: u32 = 1 << 14;
+/// So many cells are compared at a time.
+const STRETCH: usize = 128;
 
 /// A point in the run of a component: a node, the start of its frame on the evaluator, and what follows.
 #[derive(Clone, Copy)]
@@ -115,7 +117,7 @@ pub(crate) struct Interpreter<'p> {
     /// The positions of which the last change of shape has asked whether they have exited.
     pub consulted: Vec<u32>,
     /// By cell: the code of the value that the evaluator holds, and the last call of `slots_read` that gave it.
-    loaded: Vec<u64>,
+    loaded: Vec<u32>,
     stamps: Vec<u64>,
     stamp: u64,
 }
@@ -149,7 +151,7 @@ impl<'p> Interpreter<'p> {
             origin: Value::HOLE,
             is_describing: false,
             consulted: Vec::new(),
-            loaded: vec![u64::MAX; cells.len()],
+            loaded: Vec::new(),
             stamps: vec![0; cells.len()],
             stamp: 0,
         }
@@ -165,9 +167,19 @@ impl<'p> Interpreter<'p> {
     /// Gives the evaluator the shared variables of a state, none of which it has read yet.
     pub fn load_cells(&mut self, state: &[u32]) {
         self.evaluator.cells_read.clear();
-        for (cell, (loaded, &code)) in (0..).zip(self.loaded.iter_mut().zip(&state[FIRST_CELL as usize..])) {
-            if std::mem::replace(loaded, u64::from(code)) != u64::from(code) {
-                self.evaluator.cells[cell as usize] = self.coder.decode(FIRST_CELL + cell, code);
+        let codes = &state[FIRST_CELL as usize..self.compiled.first_component as usize];
+        if self.loaded.is_empty() {
+            self.loaded.extend(codes.iter().map(|code| !code));
+        }
+        // Few cells differ from the last state's, and whole stretches are compared much faster than single codes.
+        let stretches = self.loaded.chunks_mut(STRETCH).zip(codes.chunks(STRETCH));
+        for (first, (loaded, codes)) in
+            (0..).step_by(STRETCH).zip(stretches).filter(|(_, (old, new))| old != new)
+        {
+            for (cell, (loaded, &code)) in (first..).zip(loaded.iter_mut().zip(codes)) {
+                if std::mem::replace(loaded, code) != code {
+                    self.evaluator.cells[cell as usize] = self.coder.decode(FIRST_CELL + cell, code);
+                }
             }
         }
     }

@@ -26,6 +26,11 @@ pub(crate) struct Enabled {
 }
 
 impl Enabled {
+    /// Whether some move has asked for a partner, or for values from the environment.
+    pub fn has_partial_joins(&self) -> bool {
+        !self.partial_joins.is_empty()
+    }
+
     #[inline]
     fn clear(&mut self) {
         self.firings.clear();
@@ -33,6 +38,22 @@ impl Enabled {
         self.partial_joins.clear();
         self.notices = 0;
         self.ended = 0;
+    }
+
+    #[inline(always)]
+    fn add(&mut self, routed: &Routed, table: &RuleTable) {
+        self.firings.add(routed.batch.firings);
+        if !table.ports.is_empty() || routed.batch.partial_joins.count != 0 {
+            self.partial_joins.add(routed.batch.partial_joins);
+            self.arrivals.add(routed.arrivals);
+        }
+    }
+
+    /// Adds the notices of one component.
+    #[inline(always)]
+    fn note(&mut self, notices: u32) {
+        self.notices |= notices;
+        self.ended += usize::from(notices & notice::ENDS != 0);
     }
 }
 
@@ -45,6 +66,9 @@ struct Link {
 
 const END: Link = Link { fingerprint: 0, next: NONE };
 
+/// It bounds the memory that the shortcuts to constant components take.
+const MOST_CONSTANT_CODES: usize = 1 << 15;
+
 pub(crate) struct Joiner<'p> {
     pub moves: MoveTable<'p>,
     pub labels: Labeller<'p>,
@@ -53,6 +77,9 @@ pub(crate) struct Joiner<'p> {
     /// By move set: what it does in the shape in which it was last used, and in the earlier ones.
     routed: Vec<Routed>,
     routed_earlier: FxHashMap<(SetId, u32), Routed>,
+    /// By position and code, the same for a component that reads no cell. That spares two lookups that wait for each other.
+    constant: Vec<Vec<Routed>>,
+    first_component: u32,
     /// For the state in hand: the head of each port's list, and the link of each arrival.
     heads: SecondaryMap<PortId, Link>,
     links: Vec<Link>,
@@ -63,6 +90,8 @@ pub(crate) struct Joiner<'p> {
 impl<'p> Joiner<'p> {
     pub fn new(moves: MoveTable<'p>, labels: Labeller<'p>) -> Joiner<'p> {
         Joiner {
+            first_component: moves.compiled.first_component,
+            constant: Vec::new(),
             moves,
             labels,
             firings: Firings::default(),
@@ -90,10 +119,11 @@ impl<'p> Joiner<'p> {
         self.firings.clear();
         self.routed.truncate(1);
         self.routed_earlier.clear();
+        self.constant.iter_mut().for_each(Vec::clear);
     }
 
     /// Finds all firings. With `TRACED`, the slots that they depend on are noted for the run in hand.
-    #[inline]
+    #[inline(always)]
     pub fn join<const TRACED: bool>(
         &mut self,
         state: &[u32],
@@ -153,25 +183,41 @@ impl<'p> Joiner<'p> {
         position: u32,
         out: &mut Enabled,
     ) -> Evaluated<()> {
-        let trees = self.moves.trees_of::<TRACED>(state, position);
         let shape = state[SHAPE_SLOT as usize];
+        let code = state[(self.first_component + position) as usize] as usize;
+        if !TRACED
+            && let Some(routed) = self.constant.get(position as usize).and_then(|codes| codes.get(code))
+            && routed.shape == shape
+        {
+            out.add(routed, table);
+            out.note(routed.batch.notices);
+            return Ok(());
+        }
+        let trees = self.moves.trees_of::<TRACED>(state, position);
         let mut notices = 0;
+        let mut last = NO_MOVES;
         for tree in trees.numbers() {
-            let set = self.moves.set_of::<TRACED>(state, position, trees, tree)?;
-            let routed = match self.routed.get(set.index()) {
+            last = self.moves.set_of::<TRACED>(state, position, trees, tree)?;
+            let routed = match self.routed.get(last.index()) {
                 Some(routed) if routed.shape == shape => routed,
-                _ => self.route(table, shape, position, set)?,
+                _ => self.route(table, shape, position, last)?,
             };
             notices |= routed.batch.notices;
-            out.firings.add(routed.batch.firings);
-            if !table.ports.is_empty() || routed.batch.partial_joins.count != 0 {
-                out.partial_joins.add(routed.batch.partial_joins);
-                out.arrivals.add(routed.arrivals);
-            }
+            out.add(routed, table);
         }
-        out.notices |= notices;
-        out.ended += usize::from(notices & notice::ENDS != 0);
+        out.note(notices);
+        if !TRACED && code < MOST_CONSTANT_CODES && self.moves.is_constant(trees) {
+            self.keep_constant(position as usize, code, last);
+        }
         Ok(())
+    }
+
+    #[inline(never)]
+    fn keep_constant(&mut self, position: usize, code: usize, set: SetId) {
+        self.constant.resize(self.constant.len().max(position + 1), Vec::new());
+        let codes = &mut self.constant[position];
+        codes.resize(codes.len().max(code + 1), Routed::NOT_YET);
+        codes[code] = self.routed[set.index()];
     }
 
     pub fn matcher<'a>(&'a mut self, table: &'a RuleTable) -> Matcher<'a, 'p> {

@@ -49,12 +49,15 @@ mod runs;
 mod showing;
 mod silent;
 mod slots;
+mod split;
 mod stepper;
 mod steps;
 mod stubborn;
+mod switch;
 mod trace;
 mod tree;
 mod usage;
+mod versions;
 mod waiting;
 mod walk;
 

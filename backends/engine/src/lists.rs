@@ -68,10 +68,15 @@ impl NumberList {
         self.length = 0;
     }
 
-    pub fn retain(&mut self, keep: impl FnMut(&u32) -> bool) {
-        self.items.truncate(self.length);
-        self.items.retain(keep);
-        self.length = self.items.len();
+    #[inline]
+    pub fn retain(&mut self, mut keep: impl FnMut(&u32) -> bool) {
+        let mut kept = 0;
+        for index in 0..self.length {
+            let number = self.items[index];
+            self.items[kept] = number;
+            kept += usize::from(keep(&number));
+        }
+        self.length = kept;
     }
 }
 

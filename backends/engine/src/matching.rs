@@ -423,9 +423,8 @@ impl<'p> Matcher<'_, 'p> {
             priority = priority.saturating_add(outcome.priority);
         }
         let effect = match successor {
-            _ if reshapes || moves_names || shows_names || self.moves.interpreter.is_describing => {
-                Effect::Varies
-            }
+            _ if moves_names || shows_names || self.moves.interpreter.is_describing => Effect::Varies,
+            NONE if reshapes => Effect::Varies,
             NONE => Effect::Known,
             _ => Effect::Run(firings.runs.add_trees(1)),
         };

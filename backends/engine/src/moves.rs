@@ -12,7 +12,7 @@ use rustc_hash::FxHashMap;
 use crate::compiled::{Compiled, Usage};
 use crate::decisions::DecisionTrees;
 use crate::instructions::{Instruction, Said, term};
-use crate::interpreter::{Completed, Ending, Findings, Interpreter, OpenMove};
+use crate::interpreter::{Completed, Ending, Findings, Interpreter, OpenMove, Point};
 use crate::lists::{Interval, NONE};
 use crate::names::Names;
 use crate::slots::FIRST_CELL;
@@ -26,6 +26,8 @@ const CAPACITY: usize = 48 << 20;
 const CAPACITY_IF_SLOW: usize = 12 << 20;
 /// A component that is the whole state is seldom asked for its moves twice.
 const CAPACITY_ALONE: usize = 1 << 17;
+/// So many nodes of a summand are looked at to tell whether it reads cells.
+const LOOKAHEAD: usize = 32;
 /// The move set of all that can do nothing.
 pub(crate) const NO_MOVES: SetId = SetId(0);
 
@@ -156,6 +158,7 @@ pub(crate) struct MoveTable<'p> {
     roots: Vec<Vec<Interval>>,
     /// The positions and codes that have trees.
     rooted: Vec<(u32, u32)>,
+    bundles: FxHashMap<NodeId, Vec<&'p [NodeId]>>,
     decisions: DecisionTrees,
     open: Vec<Open<'p>>,
     completions: FxHashMap<Request, Option<Interval>>,
@@ -164,6 +167,19 @@ pub(crate) struct MoveTable<'p> {
 }
 
 const EMPTY: MoveSet = MoveSet { moves: Interval { first: 0, count: 0 }, extras: NONE };
+
+/// Whether the silent paths from a node read no shared variable, as far as a short look tells.
+fn seems_local(compiled: &Compiled, node: NodeId) -> bool {
+    let mut pending = vec![node];
+    for _ in 0..LOOKAHEAD {
+        let Some(node) = pending.pop() else { return true };
+        if compiled.info[node].reads_shared {
+            return false;
+        }
+        pending.extend(compiled.form.silent_followers(node));
+    }
+    false
+}
 
 impl<'p> MoveTable<'p> {
     pub fn new(compiled: &'p Compiled) -> Self {
@@ -184,6 +200,7 @@ impl<'p> MoveTable<'p> {
             first_component: compiled.first_component,
             roots: Vec::new(),
             rooted: Vec::new(),
+            bundles: FxHashMap::default(),
             decisions: DecisionTrees::default(),
             open: Vec::new(),
             completions: FxHashMap::default(),
@@ -237,12 +254,20 @@ impl<'p> MoveTable<'p> {
         self.names.known(&mut self.interpreter)
     }
 
-    /// The summands of a location that are remembered apart, each by the cells that it alone reads.
-    fn alternatives(&self, location: NodeId) -> &'p [NodeId] {
-        match &self.compiled.instructions[location] {
-            Instruction::Choice(alternatives) if self.first_component > FIRST_CELL => alternatives,
-            _ => &[],
-        }
+    /// The summands of a location that are remembered apart, each by the cells that it alone reads. Neighbours that seem to read none
+    /// stay together. There are none if the location is remembered as a whole.
+    fn bundles(&mut self, location: NodeId) -> &[&'p [NodeId]] {
+        let compiled = self.compiled;
+        self.bundles.entry(location).or_insert_with(|| match &compiled.instructions[location] {
+            Instruction::Choice(alternatives)
+                if compiled.first_component > FIRST_CELL && compiled.info[location].switch.is_none() =>
+            {
+                alternatives
+                    .chunk_by(|&left, &right| seems_local(compiled, left) && seems_local(compiled, right))
+                    .collect()
+            }
+            _ => Vec::new(),
+        })
     }
 
     /// The trees of the component at a position.
@@ -263,7 +288,7 @@ impl<'p> MoveTable<'p> {
     fn add_trees(&mut self, position: u32, code: u32) -> Interval {
         let component = self.interpreter.coder.decode(self.first_component + position, code);
         let location = self.compiled.nodes_of(component).next();
-        let count = location.map_or(0, |location| self.alternatives(location).len()).max(1) as u32;
+        let count = location.map_or(0, |location| self.bundles(location).len()).max(1) as u32;
         let trees = Interval { first: self.decisions.add_trees(count), count };
         self.rooted.push((position, code));
         let roots = &mut self.roots;
@@ -296,6 +321,19 @@ impl<'p> MoveTable<'p> {
         }
     }
 
+    /// Whether a component has one tree, and that tests no cell.
+    #[inline]
+    pub fn is_constant(&self, trees: Interval) -> bool {
+        trees.count == 1 && self.decisions.is_leaf(trees.first)
+    }
+
+    /// Tells the slots on which the moves at a position depend, once all its trees know the state.
+    pub fn for_each_read(&mut self, state: &[u32], position: u32, mut tell: impl FnMut(u32)) {
+        for tree in self.trees_of::<false>(state, position).numbers() {
+            self.decisions.find(tree, state, &mut tell);
+        }
+    }
+
     #[inline(never)]
     fn learn(&mut self, state: &[u32], position: u32, trees: Interval, tree: u32) -> Evaluated<()> {
         let slot = self.first_component + position;
@@ -311,11 +349,14 @@ impl<'p> MoveTable<'p> {
             }
             _ => {
                 self.interpreter.origin = component;
-                let mut point = self.interpreter.restore(component);
-                if trees.count > 1 {
-                    point.node = self.alternatives(point.node)[(tree - trees.first) as usize];
-                }
-                self.interpreter.explore(point)
+                let point = self.interpreter.restore(component);
+                let whole = [point.node];
+                let nodes = if trees.count > 1 {
+                    self.bundles(point.node)[(tree - trees.first) as usize]
+                } else {
+                    &whole
+                };
+                nodes.iter().try_for_each(|&node| self.interpreter.explore(Point { node, ..point }))
             }
         };
         let mut findings = std::mem::take(&mut self.interpreter.findings);

@@ -2,7 +2,7 @@
 
 use pahub_data::Evaluated;
 
-use crate::ample::AmpleSets;
+use crate::ample::{AmpleSets, Demand};
 use crate::stepper::Stepper;
 use crate::steps::Preserved;
 use crate::stubborn::StubbornSets;
@@ -12,6 +12,8 @@ use crate::stubborn::StubbornSets;
 pub struct Reducer {
     ample: AmpleSets,
     stubborn: StubbornSets,
+    /// Whether the search will itself make sure that no cycle has only reduced states. Fewer steps are then needed.
+    pub defers_proviso: bool,
 }
 
 impl Reducer {
@@ -24,13 +26,23 @@ impl Reducer {
         preserved: Preserved,
         passes: impl FnMut(u32) -> bool,
     ) -> Evaluated<bool> {
+        self.ample.goes_back = false;
         if stepper.step_numbers().len() < 2 {
             return Ok(false);
         }
         // Ample sets find the independence between components, and stubborn sets that between the summands of one.
         match stepper.runs.engine.dependencies() {
+            Some(_) if preserved == Preserved::FairRuns => Ok(false),
             Some(net) => Ok(self.stubborn.reduce(stepper, net, state, preserved, passes)),
-            None => self.ample.reduce(stepper, state, preserved, passes),
+            None => {
+                let may_go_back = self.defers_proviso && preserved != Preserved::Branching;
+                self.ample.reduce(stepper, state, Demand { preserved, may_go_back }, passes)
+            }
         }
+    }
+
+    /// Whether the last reduction has kept a step that may close a cycle of reduced states.
+    pub fn goes_back(&self) -> bool {
+        self.ample.goes_back
     }
 }

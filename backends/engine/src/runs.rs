@@ -17,6 +17,7 @@ use crate::rule_table::RuleTable;
 use crate::slots::SHAPE_SLOT;
 use crate::steps::{FIRST_PASSING_STEP, Step, Steps};
 use crate::tree::{Ended, Leaf, Tree, flag};
+use crate::versions::{Version, Versions};
 
 /// The states that one transition may pass through, in atomic runs and in silent starts.
 const MAX_INNER_STATES: u32 = 1 << 22;
@@ -27,6 +28,8 @@ const MAX_RUN_ACTIONS: u32 = 1 << 21;
 /// An atomic run is checked for cycles only when it is this long, or has branched into so many states.
 const SHORT_RUN: u32 = 64;
 const NARROW_RUN: u32 = 1 << 10;
+/// A run that changes the shape depends on every component, so it is remembered only if it starts among so few.
+const FEW_POSITIONS: usize = 2;
 
 /// How the state in hand was reached from the source state.
 #[derive(Clone, Copy, Default)]
@@ -35,6 +38,8 @@ pub(crate) struct Path<'a> {
     pub steps: u32,
     /// Whether the run is being checked for states that come again.
     pub is_watched: bool,
+    /// While it is, how the state in hand differs from the first that was watched.
+    pub version: Version,
     /// The chain of its labels, and how many actions they have.
     pub label: u32,
     pub actions: u32,
@@ -65,8 +70,11 @@ pub(crate) struct Runs<'p> {
     /// The inner states of the runs that begin with the firing in hand, while they are not watched. So this does not depend on labels.
     run_states: u32,
     /// Of a long run: the states on its path, and all that it has been in, each with whether it has failed and its label so far.
-    on_path: FxHashMap<(Vec<u32>, bool), u32>,
-    passed: FxHashSet<(Vec<u32>, bool, u32)>,
+    on_path: FxHashMap<(Version, bool), u32>,
+    passed: FxHashSet<(Version, bool, u32)>,
+    versions: Versions,
+    /// A run changes one state in place. These are the slots that it has written, with their old codes.
+    overwritten: Vec<(u32, u32)>,
     spare_states: Vec<Vec<u32>>,
 }
 
@@ -84,6 +92,8 @@ impl<'p> Runs<'p> {
             run_states: 0,
             on_path: FxHashMap::default(),
             passed: FxHashSet::default(),
+            versions: Versions::default(),
+            overwritten: Vec::new(),
             spare_states: Vec::new(),
         }
     }
@@ -102,6 +112,7 @@ impl<'p> Runs<'p> {
     #[inline]
     pub fn start_state(&mut self) {
         self.passing.clear();
+        self.overwritten.clear();
         self.joiner.moves.trace.is_on = false;
         if std::mem::take(&mut self.inner_states) > 0 && !self.supposed.is_empty() {
             self.supposed = FxHashSet::default();
@@ -123,7 +134,16 @@ impl<'p> Runs<'p> {
 
     /// The steps that begin with a firing of the source state.
     pub fn steps_of(&mut self, table: &RuleTable, state: &[u32], firing: u32) -> Evaluated<Interval> {
-        self.passing_steps(|runs| runs.fire(table, state, state, firing, Path::default()))
+        let mut inner = self.copy_of(state);
+        let steps = self.passing_steps(|runs| runs.fire(table, state, &mut inner, firing, Path::default()));
+        self.spare_states.push(inner);
+        steps
+    }
+
+    fn copy_of(&mut self, state: &[u32]) -> Vec<u32> {
+        let mut copy = self.spare_states.pop().unwrap_or_default();
+        state.clone_into(&mut copy);
+        copy
     }
 
     /// The same for a firing that begins an atomic run, from its decision tree if they are there.
@@ -144,7 +164,10 @@ impl<'p> Runs<'p> {
 
     #[inline(never)]
     fn trace_run(&mut self, table: &RuleTable, state: &[u32], firing: u32, tree: u32) -> Evaluated<Interval> {
-        self.joiner.moves.trace.start(state.len());
+        let MoveTable { trace, compiled, .. } = &mut self.joiner.moves;
+        trace.start(state.len());
+        trace.glances.clear();
+        trace.reads_components = table.positions.len() <= FEW_POSITIONS && !compiled.has_names;
         self.joiner.moves.has_grown = true;
         let first = self.passing.list.len();
         let mut steps = self.steps_of(table, state, firing)?;
@@ -165,8 +188,8 @@ impl<'p> Runs<'p> {
         Ok(steps)
     }
 
-    /// Emits the steps that go on from an inner state. False if it has no firing.
-    pub fn expand_inner(&mut self, source: &[u32], state: &[u32], path: Path) -> Evaluated<bool> {
+    /// Emits the steps that go on from an inner state, and leaves that as it was. False if it has no firing.
+    pub fn expand_inner(&mut self, source: &[u32], state: &mut Vec<u32>, path: Path) -> Evaluated<bool> {
         let table = self.rule_table(state)?;
         let mut enabled = self.joiner.spare.pop().unwrap_or_default();
         match path.leaders {
@@ -217,27 +240,33 @@ impl<'p> Runs<'p> {
         &mut self,
         table: &RuleTable,
         source: &[u32],
-        state: &[u32],
+        state: &mut Vec<u32>,
         number: u32,
         path: Path,
     ) -> Evaluated<()> {
+        let firing = self.joiner.firings.list[number as usize];
+        let reshapes = firing.reshapes || !path.flags.is_empty();
+        // A change of shape, or a renumbering of names, may write any slot.
+        let whole = (reshapes || self.engine.compiled.has_names).then(|| self.copy_of(state));
         let Joiner { firings, moves: MoveTable { trace, .. }, .. } = &mut self.joiner;
-        let firing = firings.list[number as usize];
         let rule = &table.rules[firing.rule];
         let written = trace.written.len();
-        let mut target = self.spare_states.pop().unwrap_or_default();
-        target.clear();
-        target.extend_from_slice(state);
-        trace.is_on &= firing.effect != Effect::Varies || trace.follows_shapes;
+        let overwritten = self.overwritten.len();
+        trace.is_on &=
+            trace.follows_shapes || trace.reads_components || firing.effect != Effect::Varies && !reshapes;
         for &(slot, code) in firing.step.writes.of(&firings.writes) {
-            target[slot as usize] = code;
+            self.overwritten.push((slot, std::mem::replace(&mut state[slot as usize], code)));
             trace.note_write(slot);
         }
         let mut leader = Some(firing.successor).filter(|&position| position != NONE);
         let mut leaves = None;
-        if firing.reshapes || !path.flags.is_empty() {
-            let leaves = leaves.insert(self.reshape(table, number, leader, &mut target)?);
-            self.trace_reshaping(table, state, &mut target, leaves);
+        if let Some(before) = whole.as_ref().filter(|_| reshapes) {
+            if trace.reads_components {
+                let first = self.engine.compiled.first_component;
+                (first..).take(table.positions.len()).for_each(|slot| trace.note_read(slot));
+            }
+            let leaves = leaves.insert(self.reshape(table, number, leader, state)?);
+            self.trace_reshaping(table, before, state, leaves);
             leader =
                 leaves.iter().position(|leaf| leaf.flags & flag::LEADS != 0).map(|position| position as u32);
         }
@@ -247,8 +276,13 @@ impl<'p> Runs<'p> {
             false => firing.step.label,
         };
         if compiled.has_names && (leaves.is_some() || firing.moves_names || names.is_renaming()) {
-            names.renumber(interpreter, &mut target);
+            names.renumber(interpreter, state);
         }
+        let version = match &whole {
+            _ if !path.is_watched => Version::default(),
+            Some(before) => self.versions.between(path.version, before, state),
+            None => self.versions.after(path.version, &self.overwritten[overwritten..], state),
+        };
         // A position in a supposed state is none of the source state's.
         let own_leader = if path.flags.is_empty() { firing.step.leader } else { NONE };
         let first_leader = path.leaders.map_or(own_leader, |(first, _)| first);
@@ -256,6 +290,7 @@ impl<'p> Runs<'p> {
         let path = Path {
             steps: path.steps + 1,
             is_watched: path.is_watched,
+            version,
             label: labels.extended(path.label, label),
             actions: path.actions + if label == INTERNAL { 0 } else { rule.actions.len() as u32 },
             fails: path.fails || rule.fails,
@@ -271,15 +306,19 @@ impl<'p> Runs<'p> {
             .as_mut()
             .map(|narration| narration.tell(&self.joiner, rule, number, leaves.as_deref()));
         if leader.is_none()
-            || self.ends_run(source, &target, path).map_err(|fault| self.placed(fault, number))?
+            || self.ends_run(source, state, path).map_err(|fault| self.placed(fault, number))?
         {
-            self.emit(source, &target, path, first_leader);
+            self.emit(source, state, path, first_leader);
         }
         if let Some((narration, told)) = self.narration.as_mut().zip(told) {
             narration.untell(told);
         }
         self.joiner.moves.trace.undo_writes(written);
-        self.spare_states.push(target);
+        let writes = self.overwritten.drain(overwritten..).rev();
+        match whole {
+            Some(before) => self.spare_states.push(std::mem::replace(state, before)),
+            None => writes.for_each(|(slot, code)| state[slot as usize] = code),
+        }
         Ok(())
     }
 
@@ -293,9 +332,9 @@ impl<'p> Runs<'p> {
     }
 
     /// Goes on with an atomic run. True if it stops in this state: it is blocked, or it only goes round.
-    fn ends_run(&mut self, source: &[u32], state: &[u32], path: Path) -> Evaluated<bool> {
+    fn ends_run(&mut self, source: &[u32], state: &mut Vec<u32>, path: Path) -> Evaluated<bool> {
         self.count_inner_state("an atomic run does not seem to end")?;
-        if path.steps < SHORT_RUN && self.run_states < NARROW_RUN {
+        if !path.is_watched && path.steps < SHORT_RUN && self.run_states < NARROW_RUN {
             return Ok(!self.expand_inner(source, state, path)?);
         }
         for (count, most, what) in
@@ -306,21 +345,22 @@ impl<'p> Runs<'p> {
                 return Err(Fault::error(message, Pos::default()));
             }
         }
-        let here = (state.to_vec(), path.fails);
+        let here = (path.version, path.fails);
         let emitted = self.passing.list.len();
         // Whether a state comes again depends on slots that were never read.
         self.joiner.moves.trace.is_on = false;
         if !path.is_watched {
             self.on_path = FxHashMap::default();
             self.passed = FxHashSet::default();
+            self.versions = Versions::default();
         }
         if let Some(&earlier) = self.on_path.get(&here) {
             self.lacks_labels |= earlier != path.label;
             return Ok(false);
-        } else if !self.passed.insert((state.to_vec(), path.fails, path.label)) {
+        } else if !self.passed.insert((path.version, path.fails, path.label)) {
             return Ok(false);
         }
-        self.on_path.insert(here.clone(), path.label);
+        self.on_path.insert(here, path.label);
         let has_firings = deeper(|| self.expand_inner(source, state, Path { is_watched: true, ..path }))?;
         self.on_path.remove(&here);
         Ok(!has_firings || !path.is_watched && self.passing.list.len() == emitted)

@@ -154,7 +154,7 @@ impl Runs<'_> {
         }
         let earlier = self.narration.as_mut().map(|narration| narration.follow(&leaves));
         let path = Path { flags: &flags, unexpanded: positions.start, ..path };
-        deeper(|| self.expand_inner(source, &state, path))?;
+        deeper(|| self.expand_inner(source, &mut state, path))?;
         if let Some((narration, origins)) = self.narration.as_mut().zip(earlier) {
             narration.origins = origins;
         }

@@ -23,6 +23,9 @@ pub struct Stepper<'p> {
     pub(crate) runs: Runs<'p>,
     /// The steps of the state last expanded.
     numbers: NumberList,
+    /// All of them, if a reduction has dropped some.
+    unreduced: NumberList,
+    pub(crate) enabled: Enabled,
     expansions: usize,
     /// The number of expansions when the joins were last forgotten.
     forgotten_at: usize,
@@ -36,6 +39,8 @@ impl<'p> Stepper<'p> {
         Stepper {
             runs: Runs::new(engine, joiner),
             numbers: NumberList::default(),
+            unreduced: NumberList::default(),
+            enabled: Enabled::default(),
             expansions: 0,
             forgotten_at: 0,
             covers: engine.compiled.options.covers,
@@ -99,6 +104,12 @@ impl<'p> Stepper<'p> {
         &self.numbers
     }
 
+    /// The steps that the state last expanded had before a reduction. There are none if it was not reduced.
+    #[inline]
+    pub fn unreduced_numbers(&self) -> &[u32] {
+        &self.unreduced
+    }
+
     #[inline]
     pub fn epoch(&self) -> u64 {
         self.runs.joiner.firings.epoch
@@ -145,15 +156,15 @@ impl<'p> Stepper<'p> {
         if joiner.moves.compiled.has_names {
             joiner.moves.names.set_source(state);
         }
-        let mut enabled = joiner.spare.pop().unwrap_or_default();
-        joiner.join::<false>(state, table, &mut enabled)?;
+        let enabled = &mut self.enabled;
+        self.unreduced.clear();
+        joiner.join::<false>(state, table, enabled)?;
         let unended = u8::from(enabled.ended < table.components.len()) << Mark::End as u8;
         self.runs.passing.marks = Marks(enabled.notices as u8 & !unended);
         match enabled.notices & (notice::INDIRECT | notice::UNLESS | notice::silent(table.has_stacks)) {
             0 => std::mem::swap(&mut self.numbers, &mut enabled.firings),
-            _ => self.resolve(table, state, &mut enabled)?,
+            _ => self.resolve(table, state)?,
         }
-        self.runs.joiner.spare.push(enabled);
         if self.runs.joiner.firings.has_priorities {
             self.keep_most_urgent();
         }
@@ -172,8 +183,9 @@ impl<'p> Stepper<'p> {
 
     /// Turns firings into steps.
     #[inline(never)]
-    fn resolve(&mut self, table: &'p RuleTable, state: &[u32], enabled: &mut Enabled) -> Evaluated<()> {
+    fn resolve(&mut self, table: &'p RuleTable, state: &[u32]) -> Evaluated<()> {
         let runs = &mut self.runs;
+        let enabled = &mut self.enabled;
         self.numbers.clear();
         runs.start_state();
         if enabled.notices & notice::UNLESS != 0 {
@@ -213,12 +225,14 @@ impl<'p> Stepper<'p> {
         self.retain_steps(|step| step.priority == highest);
     }
 
+    /// Leaves only some of the steps, for a reduction.
     pub(crate) fn keep_numbers(&mut self, numbers: &[u32]) {
+        std::mem::swap(&mut self.numbers, &mut self.unreduced);
         self.numbers.clear();
         numbers.iter().for_each(|&first| self.numbers.add(Interval { first, count: 1 }));
     }
 
-    pub(crate) fn retain_steps(&mut self, keep: impl Fn(&Step) -> bool) {
+    fn retain_steps(&mut self, keep: impl Fn(&Step) -> bool) {
         let mut numbers = std::mem::take(&mut self.numbers);
         numbers.retain(|&number| keep(self.step(number).0));
         self.numbers = numbers;

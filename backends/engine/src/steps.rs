@@ -12,6 +12,8 @@ pub const FIRST_PASSING_STEP: u32 = 1 << 31;
 pub enum Preserved {
     /// Deadlocks, failed assertions, run-time errors, and the runs of the observed expressions up to stuttering.
     Runs,
+    /// The same, for the runs that are weakly fair to the processes. That is judged by the steps before the reduction.
+    FairRuns,
     /// Divergence-sensitive branching bisimilarity.
     Branching,
 }

@@ -6,6 +6,8 @@ pub(crate) struct Trace {
     pub is_on: bool,
     /// Whether the trace stays on through a change of shape.
     pub follows_shapes: bool,
+    /// Whether a change of shape counts as reading every component.
+    pub reads_components: bool,
     /// The slots of which a change of shape has only asked whether their component has exited.
     pub glances: Vec<u32>,
     /// The slots of the source state that it has read.

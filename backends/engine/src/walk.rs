@@ -92,6 +92,10 @@ impl<'p> Interpreter<'p> {
                 }
                 Instruction::Choice(alternatives) => {
                     self.choices += 1;
+                    let alternatives = match &compiled.info[point.node].switch {
+                        Some(switch) => switch.candidates(&mut self.evaluator, base)?.unwrap_or(alternatives),
+                        None => alternatives,
+                    };
                     if !self.evaluator.spend(ALTERNATIVE_WORK * alternatives.len()) {
                         let last = self.findings.moves.last().map(|found| compiled.act(found.act).pos);
                         return Err(Fault::error(

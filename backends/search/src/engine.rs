@@ -5,7 +5,7 @@ use pahub_ir::label::{Datum, Label};
 use pahub_ir::{FamilyId, Mark, Model};
 use pahub_lts::{Movers, Naming, PrivateName};
 
-use crate::space::{Event, Expansion, Gap, LabelId, NextState, Observer, Space, Step, StepId};
+use crate::space::{Event, Expansion, Gap, LabelId, NextState, Observer, Share, Space, Step, StepId};
 use crate::wrappers::relabelled::Relabelled;
 
 impl Space for Engine {
@@ -51,7 +51,10 @@ impl NextState for EngineStepper<'_> {
     }
 
     fn expansion(&self) -> Expansion<'_> {
+        let unreduced = self.stepper.unreduced_numbers();
         Expansion {
+            unreduced: bytemuck::cast_slice(unreduced),
+            goes_back: !unreduced.is_empty() && self.reducer.goes_back(),
             steps: bytemuck::cast_slice(self.stepper.step_numbers()),
             epoch: self.stepper.epoch(),
             is_end: self.has_mark(Mark::End),
@@ -76,6 +79,16 @@ impl NextState for EngineStepper<'_> {
         passes: &mut dyn FnMut(LabelId) -> bool,
     ) -> Evaluated<bool> {
         self.reducer.reduce(&mut self.stepper, state, preserved, |label| passes(LabelId(label)))
+    }
+
+    fn split(&mut self, state: &[u32], tell: &mut dyn FnMut(Share)) {
+        self.stepper.split(state, |slot, reads, steps| {
+            tell(Share { slot, reads, steps: bytemuck::cast_slice(steps) })
+        });
+    }
+
+    fn defer_proviso(&mut self, is_deferred: bool) {
+        self.reducer.defers_proviso = is_deferred;
     }
 
     fn observer(&mut self) -> &mut dyn Observer {
@@ -104,12 +117,19 @@ impl Observer for EngineStepper<'_> {
         self.inspector.observation(state, self.stepper.marks())
     }
 
+    fn slots_observed(&self, state: &[u32], slots: &mut Vec<u32>) -> bool {
+        self.inspector.slots_observed(state, slots)
+    }
+
     fn movers(&mut self, state: &[u32], steps: &[StepId]) -> Vec<Movers> {
         let describer = self.describer.get_or_insert_with(|| Stepper::describing(self.engine));
         let accounts = describer.accounts(state, &mut Steps::default()).unwrap_or_default();
         // Both steppers find the steps in one order, and those that are asked about come in that order too.
         let mut asked = steps.iter().peekable();
-        let all = self.stepper.step_numbers().iter().zip(accounts);
+        let all = match self.stepper.unreduced_numbers() {
+            [] => self.stepper.step_numbers().iter().zip(accounts),
+            unreduced => unreduced.iter().zip(accounts),
+        };
         let wanted = all.filter(|&(&number, _)| asked.next_if_eq(&&StepId(number)).is_some());
         let movers = |(_, account): (_, Account)| {
             let origins = |is_passive| {

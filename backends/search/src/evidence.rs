@@ -4,7 +4,7 @@ use pahub_ir::label::Label;
 use pahub_lts::{Graph, Transition};
 use rustc_hash::FxHashMap;
 
-use crate::space::{Event, LabelId, NextState, Space, StateId, StepId};
+use crate::space::{Colour, Event, LabelId, NextState, Space, StateId, StepId};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Shape {
@@ -98,6 +98,32 @@ impl Evidence {
         let start = lasso.steps.len();
         lasso.extend(cycle.into_iter().map(|(label, target)| (spellings[label.index()].clone(), target)));
         lasso.closed_at(start)
+    }
+
+    /// The run that passes the states of the stem, and then those of the cycle for ever. The stem ends with the first of
+    /// these. Each step of the cycle is one whose colour passes a test, given its index. None if a colour is not known exactly.
+    pub fn lasso_through(
+        space: &dyn Space,
+        stem: Vec<Vec<u32>>,
+        cycle: &[Vec<u32>],
+        may_reduce: bool,
+        fits: impl Fn(usize, Colour) -> bool,
+    ) -> Option<Evidence> {
+        let mut stepper = space.stepper(true);
+        let mut steps = Vec::new();
+        for (index, (source, target)) in cycle.iter().zip(cycle.iter().cycle().skip(1)).enumerate() {
+            let mut colours = Vec::new();
+            stepper.expand(source, may_reduce).ok()?;
+            stepper.observer().colours(source, &mut colours).then_some(())?;
+            let is_it = |&(&id, colour): &(&StepId, Colour)| {
+                let mut writes = Vec::new();
+                stepper.writes(id, &mut writes);
+                fits(index, colour) && trimmed(&written(source, &writes)) == trimmed(target)
+            };
+            let (&id, _) = stepper.expansion().steps.iter().zip(colours).find(is_it)?;
+            steps.push((stepper.step(id).label, target.clone()));
+        }
+        Some(Evidence::lasso(space, stem, steps))
     }
 
     fn extend(&mut self, steps: impl Iterator<Item = (Label, Vec<u32>)>) {

@@ -3,8 +3,8 @@
 use pahub_base::Limit;
 use serde::{Deserialize, Serialize};
 
-use crate::packed::{Layout, Misfits, Patches, Unpacked, hash, owner};
-use crate::space::{Colour, Event, Gap, LabelId, NextState, Space, Step, StepId};
+use crate::packed::{Layout, Misfits, Patches, Shares, Unpacked, hash, owner};
+use crate::space::{Colour, Event, Expansion, Gap, LabelId, NextState, Space, Step, StepId};
 
 /// The events that end a search, besides those that a space raises itself.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -21,8 +21,12 @@ pub struct Task {
     /// A larger gap raises [`Limit::Labels`].
     pub tolerated: Gap,
     pub may_reduce: bool,
+    /// See [`NextState::defer_proviso`].
+    pub defers_proviso: bool,
     /// Whether steps with the same label and target are all listed.
     pub keeps_repetitions: bool,
+    /// Whether nothing is asked of the stepper afterwards, so that it need not see the state.
+    pub needs_only_targets: bool,
 }
 
 /// A *probe* is a target on its way to a hash table: its hash, the position of its transition, and then its words.
@@ -43,11 +47,12 @@ impl Probes {
 
     #[inline(always)]
     fn add(&mut self, length: usize) -> &mut [u64] {
-        self.length += length;
-        if self.words.len() < self.length {
+        let start = self.length;
+        self.length = start + length;
+        if self.words.len() < start + length {
             self.grow();
         }
-        &mut self.words[self.length - length..][..length]
+        &mut self.words[start..start + length]
     }
 
     #[cold]
@@ -84,8 +89,10 @@ pub struct Targets {
     pub(crate) probes: Vec<Probes>,
     /// If there are any, the targets mean nothing: the layout must grow, and the states be expanded again.
     pub misfits: Misfits,
-    /// Whether two steps had the same label and target.
+    /// Whether a step was left out that had the label and the target of another.
     pub has_repetition: bool,
+    /// Whether the state last expanded was reduced to steps of which one goes back.
+    pub goes_back: bool,
     /// It counts only the states that have raised no event.
     pub tally: Tally,
 }
@@ -123,7 +130,9 @@ struct Seen {
 pub struct Expander<'s> {
     pub stepper: Box<dyn NextState + 's>,
     pub spells_labels: bool,
+    defers_proviso: bool,
     patches: Patches,
+    shares: Shares,
     source: Unpacked,
     writes: Vec<(u32, u32)>,
     seen: Vec<Seen>,
@@ -135,7 +144,9 @@ impl<'s> Expander<'s> {
         Expander {
             stepper: space.stepper(spells_labels),
             spells_labels,
+            defers_proviso: false,
             patches: Patches::default(),
+            shares: Shares::default(),
             source: Unpacked::default(),
             writes: Vec::new(),
             seen: vec![Seen::default(); 512],
@@ -149,7 +160,7 @@ impl<'s> Expander<'s> {
     }
 
     /// See [`crate::Observer::colours`].
-    pub(crate) fn colours(&mut self, colours: &mut Vec<Colour>) -> bool {
+    pub fn colours(&mut self, colours: &mut Vec<Colour>) -> bool {
         self.stepper.observer().colours(self.source.codes(), colours)
     }
 
@@ -165,19 +176,48 @@ impl<'s> Expander<'s> {
         out: &mut Targets,
     ) -> Result<(), Event> {
         let width = source.len();
-        self.stepper.expand(self.source.update(layout, source), task.may_reduce)?;
-        let expansion = self.stepper.expansion();
-        if expansion.is_failure | expansion.steps.is_empty() | (expansion.gap != Gap::None) {
-            judge(&*self.stepper, task, out)?;
+        if self.defers_proviso != task.defers_proviso {
+            self.defers_proviso = task.defers_proviso;
+            self.stepper.defer_proviso(task.defers_proviso);
         }
-        self.patches.keep_valid(expansion.epoch, layout.packing());
+        let packing = layout.packing();
+        let shared = if task.needs_only_targets {
+            self.shares.find(source, packing.version, task.may_reduce)
+        } else {
+            None
+        };
+        let expansion = match shared {
+            Some(steps) => Expansion { steps, ..Expansion::default() },
+            None => {
+                let codes = self.source.update(layout, source);
+                let expanded = self.stepper.expand(codes, task.may_reduce);
+                if expanded.is_err() {
+                    self.shares.forget();
+                }
+                expanded?;
+                if task.needs_only_targets {
+                    self.shares.missed(&mut *self.stepper, codes, source, packing, task.may_reduce);
+                }
+                let expansion = self.stepper.expansion();
+                self.shares.keep_valid(expansion.epoch);
+                self.patches.keep_valid(expansion.epoch, packing);
+                if expansion.is_failure | expansion.steps.is_empty() | (expansion.gap != Gap::None) {
+                    judge(&*self.stepper, task, out)?;
+                }
+                expansion
+            }
+        };
         if self.seen.len() < 4 * expansion.steps.len() {
             self.seen = vec![Seen::default(); (4 * expansion.steps.len()).next_power_of_two()];
         }
         self.stamp += 1;
         let stamp = self.stamp;
         let seen = &mut self.seen[..];
-        let owners = out.probes.len();
+        let seen_mask = seen.len() - 1;
+        let length = PROBE_HEAD + width;
+        let probes = &mut out.probes[..];
+        let labels = &mut out.labels;
+        let mut has_failure = false;
         'steps: for &id in expansion.steps {
             let Step { label, fails } = match self.patches.get(id, width) {
                 Some(patch) => patch.apply(source, target),
@@ -188,38 +228,36 @@ impl<'s> Expander<'s> {
                     step
                 }
             };
-            if fails {
-                out.tally.has_met_failure = true;
-                if task.wanted.failures {
-                    return Err(Event::Failure);
-                }
-            }
+            has_failure |= fails;
             let hash = hash(target);
-            let mut index = (hash as usize).wrapping_add(label.index().wrapping_mul(7)) & (seen.len() - 1);
-            while seen[index].stamp == stamp {
-                let probe = &out.probes[seen[index].owner as usize].words[seen[index].offset as usize..];
+            let mut index = (hash as usize).wrapping_add(label.index()) & seen_mask;
+            while seen[index].stamp == stamp && !task.keeps_repetitions {
+                let probe = &probes[seen[index].owner as usize].words[seen[index].offset as usize..];
                 if probe[0] == hash
-                    && out.labels[probe[1] as usize] == label
+                    && labels[probe[1] as usize] == label
                     && probe[PROBE_HEAD..][..width] == *target
                 {
                     out.has_repetition = true;
-                    if !task.keeps_repetitions {
-                        continue 'steps;
-                    }
+                    continue 'steps;
                 }
-                index = (index + 1) & (seen.len() - 1);
+                index = (index + 1) & seen_mask;
             }
-            let owner = owner(hash, owners);
-            let probes = &mut out.probes[owner];
-            seen[index] = Seen { stamp, owner: owner as u32, offset: probes.length as u32 };
-            let probe = probes.add(PROBE_HEAD + width);
+            let owner = owner(hash, probes.len());
+            let own = &mut probes[owner];
+            seen[index] = Seen { stamp, owner: owner as u32, offset: own.length as u32 };
+            let probe = own.add(length);
             probe[0] = hash;
-            probe[1] = out.labels.len() as u64;
+            probe[1] = labels.len() as u64;
             probe[PROBE_HEAD..].copy_from_slice(target);
-            out.labels.push(label);
+            labels.push(label);
+        }
+        out.tally.has_met_failure |= has_failure;
+        if has_failure && task.wanted.failures {
+            return Err(Event::Failure);
         }
         out.tally.transitions = out.labels.len() as u64;
-        out.tally.reduced += u64::from(expansion.is_reduced);
+        out.tally.reduced += u64::from(expansion.is_reduced());
+        out.goes_back = expansion.goes_back;
         Ok(())
     }
 }

@@ -10,8 +10,9 @@ use rustc_hash::FxHashMap;
 use crate::alphabet::Alphabet;
 use crate::evidence::{Evidence, Shape};
 use crate::expander::{Expander, Tally, Targets, Task};
+use crate::packed::Keeping;
 use crate::report::{Figures, Omission, Outcome, Report};
-use crate::rounds::{Order, Rounds, Visited};
+use crate::rounds::{Demand, Order, Rounds, Visited};
 use crate::space::{Event, Gap, LabelId, Space, StepId};
 
 pub struct ModelGraph<'s> {
@@ -48,7 +49,7 @@ impl<'s> ModelGraph<'s> {
             space,
             budget,
             task: Task { may_reduce: true, ..Task::default() },
-            visited: Visited::new(&space.initial()),
+            visited: Visited::new(space.initial(), true, Keeping::InMemory),
             expander: Expander::new(space, true),
             in_hand: None,
             targets: Targets::default(),
@@ -82,7 +83,7 @@ impl<'s> ModelGraph<'s> {
     }
 
     pub fn progress(&self) -> Progress {
-        Progress { states: self.visited.store.count().into(), transitions: self.tally.transitions }
+        Progress { states: self.visited.count(), transitions: self.tally.transitions }
     }
 
     pub fn figures(&self) -> Figures {
@@ -101,7 +102,7 @@ impl<'s> ModelGraph<'s> {
         let mut figures = self.figures();
         let outcome = match stop {
             Stop::Limit(limit) => {
-                figures.sample = self.visited.store.sample();
+                figures.sample = self.visited.sample();
                 Outcome::Incomplete(Omission::Limit(limit))
             }
             Stop::Fault { state, message } => {
@@ -116,12 +117,12 @@ impl<'s> ModelGraph<'s> {
     }
 
     pub fn state(&self, number: u32) -> Vec<u32> {
-        self.visited.store.state(number)
+        self.visited.state(number.into())
     }
 
     /// Whether every state that it has met has been expanded, so that there are no others.
     pub fn is_complete(&self) -> bool {
-        self.expanded.iter().map(|bits| bits.count_ones()).sum::<u32>() == self.visited.store.count()
+        self.expanded.iter().map(|bits| u64::from(bits.count_ones())).sum::<u64>() == self.visited.count()
     }
 
     /// Whether a state is a valid end.
@@ -166,17 +167,17 @@ impl<'s> ModelGraph<'s> {
     fn take_in_hand(&mut self, state: u32) -> Result<(), Stop> {
         while self.in_hand != Some(state) {
             self.in_hand = None;
-            let store = &self.visited.store;
-            self.words.resize(2 * store.packing.words(), 0);
-            let (source, target) = self.words.split_at_mut(store.packing.words());
-            store.read_into(state, source);
+            let Visited { codec, log, .. } = &self.visited;
+            self.words.resize(2 * codec.packing.words(), 0);
+            let (source, target) = self.words.split_at_mut(codec.packing.words());
+            codec.decode(log.reader().key(state.into())?, source);
             self.targets.clear(1);
             let task = Task { keeps_repetitions: true, ..self.task };
-            let expanded = self.expander.expand(&store.packing, source, target, task, &mut self.targets);
+            let expanded = self.expander.expand(&codec.packing, source, target, task, &mut self.targets);
             expanded.map_err(|event| self.stopped(state, event))?;
             if !self.targets.misfits.is_empty() {
-                self.visited.widen(std::mem::take(&mut self.targets.misfits));
-            } else if !self.visited.make_room(self.targets.labels.len(), false, self.budget)? {
+                self.visited.widen(std::mem::take(&mut self.targets.misfits), self.budget)?;
+            } else if !self.visited.make_room(Demand::of(self.targets.labels.len()), self.budget)? {
                 self.in_hand = Some(state);
             }
         }
@@ -213,25 +214,24 @@ impl<'s> ModelGraph<'s> {
         loop {
             rounds.expand(
                 &mut self.visited,
-                0..states.len() as u32,
+                0..states.len() as u64,
                 Order { task: self.task, budget, listed: Some(states) },
             );
             if rounds.chunks().iter().any(|chunk| chunk.event.is_some()) {
                 return None;
             } else if let Some(misfits) = rounds.misfits() {
-                self.visited.widen(misfits);
+                self.visited.widen(misfits, budget).ok()?;
                 continue;
             }
-            budget.admit(u64::from(self.visited.store.count()) + rounds.transitions() as u64).ok()?;
-            if !self.visited.make_room(self.visited.largest_share(rounds.chunks()), false, budget).ok()? {
+            budget.admit(self.visited.count() + rounds.transitions() as u64).ok()?;
+            if !self.visited.make_room(self.visited.demand(rounds.chunks(), || None), budget).ok()? {
                 return Some(());
             }
         }
     }
 
     fn add_all(&mut self, rounds: &Rounds, states: &[u32], batch: &mut Batch) {
-        let first_new = self.visited.store.count();
-        self.visited.add_targets(rounds.chunks(), true);
+        self.visited.add_targets(rounds.chunks());
         for chunk in rounds.chunks() {
             let labels = chunk.targets.labels.iter().map(|&label| self.alphabet.adopt(self.space, label));
             batch.ends.extend(chunk.ends.iter().map(|end| batch.transitions.len() as u32 + end));
@@ -239,9 +239,7 @@ impl<'s> ModelGraph<'s> {
             batch.keys.extend(&chunk.keys);
             self.tally.add(chunk.targets.tally);
         }
-        self.visited.for_each_answer(rounds.chunks(), first_new, |position, target| {
-            batch.transitions[position].1 = target
-        });
+        self.visited.answers().for_each(|(position, target)| batch.transitions[position].1 = target);
         for (index, &state) in states.iter().enumerate() {
             self.note_expansion(state, batch.transitions_of(index).unwrap_or_default());
         }
@@ -255,8 +253,7 @@ impl Graph for ModelGraph<'_> {
 
     fn successors(&mut self, state: u32, out: &mut Vec<(u32, u32)>) -> Result<(), Stop> {
         self.take_in_hand(state)?;
-        let width = self.visited.store.packing.words();
-        self.targets.iter(width).for_each(|(hash, _)| self.visited.prefetch(hash));
+        let width = self.visited.codec.packing.words();
         out.clear();
         for (&label, (hash, words)) in self.targets.labels.iter().zip(self.targets.iter(width)) {
             out.push((self.alphabet.adopt(self.space, label).0, self.visited.number(hash, words)));
@@ -294,7 +291,7 @@ impl Graph for ModelGraph<'_> {
     }
 
     fn observe(&mut self, state: u32, index: usize) -> Result<Datum, Stop> {
-        let value = self.expander.stepper.observer().value(&self.visited.store.state(state), index);
+        let value = self.expander.stepper.observer().value(&self.visited.state(state.into()), index);
         value.map_err(|fault| self.stopped(state, Event::ModelFault(fault)))
     }
 
@@ -305,7 +302,7 @@ impl Graph for ModelGraph<'_> {
     fn movers(&mut self, state: u32) -> Result<Vec<Movers>, Stop> {
         self.take_in_hand(state)?;
         let steps = self.expander.stepper.expansion().steps.to_vec();
-        Ok(self.expander.stepper.observer().movers(&self.visited.store.state(state), &steps))
+        Ok(self.expander.stepper.observer().movers(&self.visited.state(state.into()), &steps))
     }
 
     fn codes(&self, state: u32) -> Vec<u32> {

@@ -11,7 +11,7 @@
 //!   such as a deadlock.
 //! - A [`Driver`] decides in which order states are expanded and where they are kept: [`Local`] on the [`Threads`] of
 //!   this process, [`Lossy`] in a table of hash bits, and `pahub_distributed::Worker` in a cluster.
-//! - [`Local`] pauses now and then for random walks, and to look for a cycle that the monitor [accepts](Colour).
+//! - [`Local`] pauses now and then for walks, to look for a cycle that the monitor [accepts](Colour), and to solve a game.
 //! - The [`Strategy`] decides which searches to run, so that reduction saves time and a trail is still a shortest one.
 //! - A [`Report`] is all that a search has to say. It is [`Outcome::Exhausted`] only if nothing was left out.
 //! - A [`ModelGraph`] makes states on demand and keeps them, for algorithms that choose their own order.
@@ -71,6 +71,7 @@ mod drivers;
 mod engine;
 mod evidence;
 mod expander;
+mod games;
 mod graph;
 mod markings;
 mod monitor;
@@ -83,6 +84,7 @@ mod walks;
 mod wrappers;
 
 pub use alphabet::Alphabet;
+pub use cycles::Acceptance;
 pub use drivers::lossy::{Lossy, Summary};
 pub use drivers::threads::{Local, Sink, Threads};
 pub use engine::{Narrator, Told, private_names};
@@ -92,7 +94,9 @@ pub use graph::ModelGraph;
 pub use markings::{Markings, Multiset};
 pub use monitor::{Along, Current, Cycles, LabelNeed, Monitor, Monitored, Move, Position};
 pub use report::{Driver, Figures, Goal, Omission, Outcome, Report, Trouble};
-pub use space::{Colour, Event, Expansion, Gap, LabelId, NextState, Observer, Space, StateId, Step, StepId};
+pub use space::{
+    Block, Colour, Event, Expansion, Gap, LabelId, NextState, Observer, Share, Space, StateId, Step, StepId,
+};
 pub use strategy::{Attempt, Strategy};
 pub use wrappers::product::Product;
 pub use wrappers::reduced::Reduced;

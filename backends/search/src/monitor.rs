@@ -3,7 +3,7 @@
 use pahub_ir::Mark;
 use pahub_ir::label::{Datum, Label};
 
-use crate::space::{Event, LabelId, Observer};
+use crate::space::{Block, Event, LabelId, Observer};
 
 /// One monitor's number for a state of its own.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -13,6 +13,7 @@ pub struct Position(pub u32);
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Along {
     Step(usize),
+    /// If one move of a state is of this kind, all are.
     Every,
     /// The state stays the same, as when a run that has ended repeats it.
     None,
@@ -38,6 +39,16 @@ pub trait Monitor: Send {
         current: &mut Current,
         moves: &mut Vec<Move>,
     ) -> Result<(), Event>;
+
+    /// In a game, who chooses among the moves that were last given.
+    fn refuter_chooses(&self) -> bool {
+        true
+    }
+
+    /// It is None unless the monitor is a game. See [`crate::Space::blocks`].
+    fn block(&mut self, _: Position) -> Option<Block> {
+        None
+    }
 
     /// A position by its contents, which any other monitor of the property can import. It is never `[u64::MAX]`.
     fn export(&self, position: Position) -> Vec<u64>;
@@ -103,6 +114,11 @@ pub trait Monitored: Sync {
     fn monitor(&self) -> Box<dyn Monitor + '_>;
 
     fn label_need(&self) -> LabelNeed;
+
+    /// Whether its moves go along every step, and depend on nothing of a state but the observed values.
+    fn sees_only_values(&self) -> bool {
+        false
+    }
 
     /// None if only a finite run can settle it.
     fn cycles(&self) -> Option<Cycles>;

@@ -12,7 +12,11 @@ use crate::packed::Sample;
 use crate::space::{Event, Gap, Space};
 
 /// A reduction that has applied to fewer than 1 in 32 of so many first states is not tried on the others.
-pub(crate) const TRIAL_STATES: u32 = 1 << 16;
+pub(crate) const TRIAL_STATES: u64 = 1 << 16;
+
+pub(crate) fn does_reduction_pay(reduced: u64) -> bool {
+    reduced >= TRIAL_STATES / 32
+}
 
 /// What one search is for.
 #[derive(Clone, Copy, Debug, Default)]
@@ -26,6 +30,8 @@ pub struct Goal {
     pub counts_exactly: bool,
     /// Whether a reduction goes on even if it gains little on the first states. A product with a monitor needs that.
     pub always_reduces: bool,
+    /// Whether the search may then start again without the reduction.
+    pub may_start_unreduced: bool,
     /// The search stops with [`Limit::States`] when it has more states. Unlike the budget's limit, this one does not
     /// end the run of a cluster.
     pub most_states: Option<u64>,
@@ -47,10 +53,9 @@ impl Goal {
 
     /// How to expand the state of this number, when so many have been reduced before.
     #[inline]
-    pub fn task(self, number: u32, reduced: u64) -> Task {
-        let may_reduce =
-            self.always_reduces || number < TRIAL_STATES || reduced >= u64::from(TRIAL_STATES / 32);
-        Task { wanted: self.wanted, tolerated: self.tolerated, may_reduce, keeps_repetitions: false }
+    pub fn task(self, number: u64, reduced: u64) -> Task {
+        let may_reduce = self.always_reduces || number < TRIAL_STATES || does_reduction_pay(reduced);
+        Task { wanted: self.wanted, tolerated: self.tolerated, may_reduce, ..Task::default() }
     }
 
     /// Whether the targets must be made again by an expander that spells labels. Only their labels can tell whether two
@@ -118,9 +123,8 @@ pub struct Figures {
     pub counts: Progress,
     /// The most steps by which the search has reached a state, if the driver knows that.
     pub depth: Option<u64>,
-    /// Whether a reduction has left out steps, and whether it has done so often enough to be worth its time.
+    /// Whether a reduction has left out steps.
     pub is_reduced: bool,
-    pub reduction_pays: bool,
     /// Whether the evidence comes from a random walk, and so need not be shortest.
     pub is_walked: bool,
     /// Whether an assertion or an invariant has failed on the way, which need not have been wanted.
@@ -132,13 +136,7 @@ pub struct Figures {
 impl Figures {
     pub fn new(states: u64, Tally { transitions, reduced, has_met_failure, .. }: Tally) -> Figures {
         let counts = Progress { states, transitions };
-        Figures {
-            counts,
-            is_reduced: reduced > 0,
-            reduction_pays: reduced >= states / 64,
-            has_met_failure,
-            ..Figures::default()
-        }
+        Figures { counts, is_reduced: reduced > 0, has_met_failure, ..Figures::default() }
     }
 }
 

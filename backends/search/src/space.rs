@@ -73,9 +73,27 @@ pub struct Expansion<'a> {
     pub is_end: bool,
     /// Whether an invariant fails in the state itself.
     pub is_failure: bool,
-    /// Whether a reduction has left out steps.
-    pub is_reduced: bool,
+    /// If a reduction has left out steps, all that there were. The others are among them, in their order.
+    pub unreduced: &'a [StepId],
+    /// Whether the reduction has kept a step that only a [deferred proviso](NextState::defer_proviso) allows.
+    pub goes_back: bool,
     pub gap: Gap,
+}
+
+impl Expansion<'_> {
+    #[inline]
+    pub fn is_reduced(&self) -> bool {
+        !self.unreduced.is_empty()
+    }
+}
+
+/// The remembered steps of a state that one slot stands for, such as those of one process.
+#[derive(Clone, Copy)]
+pub struct Share<'a> {
+    pub slot: u32,
+    /// The other slots on which they depend.
+    pub reads: &'a [u32],
+    pub steps: &'a [StepId],
 }
 
 /// What a step means for a cycle that takes it. A cycle is *accepted* if its least priority is odd, and no debt is on
@@ -87,6 +105,14 @@ pub struct Colour {
     pub priority: u32,
     /// A bit for each promise that the step puts off, and for each process that it neglects. The lowest bit is not used.
     pub debts: u64,
+}
+
+/// A strongly connected part of a formula that has fixed points of one kind. Plays lead only to blocks with lower numbers.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Block {
+    pub number: u32,
+    /// Whether the refuter wins the plays that stay in it.
+    pub is_least: bool,
 }
 
 /// What ends a search at a state.
@@ -133,6 +159,12 @@ pub trait Space: Sync {
     fn monitor_moves(&self) -> Vec<(u32, Colour)> {
         Vec::new()
     }
+
+    /// If the space is a game between a verifier and a refuter, the block of each code of the first slot so far. A player
+    /// who must [choose](Observer::refuter_chooses) and has no step loses. The refuter's win is [`Event::Settled`].
+    fn blocks(&self) -> Vec<Block> {
+        Vec::new()
+    }
 }
 
 impl<S: Space + ?Sized> Space for &S {
@@ -150,6 +182,10 @@ impl<S: Space + ?Sized> Space for &S {
 
     fn monitor_moves(&self) -> Vec<(u32, Colour)> {
         (**self).monitor_moves()
+    }
+
+    fn blocks(&self) -> Vec<Block> {
+        (**self).blocks()
     }
 }
 
@@ -177,6 +213,15 @@ pub trait NextState: Send {
         Ok(false)
     }
 
+    /// Tells a share for each slot from some slot on, in order, if the steps of the state fall into shares. Within an epoch, a
+    /// state that agrees for each of those slots with a share that was told must have just the steps of those shares,
+    /// provided that there are any, and must raise no event of its own.
+    fn split(&mut self, _state: &[u32], _tell: &mut dyn FnMut(Share)) {}
+
+    /// Lets a reduction keep steps that may close a cycle of reduced states, on which others would be put off for ever.
+    /// The search must then make sure that there is no such cycle.
+    fn defer_proviso(&mut self, _is_deferred: bool) {}
+
     fn observer(&mut self) -> &mut dyn Observer {
         // A value of no size takes no memory, so nothing leaks.
         Box::leak(Box::new(Opaque))
@@ -199,6 +244,11 @@ pub trait Observer {
         None
     }
 
+    /// Adds the slots on which the observed values depend, once the key has been asked for. False if they are unknown.
+    fn slots_observed(&self, _state: &[u32], _slots: &mut Vec<u32>) -> bool {
+        false
+    }
+
     /// The processes that take part in each of these steps, for fairness.
     fn movers(&mut self, _state: &[u32], steps: &[StepId]) -> Vec<Movers> {
         vec![Movers::default(); steps.len()]
@@ -207,6 +257,11 @@ pub trait Observer {
     /// Adds the colour of each step, if the space can have accepted cycles. False if some debts had to be left out, so
     /// that a cycle through this state may only seem to be accepted.
     fn colours(&mut self, _state: &[u32], _colours: &mut Vec<Colour>) -> bool {
+        true
+    }
+
+    /// Who chooses the step, if the space is a game.
+    fn refuter_chooses(&self) -> bool {
         true
     }
 

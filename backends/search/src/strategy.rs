@@ -21,6 +21,8 @@ pub struct Strategy {
     pub shortest: bool,
     /// What a lossy table keeps of each state, if one is to be used.
     pub lossy: Option<Summary>,
+    /// It picks the order and the hash functions of a lossy search.
+    pub seed: u64,
     /// A search of so many states takes an instant, and so needs none of the shortcuts that can spoil a trail.
     pub instant_states: u64,
 }
@@ -32,6 +34,7 @@ impl Default for Strategy {
             always_reduces: false,
             shortest: false,
             lossy: None,
+            seed: 0,
             instant_states: 50_000,
         }
     }
@@ -90,17 +93,7 @@ impl Strategy {
         goal: Goal,
     ) -> Result<Report, Trouble> {
         let Some(summary) = self.lossy else {
-            // A search that cannot give up its reduction on the way has a trial first, and then starts afresh.
-            let mut reduced = reduced;
-            if goal.always_reduces && !self.always_reduces && self.partial_order && driver.is_local() {
-                let trial =
-                    driver.search(reduced, Goal { most_states: Some(2 * self.instant_states), ..goal })?;
-                if trial.has_evidence() == Some(false) {
-                    return Ok(trial);
-                } else if trial.has_evidence().is_none() && !trial.figures.reduction_pays {
-                    reduced = space;
-                }
-            }
+            let goal = Goal { may_start_unreduced: !self.always_reduces, ..goal };
             return self.run(space, reduced, |space, most_states| {
                 let walks_after = (most_states.is_none() && !self.shortest).then_some(self.instant_states);
                 driver.search(space, Goal { most_states, walks_after, ..goal })
@@ -111,7 +104,9 @@ impl Strategy {
         if small.has_evidence() == Some(true) {
             return Ok(small);
         }
-        Lossy::new(driver.budget(), summary).search(if self.partial_order { reduced } else { space }, goal)
+        Lossy::new(driver.budget(), summary)
+            .seeded(self.seed)
+            .search(if self.partial_order { reduced } else { space }, goal)
     }
 
     /// Makes an attempt on the reduced space, and one on the whole space if that may give shorter evidence. An attempt

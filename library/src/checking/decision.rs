@@ -220,6 +220,7 @@ impl Inquiry<'_> {
                 always_reduces: self.options.always_reduces,
                 shortest,
                 lossy,
+                seed: self.options.seed,
                 ..Strategy::default()
             },
         }
@@ -331,7 +332,7 @@ pub fn cost(time: Duration) -> Cost {
 }
 
 pub fn needs_one_machine(task: &Task) -> Failure {
-    let error = cluster::refusal(&format!("checking `{}`, which is no safety property,", task.name));
+    let error = cluster::refusal(&format!("checking `{}`, which needs the whole graph,", task.name));
     error.with_note("`--deadlock`, `--assertions` and `--ltl NAME` name single checks").into()
 }
 

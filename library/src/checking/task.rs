@@ -99,9 +99,7 @@ pub fn tasks(
 }
 
 pub fn needs_whole_states() -> Failure {
-    Failure::error(
-        "--bitstate and --hash-compaction apply to deadlocks, assertions and safety properties only",
-    )
+    Failure::error("--bitstate and --hash-compaction apply only to what one run can settle")
 }
 
 /// The tasks of one question.

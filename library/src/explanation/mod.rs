@@ -19,6 +19,9 @@ use crate::session::Session;
 pub use formula::quoted;
 use history::History;
 
+/// A subgraph can be as large as the model, and the account of a step takes kilobytes. Later steps have only their states and labels.
+const TOLD_STEPS_OF_A_SUBGRAPH: usize = 2000;
+
 /// What the evidence is meant to show.
 #[derive(Clone, Copy)]
 pub enum Focus<'a> {
@@ -113,7 +116,8 @@ fn tell(
     let is_path = evidence.shape != Shape::Subgraph;
     let codes =
         |state: u32, index: usize| if is_path { path[index] } else { &found.states[state as usize][..] };
-    for (index, step) in evidence.steps.iter_mut().enumerate() {
+    let told = if is_path { usize::MAX } else { evidence.stem + TOLD_STEPS_OF_A_SUBGRAPH };
+    for (index, step) in evidence.steps.iter_mut().enumerate().take(told) {
         narrator.complete(step, codes(step.source, index), codes(step.target, index + 1));
     }
     if keeps_states {

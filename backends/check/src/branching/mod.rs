@@ -33,7 +33,7 @@ use crate::reason::{Excerpts, Reason};
 use equations::{Equations, Player};
 
 use compiled::Compiled;
-pub(crate) use monitor::{Plays, Sought, is_guarded, seeks_witness};
+pub(crate) use monitor::{Plays, Sought, is_guarded, lacks_alternation, seeks_witness};
 pub(crate) use names::carries_names;
 use observations::Observations;
 pub(crate) use observations::observed_by;

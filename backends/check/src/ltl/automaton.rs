@@ -3,6 +3,9 @@
 //! A state is a set of obligations. A move that puts an `until` off makes its promise, and a run is accepted if no
 //! promise is made for ever. Moves are computed only for the letters that the graph shows, so the automaton's
 //! exponential size is rarely paid.
+//!
+//! Conditions of fairness would each wait for a moment of their own from which they hold. They wait for one together (Babiak
+//! et al., "Compositional approach to suspension and other improvements to LTL translation", 2013).
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -57,6 +60,12 @@ pub(super) struct Automaton {
     translated: FxHashMap<(usize, bool), u32>,
     /// The node of an `until` or a `release`, by its operands.
     temporal: FxHashMap<(bool, u32, u32), u32>,
+    /// For a node that no finite start of a run bears on, its *core*: the node holds if its core holds eventually, and the
+    /// core then holds for good.
+    cores: FxHashMap<u32, u32>,
+    /// The operand of each `always` and of each `eventually`.
+    always: FxHashMap<u32, u32>,
+    eventually: FxHashMap<u32, u32>,
     pub states: Lists<u32>,
 }
 
@@ -101,7 +110,23 @@ impl Automaton {
     }
 
     fn junction(&mut self, all: bool, operands: Vec<u32>) -> u32 {
-        self.add(if all { Node::And(operands) } else { Node::Or(operands) })
+        let (lasting, mut others): (Vec<u32>, Vec<u32>) =
+            operands.iter().partition(|it| self.cores.contains_key(it));
+        let cores: Vec<u32> = lasting.iter().map(|it| self.cores[it]).collect();
+        let node = |operands| if all { Node::And(operands) } else { Node::Or(operands) };
+        if lasting.len() < 2 {
+            return self.add(node(operands));
+        }
+        let must_wait = cores != lasting;
+        let core = self.add(node(cores));
+        let truth = self.add(Node::And(Vec::new()));
+        let together = if must_wait { self.temporal(true, truth, core) } else { core };
+        self.cores.insert(together, core);
+        if others.is_empty() {
+            return together;
+        }
+        others.push(together);
+        self.add(node(others))
     }
 
     fn translate(&mut self, formula: &Ltl, positive: bool) -> u32 {
@@ -161,9 +186,21 @@ impl Automaton {
         self.nodes.push(Node::Next(own));
         let mut later = vec![left, self.add(Node::Next(own))];
         later.extend(is_until.then(|| self.add(Node::Promise(own))));
-        let operands = vec![right, self.junction(is_until, later)];
+        let later = self.add(if is_until { Node::And(later) } else { Node::Or(later) });
+        let operands = vec![right, later];
         self.nodes[own as usize] = if is_until { Node::Or(operands) } else { Node::And(operands) };
         self.temporal.insert((is_until, left, right), own);
+        match (is_until, &self.nodes[left as usize]) {
+            (true, Node::And(none)) if none.is_empty() => {
+                self.eventually.insert(own, right);
+                self.cores.extend(self.always.contains_key(&right).then_some((own, right)));
+            }
+            (false, Node::Or(none)) if none.is_empty() => {
+                self.always.insert(own, right);
+                self.cores.extend(self.eventually.contains_key(&right).then_some((own, own)));
+            }
+            _ => {}
+        }
         own
     }
 
@@ -184,9 +221,14 @@ impl Automaton {
         let mut expansion =
             Expansion { nodes: &self.nodes, value, known: FxHashMap::default(), work: 0, budget };
         let covers = expansion.all(self.states.list(state))?;
-        let as_move = |cover: Cover| Move {
-            target: self.states.number_list(&Vec::from_iter(cover.next)),
-            promises: self.promises.number_list(&Vec::from_iter(cover.promises)),
+        let as_move = |Cover { next, promises }| {
+            // `always f` unfolds `f` at the next position anyway.
+            let implied: BTreeSet<u32> =
+                next.iter().filter_map(|node| self.always.get(node).copied()).collect();
+            Move {
+                target: self.states.number_list(&Vec::from_iter(&next - &implied)),
+                promises: self.promises.number_list(&Vec::from_iter(promises)),
+            }
         };
         Ok(covers.into_iter().map(as_move).collect())
     }

@@ -44,6 +44,10 @@ impl Monitored for BadRuns {
         if has_actions { LabelNeed::Some } else { LabelNeed::None }
     }
 
+    fn sees_only_values(&self) -> bool {
+        self.automaton.atoms.iter().all(|atom| matches!(atom, Atom::State(_)))
+    }
+
     fn cycles(&self) -> Option<Cycles> {
         self.cycles
     }

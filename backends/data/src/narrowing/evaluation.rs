@@ -38,7 +38,6 @@ impl<'p> Narrower<'_, 'p> {
         deeper(|| match code {
             Code::Const(value) => Term::Known(*value),
             Code::Local(slot) => slots.get(*slot),
-            Code::Unit(unit) => self.eval(&unit.body, slots),
             Code::Connective(decisive, operands, _) => {
                 Term::connected(*decisive == Value::TRUE, operands.iter().map(|code| self.eval(code, slots)))
             }

@@ -103,3 +103,15 @@ pub(super) fn number(expr: &Expr, facts: &Facts) -> Option<i64> {
         _ => None,
     }
 }
+
+/// The same for any type whose values are small numbers.
+pub(super) fn scalar(expr: &Expr, facts: &Facts) -> Option<i64> {
+    match &expr.kind {
+        ExprKind::Literal(Literal::Bool(value)) => Some((*value).into()),
+        ExprKind::Construct(index, fields) if fields.is_empty() => Some((*index).into()),
+        &ExprKind::Var(variable) if let Some(Meaning::Number(number)) = facts.meaning(variable) => {
+            Some(number)
+        }
+        _ => number(expr, facts),
+    }
+}

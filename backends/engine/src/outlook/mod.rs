@@ -1,6 +1,6 @@
-//! The cells that one component may touch, given the values that it keeps for good.
+//! The cells that one component may touch, and the values that it may offer, given the values that it keeps for good.
 //!
-//! Processes that share a text often have an array cell or a channel each. Constant propagation (Kildall, 1973) from a
+//! Processes that share a text often have an array cell, a channel or a number on a gate each. Constant propagation (Kildall, 1973) from a
 //! component's parameters tells those apart. It also finds who uses a list only as the back or as the front of a queue.
 //! A send and a receive are independent while the queue has both room and a message (Holzmann and Peled, "An improvement
 //! in formal verification", 1994). Spin must be told who alone sends or receives, and here that is inferred.
@@ -13,15 +13,15 @@ use std::ops::Range;
 
 use pahub_data::{Tag, Value};
 use pahub_ir::{Expr, ExprKind, Model, Op, SharedId, Type, VarId};
-use pahub_linear::{Form, Node, NodeId};
+use pahub_linear::{Form, KindId, Node, NodeId};
 use pahub_source::deeper;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::compiled::Compiled;
 use crate::footprints::range_bits;
 use crate::instructions::term;
-use facts::{Facts, Index, Meaning, number, selection};
-use steady::steady_variables;
+use facts::{Facts, Index, Meaning, number, scalar, selection};
+use steady::{first_offer, steady_variables};
 
 /// Each location of each component takes a pass over the nodes, so a larger model is judged by its text alone.
 const MOST_NODES: usize = 3000;
@@ -44,6 +44,8 @@ pub(crate) struct Uses {
     /// It looks at their first messages or takes them, or waits for one.
     pub receives: u128,
     pub needs: BTreeSet<(u32, Need)>,
+    /// The kinds of its actions, each with its first offer if that is known.
+    pub offers: BTreeSet<(KindId, Option<i64>)>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -62,8 +64,13 @@ impl Outlook {
     pub fn new(form: &Form, model: &Model) -> Option<Outlook> {
         let has_parts = |ty: &Type| matches!(ty, Type::Array(_) | Type::Tuple(_) | Type::List(_));
         let may_gain = model.shared.iter().any(|shared| has_parts(&shared.ty));
-        (may_gain && form.nodes.len() <= MOST_NODES)
-            .then(|| Outlook { steady: steady_variables(form, model) })
+        if form.nodes.len() > MOST_NODES {
+            return None;
+        }
+        let steady = steady_variables(form, model);
+        let is_known = |offer: &Expr| offer.free_variables().iter().all(|read| steady.contains(read));
+        let has_known_offers = form.nodes.values().filter_map(first_offer).any(is_known);
+        (may_gain || has_known_offers && model.families.is_empty()).then_some(Outlook { steady })
     }
 
     /// The frames of a component from the top of its stack, each with its steady numbers.
@@ -161,6 +168,7 @@ impl<'c> Pass<'c> {
         };
         match node {
             Node::Act { act, kind, next } => {
+                self.uses.offers.insert((*kind, first_offer(node).and_then(|offer| scalar(offer, &facts))));
                 // A partner may behave differently when this action is not offered.
                 if !self.compiled.is_unconditional[*kind] || form.algebra.has_multi_actions() {
                     self.uses.reads |= facts.tested;
@@ -180,7 +188,7 @@ impl<'c> Pass<'c> {
                 let passed =
                     instance.parameters.iter().zip(arguments).filter_map(|(&parameter, argument)| {
                         let number =
-                            number(argument, &facts).filter(|_| self.outlook.steady.contains(&parameter));
+                            scalar(argument, &facts).filter(|_| self.outlook.steady.contains(&parameter));
                         Some((parameter, Meaning::Number(number?)))
                     });
                 pending.push((instance.entry, Facts { variables: passed.collect(), ..facts.clone() }));
@@ -197,7 +205,7 @@ impl<'c> Pass<'c> {
             return Some(Meaning::Queue(cell));
         }
         self.read(value, facts);
-        number(value, facts).filter(|_| self.outlook.steady.contains(&variable)).map(Meaning::Number)
+        scalar(value, facts).filter(|_| self.outlook.steady.contains(&variable)).map(Meaning::Number)
     }
 
     /// A condition that only disables its step while it is false.

@@ -1,10 +1,42 @@
 //! The numbers that a component keeps for good, such as its process number and its channels.
 
-use pahub_ir::{Expr, ExprKind, Model, Type, VarId};
+use pahub_ir::{Expr, ExprKind, Model, Op, Type, VarId};
 use pahub_linear::{Form, Node, NodeId};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-/// The greatest set of numbers that are parameters with steady or closed arguments, or are computed from steady ones.
+/// The first offer of an action that is alone in its step.
+pub(super) fn first_offer(node: &Node) -> Option<&Expr> {
+    let Node::Act { act, .. } = node else { return None };
+    if let [action] = &act.actions[..] { action.offers.first() } else { None }
+}
+
+/// The steady variables on which an index or a first offer depends. The others would only multiply the outlooks.
+fn telling(form: &Form, steady: &FxHashSet<VarId>, sources: &[(VarId, &Expr)]) -> FxHashSet<VarId> {
+    let mut pending = Vec::new();
+    for node in form.nodes.values() {
+        let path = if let Node::Assign { path, .. } = node { &path[..] } else { &[] };
+        pending.extend(path.iter().chain(first_offer(node)).flat_map(Expr::free_variables));
+        for expr in node.expressions() {
+            expr.walk(&mut |part| {
+                if let ExprKind::Op(Op::Index, operands) = &part.kind {
+                    pending.extend(operands[1].free_variables());
+                }
+            });
+        }
+    }
+    let mut values = FxHashMap::<VarId, Vec<&Expr>>::default();
+    sources.iter().for_each(|&(variable, value)| values.entry(variable).or_default().push(value));
+    let mut telling = FxHashSet::default();
+    while let Some(variable) = pending.pop() {
+        if steady.contains(&variable) && telling.insert(variable) {
+            pending
+                .extend(values.get(&variable).into_iter().flatten().flat_map(|value| value.free_variables()));
+        }
+    }
+    telling
+}
+
+/// The greatest set of variables that are parameters with steady or closed arguments, or are computed from steady ones.
 pub(super) fn steady_variables(form: &Form, model: &Model) -> FxHashSet<VarId> {
     let parameters: FxHashSet<VarId> =
         form.instances.values().flat_map(|own| &own.parameters).copied().collect();
@@ -24,7 +56,7 @@ pub(super) fn steady_variables(form: &Form, model: &Model) -> FxHashSet<VarId> {
             _ => {}
         }
     }
-    steady.retain(|&variable| matches!(model[variable].ty, Type::Int(_)));
+    steady.retain(|&variable| model[variable].ty != Type::Name);
     loop {
         let is_steady = |variable: VarId, value: &Expr| match value.kind {
             _ if value.reads_shared() => false,
@@ -39,7 +71,7 @@ pub(super) fn steady_variables(form: &Form, model: &Model) -> FxHashSet<VarId> {
             .filter(|(variable, value)| steady.contains(variable) && !is_steady(*variable, value));
         let lost: Vec<VarId> = lost.map(|(variable, _)| *variable).collect();
         if lost.is_empty() {
-            return steady;
+            return telling(form, &steady, &sources);
         }
         lost.iter().for_each(|variable| _ = steady.remove(variable));
     }

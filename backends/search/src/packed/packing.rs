@@ -1,7 +1,7 @@
 //! States as bit strings. Each slot takes the bits that its largest code so far needs.
 //!
 //! A slot that outgrows its bits gets more at the end of the string. Stored states are zero there, so they keep
-//! their words and their hashes. A store joins the pieces of each slot now and then, since whole slots are faster.
+//! their words and their hashes. A small search joins the pieces of each slot now and then, since whole slots are faster.
 
 /// Calls a method with the words of a state as a constant, so that loops over them unroll. 0 stands for many.
 #[macro_export]
@@ -16,6 +16,9 @@ macro_rules! with_width {
         }
     };
 }
+
+/// A word of a balanced packing starts with at most about so many bits.
+const BALANCED_BITS: usize = 54;
 
 /// A run of bits within one word.
 #[derive(Clone, Copy, Debug, Default)]
@@ -122,6 +125,8 @@ pub struct Unpacked {
     packed: Vec<u32>,
     /// By bit of the state.
     pieces: Vec<Piece>,
+    /// By word: the highest bit of each piece.
+    tops: Vec<u64>,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -143,10 +148,13 @@ impl Unpacked {
         if self.version != Some(layout.packing().version) {
             self.adopt(layout.packing());
         }
-        for ((&word, old), pieces) in words.iter().zip(&mut self.words).zip(self.pieces.as_chunks::<64>().0) {
-            let mut changed = word ^ std::mem::replace(old, word);
-            while changed != 0 {
-                let Piece { mask, slot, shift, below } = pieces[changed.trailing_zeros() as usize % 64];
+        let layouts = self.pieces.as_chunks::<64>().0.iter().zip(&self.tops);
+        for ((&word, old), (pieces, &tops)) in words.iter().zip(&mut self.words).zip(layouts) {
+            let changed = word ^ std::mem::replace(old, word);
+            // A carry takes any change in a piece to its highest bit.
+            let mut due = ((changed & !tops).wrapping_add(!tops) | changed) & tops;
+            while due != 0 {
+                let Piece { mask, slot, shift, below } = pieces[due.trailing_zeros() as usize % 64];
                 let flipped = (((changed & mask) >> shift) as u32) << below;
                 if L::HAS_OWN_CODES {
                     self.packed[slot as usize] ^= flipped;
@@ -154,7 +162,7 @@ impl Unpacked {
                 } else {
                     self.codes[slot as usize] ^= flipped;
                 }
-                changed &= !mask;
+                due &= due - 1;
             }
         }
         &self.codes
@@ -169,9 +177,12 @@ impl Unpacked {
                 pieces[64 * bits.word as usize + usize::from(bits.shift)..][..bits.width.into()].fill(piece);
             }
         }
+        let top = |all: u64, piece: &Piece| all | piece.mask & !(piece.mask >> 1);
+        let tops = pieces.as_chunks::<64>().0.iter().map(|pieces| pieces.iter().fold(0, top)).collect();
         let words = vec![0; packing.words()];
         let codes = vec![0; packing.fields.len()];
-        *self = Unpacked { version: Some(packing.version), words, packed: codes.clone(), codes, pieces };
+        *self =
+            Unpacked { version: Some(packing.version), words, packed: codes.clone(), codes, pieces, tops };
     }
 }
 
@@ -184,10 +195,6 @@ pub(crate) struct Transfer {
 }
 
 impl Transfer {
-    pub fn identity(words: usize) -> Vec<Transfer> {
-        (0..words as u32).map(|word| Transfer { from: word, to: word, rotation: 0, mask: u64::MAX }).collect()
-    }
-
     #[inline]
     pub fn apply(&self, old: &[u64], new: &mut [u64]) {
         new[self.to as usize] |= (old[self.from as usize] & self.mask).rotate_left(self.rotation);
@@ -205,16 +212,23 @@ impl Packing {
 
     fn with_widths(widths: impl Iterator<Item = u8>) -> Packing {
         let mut packing = Packing { fields: Vec::new(), used: vec![0], version: 0 };
-        packing.fields =
-            widths.map(|width| Field { low: packing.allocate(width), higher: Vec::new(), width }).collect();
+        widths.for_each(|width| packing.add_slot(width, None));
         packing
     }
 
-    fn allocate(&mut self, width: u8) -> Bits {
+    fn add_slot(&mut self, width: u8, preferred: Option<usize>) {
+        let low = self.allocate(width, preferred);
+        self.fields.push(Field { low, higher: Vec::new(), width });
+    }
+
+    /// The bits come from the preferred word, if that has room.
+    fn allocate(&mut self, width: u8, preferred: Option<usize>) -> Bits {
         if width == 0 {
             return Bits::default();
         }
-        let word = self.used.iter().rposition(|&used| used + width <= 64).unwrap_or_else(|| {
+        let has_room = |used: &u8| used + width <= 64;
+        let preferred = preferred.filter(|&word| has_room(&self.used[word]));
+        let word = preferred.or_else(|| self.used.iter().rposition(has_room)).unwrap_or_else(|| {
             self.used.push(0);
             self.used.len() - 1
         });
@@ -229,12 +243,25 @@ impl Packing {
             as u32
     }
 
+    /// The bits of some slots.
+    pub(crate) fn mask(&self, slots: impl IntoIterator<Item = u32>) -> Vec<u64> {
+        let mut words = vec![0; self.words()];
+        for (bits, _) in slots.into_iter().flat_map(|slot| self.fields[slot as usize].pieces()) {
+            words[bits.word as usize] |= bits.mask() << bits.shift;
+        }
+        words
+    }
+
     pub fn words(&self) -> usize {
         self.used.len()
     }
 
+    pub(crate) fn bits(&self) -> usize {
+        (self.used.len() - 1) * 64 + usize::from(self.used[self.used.len() - 1])
+    }
+
     pub fn bytes(&self) -> usize {
-        (self.used.len() - 1) * 8 + usize::from(self.used[self.used.len() - 1]).div_ceil(8).max(1)
+        self.bits().div_ceil(8).max(1)
     }
 
     #[inline]
@@ -252,32 +279,51 @@ impl Packing {
         true
     }
 
-    /// Makes room without moving any bit. A slot that has grown may well grow again, so it gets some bits to spare.
-    pub fn extend(&mut self, mut misfits: Misfits, spare_bits: u8) {
+    /// Makes room without moving any bit.
+    pub fn extend(&mut self, mut misfits: Misfits) {
         misfits.sort_unstable_by_key(|&(slot, code)| (slot, !code));
         for (slot, code) in misfits {
             let slot = slot as usize;
             self.fields.resize(self.fields.len().max(slot + 1), Field::default());
             let present = self.fields[slot].width;
             if present < width(code) {
-                let wanted = if present == 0 { width(code) } else { (width(code) + spare_bits).min(32) };
-                let bits = self.allocate(wanted - present);
+                // Neighbouring slots tend to change together, so a tree gains if they share a word.
+                let neighbour = self.fields[..=slot].iter().rev().take(64).find(|field| field.width > 0);
+                let bits =
+                    self.allocate(width(code) - present, neighbour.map(|field| field.low.word as usize));
                 let field = &mut self.fields[slot];
-                if present == 0 {
-                    field.low = bits
-                } else {
-                    field.higher.push(bits)
+                match field.higher.last_mut().unwrap_or(&mut field.low) {
+                    last if present == 0 => *last = bits,
+                    last if (last.word, last.shift + last.width) == (bits.word, bits.shift) => {
+                        last.width += bits.width
+                    }
+                    _ => field.higher.push(bits),
                 }
-                field.width = wanted;
+                field.width = width(code);
                 self.version += 1;
             }
         }
     }
 
-    /// A packing with each slot in one piece, wide enough for these codes.
-    pub(crate) fn tidied(&self, largest: &[u32]) -> Packing {
-        let widths = (0..self.fields.len()).map(|slot| width(largest.get(slot).copied().unwrap_or(0)));
-        Packing { version: self.version + 1, ..Packing::with_widths(widths) }
+    /// A packing with each slot in one piece.
+    pub(crate) fn tidied(&self) -> Packing {
+        Packing {
+            version: self.version + 1,
+            ..Packing::with_widths(self.fields.iter().map(|field| field.width))
+        }
+    }
+
+    /// A tidy packing for a tree: its words are evenly filled, have room to spare, and come in two halves.
+    pub(crate) fn balanced(&self) -> Packing {
+        let total = self.fields.iter().map(|field| usize::from(field.width)).sum::<usize>() + 1;
+        let words = 2 * total.div_ceil(2 * BALANCED_BITS);
+        let mut packing = Packing { fields: Vec::new(), used: vec![0; words], version: self.version + 1 };
+        let mut before = 0;
+        for &Field { width, .. } in &self.fields {
+            packing.add_slot(width, Some((before + usize::from(width) / 2) * words / total));
+            before += usize::from(width);
+        }
+        packing
     }
 
     /// How to turn words of this packing into words of a tidy one.
@@ -296,14 +342,21 @@ impl Packing {
         masks.into_iter().map(|((rotation, from, to), mask)| Transfer { from, to, rotation, mask }).collect()
     }
 
-    /// The most pieces that any slot has.
-    pub(crate) fn most_pieces(&self) -> usize {
-        1 + self.fields.iter().map(|field| field.higher.len()).max().unwrap_or(0)
+    /// Whether many slots are in several pieces.
+    pub(crate) fn is_fragmented(&self) -> bool {
+        let later_pieces: usize = self.fields.iter().map(|field| field.higher.len()).sum();
+        4 * later_pieces > self.fields.iter().filter(|field| field.width > 0).count()
     }
 }
 
 fn width(code: u32) -> u8 {
     (u32::BITS - code.leading_zeros()) as u8
+}
+
+/// The lowest bits of a hash pick one of several owners.
+#[inline(always)]
+pub fn owner(hash: u64, owners: usize) -> usize {
+    (usize::from(hash as u16) * owners) >> 16
 }
 
 /// Words of zeros at the end do not change it.
@@ -328,10 +381,10 @@ mod tests {
         let mut packed = Vec::new();
         for round in 0..400 {
             let state: Vec<u32> = (0..9).map(|_| random.u32(..) >> (31 - round / 13)).collect();
-            packing.extend(packing.pack(&state).err().unwrap_or_default(), 0);
+            packing.extend(packing.pack(&state).err().unwrap_or_default());
             packed.push((packing.pack(&state).unwrap(), state));
         }
-        assert!(packing.most_pieces() > 2);
+        assert!(packing.is_fragmented());
         let mut unpacked = Unpacked::default();
         for (mut words, state) in packed {
             words.resize(packing.words(), 0);

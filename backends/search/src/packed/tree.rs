@@ -1,140 +1,210 @@
 //! Tree compression (Laarman, van de Pol and Weber, "Parallel recursive state compression for free", 2011).
 //!
-//! Each word of a packed state has a dictionary, and so has each pair of neighbouring subtrees. A state is then
-//! the numbers of its two halves, whose entries it shares with many others.
+//! Each word of a packed state has a dictionary, and so has each pair of neighbouring subtrees. A state is then its
+//! *root*: the numbers of its two halves, whose entries it shares with many others. All threads add entries at once.
 
 use std::ops::Range;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 
-use hashbrown::HashTable;
+use super::packing::Packing;
 
-use super::packing::hash;
-use super::pool::Pool;
-use super::rows::Stride;
+/// An entry takes about so many bytes, with its share of the index and of the spare room.
+const ENTRY_BYTES: usize = 17;
 
 #[derive(Default)]
-#[repr(align(128))]
-struct Node {
-    /// The words of a state that it stands for.
-    span: Range<usize>,
-    /// It has two children, or none if the span is one word.
-    children: Vec<Node>,
+struct Dictionary {
     /// An entry is a word of a state, or else the numbers of two entries of the children.
-    entries: Vec<u64>,
-    index: HashTable<u32>,
-    /// The entry of each of the states that were last numbered.
-    numbers: Vec<u32>,
+    entries: Vec<AtomicU64>,
+    /// Numbers plus one, by linear probing.
+    index: Vec<AtomicU32>,
+    count: Counter,
 }
 
-impl Node {
-    fn over(span: Range<usize>) -> Node {
-        let children = if span.len() > 1 { halves(span.clone()).into() } else { Vec::new() };
-        Node { span, children, ..Node::default() }
+/// It has cache lines of its own, since it is written while all threads read the rest.
+#[derive(Default)]
+#[repr(align(128))]
+struct Counter(AtomicU32);
+
+impl Dictionary {
+    fn count(&self) -> usize {
+        self.count.0.load(Ordering::Relaxed) as usize
     }
 
-    fn number_all(&mut self, states: &[u64], width: usize) {
-        self.children.iter_mut().for_each(|child| child.number_all(states, width));
-        let Node { span, children, entries, index, numbers } = self;
-        // Neighbours in the queue have most of their parts in common.
-        let mut last = None;
-        let number = |entry: u64| match last {
-            Some((known, number)) if known == entry => number,
-            _ => {
-                let is_it = |&number: &u32| entries[number as usize] == entry;
-                let slot = index.entry(hash(&[entry]), is_it, |&number| hash(&[entries[number as usize]]));
-                let number = *slot.or_insert(entries.len() as u32).get();
-                entries.extend((number as usize == entries.len()).then_some(entry));
-                last.insert((entry, number)).1
+    #[inline(always)]
+    fn entry(&self, number: u32) -> u64 {
+        self.entries[number as usize].load(Ordering::Relaxed)
+    }
+
+    #[inline(always)]
+    fn home(&self, entry: u64) -> usize {
+        let hash = (entry ^ entry >> 29).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        ((u128::from(hash) * self.index.len() as u128) >> 64) as usize
+    }
+
+    #[inline(always)]
+    fn after(&self, place: usize) -> usize {
+        if place + 1 == self.index.len() { 0 } else { place + 1 }
+    }
+
+    #[inline(always)]
+    fn number(&self, entry: u64) -> u32 {
+        let mut place = self.home(entry);
+        loop {
+            match self.index[place].load(Ordering::Acquire).checked_sub(1) {
+                Some(number) if self.entry(number) == entry => return number,
+                Some(_) => place = self.after(place),
+                None => return self.add(entry, place),
             }
-        };
-        numbers.clear();
-        match &children[..] {
-            [left, right] => numbers.extend(pairs(left, right, 32).map(number)),
-            _ => numbers.extend(states.chunks_exact(width).map(|state| state[span.start]).map(number)),
         }
     }
 
-    /// Whether a test holds of each word of an entry, with its place in the state.
-    #[inline]
-    fn all(&self, number: u32, test: &mut impl FnMut(usize, u64) -> bool) -> bool {
-        let entry = self.entries[number as usize];
-        match &self.children[..] {
-            [left, right] => left.all(entry as u32, test) && right.all((entry >> 32) as u32, test),
-            _ => test(self.span.start, entry),
+    /// If another thread is first with the same entry, the number that this one has drawn stays unused.
+    #[inline(never)]
+    fn add(&self, entry: u64, mut place: usize) -> u32 {
+        let own = self.count.0.fetch_add(1, Ordering::Relaxed);
+        self.entries[own as usize].store(entry, Ordering::Relaxed);
+        loop {
+            match self.index[place].compare_exchange(0, own + 1, Ordering::AcqRel, Ordering::Acquire) {
+                Ok(_) => return own,
+                Err(other) if self.entry(other - 1) == entry => return other - 1,
+                Err(_) => place = self.after(place),
+            }
         }
     }
 
-    fn bytes(&self) -> usize {
-        // A table with five bytes for each place is two thirds full on average.
-        self.entries.len() * 16 + self.children.iter().map(Node::bytes).sum::<usize>()
+    #[cold]
+    fn grow(&mut self, needed: usize) {
+        let capacity = needed + needed / 3;
+        self.entries.reserve_exact(capacity - self.entries.len());
+        self.entries.resize_with(capacity, AtomicU64::default);
+        let empty = std::iter::repeat_with(AtomicU32::default).take(capacity * 7 / 4 + 1).collect();
+        let old = std::mem::replace(&mut self.index, empty);
+        for number in old.into_iter().map(AtomicU32::into_inner).filter(|&number| number != 0) {
+            let mut place = self.home(self.entry(number - 1));
+            while *self.index[place].get_mut() != 0 {
+                place = self.after(place);
+            }
+            *self.index[place].get_mut() = number;
+        }
     }
 }
 
-fn halves(span: Range<usize>) -> [Node; 2] {
-    let middle = span.start + span.len() / 2;
-    [Node::over(span.start..middle), Node::over(middle..span.end)]
-}
-
-fn pairs(left: &Node, right: &Node, shift: u32) -> impl Iterator<Item = u64> {
-    left.numbers
-        .iter()
-        .zip(&right.numbers)
-        .map(move |(&left, &right)| u64::from(left) | u64::from(right) << shift)
+#[derive(Clone, Copy)]
+enum Source {
+    Word(usize),
+    /// Earlier nodes.
+    Pair([usize; 2]),
 }
 
 pub(crate) struct Tree {
-    halves: [Node; 2],
-    /// A root holds the number of each half in so many bits.
-    pub bits: u32,
+    nodes: Vec<(Source, Dictionary)>,
+    halves: [usize; 2],
+    /// It has a slot for each half, and one word.
+    pub roots: Packing,
+}
+
+/// One thread's room for compressing.
+#[derive(Default)]
+pub(crate) struct Scratch {
+    /// By node, and then by state.
+    numbers: Vec<u32>,
+    /// By node: the entry that was last looked up, and its number. Neighbours in the queue have most parts in common.
+    last: Vec<Option<(u64, u32)>>,
 }
 
 impl Tree {
-    /// Makes a tree for so many states, which have at least two words.
-    pub fn new(width: usize, states: usize) -> Tree {
-        Tree { halves: halves(0..width), bits: Tree::bits_for(states) }
+    /// Makes a tree for states of at least two words.
+    pub fn new(width: usize) -> Tree {
+        let roots = Packing::of(&[u16::MAX.into(); 2]);
+        let mut tree = Tree { nodes: Vec::new(), halves: [0; 2], roots };
+        tree.halves = tree.add_halves(0..width);
+        tree
     }
 
-    pub fn bits_for(states: usize) -> u32 {
-        if states <= 1 << 24 { 24 } else { 32 }
-    }
-
-    pub fn stride(&self) -> Stride {
-        Stride::of(self.bits as usize / 4)
+    fn add_halves(&mut self, words: Range<usize>) -> [usize; 2] {
+        let middle = words.start + words.len() / 2;
+        [words.start..middle, middle..words.end].map(|half| {
+            let source =
+                if half.len() > 1 { Source::Pair(self.add_halves(half)) } else { Source::Word(half.start) };
+            self.nodes.push((source, Dictionary::default()));
+            self.nodes.len() - 1
+        })
     }
 
     /// The memory that the dictionaries take.
     pub fn bytes(&self) -> usize {
-        self.halves.iter().map(Node::bytes).sum()
+        self.nodes.iter().map(|(_, dictionary)| ENTRY_BYTES * dictionary.count()).sum()
     }
 
-    /// Replaces the contents of `roots` by one word for each state.
-    pub fn compress(&mut self, states: &[u64], roots: &mut Vec<u64>, pool: &Pool) {
-        let width = self.halves[1].span.end;
-        pool.for_each_if(states.len() > 256, &mut self.halves, |_, half| half.number_all(states, width));
-        roots.clear();
-        roots.extend(pairs(&self.halves[0], &self.halves[1], self.bits));
+    /// Makes room for so many more states. False if their halves could not all be numbered.
+    pub fn reserve(&mut self, states: usize) -> bool {
+        for (_, dictionary) in &mut self.nodes {
+            let needed = dictionary.count() + states;
+            if needed >= u32::MAX as usize {
+                return false;
+            } else if dictionary.entries.len() < needed {
+                dictionary.grow(needed);
+            }
+        }
+        let largest = self.halves.map(|half| (self.nodes[half].1.count() + states) as u32);
+        self.roots.extend(vec![(0, largest[0]), (1, largest[1])]);
+        true
     }
 
-    /// The numbers of a root's halves.
+    /// Adds the root of each state to a list. There must be room for the states that are new.
     #[inline]
-    pub fn split(root: u64, bits: u32) -> [u32; 2] {
-        [(root & ((1 << bits) - 1)) as u32, (root >> bits) as u32]
-    }
-
-    #[inline]
-    fn all(&self, root: u64, mut test: impl FnMut(usize, u64) -> bool) -> bool {
-        self.halves.iter().zip(Tree::split(root, self.bits)).all(|(half, number)| half.all(number, &mut test))
+    pub fn compress<'w>(
+        &self,
+        states: impl ExactSizeIterator<Item = &'w [u64]> + Clone,
+        scratch: &mut Scratch,
+        roots: &mut Vec<u64>,
+    ) {
+        let count = states.len();
+        scratch.last.resize(self.nodes.len(), None);
+        scratch.numbers.resize(scratch.numbers.len().max(self.nodes.len() * count), 0);
+        for (node, ((source, dictionary), last)) in self.nodes.iter().zip(&mut scratch.last).enumerate() {
+            let (earlier, own) = scratch.numbers.split_at_mut(node * count);
+            let mut number = |entry: u64| match *last {
+                Some((known, number)) if known == entry => number,
+                _ => last.insert((entry, dictionary.number(entry))).1,
+            };
+            match *source {
+                Source::Word(word) => {
+                    own.iter_mut().zip(states.clone()).for_each(|(own, state)| *own = number(state[word]))
+                }
+                Source::Pair(children) => {
+                    let [left, right] = children.map(|child| &earlier[child * count..][..count]);
+                    for ((own, &left), &right) in own.iter_mut().zip(left).zip(right) {
+                        *own = number(u64::from(left) | u64::from(right) << 32);
+                    }
+                }
+            }
+        }
+        let [left, right] = self.halves.map(|half| &scratch.numbers[half * count..][..count]);
+        roots.extend(left.iter().zip(right).map(|(&left, &right)| {
+            let mut root = [0];
+            self.roots.write(&mut root, 0, left);
+            self.roots.write(&mut root, 1, right);
+            root[0]
+        }));
     }
 
     #[inline(never)]
-    pub fn read_into(&self, root: u64, words: &mut [u64]) {
-        self.all(root, |place, word| {
-            words[place] = word;
-            true
-        });
+    pub fn decompress(&self, root: u64, words: &mut [u64]) {
+        for (slot, half) in (0..).zip(self.halves) {
+            self.read(half, self.roots.code(&[root], slot), words);
+        }
     }
 
-    #[inline(never)]
-    pub fn holds(&self, root: u64, words: &[u64]) -> bool {
-        self.all(root, |place, word| words[place] == word)
+    fn read(&self, node: usize, number: u32, words: &mut [u64]) {
+        let (source, dictionary) = &self.nodes[node];
+        let entry = dictionary.entry(number);
+        match *source {
+            Source::Word(word) => words[word] = entry,
+            Source::Pair([left, right]) => {
+                self.read(left, entry as u32, words);
+                self.read(right, (entry >> 32) as u32, words);
+            }
+        }
     }
 }

@@ -6,6 +6,9 @@
 
 mod chunk;
 mod owner;
+mod places;
+mod ranks;
+mod recoding;
 mod visited;
 
 use std::ops::Range;
@@ -13,7 +16,8 @@ use std::sync::Mutex;
 use std::time::{Duration, Instant};
 
 pub(crate) use chunk::{Chunk, Order};
-pub(crate) use visited::Visited;
+pub(crate) use places::{Finder, Places};
+pub(crate) use visited::{Demand, Visited};
 
 use crate::expander::{Expander, Targets};
 use crate::packed::Misfits;
@@ -21,8 +25,8 @@ use crate::space::Space;
 use crate::with_width;
 
 const LONG_ROUND: Duration = Duration::from_millis(1);
-const SMALL_SEARCH: u32 = 1 << 14;
-pub(crate) const CHUNK_STATES: u32 = 128;
+const SMALL_SEARCH: u64 = 1 << 14;
+pub(crate) const CHUNK_STATES: u64 = 128;
 
 /// An expander for each thread, and the chunks of the last round.
 pub(crate) struct Rounds<'s> {
@@ -55,15 +59,15 @@ impl<'s> Rounds<'s> {
     }
 
     /// Fills the chunks with the transitions of some states.
-    pub fn expand(&mut self, visited: &mut Visited, sources: Range<u32>, order: Order) {
-        let threads = self.expanders.len() as u32;
-        let length = (sources.len() as u32 / (4 * threads)).clamp(CHUNK_STATES / 8, CHUNK_STATES);
-        self.used = sources.len().div_ceil(length as usize);
+    pub fn expand(&mut self, visited: &mut Visited, sources: Range<u64>, order: Order) {
+        let count = sources.end - sources.start;
+        let length = (count / (8 * self.expanders.len() as u64)).clamp(CHUNK_STATES / 8, CHUNK_STATES);
+        self.used = count.div_ceil(length) as usize;
         self.chunks.resize_with(self.chunks.len().max(self.used), Chunk::default);
         for (chunk, first) in self.chunks.iter_mut().zip(sources.clone().step_by(length as usize)) {
-            chunk.sources = first..sources.end.min(first.saturating_add(length));
+            chunk.sources = first..sources.end.min(first + length);
         }
-        let store = &visited.store;
+        let stored = &*visited;
         let owners = visited.owners();
         let waiting = Mutex::new(self.chunks[..self.used].iter_mut());
         let start = Instant::now();
@@ -72,10 +76,12 @@ impl<'s> Rounds<'s> {
                 chunk.targets.clear(owners);
                 chunk.ends.clear();
                 chunk.keys.clear();
-                chunk.event = with_width!(store.packing.words(), chunk.fill(expander, store, order)).err();
+                chunk.suspects.clear();
+                chunk.event =
+                    with_width!(stored.codec.packing.words(), chunk.fill(expander, stored, order)).err();
             }
         });
         // Other threads must first learn the moves anew, which a small search would not repay.
-        visited.pool.is_awake |= start.elapsed() > LONG_ROUND || visited.store.count() > SMALL_SEARCH;
+        visited.pool.is_awake |= start.elapsed() > LONG_ROUND || visited.count() > SMALL_SEARCH;
     }
 }

@@ -1,35 +1,77 @@
-//! The set of the states that have been met: the store, and a table for each thread.
+//! The set of the states that have been met: a table for each thread, and the log of their order.
 
 use pahub_base::{Budget, Limit};
 
 use super::chunk::Chunk;
-use super::owner::{Owner, Ranks};
+use super::owner::{Delivery, Owner};
+use super::ranks::Ranks;
 use crate::expander::PROBE_HEAD;
-use crate::packed::{Demand, Misfits, Pool, Store, hash, owner};
-use crate::with_width;
+use crate::packed::{Codec, CompactTable, Keeping, Layout, Log, Misfits, Packing, Pool, Sample, hash, owner};
 
-/// So many states are hashed by each thread at a time when the tables are filled.
-const STRETCH: usize = 1 << 13;
+/// A table with room for fewer states grows in long strides.
+const SMALL_TABLE: usize = 1 << 17;
 
 pub(crate) struct Visited {
-    pub store: Store,
+    pub codec: Codec,
+    pub log: Log,
     pub pool: Pool,
-    owners: Vec<Owner>,
+    pub(super) owners: Vec<Owner>,
     ranks: Ranks,
-    hashes_changed: bool,
+    initial: Vec<u32>,
+    /// Whether the tables tell the number of a state, and not only that it is there.
+    pub(super) is_numbered: bool,
+    /// The count from which compression is worth another try.
+    pub(super) next_trial: u64,
+}
+
+/// What the tables must be ready for.
+#[derive(Clone, Copy)]
+pub(crate) struct Demand {
+    /// So many states may be added in all, and to one table.
+    pub total: usize,
+    pub share: usize,
+    /// About so many will be added to each before the search ends, if that can be told.
+    pub to_come: Option<usize>,
+}
+
+impl Demand {
+    pub fn of(states: usize) -> Demand {
+        Demand { total: states, share: states, to_come: None }
+    }
+
+    /// The capacity that a table should have. The tables of a search fill at one pace, and so grow together.
+    pub(super) fn capacity(self, table: &CompactTable) -> usize {
+        match table.count + self.share {
+            needed if needed + needed / 16 < table.capacity() => table.capacity(),
+            needed if needed < SMALL_TABLE => needed * 4,
+            needed => needed + self.to_come.unwrap_or(usize::MAX).clamp(needed / 4, needed * 7 / 8),
+        }
+    }
 }
 
 impl Visited {
     /// It has a table for each thread of the present pool.
-    pub fn new(initial: &[u32]) -> Visited {
-        let owners = (0..rayon::current_num_threads()).map(|_| Owner::default()).collect();
-        Visited {
-            store: Store::new(initial),
+    pub fn new(initial: Vec<u32>, is_numbered: bool, keeping: Keeping) -> Visited {
+        let codec = Codec::plain(Packing::of(&initial));
+        let words = codec.packing.pack(&initial).expect("the packing was made for this state");
+        let table = |_| Owner::new(CompactTable::new(codec.shape(is_numbered), 0));
+        let mut visited = Visited {
+            owners: (0..rayon::current_num_threads()).map(table).collect(),
+            codec,
+            log: Log::new(keeping),
             pool: Pool::default(),
-            owners,
             ranks: Ranks::default(),
-            hashes_changed: true,
-        }
+            initial,
+            is_numbered,
+            next_trial: 0,
+        };
+        visited.number(hash(&words), &words);
+        visited
+    }
+
+    #[inline]
+    pub fn count(&self) -> u64 {
+        self.log.count()
     }
 
     pub fn owners(&self) -> usize {
@@ -41,135 +83,124 @@ impl Visited {
         self.owners = Vec::new();
     }
 
-    pub fn widen(&mut self, misfits: Misfits) {
-        self.hashes_changed |= self.store.widen(misfits, &self.pool);
+    pub fn words(&self, number: u64) -> Result<Vec<u64>, Limit> {
+        let mut words = vec![0; self.codec.packing.words()];
+        self.codec.decode(self.log.reader().key(number)?, &mut words);
+        Ok(words)
     }
 
-    /// The most targets that fall to one owner.
-    pub fn largest_share(&self, chunks: &[Chunk]) -> usize {
-        let words = |owner: usize| {
-            chunks.iter().map(|chunk| chunk.targets.probes[owner].words().len()).sum::<usize>()
+    /// The codes of a state that is in memory.
+    pub fn state(&self, number: u64) -> Vec<u32> {
+        self.codec.packing.unpack(&self.words(number).expect("the state is in memory"))
+    }
+
+    /// A few thousand of the states in memory at even distances, the last among them.
+    pub fn sample(&self) -> Sample {
+        let numbers = self.log.resident();
+        let distance = (numbers.end - numbers.start) as usize / 5_000 + 1;
+        let states = numbers.rev().step_by(distance).filter_map(|number| self.words(number).ok());
+        Sample::new(self.codec.packing.clone(), states.collect())
+    }
+
+    /// Makes these codes fit. Stored states keep their keys, unless a tree must get another word.
+    pub fn widen(&mut self, misfits: Misfits, budget: &Budget) -> Result<(), Limit> {
+        let mut packing = self.codec.packing.clone();
+        packing.extend(misfits);
+        if self.codec.tree.is_some() && packing.words() != self.codec.packing.words() {
+            return self.change_codec(Codec::compressing(&packing), budget);
+        }
+        self.codec.packing = packing;
+        Ok(())
+    }
+
+    /// What the targets of a round ask of the tables.
+    pub fn demand(&self, chunks: &[Chunk], to_come: impl FnOnce() -> Option<u64>) -> Demand {
+        let share = |owner: usize| {
+            let words = chunks.iter().map(|chunk| chunk.targets.probes[owner].words().len());
+            words.sum::<usize>() / (PROBE_HEAD + self.codec.packing.words())
         };
-        (0..self.owners.len()).map(words).max().unwrap_or(0) / (PROBE_HEAD + self.store.packing.words())
+        let shares = (0..self.owners.len()).map(share);
+        let demand = Demand { total: shares.clone().sum(), share: shares.max().unwrap_or(0), to_come: None };
+        let to_come = self.is_full(demand).then(to_come).flatten();
+        Demand { to_come: to_come.map(|states| states as usize / self.owners.len()), ..demand }
     }
 
-    /// Readies each table for so many more states. True if that changed the packing.
     #[inline]
-    pub fn make_room(&mut self, more: usize, is_ebbing: bool, budget: &Budget) -> Result<bool, Limit> {
-        let numbers = self.store.count() as usize + (more + 1) * self.owners.len();
-        let demand = Demand { more: more + 1, numbers, is_ebbing };
-        match self.hashes_changed || !self.owners.iter().all(|owner| owner.table.is_ready_for(demand)) {
-            true => self.rebuild(demand, budget),
-            false => Ok(false),
-        }
+    fn is_full(&self, demand: Demand) -> bool {
+        self.owners.iter().any(|owner| owner.table.capacity() < owner.table.count + demand.share)
     }
 
-    #[cold]
-    fn rebuild(&mut self, demand: Demand, budget: &Budget) -> Result<bool, Limit> {
-        if demand.numbers >= u32::MAX as usize - 2 {
+    /// Readies the tables. True if that has changed the packing instead, so that the targets must be made again.
+    #[inline]
+    pub fn make_room(&mut self, demand: Demand, budget: &Budget) -> Result<bool, Limit> {
+        if self.is_numbered && self.count() + demand.total as u64 >= u64::from(u32::MAX) {
             return Err(Limit::Size);
+        } else if self.is_full(demand)
+            && let Some(codec) = self.better_codec(demand)
+        {
+            return self.change_codec(codec, budget).map(|()| true);
         }
-        let growth = self.owners.iter().map(|owner| owner.table.growth(demand)).sum();
-        budget.reserve(growth).map_err(|_| Limit::Memory)?;
-        let repacks = self.store.tidy(&self.pool);
-        let count = self.owners.len();
-        self.pool.for_each(&mut self.owners, |_, owner| {
-            owner.forget_places();
-            owner.table.empty(count, demand);
-        });
-        let store = &self.store;
-        let mut hashes = vec![Hashes::default(); count];
-        for first in (0..store.count() as usize).step_by(STRETCH * count) {
-            self.pool.for_each(&mut hashes, |index, hashes| {
-                with_width!(store.packing.words(), hashes.fill(store, first + index * STRETCH));
-            });
-            self.pool.for_each(&mut self.owners, |me, owner| {
-                for (first, hashes) in (first..).step_by(STRETCH).zip(&hashes) {
-                    owner.table.adopt(first as u32, &hashes.0, me, count);
-                }
-            });
+        self.grow(demand, Some(budget)).map(|()| false)
+    }
+
+    #[inline]
+    pub(super) fn grow(&mut self, demand: Demand, budget: Option<&Budget>) -> Result<(), Limit> {
+        self.codec.reserve(demand.total).then_some(()).ok_or(Limit::Size)?;
+        let shape = self.codec.shape(self.is_numbered);
+        let tables = || self.owners.iter().map(|owner| &owner.table);
+        if tables().all(|table| table.fits(shape) && table.count + demand.share <= table.capacity()) {
+            self.owners.iter_mut().for_each(|owner| owner.table.resize(shape, 0));
+            return Ok(());
         }
-        self.hashes_changed = false;
-        Ok(repacks)
+        let growth = |table: &CompactTable| {
+            CompactTable::bytes_for(shape, demand.capacity(table)).saturating_sub(table.bytes())
+        };
+        let bytes = tables().map(growth).sum::<usize>() as u64;
+        budget.map_or(Ok(()), |budget| budget.reserve(bytes)).map_err(|_| Limit::Memory)?;
+        self.pool
+            .for_each(&mut self.owners, |_, owner| owner.table.resize(shape, demand.capacity(&owner.table)));
+        Ok(())
     }
 
     /// Adds the targets of a round that are new.
-    pub fn add_targets(&mut self, chunks: &[Chunk], keeps_answers: bool) {
-        let store = &self.store;
-        let found = chunks.iter().map(|chunk| chunk.targets.labels.len()).sum();
-        let look_up = |me, owner: &mut Owner| owner.look_up(me, store, chunks, keeps_answers);
-        self.pool.for_each_if(chunks.len() > 2, &mut self.owners, look_up);
-        let words = self.ranks.new_states(&mut self.owners, found, &self.store);
-        self.store.append(words, &self.pool);
-    }
-
-    /// Tells the number of each target of the last round, with the position of its transition in the round.
-    #[inline]
-    pub fn for_each_answer(&self, chunks: &[Chunk], first_new: u32, mut tell: impl FnMut(usize, u32)) {
-        for (me, owner) in self.owners.iter().enumerate() {
-            let mut answers = owner.answers.iter();
-            let mut base = 0;
-            for chunk in chunks {
-                let probes =
-                    chunk.targets.probes[me].words().chunks_exact(PROBE_HEAD + self.store.packing.words());
-                for (probe, &answer) in probes.zip(&mut answers) {
-                    let new = owner.final_numbers.get(answer.wrapping_sub(first_new) as usize);
-                    tell(base + probe[1] as usize, *new.filter(|_| answer >= first_new).unwrap_or(&answer));
-                }
-                base += chunk.targets.labels.len();
+    pub fn add_targets(&mut self, chunks: &[Chunk]) {
+        let first_new = self.is_numbered.then_some(self.count() as u32);
+        let transitions = chunks.iter().map(|chunk| chunk.targets.labels.len()).sum();
+        let delivery =
+            Delivery { codec: &self.codec, chunks, transitions, initial: &self.initial, first_new };
+        let is_much = chunks.len() > 2;
+        self.pool.for_each_if(is_much, &mut self.owners, |me, owner| owner.look_up(me, delivery));
+        let width = self.codec.width();
+        let count = self.ranks.combine(&self.owners);
+        let ranks = &self.ranks;
+        ranks.place(&self.owners, width, self.log.extend(count, width), &self.pool);
+        let Some(first_new) = first_new else { return };
+        self.pool.for_each_if(is_much, &mut self.owners, |_, owner| {
+            for (&first, key) in owner.firsts.iter().zip(owner.new_keys.chunks_exact(width)) {
+                owner.table.renumber(key, first_new + ranks.of(first));
             }
-        }
+            for number in owner.numbers.iter_mut().filter(|number| **number >= first_new) {
+                *number = first_new + ranks.of(*number - first_new);
+            }
+        });
     }
 
+    /// For each transition of the last round: its position there, and the number of its target.
     #[inline]
-    pub fn prefetch(&self, hash: u64) {
-        self.owners[owner(hash, self.owners.len())].table.prefetch(hash);
-    }
-
-    /// Gives the entries of the last round their final numbers, which [`Self::find`] needs.
-    pub fn settle(&mut self) {
-        self.owners.iter_mut().for_each(Owner::renumber);
-    }
-
-    /// Fetches the state with which a lookup will probably compare.
-    #[inline]
-    pub fn prefetch_guess(&self, hash: u64) {
-        self.store.prefetch(self.owners[owner(hash, self.owners.len())].table.guess(hash));
-    }
-
-    #[inline]
-    pub fn find(&self, hash: u64, words: &[u64]) -> Option<u32> {
-        let table = &self.owners[owner(hash, self.owners.len())].table;
-        table.find(hash, |number| self.store.holds(number, words)).ok()
+    pub fn answers(&self) -> impl Iterator<Item = (usize, u32)> {
+        let all = self.owners.iter().flat_map(|owner| owner.positions.iter().zip(&owner.numbers));
+        all.map(|(&position, &number)| (position as usize, number))
     }
 
     /// The number of one state, which is added if it is new. There must be room for it.
     #[inline]
     pub fn number(&mut self, hash: u64, words: &[u64]) -> u32 {
-        let next = self.store.count();
+        let mut number = [self.count() as u32];
         let count = self.owners.len();
-        let owner = &mut self.owners[owner(hash, count)];
-        owner.renumber();
-        owner.table.find_or_add(hash, next, |number| self.store.holds(number, words)).unwrap_or_else(|_| {
-            self.store.append(words, &self.pool);
-            next
-        })
-    }
-}
-
-#[derive(Clone, Default)]
-#[repr(align(128))]
-struct Hashes(Vec<u64>);
-
-impl Hashes {
-    fn fill<const WIDTH: usize>(&mut self, store: &Store, first: usize) {
-        let mut narrow = [0; WIDTH];
-        let mut wide = vec![0; store.packing.words()];
-        let words = if WIDTH == 0 { &mut wide[..] } else { &mut narrow };
-        self.0.clear();
-        self.0.extend((first..(first + STRETCH).min(store.count() as usize)).map(|number| {
-            store.read_into(number as u32, words);
-            hash(words)
-        }));
+        let new = self.owners[owner(hash, count)].add(&self.codec, words, &mut number);
+        if !new.is_empty() {
+            self.log.extend(1, new.len()).copy_from_slice(new);
+        }
+        number[0]
     }
 }

@@ -36,6 +36,7 @@ pub(super) struct Neglect {
     epoch: u64,
     known: Vec<Option<Party>>,
     parties: Vec<Party>,
+    are_kept: Vec<bool>,
     /// For each step of the state in hand, the positions that it neglects.
     pub by_step: Vec<u64>,
 }
@@ -47,17 +48,27 @@ impl Neglect {
         if std::mem::replace(&mut self.epoch, expansion.epoch) != expansion.epoch {
             self.known.clear();
         }
+        // A process whose steps a reduction has left out could still have moved.
+        let all = if expansion.is_reduced() { expansion.unreduced } else { expansion.steps };
+        let mut kept = expansion.steps.iter().peekable();
+        self.are_kept.clear();
+        self.are_kept.extend(expansion.unreduced.iter().map(|id| kept.next_if_eq(&id).is_some()));
         self.parties.clear();
-        self.parties.extend(expansion.steps.iter().map_while(|id| *self.known.get(id.0 as usize)?));
-        if self.parties.len() < expansion.steps.len() || cfg!(debug_assertions) {
-            let steps = expansion.steps.to_vec();
+        self.parties.extend(all.iter().map_while(|id| *self.known.get(id.0 as usize)?));
+        if self.parties.len() < all.len() || cfg!(debug_assertions) {
+            let steps = all.to_vec();
             self.learn(&steps, &stepper.observer().movers(state, &steps));
         }
         let able = self.parties.iter().fold(0, |all, party| all | party.active);
+        let fits = self.parties.iter().all(|party| party.fits);
+        if !self.are_kept.is_empty() {
+            let mut are_kept = self.are_kept.iter();
+            self.parties.retain(|_| are_kept.next() == Some(&true));
+        }
         self.by_step.clear();
         let neglected = |party: &Party| if party.has_shifts { 0 } else { able & !party.present };
         self.by_step.extend(self.parties.iter().map(neglected));
-        self.parties.iter().all(|party| party.fits && !party.has_shifts)
+        fits && self.parties.iter().all(|party| !party.has_shifts)
     }
 
     #[cold]

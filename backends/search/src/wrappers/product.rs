@@ -7,15 +7,18 @@ use std::hash::BuildHasher;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
+use pahub_base::graph::NONE;
 use pahub_base::{Limit, Numbering};
 use pahub_ir::label::Label;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashSet};
 
 use super::neglect::Neglect;
 use super::step_names::Names;
 use crate::monitor::{Along, Current, Cycles, LabelNeed, Monitor, Monitored, Move, Position};
 use crate::report::{Outcome, Report};
-use crate::space::{Colour, Event, Expansion, Gap, LabelId, NextState, Observer, Space, Step, StepId};
+use crate::space::{
+    Block, Colour, Event, Expansion, Gap, LabelId, NextState, Observer, Share, Space, Step, StepId,
+};
 
 type Codes = Numbering<Arc<[u64]>>;
 
@@ -25,6 +28,7 @@ pub struct Product<'m, S> {
     inner: S,
     property: &'m dyn Monitored,
     need: LabelNeed,
+    sees_only_values: bool,
     /// The exported positions, by their codes. The initial position has code 0 and is never exported, so words
     /// that no monitor gives hold its place.
     codes: Mutex<Codes>,
@@ -39,8 +43,10 @@ impl<'m, S: Space> Product<'m, S> {
     pub fn new(inner: S, property: &'m dyn Monitored) -> Self {
         let codes = Mutex::new(Numbering::of([u64::MAX].into()));
         let (spellings, has_choice, moves) = Default::default();
-        let (need, cycles) = (property.label_need(), property.cycles());
-        Product { inner, property, need, codes, spellings, has_choice, cycles, moves }
+        let need = property.label_need();
+        let cycles = property.cycles();
+        let sees_only_values = property.sees_only_values();
+        Product { inner, property, need, sees_only_values, codes, spellings, has_choice, cycles, moves }
     }
 
     /// Whether any state so far has had more than one step. If not, the product is a single run.
@@ -91,8 +97,7 @@ impl<S: Space> Space for Product<'_, S> {
             inner: self.inner.stepper(spells_labels || is_fair || self.need != LabelNeed::None),
             monitor,
             positions: vec![Some(initial)],
-            codes: FxHashMap::from_iter([(initial, 0)]),
-            last_code: (initial, 0),
+            codes: vec![NONE; initial.0 as usize].into_iter().chain([0]).collect(),
             spelled: 0,
             expansion: Expansion::default(),
             inner_steps: Vec::new(),
@@ -113,6 +118,16 @@ impl<S: Space> Space for Product<'_, S> {
     fn monitor_moves(&self) -> Vec<(u32, Colour)> {
         self.moves.lock().expect("no thread panics with the lock").iter().copied().collect()
     }
+
+    fn blocks(&self) -> Vec<Block> {
+        let mut monitor = self.property.monitor();
+        let initial = monitor.initial();
+        let block = |(code, words): (usize, &Arc<[u64]>)| {
+            let position = if code == 0 { initial } else { monitor.import(words) };
+            monitor.block(position)
+        };
+        self.codes().iter().enumerate().map_while(block).collect()
+    }
 }
 
 #[repr(align(128))]
@@ -122,8 +137,7 @@ struct Stepper<'s, S> {
     monitor: Box<dyn Monitor + 's>,
     /// This monitor's positions by their shared codes, and the other way round.
     positions: Vec<Option<Position>>,
-    codes: FxHashMap<Position, u32>,
-    last_code: (Position, u32),
+    codes: Vec<u32>,
     /// So many labels are known to be among the spellings.
     spelled: usize,
     /// What the inner stepper has found, so that it is asked only once.
@@ -141,19 +155,30 @@ struct Stepper<'s, S> {
 }
 
 impl<S: Space> Stepper<'_, S> {
+    #[inline]
     fn position(&mut self, code: u32) -> Position {
-        self.positions.resize(self.positions.len().max(code as usize + 1), None);
+        if self.positions.len() <= code as usize {
+            self.positions.resize(code as usize + 1, None);
+        }
         *self.positions[code as usize]
             .get_or_insert_with(|| self.monitor.import(self.space.codes().list(code)))
     }
 
     #[inline]
     fn colour(&mut self, Move { target, priority, promises, .. }: Move) -> Colour {
-        if self.last_code.0 != target {
-            let new_code = || self.space.codes().number_list(&self.monitor.export(target));
-            self.last_code = (target, *self.codes.entry(target).or_insert_with(new_code));
-        }
-        Colour { position: self.last_code.1, priority, debts: promises << 1 }
+        let position = match self.codes.get(target.0 as usize) {
+            Some(&code) if code != NONE => code,
+            _ => self.new_code(target),
+        };
+        Colour { position, priority, debts: promises << 1 }
+    }
+
+    #[cold]
+    fn new_code(&mut self, position: Position) -> u32 {
+        let code = self.space.codes().number_list(&self.monitor.export(position));
+        self.codes.resize(self.codes.len().max(position.0 as usize + 1), NONE);
+        self.codes[position.0 as usize] = code;
+        code
     }
 
     #[inline]
@@ -164,12 +189,20 @@ impl<S: Space> Stepper<'_, S> {
         }
     }
 
+    #[inline]
+    fn goes_along_every_step(&self) -> bool {
+        self.moves.first().is_some_and(|first| first.along == Along::Every)
+    }
+
     /// Lets the monitor look at a state of the inner space, and leaves its answer in `moves`.
     fn advance(&mut self, position: Position, state: &[u32], may_reduce: bool) -> Result<(), Event> {
         self.labels.clear();
         let expanded = self.inner.expand(state, may_reduce).and_then(|()| {
             let expansion @ Expansion { steps, gap, epoch, .. } = self.inner.expansion();
-            self.expansion = Expansion { steps: &[], ..expansion };
+            // Only whether there are any matters of the unreduced steps, which have no names here.
+            const SOME: &[StepId] = &[StepId::passing(0)];
+            let unreduced = if expansion.is_reduced() { SOME } else { &[] };
+            self.expansion = Expansion { steps: &[], unreduced, ..expansion };
             self.inner_steps.clear();
             self.inner_steps.extend_from_slice(steps);
             self.names.start_state(epoch);
@@ -206,9 +239,12 @@ impl<S: Space> NextState for Stepper<'_, S> {
             let code = Some(colour.position).filter(|&code| code != state[0]);
             match self.moves[index].along {
                 Along::Step(index) => self.steps.push(self.names.of(self.inner_steps[index], code)),
-                Along::Every => self.steps.extend(self.inner_steps.iter().map(|&id| self.names.of(id, code))),
+                Along::Every => {}
                 Along::None => self.steps.push(self.names.passing((None, code))),
             }
+        }
+        if self.goes_along_every_step() {
+            self.names.of_all(&self.inner_steps, &self.colours, state[0], &mut self.steps);
         }
         if self.steps.len() > 1 && !self.space.has_choice() {
             self.space.has_choice.store(true, Ordering::Relaxed);
@@ -233,6 +269,28 @@ impl<S: Space> NextState for Stepper<'_, S> {
         writes.extend(code.map(|code| (0, code)));
     }
 
+    fn split(&mut self, state: &[u32], tell: &mut dyn FnMut(Share)) {
+        let mut common = Vec::new();
+        if !self.space.sees_only_values
+            || !self.goes_along_every_step()
+            || self.steps.iter().any(|id| id.passing_index().is_some())
+            || !self.inner.observer().slots_observed(&state[1..], &mut common)
+        {
+            return;
+        }
+        let mut steps = Vec::new();
+        self.inner.split(&state[1..], &mut |share| {
+            let reads: Vec<u32> = common.iter().chain(share.reads).map(|slot| slot + 1).chain([0]).collect();
+            steps.clear();
+            self.names.of_all(share.steps, &self.colours, state[0], &mut steps);
+            tell(Share { slot: share.slot + 1, reads: &reads, steps: &steps });
+        });
+    }
+
+    fn defer_proviso(&mut self, is_deferred: bool) {
+        self.inner.defer_proviso(is_deferred);
+    }
+
     fn observer(&mut self) -> &mut dyn Observer {
         self
     }
@@ -243,19 +301,26 @@ impl<S: Space> Observer for Stepper<'_, S> {
         let Some(Cycles { promises, is_fair }) = self.space.cycles else { return true };
         let mut is_exact = !is_fair || self.neglect.find(&mut *self.inner, &state[1..]);
         let first_process = 1 + promises;
-        for (taken, &colour) in self.moves.iter().zip(&self.colours) {
-            let mut of_step = |index: usize| {
-                let neglected = self.neglect.by_step.get(index).copied().unwrap_or(0);
-                is_exact &= neglected.leading_zeros() >= first_process;
-                Colour { debts: colour.debts | neglected.unbounded_shl(first_process), ..colour }
-            };
-            match taken.along {
-                Along::Step(index) => colours.push(of_step(index)),
-                Along::Every => colours.extend((0..self.labels.len()).map(of_step)),
-                Along::None => colours.push(colour),
+        let mut of_step = |index: usize, colour: Colour| {
+            let neglected = self.neglect.by_step.get(index).copied().unwrap_or(0);
+            is_exact &= neglected.leading_zeros() >= first_process;
+            Colour { debts: colour.debts | neglected.unbounded_shl(first_process), ..colour }
+        };
+        if self.goes_along_every_step() {
+            for index in 0..self.inner_steps.len() {
+                self.colours.iter().for_each(|&colour| colours.push(of_step(index, colour)));
             }
+        } else {
+            colours.extend(self.moves.iter().zip(&self.colours).map(|(taken, &colour)| match taken.along {
+                Along::Step(index) => of_step(index, colour),
+                Along::Every | Along::None => colour,
+            }));
         }
         is_exact
+    }
+
+    fn refuter_chooses(&self) -> bool {
+        self.monitor.refuter_chooses()
     }
 
     fn export(&mut self, slot: u32, code: u32) -> Option<Vec<u64>> {

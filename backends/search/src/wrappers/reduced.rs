@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use pahub_engine::Preserved;
 use pahub_ir::label::Label;
 
-use crate::space::{Event, Expansion, LabelId, NextState, Observer, Space, Step, StepId};
+use crate::space::{Event, Expansion, LabelId, NextState, Observer, Share, Space, Step, StepId};
 
 /// A space without the interleavings that are not needed for what is preserved.
 pub struct Reduced<'v, S> {
@@ -52,7 +52,7 @@ impl<S: Space> Space for Reduced<'_, S> {
     fn stepper(&self, spells_labels: bool) -> Box<dyn NextState + '_> {
         let Some(preserved) = self.preserved else { return self.inner.stepper(spells_labels) };
         let inner = self.inner.stepper(spells_labels || preserved == Preserved::Branching);
-        Box::new(Stepper { space: self, inner, preserved, visible: Vec::new(), is_reduced: false })
+        Box::new(Stepper { space: self, inner, preserved, visible: Vec::new(), may_reduce: false })
     }
 
     fn labels_from(&self, first: usize) -> Vec<Label> {
@@ -65,22 +65,25 @@ struct Stepper<'s, 'v, S> {
     inner: Box<dyn NextState + 's>,
     preserved: Preserved,
     visible: Vec<bool>,
-    is_reduced: bool,
+    may_reduce: bool,
 }
 
 impl<S: Space> NextState for Stepper<'_, '_, S> {
     fn expand(&mut self, state: &[u32], may_reduce: bool) -> Result<(), Event> {
         self.inner.expand(state, may_reduce)?;
         // Only an invisible step keeps branching bisimilarity when it is taken in place of others.
-        let mut passes =
-            |label| self.preserved == Preserved::Runs || !self.space.is_visible(label, &mut self.visible);
-        self.is_reduced =
-            may_reduce && self.inner.reduce(state, self.preserved, &mut passes).map_err(Event::ModelFault)?;
+        let mut passes = |label| {
+            self.preserved != Preserved::Branching || !self.space.is_visible(label, &mut self.visible)
+        };
+        self.may_reduce = may_reduce;
+        if may_reduce {
+            self.inner.reduce(state, self.preserved, &mut passes).map_err(Event::ModelFault)?;
+        }
         Ok(())
     }
 
     fn expansion(&self) -> Expansion<'_> {
-        Expansion { is_reduced: self.is_reduced, ..self.inner.expansion() }
+        self.inner.expansion()
     }
 
     fn step(&self, id: StepId) -> Step {
@@ -89,6 +92,17 @@ impl<S: Space> NextState for Stepper<'_, '_, S> {
 
     fn writes(&self, id: StepId, writes: &mut Vec<(u32, u32)>) {
         self.inner.writes(id, writes);
+    }
+
+    /// Whether a state is reduced depends on all of it.
+    fn split(&mut self, state: &[u32], tell: &mut dyn FnMut(Share)) {
+        if !self.may_reduce {
+            self.inner.split(state, tell);
+        }
+    }
+
+    fn defer_proviso(&mut self, is_deferred: bool) {
+        self.inner.defer_proviso(is_deferred);
     }
 
     fn observer(&mut self) -> &mut dyn Observer {

@@ -8,7 +8,7 @@ use pahub_ir::label::Label;
 use pahub_lts::Relabelling;
 
 use crate::alphabet::Alphabet;
-use crate::space::{Event, Expansion, Gap, LabelId, NextState, Observer, Space, Step, StepId};
+use crate::space::{Event, Expansion, Gap, LabelId, NextState, Observer, Share, Space, Step, StepId};
 
 /// A space under a relabelling. An empty relabelling costs nothing.
 pub struct Relabelled<S> {
@@ -119,8 +119,22 @@ impl<S: Space> NextState for Stepper<'_, S> {
         preserved: Preserved,
         passes: &mut dyn FnMut(LabelId) -> bool,
     ) -> Evaluated<bool> {
+        // Fairness would count a process as able to move by a step that is cut.
+        if preserved == Preserved::FairRuns && self.uncut.is_some() {
+            return Ok(false);
+        }
         let mut passes = |label| self.translation.of(label).is_some_and(&mut *passes);
         self.inner.reduce(state, preserved, &mut passes).inspect(|_| self.cut())
+    }
+
+    fn split(&mut self, state: &[u32], tell: &mut dyn FnMut(Share)) {
+        if self.uncut.is_none() {
+            self.inner.split(state, tell);
+        }
+    }
+
+    fn defer_proviso(&mut self, is_deferred: bool) {
+        self.inner.defer_proviso(is_deferred);
     }
 
     fn observer(&mut self) -> &mut dyn Observer {

@@ -2,7 +2,7 @@
 
 use pahub_base::graph::NONE;
 
-use crate::space::{LabelId, NextState, StepId};
+use crate::space::{Colour, LabelId, NextState, StepId};
 
 /// A step that takes the monitor to another position is remembered only if the code of that position is below this.
 const REMEMBERED_POSITIONS: u32 = 32;
@@ -36,6 +36,18 @@ impl Names {
         match self.numbers.get(row).and_then(|row| row.get(inner.0 as usize)) {
             Some(&number) if number != NONE => StepId(number),
             _ => self.add(inner, code, row),
+        }
+    }
+
+    /// Adds the name of each inner step with each of the monitor's moves from a position.
+    #[inline]
+    pub fn of_all(&mut self, inner: &[StepId], moves: &[Colour], position: u32, names: &mut Vec<StepId>) {
+        let code = |colour: &Colour| Some(colour.position).filter(|&code| code != position);
+        match moves {
+            [only] => names.extend(inner.iter().map(|&id| self.of(id, code(only)))),
+            _ => inner
+                .iter()
+                .for_each(|&id| names.extend(moves.iter().map(|colour| self.of(id, code(colour))))),
         }
     }
 

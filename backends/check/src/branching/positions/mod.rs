@@ -177,6 +177,8 @@ pub(super) struct Positions<'p> {
     names: Names,
     /// The test that was evaluated last.
     last_test: Option<NodeId>,
+    /// Whether the evaluation of any position has failed.
+    pub has_failed: bool,
 }
 
 impl<'p> Positions<'p> {
@@ -191,6 +193,7 @@ impl<'p> Positions<'p> {
             targets: Rows::default(),
             names: Names::default(),
             last_test: None,
+            has_failed: false,
         };
         positions.intern(TRUE);
         positions.intern(FALSE);
@@ -215,6 +218,7 @@ impl<'p> Positions<'p> {
     }
 
     fn add(&mut self, meaning: Meaning) -> PositionId {
+        self.has_failed |= matches!(meaning, Meaning::Failed(_));
         self.meanings.push(meaning);
         self.plans.push(None);
         self.meanings.len() as PositionId - 1
@@ -355,6 +359,17 @@ impl<'p> Positions<'p> {
             plan.selects.clear();
         }
         Some(plan)
+    }
+
+    /// Whether every option of a plan is a constant.
+    pub fn ends_at_once(&self, plan: &Plan) -> bool {
+        let is_constant = |node: NodeId| node == TRUE || node == FALSE;
+        let ends = |&(select, _): &(PositionId, Motion)| {
+            let Meaning::Operator(node, _) = self.meanings[select as usize] else { return false };
+            let Operator::Select(Selector { next, .. }) = *self.operator(node) else { return false };
+            is_constant(next) || matches!(self.operator(next), Operator::Test(..))
+        };
+        plan.here.iter().all(|&next| is_constant(next)) && plan.selects.iter().all(ends)
     }
 
     fn owner(&self, position: PositionId) -> Option<Player> {

@@ -35,11 +35,6 @@ impl Bucket<'_> {
     }
 }
 
-/// Where an entry is.
-#[derive(Clone, Copy)]
-pub struct Place(u32, u8);
-
-/// The states whose hashes fall to one of several owners.
 #[derive(Default)]
 pub struct Table {
     /// The buckets start at the first cache line in it. An aligned type could not grow in place.
@@ -55,16 +50,8 @@ pub struct Table {
 pub struct Demand {
     /// So many entries may be added.
     pub more: usize,
-    /// All owners together will then have so many states.
+    /// The numbers will then be below this.
     pub numbers: usize,
-    /// Whether the queue has stopped growing. The end may then be near, so a table grows little.
-    pub is_ebbing: bool,
-}
-
-/// The high half of a hash picks the bucket, the lowest bits the owner, and those between them are the tag.
-#[inline(always)]
-pub fn owner(hash: u64, owners: usize) -> usize {
-    (usize::from(hash as u16) * owners) >> 16
 }
 
 impl Table {
@@ -74,11 +61,9 @@ impl Table {
 
     fn buckets_for(&self, demand: Demand) -> usize {
         let needed = (self.count + demand.more).div_ceil(FULL) + 1;
-        // The tables of a search fill at one pace, and so grow together.
         match needed + needed / 8 < self.buckets {
             true => self.buckets,
             false if needed < 1 << 13 => needed * 3,
-            false if demand.is_ebbing => needed * 13 / 10,
             false => needed * 5 / 3,
         }
     }
@@ -89,10 +74,10 @@ impl Table {
     }
 
     /// Makes it empty, and as large as it should be. It keeps its pages, since new ones cost more than clearing.
-    pub fn empty(&mut self, owners: usize, demand: Demand) {
+    pub fn empty(&mut self, demand: Demand) {
         self.buckets = self.buckets_for(demand);
         self.count = 0;
-        let numbers = (self.buckets * FULL * owners).max(demand.numbers + 2).max(1 << 16);
+        let numbers = (self.buckets * FULL).max(demand.numbers + 2).max(1 << 16);
         self.number_mask = u32::try_from(numbers.next_power_of_two() - 1).unwrap_or(u32::MAX);
         self.entries.clear();
         reserve_large(&mut self.entries, (self.buckets + 1) * BUCKET);
@@ -100,21 +85,11 @@ impl Table {
         self.start = self.entries.as_ptr().addr().wrapping_neg() % (4 * BUCKET) / 4;
     }
 
-    /// Takes the hashes of the states from a number on, and adds those that fall to the owner `me`.
-    pub fn adopt(&mut self, first: u32, hashes: &[u64], me: usize, owners: usize) {
-        let mut own = [(0, 0); 1024];
-        for (first, hashes) in (first..).step_by(own.len()).zip(hashes.chunks(own.len())) {
-            let mut length = 0;
-            for (number, &hash) in (first..).zip(hashes) {
-                own[length % 1024] = (hash, number);
-                length += usize::from(owner(hash, owners) == me);
-            }
-            let own = &own[..length];
-            own.iter().take(AHEAD).for_each(|&(hash, _)| self.prefetch(hash));
-            for (index, &(hash, number)) in own.iter().enumerate() {
-                self.prefetch(own[(index + AHEAD).min(length - 1)].0);
-                self.add(self.home(hash), hash, number);
-            }
+    /// Adds the states from a number on, by their hashes.
+    pub fn adopt(&mut self, first: u32, hashes: &[u64]) {
+        for (index, &hash) in hashes.iter().enumerate() {
+            self.prefetch(hashes[(index + AHEAD).min(hashes.len() - 1)]);
+            self.add(self.home(hash), hash, first + index as u32);
         }
     }
 
@@ -157,7 +132,7 @@ impl Table {
 
     /// The number of the entry that passes the test; or else the bucket at which the search has ended.
     #[inline(always)]
-    pub fn find(&self, hash: u64, is_it: impl Fn(u32) -> bool) -> Result<u32, usize> {
+    fn find(&self, hash: u64, is_it: impl Fn(u32) -> bool) -> Result<u32, usize> {
         let mut index = self.home(hash);
         let tag = !self.number_mask;
         loop {
@@ -178,30 +153,20 @@ impl Table {
         }
     }
 
-    /// The number of the entry that passes the test; or else where the new number was put.
+    /// The number of the entry that passes the test. If there is none, the new number is added.
     #[inline(always)]
-    pub fn find_or_add(&mut self, hash: u64, new: u32, is_it: impl Fn(u32) -> bool) -> Result<u32, Place> {
-        match self.find(hash, is_it) {
-            Ok(number) => Ok(number),
-            Err(index) => Err(self.add(index, hash, new)),
-        }
+    pub fn find_or_add(&mut self, hash: u64, new: u32, is_it: impl Fn(u32) -> bool) -> Option<u32> {
+        self.find(hash, is_it).map_err(|index| self.add(index, hash, new)).ok()
     }
 
     /// Puts an entry in the first bucket from this one on that has room.
     #[inline(always)]
-    fn add(&mut self, mut index: usize, hash: u64, number: u32) -> Place {
+    fn add(&mut self, mut index: usize, hash: u64, number: u32) {
         while self.bucket(index).is_full() {
             index = self.after(index);
         }
         let free = self.bucket(index).matches(u32::MAX, 0).trailing_zeros() as usize % BUCKET;
         self.entries[self.start + index * BUCKET + free] = hash as u32 & !self.number_mask | (number + 1);
         self.count += 1;
-        Place(index as u32, free as u8)
-    }
-
-    #[inline]
-    pub fn renumber(&mut self, Place(bucket, entry): Place, number: u32) {
-        let entry = &mut self.entries[self.start + bucket as usize * BUCKET + usize::from(entry)];
-        *entry = *entry & !self.number_mask | (number + 1);
     }
 }

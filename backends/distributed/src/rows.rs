@@ -2,7 +2,7 @@
 
 use pahub_base::memory::{prefetch, reserve_large};
 
-use crate::with_width;
+use pahub_search::with_width;
 
 /// A row is read as whole words, so its last one may reach this far past it.
 const PADDING: usize = 8;
@@ -120,12 +120,6 @@ impl Rows {
 
     pub fn bytes_of(&self, numbers: std::ops::Range<u32>) -> &[u8] {
         &self.bytes[numbers.start as usize * self.stride.bytes..numbers.end as usize * self.stride.bytes]
-    }
-
-    /// A row of one word.
-    #[inline(always)]
-    pub fn word(&self, number: u32) -> u64 {
-        u64::from_le_bytes(self.words(number, 1)[0]) & self.stride.last_word_mask
     }
 
     #[inline(always)]

@@ -1,12 +1,16 @@
 //! A game as a monitor. One player, the *seeker*, looks for a play that wins: a finite one, or a cycle through the states.
 //! The opponent may choose only as far as the current state tells which choice is best.
 
+mod turns;
+
 use pahub_base::Budget;
 use pahub_base::graph::{NONE, Rows};
 use pahub_data::{Evaluated, Evaluator};
 use pahub_ir::Model;
 use pahub_ir::formula::Formula;
-use pahub_search::{Along, Current, Cycles, Event, LabelNeed, Monitor, Monitored, Move, Position};
+use pahub_search::{
+    Along, Block, Current, Cycles, Event, LabelId, LabelNeed, Monitor, Monitored, Move, Position,
+};
 use pahub_source::deeper;
 use rustc_hash::FxHashSet;
 
@@ -18,6 +22,9 @@ use crate::lookahead::ByKey;
 
 /// Of a move that passes no fixed point. It is above all others, and even.
 const NO_PRIORITY: u32 = u32::MAX - 1;
+
+/// So many positions of one state are compared one by one, and further ones are hashed.
+const FEW_POSITIONS: usize = 16;
 
 /// Whether the seeker is the verifier. It is None if the formula has fixed points of both kinds.
 pub(crate) fn seeks_witness(formula: &Formula) -> Option<bool> {
@@ -53,6 +60,20 @@ pub(crate) fn is_guarded(formula: &Formula) -> bool {
         .all(|own| !is_cycle(own) || !own.iter().any(is_least))
 }
 
+/// Whether no fixed point depends on one of the other kind that encloses it.
+pub(crate) fn lacks_alternation(formula: &Formula) -> bool {
+    let nodes = Equations::of(formula).nodes;
+    let mut operands = Rows::default();
+    nodes.iter().for_each(|node| operands.push(node.operands().iter().copied()));
+    let components = operands.components();
+    let has = |members: &[u32], player| {
+        members.iter().any(|&it| matches!(nodes[it as usize], Node::Fixpoint { priority, .. } if Player::of(priority) == player))
+    };
+    (0..components.count())
+        .map(|it| components.row(it))
+        .all(|own| !has(own, Player::Verifier) || !has(own, Player::Refuter))
+}
+
 /// Who seeks which plays.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Sought {
@@ -60,6 +81,8 @@ pub(crate) enum Sought {
     FiniteViolation,
     /// Finite ones and cycles, for a [guarded](is_guarded) formula.
     AnyViolation,
+    /// Both players choose, in a formula that [lacks alternation](lacks_alternation).
+    WinningStrategy,
 }
 
 /// What the monitors of one formula share.
@@ -67,6 +90,7 @@ pub(crate) struct Plays {
     compiled: Compiled,
     seeker: Player,
     wins_cycles: bool,
+    takes_turns: bool,
     /// Whether the run must be all the evidence. If not, it may leave out last steps by which the opponent also loses.
     explains_all: bool,
     budget: Budget,
@@ -85,6 +109,7 @@ impl Plays {
             compiled: Compiled::new(model, Equations::of(formula))?,
             seeker,
             wins_cycles: sought == Sought::AnyViolation,
+            takes_turns: sought == Sought::WinningStrategy,
             explains_all,
             budget,
         })
@@ -96,7 +121,7 @@ impl Monitored for Plays {
     fn label_need(&self) -> LabelNeed {
         match &self.compiled.label_readers[..] {
             [] => LabelNeed::None,
-            readers if readers.contains(&self.seeker.opponent()) => LabelNeed::All,
+            readers if self.takes_turns || readers.contains(&self.seeker.opponent()) => LabelNeed::All,
             _ => LabelNeed::Some,
         }
     }
@@ -113,6 +138,8 @@ impl Monitored for Plays {
             observations: Observations::of(*observed),
             observed: ByKey::default(),
             choosing: Vec::new(),
+            met: Vec::new(),
+            chooser: Player::Refuter,
         })
     }
 }
@@ -126,6 +153,10 @@ struct Game<'p> {
     observed: ByKey,
     /// The opponent's positions whose options are being weighed. A play that comes back to one is the opponent's.
     choosing: Vec<Position>,
+    /// For each play in hand, the positions that it has come to in this state, with their least priorities.
+    met: Vec<(Position, u32)>,
+    /// When the players take turns, the one who chooses among the moves that were last given.
+    chooser: Player,
 }
 
 impl Game<'_> {
@@ -161,6 +192,26 @@ impl Game<'_> {
         Ok(())
     }
 
+    /// Whether the owner of a position wins by one of the steps, as in `<true> true`.
+    #[inline]
+    fn wins_by_a_step(&mut self, plan: &Plan, current: &Current) -> bool {
+        let Ok(labels) = current.labels() else { return false };
+        plan.selects.iter().filter(|(_, motion)| *motion == Motion::Step).any(|&(select, _)| {
+            let wins = |&label: &LabelId| {
+                self.positions
+                    .targets(select, label.0, || (current.label(label), None))
+                    .contains(&win(plan.owner))
+            };
+            labels.iter().any(wins)
+        })
+    }
+
+    fn require_values(&self, options: &[Move]) -> Result<(), Event> {
+        let suspects = if self.positions.has_failed { options } else { &[] };
+        suspects.iter().try_for_each(|option| self.require_value(option.target))
+    }
+
+    #[inline]
     fn require_value(&self, position: Position) -> Result<(), Event> {
         self.positions
             .fault(position.0)
@@ -215,12 +266,25 @@ impl Game<'_> {
         moves: &mut Vec<Move>,
     ) -> Result<(), Event> {
         self.require_value(start)?;
-        let mut first = Some((start, priority));
-        let mut pending = Vec::new();
-        let mut met = FxHashSet::default();
+        let first = self.met.len();
+        self.met.push((start, priority));
+        let outcome = self.play_from(first, current, moves);
+        self.met.truncate(first);
+        outcome
+    }
+
+    /// Plays the positions that have been met, from an index on.
+    #[inline]
+    fn play_from(&mut self, first: usize, current: &mut Current, moves: &mut Vec<Move>) -> Result<(), Event> {
+        let mut later = FxHashSet::default();
         let mut outcome = Ok(());
-        while let Some((position, priority)) = first.take().or_else(|| pending.pop()) {
+        let mut done = first;
+        while let Some(&(position, priority)) = self.met.get(done) {
+            done += 1;
             let plan = self.positions.plan(position.0).expect("a failed position is never entered");
+            if plan.owner != self.plays.seeker && self.wins_by_a_step(&plan, current) {
+                continue;
+            }
             let counts = self.plays.wins_cycles && plan.priority != NONE;
             let options = moves.len();
             self.add_options(
@@ -229,12 +293,17 @@ impl Game<'_> {
                 current,
                 moves,
             )?;
-            moves[options..].iter().try_for_each(|option| self.require_value(option.target))?;
+            self.require_values(&moves[options..])?;
             if plan.owner == self.plays.seeker {
-                let here = moves.extract_if(options.., |option| option.along == Along::None);
-                pending.extend(
-                    here.map(|option| (option.target, option.priority)).filter(|&next| met.insert(next)),
-                );
+                let only_steps = plan.selects.iter().all(|(_, motion)| *motion == Motion::Step);
+                let end = if only_steps { options + plan.here.len() } else { moves.len() };
+                for option in moves.extract_if(options..end, |option| option.along == Along::None) {
+                    let next = (option.target, option.priority);
+                    let few = &self.met[first..self.met.len().min(first + FEW_POSITIONS)];
+                    if !few.contains(&next) && (few.len() < FEW_POSITIONS || later.insert(next)) {
+                        self.met.push(next);
+                    }
+                }
             } else if self.choosing.contains(&position) {
                 moves.truncate(options);
             } else {
@@ -248,7 +317,7 @@ impl Game<'_> {
                 }
             }
             // Data can make a formula go on for ever without a step.
-            if met.len() + self.choosing.len() > 256 {
+            if self.met.len() > 256 {
                 self.plays.budget.check()?;
             }
         }
@@ -267,7 +336,20 @@ impl Monitor for Game<'_> {
         current: &mut Current,
         moves: &mut Vec<Move>,
     ) -> Result<(), Event> {
-        self.play(start, NO_PRIORITY, current, moves)
+        match self.plays.takes_turns {
+            true => self.take_turn(start, current, moves),
+            false => self.play(start, NO_PRIORITY, current, moves),
+        }
+    }
+
+    fn refuter_chooses(&self) -> bool {
+        self.chooser == Player::Refuter
+    }
+
+    fn block(&mut self, position: Position) -> Option<Block> {
+        let number = self.positions.plan(position.0).filter(|_| self.plays.takes_turns)?.block;
+        let is_least = self.positions.operators.cycle_winners[number as usize].contains(&Player::Refuter);
+        Some(Block { number, is_least })
     }
 
     fn export(&self, position: Position) -> Vec<u64> {
