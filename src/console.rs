@@ -89,6 +89,8 @@ struct InconclusiveJson<'a> {
     coverage: Option<f64>,
     #[serde(flatten)]
     size: Option<Size>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    checks: Option<serde_json::Value>,
 }
 
 #[derive(Default)]
@@ -159,7 +161,7 @@ impl Console {
         // The watch holds its own lock when it ends the command, so it speaks through another console.
         let stand_in = Console::new(self.json, false);
         let budget = session.budget.clone();
-        let end = move |limit| stand_in.give_up(&budget, Omission::Limit(limit), None, &[]) as u8;
+        let end = move |limit| stand_in.give_up(&budget, Omission::Limit(limit), None, &[], None) as u8;
         self.watch.start(session.budget.clone(), !session.is_quiet, is_batch.then_some(end));
     }
 
@@ -215,7 +217,9 @@ impl Console {
                 session.report(&diagnostic);
                 self.status(session, Err(Failure::Reported))
             }
-            Err(Failure::Inconclusive(omission, size)) => self.give_up(&session.budget, omission, size, &[]),
+            Err(Failure::Inconclusive(omission, size)) => {
+                self.give_up(&session.budget, omission, size, &[], None)
+            }
         }
     }
 
@@ -226,6 +230,7 @@ impl Console {
         omission: Omission,
         mut size: Option<Size>,
         skipped: &[&str],
+        checks: Option<serde_json::Value>,
     ) -> Status {
         let reason = match skipped {
             [] => omission.to_string(),
@@ -236,6 +241,7 @@ impl Console {
         }
         let progress = match (size, budget.activity()) {
             (Some(size), _) => format!(", after {} states and {} transitions", size.states, size.transitions),
+            _ if omission == Omission::Unbounded => String::new(),
             (_, Some(Activity::Working(doing, Some((done, units))))) => {
                 format!(" while {doing}, after {done} {units}")
             }
@@ -245,8 +251,13 @@ impl Console {
         self.tell(&format!("inconclusive: {reason}{progress}\n"));
         let coverage =
             if let Omission::MissedStates { coverage, .. } = omission { Some(coverage) } else { None };
-        let object =
-            InconclusiveJson { verdict: Status::Inconclusive.word(), reason: &reason, coverage, size };
+        let object = InconclusiveJson {
+            verdict: Status::Inconclusive.word(),
+            reason: &reason,
+            coverage,
+            size,
+            checks,
+        };
         _ = self.answer(Status::Inconclusive, "", &object);
         Status::Inconclusive
     }

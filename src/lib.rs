@@ -55,8 +55,8 @@ mod watch;
 #[doc(hidden)]
 pub use commands::main as run_command;
 pub use pahub_library::{
-    Actor, Answer, Bisimilarity, Conclusion, Cost, Count, Coverage, Difference, Equivalence, Error, Evidence,
-    Failures, Language, Limit, Logic, Method, Mode, Model, Omission, Options, Preorder, Question, Relabel,
-    Relation, Settings, Shape, Size, Spelling, State, Step, Steps, Style, Summary, System, Target, Unreached,
-    Verdict, Warning, ask, info, symbolic,
+    Actor, Answer, Approach, Bisimilarity, Bound, Conclusion, Cost, Count, Coverage, Difference, Equivalence,
+    Error, Evidence, Failures, Language, Limit, Logic, Method, Mode, Model, Omission, Options, Preorder,
+    Proof, Question, Relabel, Relation, Settings, Shape, Size, Spelling, State, Step, Steps, Style, Summary,
+    System, Target, Unreached, Verdict, Warning, ask, info, symbolic,
 };

@@ -186,7 +186,7 @@ fn a_verdict_has_its_figures() {
     assert!(run.printed.starts_with("deadlock freedom: holds  ("), "{}", run.printed);
     let run = check("m.mcrl2", "act a: Nat; proc P(n: Nat) = a(n) . P((n + 1) mod 5); init P(0);", &[]);
     assert!(
-        run.printed.contains("(5 states, depth 4, ") && run.printed.ends_with(" MiB)\n"),
+        run.printed.contains("(by search, 5 states, depth 4, ") && run.printed.ends_with(" MiB)\n"),
         "{}",
         run.printed
     );

@@ -39,7 +39,7 @@ pub fn statement(random: &mut Rng, own: usize, depth: u32) -> String {
     }
 }
 
-fn promela(random: &mut Rng) -> String {
+pub fn promela(random: &mut Rng) -> String {
     let mut text = "bit g0, g1, g2, g3, row[2]; chan r0 = [0] of { bit }; chan r1 = [0] of { bit }; chan b0 = [1] of { bit }\n".to_owned();
     let spawns = random.u8(..4) == 0;
     for own in 0..3 {
@@ -97,7 +97,7 @@ fn queue_statement(random: &mut Rng, depth: u32) -> String {
 }
 
 /// A ring of processes, of which two may share their text.
-fn queues(random: &mut Rng) -> String {
+pub fn queues(random: &mut Rng) -> String {
     let mut text = format!(
         "bit g0, row[3]; chan r = [0] of {{ bit }}; chan q[3] = [{}] of {{ bit }};\n",
         random.u8(1..3)
@@ -132,7 +132,7 @@ fn pi(random: &mut Rng) -> String {
 }
 
 /// Four operands in a row, in a rendezvous or in multi-actions. Some start others, and some end.
-fn algebra(random: &mut Rng) -> String {
+pub fn algebra(random: &mut Rng) -> String {
     let mut text = "pir 1 model m labels mcrl2 undefined fails gate g0 gate g1 gate g2 gate g3 gate g4 gate out gate done gate m1 gate m2 gate m3\n".to_owned();
     let is_multi = random.bool();
     for own in 0..4 {

@@ -297,6 +297,23 @@ pub fn plan(session: &Session, path: &Path) -> Outcome {
     format_of(path).and_then(|_| output::plan(session, path))
 }
 
+/// Whether a file is one for the obligations of proofs.
+pub fn is_for_proof(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("smt2"))
+}
+
+/// Saves the scripts of the answers that have a proof, one after another. Without any, the file of an earlier run is removed.
+pub fn save_proofs(session: &Session, answers: &[crate::Answer], path: &Path) -> Outcome {
+    let mut scripts: Vec<&str> =
+        answers.iter().filter_map(|answer| answer.proof.as_ref()?.script.as_deref()).collect();
+    scripts.dedup();
+    if scripts.is_empty() {
+        session.log(&format!("{} is not written, since nothing has been proved", path.display()));
+        return output::withdraw(session, path);
+    }
+    output::write_text(session, Some(path), &scripts.join("\n(reset)\n"))
+}
+
 fn numbered_file(folder: &Path, number: usize) -> PathBuf {
     folder.join(format!("failure-{number}.json"))
 }

@@ -92,7 +92,7 @@ impl<'a> Generation<'a> {
                 return session.judge_patterns().map(|()| quotient);
             }
         }
-        let (lts, figures) = subject.store(session, self.confluence())?;
+        let (lts, figures) = crate::confluence::store(session, subject, self.confluence())?;
         note_confluence(session, &figures);
         self.minimised(lts)
     }
@@ -114,6 +114,7 @@ impl<'a> Generation<'a> {
         }
         let subject = prepare(session, input, self.options.exact)?;
         slips::of_partners(session, &subject);
+        subject.require_finite(session)?;
         let mut search = match subject {
             Subject::Space(ref space) => Threads::new(&**space, &session.budget),
             Subject::Lts(lts) => return self.deliver(&Arc::unwrap_or_clone(lts).reachable(), to),

@@ -28,6 +28,10 @@ pub enum Omission {
     Skipped,
     /// All that lies beyond a run-time error of the model, which the search met after another failure.
     RunTimeError,
+    /// The states that the invariants which were found do not rule out.
+    Unproved,
+    /// All but finitely many markings of a net that has been shown to be unbounded.
+    Unbounded,
 }
 
 impl fmt::Display for Omission {
@@ -46,6 +50,8 @@ impl fmt::Display for Omission {
                 with no generation, reduction or composition",
             ),
             Omission::RunTimeError => formatter.write_str("the search met a run-time error"),
+            Omission::Unproved => formatter.write_str("no proof was found, and no counterexample"),
+            Omission::Unbounded => formatter.write_str("the net has infinitely many markings; `--max-states` takes some of them"),
             Omission::Skipped => formatter.write_str("an earlier question was inconclusive"),
         }
     }

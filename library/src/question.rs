@@ -5,6 +5,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use pahub_logic::Logic;
+use pahub_proof::Proof;
 use pahub_search::Summary;
 
 use crate::evidence::Evidence;
@@ -44,10 +45,16 @@ pub enum Question<'a> {
     Mcf(&'a str),
     Ltl(&'a str),
     Ctl(&'a str),
-    /// The formula in a file, and its logic in case the extension names none.
+    /// The formula in a file, and its logic in case the extension names none. A file of the Model Checking Contest, which ends
+    /// in `.xml`, has an answer for each of its properties.
     File(&'a Path, Option<Logic>),
     /// Whether some trace matches a SEQ pattern, as for `--find`. The text is the pattern, or the name of its file.
     Trace(&'a str),
+    /// Whether a condition on the variables holds at first, and every step keeps it. If so, it also helps to prove the
+    /// questions that are asked with it.
+    Invariant(&'a str),
+    /// Whether the places of a net can hold only so many tokens.
+    Bounded,
 }
 
 impl<'a> Question<'a> {
@@ -77,11 +84,14 @@ pub struct Options {
     pub lossy: Option<Summary>,
     /// It picks the order and the hash functions of a search with summaries.
     pub seed: u64,
+    /// The one method by which to check. Without one, a search that takes long is raced by the others.
+    pub method: Option<Approach>,
     /// Reduce the model part by part first.
     pub compositional: bool,
     /// Check or reduce on decision diagrams, which hold state spaces that are far too large to list.
     pub symbolic: bool,
-    /// Also give the evidence that costs more: a subgraph for a modal formula, and the steps of a comparison's trace.
+    /// Also give the evidence that costs more: a subgraph for a modal formula, a proof's script, and the steps of a
+    /// comparison's trace.
     pub full_evidence: bool,
     /// When exploring, keep the source language's own notion of a state, and merge none that are equivalent.
     pub exact: bool,
@@ -89,6 +99,40 @@ pub struct Options {
     pub failures: Failures,
     /// If a formula holds, find out whether that is only because a premise never occurs.
     pub vacuity: bool,
+}
+
+/// A method that a check can be told to use, as with `--method`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Approach {
+    Search,
+    Symbolic,
+    Proof,
+    Compositional,
+}
+
+impl Approach {
+    pub const ALL: &[Approach] =
+        &[Approach::Search, Approach::Symbolic, Approach::Proof, Approach::Compositional];
+
+    /// Its name in a command and in JSON.
+    pub fn name(self) -> &'static str {
+        match self {
+            Approach::Search => "search",
+            Approach::Symbolic => "symbolic",
+            Approach::Proof => "proof",
+            Approach::Compositional => "compositional",
+        }
+    }
+}
+
+impl Options {
+    /// The method that they ask for, if any.
+    pub(crate) fn approach(&self) -> Option<Approach> {
+        self.method
+            .or(self.compositional.then_some(Approach::Compositional))
+            .or(self.symbolic.then_some(Approach::Symbolic))
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -152,6 +196,28 @@ pub enum Method {
     Compositional,
     /// Decision diagrams of all the reachable states.
     Symbolic,
+    /// A random walk.
+    Walk,
+    /// An invariant that rules out a violation, or a run that a solver has found and the engine has replayed.
+    Proof,
+}
+
+impl Method {
+    pub fn approach(self) -> Approach {
+        match self {
+            Method::Full | Method::PartialOrder | Method::Lossy | Method::Walk => Approach::Search,
+            Method::Compositional => Approach::Compositional,
+            Method::Symbolic => Approach::Symbolic,
+            Method::Proof => Approach::Proof,
+        }
+    }
+}
+
+/// The most tokens that some places hold together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Bound {
+    Finite(u64),
+    Infinite,
 }
 
 /// The answer to one question, or to one part of it.
@@ -163,6 +229,11 @@ pub struct Answer {
     pub conclusion: Conclusion,
     pub evidence: Option<Evidence>,
     pub method: Method,
+    pub proof: Option<Proof>,
+    /// If the question was for a bound, which then [holds](Conclusion::Holds).
+    pub bound: Option<Bound>,
+    /// Lines that explain a verdict which no run shows, as for an invariant that is not inductive.
+    pub remarks: Vec<String>,
     /// The states and transitions that the search met, if it counted them.
     pub size: Option<Size>,
     /// The number of all the reachable states, if decision diagrams have counted them.

@@ -15,7 +15,7 @@ use crate::outcome::{Failure, Outcome};
 use crate::patterns::WatchedPatterns;
 
 /// Trees as deep as the parsers allow are compared and dropped by recursion.
-const STACK_BYTES: usize = 64 << 20;
+pub(crate) const STACK_BYTES: usize = 64 << 20;
 
 /// Whoever has asked for some work, and is told how it goes. It may be called from any thread.
 pub trait Listener: Send + Sync {

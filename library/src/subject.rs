@@ -12,6 +12,7 @@ use pahub_search::Outcome::{Found, Incomplete};
 use pahub_search::{self as search, Event, Figures, Markings, Reduced, Relabelled, Report, Threads};
 use pahub_source::Diagnostic;
 
+use crate::coverability::tell_if_unbounded;
 use crate::evidence::Evidence;
 use crate::explanation::{self, Focus};
 use crate::input::{Contents, Input, read_lts};
@@ -62,12 +63,19 @@ impl Subject {
     /// Gives all its reachable behaviour, as far as that must be preserved, with the figures of the search.
     /// A stored LTS is copied only if something else still holds it.
     pub fn store(self, session: &Session, preserved: Option<Preserved>) -> Outcome<(Lts, Figures)> {
+        self.require_finite(session)?;
         match self {
             Subject::Lts(lts) => Ok((Arc::unwrap_or_clone(lts), Figures::default())),
             Subject::Space(ref space) => {
                 self.collect(session, &mut Threads::new(&Reduced::new(&**space, preserved), &session.budget))
             }
         }
+    }
+
+    /// Spares a search that could only end at the limit on memory, if a glance shows that it is of an unbounded net.
+    pub fn require_finite(&self, session: &Session) -> Outcome {
+        let is_unbounded = session.budget.max_states.is_none() && tell_if_unbounded(session, self, false);
+        if is_unbounded { Err(Failure::Inconclusive(Omission::Unbounded, None)) } else { Ok(()) }
     }
 
     /// Stores all that a search of it meets.
@@ -112,6 +120,7 @@ impl Subject {
             }
         };
         if let Some(markings) = self.engine().and_then(|it| Markings::of(&it.inner, figures.sample.states()))
+            && (session.is_helper() || !tell_if_unbounded(session, self, true))
         {
             tell_growth(session, markings);
         }

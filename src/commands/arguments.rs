@@ -6,7 +6,7 @@ use std::time::Duration;
 use clap::Args;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use pahub_library::{
-    Equivalence, FRONT_ENDS, Input, Language, Logic, Mode, Outcome, Session, Spelling, load,
+    Approach, Equivalence, FRONT_ENDS, Input, Language, Logic, Mode, Outcome, Session, Spelling, load,
 };
 
 #[derive(Args)]
@@ -178,6 +178,12 @@ fn mode() -> impl TypedValueParser<Value = Mode> {
 
 pub fn logic() -> impl TypedValueParser<Value = Logic> {
     named(Logic::ALL.map(Logic::name), Logic::named)
+}
+
+pub fn method() -> impl TypedValueParser<Value = Approach> {
+    named(Approach::ALL.iter().map(|method| method.name()), |name| {
+        Approach::ALL.iter().copied().find(|method| method.name() == name)
+    })
 }
 
 pub fn equivalence() -> impl TypedValueParser<Value = Equivalence> {

@@ -3,11 +3,11 @@ use std::time::Instant;
 
 use clap::Args;
 use pahub_library::{
-    Answer, Failure, Failures, Input, Logic, Omission, Options, Outcome, Question, Session, Summary,
-    checking, coverage, evidence, output, pictures, sweep,
+    Answer, Approach, Failure, Failures, Input, Logic, Omission, Options, Outcome, Question, Session,
+    Summary, checking, coverage, evidence, output, pictures, sweep,
 };
 
-use super::arguments::{ModelInput, logic};
+use super::arguments::{ModelInput, logic, method};
 use super::machines::Machines;
 use super::sweep::{Row, Sweep};
 use super::verdicts::{Shown, Verdicts};
@@ -44,6 +44,15 @@ pub struct Arguments {
     /// Look for a cycle through no progress state
     #[arg(long, help_heading = "Checks")]
     progress: bool,
+    /// Check that a Petri net is bounded, or else give steps that can repeat for ever and add tokens
+    #[arg(long, help_heading = "Checks")]
+    bounded: bool,
+    /// Check that this condition on the variables holds at first and that every step keeps it; other proofs may then use it
+    #[arg(long, value_name = "EXPRESSION", allow_hyphen_values = true, help_heading = "Checks")]
+    invariant: Vec<String>,
+    /// Use only this method [default: a search, which the others race if it takes long]
+    #[arg(long, value_parser = method(), conflicts_with_all = ["compositional", "symbolic"], help_heading = "Checks")]
+    method: Option<Approach>,
     /// In LTL and in cycles, ignore the runs in which a process can always move and never does
     #[arg(long, help_heading = "Checks")]
     fair: bool,
@@ -65,7 +74,7 @@ pub struct Arguments {
     #[arg(long, value_name = "WHICH", help_heading = "Checks")]
     steps: Option<Shown>,
     /// Save the evidence of the first violation, or else of the last check, as .json, .aut, .plts, .dot or .seq.
-    /// A folder gets that of every violation
+    /// A folder gets that of every violation, and .smt2 the obligations of a proof
     #[arg(long, short = 'o', value_name = "FILE", help_heading = "Checks")]
     evidence: Option<PathBuf>,
     /// Look for a shortest trace that matches a SEQ pattern, given as such or in a file
@@ -120,13 +129,16 @@ impl Arguments {
             self.livelock.then_some(Question::Livelocks),
             self.acceptance_cycles.then_some(Question::AcceptanceCycles),
             self.progress.then_some(Question::NonProgressCycles),
+            self.bounded.then_some(Question::Bounded),
         ];
         let own_claims = input.claims();
         let mut claims: Vec<&String> = self.ltl.iter().collect();
         claims.sort_by_key(|name| own_claims.iter().position(|own| own == *name));
         claims.dedup();
 
-        let mut questions: Vec<Question> = flagged.into_iter().flatten().collect();
+        let mut questions: Vec<Question> =
+            self.invariant.iter().map(|text| Question::Invariant(text)).collect();
+        questions.extend(flagged.into_iter().flatten());
         questions.extend(claims.into_iter().map(|name| Question::Claim(name)));
         questions.extend(self.properties.iter().map(|path| Question::File(path, self.logic)));
         questions.extend(
@@ -142,6 +154,28 @@ impl Arguments {
         path.is_dir() || has_slash || self.all_errors && path.extension().is_none()
     }
 
+    fn saves_proof(&self) -> bool {
+        self.evidence.as_deref().is_some_and(evidence::is_for_proof)
+    }
+
+    /// Refuses the flags that the method cannot heed.
+    fn require_agreement(&self) -> Outcome {
+        let options = self.options();
+        let of_search = [
+            (options.lossy.is_some(), "--bitstate and --hash-compaction apply"),
+            (self.all_errors, "--all-errors applies"),
+            (self.coverage, "--coverage applies"),
+        ];
+        let is_searched = matches!(options.method, None | Some(Approach::Search));
+        match of_search.into_iter().find(|flag| flag.0 && !is_searched) {
+            _ if self.saves_proof() && options.method != Some(Approach::Proof) => Err(Failure::error(
+                "a file .smt2 takes the obligations of a proof, which only `--method proof` has",
+            )),
+            Some((_, flag)) => Err(Failure::error(format!("{flag} to `--method search` only"))),
+            None => Ok(()),
+        }
+    }
+
     fn options(&self) -> Options {
         let Strategy { no_partial_order, partial_order, shortest, bitstate, hash_compaction, seed } =
             self.strategy;
@@ -152,6 +186,7 @@ impl Arguments {
             shortest,
             lossy: bitstate.then_some(Summary::Bits).or(hash_compaction.then_some(Summary::Fingerprints)),
             seed: seed.unwrap_or(0),
+            method: self.method.or((self.saves_proof() && !self.compositional).then_some(Approach::Proof)),
             compositional: self.compositional,
             symbolic: self.symbolic,
             full_evidence: self.evidence.is_some(),
@@ -163,11 +198,14 @@ impl Arguments {
 }
 
 pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> Ending {
+    arguments.require_agreement()?;
     arguments.machines.join(session, &arguments.input.model)?;
     // The JUnit file is written even if an error comes before these are read.
     arguments.properties.iter().chain([&arguments.input.model]).for_each(|path| session.note_read(path));
     if let Some(path) = &arguments.evidence {
-        if arguments.is_folder(path) {
+        if arguments.saves_proof() {
+            output::plan(session, path)?
+        } else if arguments.is_folder(path) {
             evidence::plan_folder(session, path)?
         } else {
             evidence::plan(session, path)?
@@ -224,7 +262,7 @@ pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> E
                 save(session, arguments, &answers)?;
             }
         }
-        return outcome.map(|()| give_up(session, console, &open));
+        return outcome.map(|()| give_up(session, console, &open, &verdicts));
     }
     let status = Status::of(!is_violated);
     if session.is_helper() {
@@ -235,17 +273,18 @@ pub fn run(session: &mut Session, console: &Console, arguments: &Arguments) -> E
 }
 
 /// A lossy search ends without a limit, so it names the checks that were not made after it.
-fn give_up(session: &Session, console: &Console, open: &[&Answer]) -> Status {
+fn give_up(session: &Session, console: &Console, open: &[&Answer], verdicts: &Verdicts) -> Status {
     let omission = open[0].omission().expect("an open answer has an omission");
     let is_lossy = matches!(omission, Omission::MissedStates { .. });
     let skipped = open.iter().filter(|answer| is_lossy && answer.omission() == Some(Omission::Skipped));
     let names: Vec<&str> = skipped.map(|answer| answer.name.as_str()).collect();
-    console.give_up(&session.budget, omission, open[0].size, &names)
+    console.give_up(&session.budget, omission, open[0].size, &names, verdicts.checks_at_limit())
 }
 
 fn save(session: &Session, arguments: &Arguments, answers: &[Answer]) -> Outcome {
     if let Some(path) = &arguments.evidence {
         match Answer::decisive(answers).and_then(|answer| answer.evidence.as_ref()) {
+            _ if arguments.saves_proof() => evidence::save_proofs(session, answers, path)?,
             _ if arguments.is_folder(path) => {
                 let violated = answers.iter().filter(|answer| answer.is_violated());
                 evidence::save_all(session, violated.filter_map(|answer| answer.evidence.as_ref()), path)?;

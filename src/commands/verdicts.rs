@@ -5,7 +5,7 @@ use std::path::Path;
 
 use clap::ValueEnum;
 use pahub_library::symbolic::Natural;
-use pahub_library::{Answer, Conclusion, Coverage, Evidence, Steps};
+use pahub_library::{Answer, Approach, Bound, Conclusion, Coverage, Evidence, Method, Proof, Steps};
 use serde::Serialize;
 
 use crate::console::Status;
@@ -55,6 +55,13 @@ pub struct VerdictsJson<'a> {
 struct CheckJson<'a> {
     name: &'a str,
     verdict: &'static str,
+    method: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bound: Option<serde_json::Value>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    proof: Option<ProofJson<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    remarks: &'a [String],
     #[serde(skip_serializing_if = "Option::is_none")]
     reason: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -66,6 +73,17 @@ struct CheckJson<'a> {
     memory: Option<u64>,
     evidence: Option<&'a Evidence>,
 }
+
+#[derive(Serialize)]
+struct ProofJson<'a> {
+    technique: &'a str,
+    solver: Option<&'a str>,
+    invariant: &'a [String],
+}
+
+/// A longer invariant is cut off, and so is a longer lemma.
+const MOST_LEMMAS: usize = 24;
+const LONGEST_LEMMA: usize = 400;
 
 pub fn status_of(answer: &Answer) -> Status {
     match answer.conclusion {
@@ -79,6 +97,28 @@ fn states_of(answer: &Answer) -> Option<Natural> {
     answer.size.map(|size| size.states.into()).or_else(|| answer.reachable.clone())
 }
 
+fn method_words(answer: &Answer) -> String {
+    match (answer.method.approach(), answer.method) {
+        (_, Method::Walk) => "by a random walk".to_owned(),
+        (Approach::Compositional, _) => "by the compositional method".to_owned(),
+        (Approach::Symbolic, _) => "by decision diagrams".to_owned(),
+        (approach, _) => format!("by {}", approach.name()),
+    }
+}
+
+fn proof_text(Proof { technique, solver, invariant, .. }: &Proof) -> String {
+    let solver = solver.as_ref().map_or("no solver".to_owned(), String::clone);
+    let mut text = format!("proved by {technique}, with {solver}; in every reachable state:\n");
+    for lemma in invariant.iter().take(MOST_LEMMAS) {
+        let shown = &lemma[..lemma.floor_char_boundary(LONGEST_LEMMA)];
+        _ = writeln!(text, "  {shown}{}", if shown.len() < lemma.len() { " …" } else { "" });
+    }
+    if invariant.len() > MOST_LEMMAS {
+        _ = writeln!(text, "  and {} more, which `--json` lists", invariant.len() - MOST_LEMMAS);
+    }
+    text
+}
+
 fn summary(answer: &Answer) -> String {
     let figures = [
         answer.evidence.as_ref().and_then(Evidence::failed_assertion).map(|place| format!("at {place}")),
@@ -87,8 +127,16 @@ fn summary(answer: &Answer) -> String {
         answer.depth.map(|depth| format!("depth {depth}")),
         Some(answer.cost.to_string()),
     ];
-    let figures: Vec<String> = figures.into_iter().flatten().collect();
-    let mut text = format!("{}: {}  ({})\n", answer.name, status_of(answer).word(), figures.join(", "));
+    let figures =
+        [Some(method_words(answer))].into_iter().filter(|_| answer.omission().is_none()).chain(figures);
+    let figures: Vec<String> = figures.flatten().collect();
+    let verdict = match answer.bound {
+        Some(Bound::Finite(most)) => most.to_string(),
+        Some(Bound::Infinite) => "unbounded".to_owned(),
+        None => status_of(answer).word().to_owned(),
+    };
+    let mut text = format!("{}: {verdict}  ({})\n", answer.name, figures.join(", "));
+    answer.remarks.iter().for_each(|line| _ = writeln!(text, "  {line}"));
     answer.omission().inspect(|omission| _ = writeln!(text, "  {omission}"));
     answer.vacuity.iter().for_each(|cause| _ = writeln!(text, "  but vacuously: {cause}"));
     text
@@ -122,13 +170,44 @@ impl Verdicts<'_> {
             }
             text += &evidence.text(self.steps);
         }
+        // Deadlock freedom and the assertions share one proof.
+        for shared in self.answers.chunk_by(|left, right| left.proof == right.proof) {
+            let Some(proof) = shared[0].proof.as_ref().filter(|proof| !proof.invariant.is_empty()) else {
+                continue;
+            };
+            text.push('\n');
+            if shared.len() < self.answers.len() {
+                let names: Vec<&str> = shared.iter().map(|answer| answer.name.as_str()).collect();
+                _ = writeln!(text, "-- {}", names.join(", "));
+            }
+            text += &proof_text(proof);
+        }
         text
     }
 
     pub fn json(&self, status: Status) -> VerdictsJson<'_> {
+        VerdictsJson { verdict: status.word(), checks: self.checks(), coverage: self.coverage }
+    }
+
+    /// At a limit, the checks that were decided keep their verdicts.
+    pub fn checks_at_limit(&self) -> Option<serde_json::Value> {
+        serde_json::to_value(self.checks()).ok()
+    }
+
+    fn checks(&self) -> Vec<CheckJson<'_>> {
         let checks = self.answers.iter().map(|answer| CheckJson {
             name: &answer.name,
             verdict: status_of(answer).word(),
+            method: answer.method.approach().name(),
+            bound: answer
+                .bound
+                .map(|bound| if let Bound::Finite(most) = bound { most.into() } else { "inf".into() }),
+            proof: answer.proof.as_ref().map(|Proof { technique, solver, invariant, .. }| ProofJson {
+                technique,
+                solver: solver.as_deref(),
+                invariant,
+            }),
+            remarks: &answer.remarks,
             reason: answer.omission().map(|omission| omission.to_string()),
             vacuous: answer.vacuity.as_deref(),
             states: states_of(answer),
@@ -138,6 +217,6 @@ impl Verdicts<'_> {
             memory: answer.cost.memory,
             evidence: answer.evidence.as_ref(),
         });
-        VerdictsJson { verdict: status.word(), checks: checks.collect(), coverage: self.coverage }
+        checks.collect()
     }
 }

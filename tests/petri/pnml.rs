@@ -206,8 +206,11 @@ fn a_limit_names_the_places_that_grew() {
         net(&[place("a", 1), place("heap", 0), step("t", "", "a", "a"), arc("t", "heap", "")].concat());
     for command in [&["explore"][..], &["check", "-f", "[ true* ] < true > true"]] {
         let run = pahub("n.pnml", &pump, &[command, &["--max-states", "50"]].concat());
-        assert!(!run.expect(3, &["grew most: heap (from 0 to"]).err.contains("unbounded"));
+        run.expect(3, &["the net is unbounded", "adds 1 token to heap"]);
     }
+    let drain = net(&[place("a", 99), place("heap", 0), step("t", "", "a", "heap")].concat());
+    let run = pahub("n.pnml", &drain, &["explore", "--max-states", "50"]);
+    assert!(!run.expect(3, &["grew most: heap (from 0 to"]).err.contains("unbounded"));
 }
 
 #[test]

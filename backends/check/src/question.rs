@@ -98,6 +98,14 @@ impl Check {
         if let Question::Runs(runs, _) = &self.question { Some(runs) } else { None }
     }
 
+    /// Whether it looks into states, which an LTS does not keep.
+    pub fn reads_variables(&self) -> bool {
+        match &self.question {
+            Question::Runs(runs, _) => !runs.predicates().is_empty(),
+            Question::Formula(formula) => !observed_by(formula, &self.model).is_empty(),
+        }
+    }
+
     pub fn is_about_runs(&self) -> bool {
         matches!(self.question, Question::Runs(..))
     }

@@ -23,6 +23,7 @@ pub struct Engine {
     pub(crate) labels: Mutex<LabelTable>,
     footprints: OnceLock<Footprints>,
     dependencies: OnceLock<Option<Dependencies>>,
+    pub(crate) confluent: OnceLock<crate::confluent::Confluent>,
     initial: Vec<u32>,
     source: Arc<Model>,
 }
@@ -51,6 +52,7 @@ impl Engine {
             labels: Mutex::new(LabelTable::new(compiled.model().spelling)),
             footprints: OnceLock::new(),
             dependencies: OnceLock::new(),
+            confluent: OnceLock::new(),
             initial: first_state(&compiled)?,
             compiled,
             source: model,

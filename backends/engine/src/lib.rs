@@ -24,6 +24,7 @@ mod ample;
 mod compile;
 mod compiled;
 mod conditions;
+mod confluent;
 mod decisions;
 mod dependencies;
 mod engine;

@@ -30,6 +30,11 @@ impl Reducer {
         if stepper.step_numbers().len() < 2 {
             return Ok(false);
         }
+        if let Some(confluent) =
+            stepper.runs.engine.confluent.get().filter(|_| preserved == Preserved::Branching)
+        {
+            return Ok(crate::confluent::keep_first(stepper, confluent, passes));
+        }
         // Ample sets find the independence between components, and stubborn sets that between the summands of one.
         match stepper.runs.engine.dependencies() {
             Some(_) if preserved == Preserved::FairRuns => Ok(false),

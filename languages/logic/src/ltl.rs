@@ -90,7 +90,7 @@ pub fn formula<A>(
     dialect: Dialect,
     atom: &mut dyn FnMut(&mut Cursor) -> Parsed<A>,
 ) -> Parsed<Formula<A>> {
-    Parser { dialect, atom, is_before_until: false }.implication(cursor)
+    Parser { dialect, atom, is_before_until: false, has_half_closed: false }.implication(cursor)
 }
 
 /// Every binary operand is in brackets, so that both dialects read it alike.
@@ -128,6 +128,8 @@ struct Parser<'a, A> {
     atom: &'a mut dyn FnMut(&mut Cursor) -> Parsed<A>,
     /// Whether it reads the first operand in `A[p U q]`.
     is_before_until: bool,
+    /// `]]` is one token of MCL. This tells that its first half has closed a formula.
+    has_half_closed: bool,
 }
 
 type Rule<P, A> = fn(&mut P, &mut Cursor) -> Parsed<Formula<A>>;
@@ -256,7 +258,13 @@ impl<A> Parser<'_, A> {
             self.is_before_until = false;
             let Some(operator) = self.operator(cursor, TEMPORAL) else { return cursor.expected("`U`") };
             let second = self.implication(cursor)?;
-            cursor.expect(if opener == "[" { "]" } else { ")" })?;
+            if opener != "[" || !cursor.is("]]") {
+                cursor.expect(if opener == "[" { "]" } else { ")" })?;
+            } else if std::mem::take(&mut self.has_half_closed) {
+                cursor.advance();
+            } else {
+                self.has_half_closed = true;
+            }
             Ok(prefixed(quantifier, Formula::Infix(operator, Box::new([first, second]))))
         });
         self.is_before_until = outer;
@@ -284,7 +292,7 @@ impl<A> Parser<'_, A> {
         let inner = self.implication(cursor)?;
         cursor.expect(")")?;
         let binary = TEMPORAL.iter().chain(IMPLICATIONS).flat_map(|(_, spellings)| *spellings);
-        let mut followers = binary.chain(AND).chain(OR).chain(&[")", "]", "}", ";"]);
+        let mut followers = binary.chain(AND).chain(OR).chain(&[")", "]", "]]", "}", ";"]);
         match cursor.at_end() || followers.any(|text| cursor.is(text)) {
             true => Ok(inner),
             false => cursor.expected("an operator"),

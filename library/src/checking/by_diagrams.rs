@@ -33,18 +33,21 @@ pub fn answer(inquiries: &[Inquiry], subject: &Subject) -> Outcome<Vec<Outcome<V
     Ok(outcomes)
 }
 
+pub fn question(goal: &Goal) -> Option<Question<'_>> {
+    match goal {
+        Goal::Safety(wanted) => Some(Question::Safety(*wanted)),
+        Goal::Property(check) => Some(Question::Property(check)),
+        _ => None,
+    }
+}
+
 /// What is found for each task, and the time since the one before.
 fn decide(batch: &[Inquiry], subject: &Subject) -> Outcome<Vec<(Result<Told, Setback>, Duration)>> {
     let Inquiry { session, budget, options, .. } = batch[0];
     let mut questions = Vec::new();
     for inquiry in batch {
-        questions.push(match &inquiry.task.goal {
-            Goal::Safety(wanted) => Question::Safety(*wanted),
-            Goal::Property(check) => Question::Property(check),
-            Goal::Trace(_) => {
-                return Err(symbolic::refusal("decision diagrams cannot treat `--find`".to_owned()));
-            }
-        });
+        let refusal = || symbolic::refusal("decision diagrams cannot treat `--find`".to_owned());
+        questions.push(question(&inquiry.task.goal).ok_or_else(refusal)?);
     }
     let mut found: Vec<_> = batch.iter().map(|_| None).collect();
     let mut start = Instant::now();

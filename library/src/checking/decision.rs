@@ -5,37 +5,68 @@ use std::time::{Duration, Instant};
 use pahub_base::{Budget, Limit, peak_memory};
 use pahub_check::{Fairness, Reason, Verdict, Witness};
 use pahub_ir::label::Label;
+use pahub_lts::Lts;
+use pahub_proof::Proof;
 use pahub_search::Outcome::{Exhausted, Found, Incomplete};
 use pahub_search::{Driver, Event, Evidence, Figures, Local, Report, Shape, Space, Strategy, Trouble};
 use pahub_source::{Diagnostic, Severity};
 
+use super::by_diagrams;
+use super::race::Win;
 use super::task::{ASSERTIONS, DEADLOCK_FREEDOM, Goal, Task, needs_whole_states};
+use super::{by_proof, race};
 use crate::cluster;
 use crate::explanation::{self, Focus};
 use crate::input::Input;
 use crate::outcome::{Failure, Omission, Outcome, size_of};
-use crate::question::{Answer, Conclusion, Cost, Method, Options};
+use crate::question::{Answer, Approach, Conclusion, Cost, Method, Options};
 use crate::session::Session;
 use crate::slips::{self, Seen};
 use crate::subject::Subject;
 use crate::view::View;
 
-/// What a search has found, before it is put into words.
+/// What a method has found, before it is put into words.
 pub struct Finding {
     pub verdict: Verdict,
-    evidence: Option<Evidence>,
-    reason: Option<Reason>,
-    figures: Figures,
-    time: Duration,
+    pub evidence: Option<Evidence>,
+    pub reason: Option<Reason>,
+    pub proof: Option<Proof>,
+    /// It is None for the task's own search, whose figures tell what kind it was.
+    pub method: Option<Method>,
+    /// It is None if no states were counted.
+    pub figures: Option<Figures>,
+    pub time: Duration,
     /// Whether every state has been expanded, so that the subject has no labels but those made so far.
-    has_seen_all: bool,
+    pub has_seen_all: bool,
     /// Labels of the subject that its engine may not have made.
-    labels: Vec<Label>,
+    pub labels: Vec<Label>,
     /// Which of deadlock freedom and the assertions is violated, if the search was for those.
     pub part: Option<&'static str>,
+    /// Whether it is one of many, so that notes on how it was found would only be in the way.
+    pub is_quiet: bool,
 }
 
 impl Finding {
+    pub fn bare(verdict: Verdict, method: Method) -> Finding {
+        Finding {
+            verdict,
+            evidence: None,
+            reason: None,
+            proof: None,
+            method: Some(method),
+            figures: None,
+            time: Duration::ZERO,
+            has_seen_all: false,
+            labels: Vec::new(),
+            part: None,
+            is_quiet: false,
+        }
+    }
+
+    fn of_search(verdict: Verdict, evidence: Option<Evidence>, figures: Figures) -> Finding {
+        Finding { evidence, method: None, figures: Some(figures), ..Finding::bare(verdict, Method::Full) }
+    }
+
     /// Says that no search of the subject's engine has made it, and which labels the other method knows of.
     pub fn come_from_elsewhere(&mut self, labels: Vec<Label>) {
         self.has_seen_all = false;
@@ -46,16 +77,7 @@ impl Finding {
 impl From<pahub_check::Answer> for Finding {
     fn from(answer: pahub_check::Answer) -> Finding {
         let pahub_check::Answer { verdict, evidence, reason, figures, has_seen_all, .. } = answer;
-        Finding {
-            verdict,
-            evidence,
-            reason,
-            figures,
-            time: Duration::ZERO,
-            has_seen_all,
-            labels: Vec::new(),
-            part: None,
-        }
+        Finding { reason, has_seen_all, ..Finding::of_search(verdict, evidence, figures) }
     }
 }
 
@@ -70,16 +92,7 @@ impl From<Report> for Finding {
             Found(event, _) => unreachable!("only a monitor raises {event:?}"),
         };
         let has_seen_all = verdict == Verdict::Holds;
-        Finding {
-            verdict,
-            evidence,
-            reason: None,
-            figures,
-            time: Duration::ZERO,
-            has_seen_all,
-            labels: Vec::new(),
-            part,
-        }
+        Finding { has_seen_all, part, ..Finding::of_search(verdict, evidence, figures) }
     }
 }
 
@@ -113,18 +126,15 @@ impl Inquiry<'_> {
                     ..answer
                 }]);
             }
+            _ if self.options.approach() == Some(Approach::Proof) => by_proof::decide(self, subject)?,
+            _ if let Some(space) = subject.engine().filter(|_| self.may_race()) => {
+                match race::decide(self, space)? {
+                    Win::Found(finding) => *finding,
+                    Win::Told(told) => return by_diagrams::conclude(self, subject, *told, start.elapsed()),
+                }
+            }
             (Subject::Space(space), _) => self.search(&mut Local::new(self.budget), &**space)?,
-            (Subject::Lts(lts), Goal::Property(check)) => {
-                let finding: Finding = check.on_graph(&mut &**lts, &self.check_options(), self.budget).into();
-                Finding { figures: Figures { counts: size_of(lts), ..Figures::default() }, ..finding }
-            }
-            // An LTS has no assertions, so they all hold.
-            (Subject::Lts(lts), Goal::Safety(wanted)) => {
-                let trace = wanted.deadlocks.then(|| lts.trace_to_deadlock()).flatten();
-                let evidence = trace.map(|trace| Evidence::of(Shape::Trace, &trace, &**lts));
-                let outcome = evidence.map_or(Exhausted, |evidence| Found(Event::Deadlock, evidence));
-                Report { outcome, figures: Figures { counts: size_of(lts), ..Figures::default() } }.into()
-            }
+            (Subject::Lts(lts), _) => self.on_lts(lts),
         };
         let mut answers = self.conclude(subject, Finding { time: start.elapsed(), ..finding })?;
         if let [answer] = &mut answers[..]
@@ -136,13 +146,39 @@ impl Inquiry<'_> {
         Ok(answers)
     }
 
+    /// Options that only a search can heed leave it alone. So does a limit on states, whose result must not depend on time.
+    fn may_race(self) -> bool {
+        let Options { lossy, vacuity, .. } = *self.options;
+        self.options.approach().is_none() && lossy.is_none() && !vacuity && self.budget.max_states.is_none()
+    }
+
+    pub fn on_lts(self, mut lts: &Lts) -> Finding {
+        let figures = Figures { counts: size_of(lts), ..Figures::default() };
+        match &self.task.goal {
+            Goal::Property(check) => Finding {
+                figures: Some(figures),
+                ..check.on_graph(&mut lts, &self.check_options(), self.budget).into()
+            },
+            // An LTS has no assertions, so they all hold.
+            Goal::Safety(wanted) => {
+                let trace = wanted.deadlocks.then(|| lts.trace_to_deadlock()).flatten();
+                let evidence = trace.map(|trace| Evidence::of(Shape::Trace, &trace, lts));
+                Report {
+                    outcome: evidence.map_or(Exhausted, |evidence| Found(Event::Deadlock, evidence)),
+                    figures,
+                }
+                .into()
+            }
+            _ => unreachable!("the other goals have methods of their own"),
+        }
+    }
+
     /// Tells of the first premise of the task's formula that never occurs.
     fn vacuity(self, subject: &Subject) -> Outcome<Option<String>> {
         let Some(check) = self.task.check() else { return Ok(None) };
         let options = pahub_check::Options { witness: Witness::Path, ..self.check_options() };
         for premise in check.premises() {
-            let task =
-                Task { name: String::new(), goal: Goal::Property(Box::new(premise.without_conclusion)) };
+            let task = Task::new("", Goal::Property(Box::new(premise.without_conclusion)));
             let weaker = task.check().expect("it has just been made");
             let answer = match (Inquiry { task: &task, ..self }).observing(subject)? {
                 Subject::Space(space) => weaker.on_space(&*space, &mut Local::new(self.budget), &options)?,
@@ -175,7 +211,9 @@ impl Inquiry<'_> {
     pub fn answer_rest(self, subject: &Subject, found: &str) -> Outcome<Vec<Answer>> {
         const INSTANT_STATES: u64 = 200_000;
         let budget = &self.budget.within(Some(INSTANT_STATES));
-        if self.options.lossy.is_some() || matches!(subject, Subject::Lts(_)) {
+        let is_searched =
+            matches!(self.options.approach(), None | Some(Approach::Search | Approach::Compositional));
+        if self.options.lossy.is_some() || !is_searched || matches!(subject, Subject::Lts(_)) {
             return self.answer(subject);
         }
         match (Inquiry { budget, ..self }).search_rest(subject) {
@@ -209,7 +247,7 @@ impl Inquiry<'_> {
     }
 
     /// Of the claims that a model states, those that need the whole graph are checked without a lossy table.
-    fn check_options(self) -> pahub_check::Options {
+    pub fn check_options(self) -> pahub_check::Options {
         let Options { fair, all_interleavings, shortest, lossy, full_evidence, .. } = *self.options;
         let lossy = lossy.filter(|_| self.task.check().is_none_or(|check| check.is_monitored()));
         pahub_check::Options {
@@ -233,20 +271,27 @@ impl Inquiry<'_> {
         let finding = match &self.task.goal {
             Goal::Safety(wanted) => options.strategy.find(driver, space, *wanted).map(Finding::from),
             Goal::Property(check) => check.on_space(space, driver, &options).map(Finding::from),
-            Goal::Trace(_) => unreachable!("a trace is sought in a graph, under no driver"),
+            _ => unreachable!("the other goals have methods of their own, under no driver"),
         };
         finding.map(|finding| Finding { time: start.elapsed(), ..finding })
     }
 
     /// An answer that has neither evidence nor figures yet.
     pub fn blank(self, name: &str, conclusion: Conclusion) -> Answer {
-        let method = if self.check_options().strategy.lossy.is_some() { Method::Lossy } else { Method::Full };
+        let method = match self.options.approach() {
+            Some(Approach::Proof) => Method::Proof,
+            _ if self.check_options().strategy.lossy.is_some() => Method::Lossy,
+            _ => Method::Full,
+        };
         let name = name.to_owned();
         Answer {
             name,
             conclusion,
             evidence: None,
             method,
+            proof: None,
+            bound: None,
+            remarks: Vec::new(),
             size: None,
             reachable: None,
             depth: None,
@@ -270,7 +315,21 @@ impl Inquiry<'_> {
     /// Puts a finding into words, and reports what the user should know of the search.
     pub fn conclude(self, subject: &Subject, finding: Finding) -> Outcome<Vec<Answer>> {
         let Inquiry { session, task, .. } = self;
-        let Finding { verdict, evidence, reason, figures, time, has_seen_all, labels, part } = finding;
+        let Finding {
+            verdict,
+            evidence,
+            reason,
+            proof,
+            method,
+            figures,
+            time,
+            has_seen_all,
+            labels,
+            part,
+            is_quiet,
+        } = finding;
+        let size = figures.as_ref().map(|figures| figures.counts);
+        let figures = figures.unwrap_or_default();
         subject.note_leaks(session);
         let holds = match verdict {
             Verdict::Holds => true,
@@ -280,7 +339,7 @@ impl Inquiry<'_> {
                 let mut warning = subject.run_time_error(session, None, &fault);
                 warning.severity = Severity::Warning;
                 session.report(&warning.with_note("`--all-errors` gives its trail"));
-                return Err(Failure::Inconclusive(Omission::RunTimeError, Some(figures.counts)));
+                return Err(Failure::Inconclusive(Omission::RunTimeError, size));
             }
             Verdict::ModelFault(fault) => return Err(subject.fault(session, None, &fault, evidence)),
             Verdict::PropertyFault(fault) => {
@@ -290,17 +349,18 @@ impl Inquiry<'_> {
             Verdict::NeedsGraph if session.membership.is_some() => return Err(needs_one_machine(task)),
             Verdict::NeedsGraph => return Err(needs_whole_states()),
         };
-        // A process of a cluster knows only the labels and the actions of its own states.
-        let is_alone = session.membership.is_none();
+        // A process of a cluster knows only the labels and the actions of its own states, and another method need not make any.
+        let is_alone = session.membership.is_none() && method.is_none();
         let seen = Seen { is_complete: is_alone && has_seen_all, has_proved: is_alone && holds, labels };
         let mut answer = self.blank("", Conclusion::of(holds));
+        answer.method = method.unwrap_or(answer.method);
         if figures.is_reduced && answer.method == Method::Full {
             answer.method = Method::PartialOrder;
-            if !figures.is_walked {
+            if !figures.is_walked && !is_quiet {
                 session.report(&reduction_note(evidence.is_some()));
             }
         }
-        if figures.is_walked {
+        if figures.is_walked && !is_quiet {
             let note = Diagnostic::note("a random walk has found the trail, so there may be a shorter one");
             session.report(&note.with_note("`--shortest` looks for it"));
         }
@@ -318,7 +378,13 @@ impl Inquiry<'_> {
             None => Focus::Deadlock,
         };
         answer.evidence = evidence.map(|evidence| subject.explain(session, evidence, focus));
-        answer.size = Some(figures.counts);
+        if method == Some(Method::Compositional) && !holds {
+            answer.remarks.push(
+                "the model was reduced part by part; `--method compositional` gives a trail".to_owned(),
+            );
+        }
+        answer.proof = proof;
+        answer.size = size;
         answer.depth = figures.depth;
         answer.cost.time = time;
         answer.has_met_failed_assertion = figures.has_met_failure;

@@ -3,12 +3,15 @@
 use std::sync::Arc;
 
 use pahub_base::Limit;
+use pahub_check::Verdict;
+use pahub_compose::Workshop;
 use pahub_ir::label::Label;
 use pahub_ir::{Mark, Model};
 use pahub_lts::Equivalence;
 
-use super::decision::Inquiry;
+use super::decision::{Finding, Inquiry};
 use super::task::{Goal, Task};
+use crate::narration::ModelSpace;
 use crate::outcome::{Failure, Omission, Outcome};
 use crate::question::{Answer, Method, Options};
 use crate::subject::Subject;
@@ -25,7 +28,9 @@ type Visible = Box<dyn Fn(&Label) -> bool>;
 /// assertions or processes, so there is none for a task that looks at those.
 fn abstraction(model: &Model, task: &Task, options: &Options) -> Option<(Visible, Equivalence)> {
     let has_marks = [Mark::End, Mark::Accept, Mark::Progress].into_iter().any(|mark| model.has_mark(mark));
+    let reads_states = task.check().is_some_and(|check| check.reads_variables());
     match &task.goal {
+        _ if reads_states => None,
         Goal::Safety(wanted) if !wanted.failures && !has_marks => {
             Some((Box::new(|_| false), Equivalence::DivBranching))
         }
@@ -37,6 +42,25 @@ fn abstraction(model: &Model, task: &Task, options: &Options) -> Option<(Visible
             Some((Box::new(|_| true), check.preserved_by()?))
         }
         _ => None,
+    }
+}
+
+/// Reduces and checks without a word to the user, as a rival of the search. The error says how far it came.
+pub fn attempt(inquiry: Inquiry, space: &ModelSpace) -> Result<Finding, String> {
+    let model = space.inner.model();
+    let (is_visible, equivalence) =
+        abstraction(model, inquiry.task, inquiry.options).ok_or("the check looks at states or processes")?;
+    let shown = |label: Label| if is_visible(&label) { label } else { Label::internal(label.spelling()) };
+    let workshop = Workshop::new(inquiry.budget, &|_| (), None);
+    let reduced =
+        workshop.reduce_in_parts(model, &|label| space.relabelling.apply(label).map(shown), equivalence);
+    let so_far = || format!("its largest LTS had {}", workshop.largest());
+    let quotient = reduced.map_err(|_| so_far())?.ok_or("the model cannot be split")?;
+    match inquiry.on_lts(&quotient) {
+        Finding { verdict: verdict @ (Verdict::Holds | Verdict::Violated), figures, part, .. } => {
+            Ok(Finding { figures, part, ..Finding::bare(verdict, Method::Compositional) })
+        }
+        _ => Err(so_far()),
     }
 }
 

@@ -1,13 +1,18 @@
 //! Answers questions about one model. This is the only way to a verdict, whoever asks and wherever the search runs.
 //!
-//! A question becomes one or more [`Task`]s. Each is decided by a search under a driver, and what the search has found
-//! is then put into words as an [`Answer`].
+//! A question becomes one or more [`Task`]s. Each is decided by a search under a driver, or by a method that
+//! [races](race) it, and what has been found is then put into words as an [`Answer`].
 
+mod boundedness;
 mod by_diagrams;
+mod by_proof;
+mod contest;
 mod decision;
 mod every_failure;
+mod fence;
 mod in_parts;
 mod on_machines;
+mod race;
 mod task;
 
 use std::time::Instant;
@@ -17,7 +22,7 @@ use pahub_source::Diagnostic;
 
 use crate::input::Input;
 use crate::outcome::{Failure, Omission, Outcome};
-use crate::question::{Answer, Failures, Options, Question};
+use crate::question::{Answer, Approach, Failures, Options, Question};
 use crate::session::Session;
 use crate::{generation, slips};
 use decision::{Inquiry, cost};
@@ -71,7 +76,8 @@ fn perform(
     let budget = &session.budget;
     let inquiries: Vec<Inquiry> =
         tasks.iter().map(|task| Inquiry { session, budget, task, options, follows_failure: false }).collect();
-    let shared = match options.symbolic {
+    let is_symbolic = options.approach() == Some(Approach::Symbolic);
+    let shared = match is_symbolic && tasks.iter().all(|task| !task.has_own_method()) {
         true => Some(by_diagrams::answer(&inquiries, &subject)),
         false => session.membership.as_ref().map(|_| on_machines::answer(&inquiries, &subject)),
     };
@@ -90,11 +96,18 @@ fn perform(
                 answers[first..].iter_mut().for_each(|answer| answer.cost = cost(start.elapsed()));
                 outcome.map(|()| Vec::new())
             }
-            (None, _) if options.compositional => in_parts::answer(inquiry, &subject),
+            (None, Goal::Invariant(file)) => by_proof::judge(inquiry, &subject, *file),
+            (None, Goal::Boundedness) => boundedness::answer(inquiry, &subject),
+            (None, Goal::Examination(examination)) => contest::answer(inquiry, &subject, examination),
+            (None, _) if options.approach() == Some(Approach::Compositional) => {
+                in_parts::answer(inquiry, &subject)
+            }
+            (None, _) if is_symbolic => by_diagrams::answer(&[inquiry], &subject)?.remove(0),
             (None, _) => inquiry.answer(&subject),
         };
-        // Labels that cannot be made concern one task alone, so a later one may still find a violation.
-        has_stopped |= matches!(outcome, Err(Failure::Inconclusive(omission, _)) if omission != Omission::Limit(Limit::Labels));
+        // Labels that cannot be made, or a proof that is not found, concern one task alone, so a later one may still be decided.
+        let is_own = |omission| matches!(omission, Omission::Limit(Limit::Labels) | Omission::Unproved);
+        has_stopped |= matches!(outcome, Err(Failure::Inconclusive(omission, _)) if !is_own(omission));
         answers.extend(inquiry.with_open_answers(outcome, start)?);
         if let ([answer], Failures::EachKind) = (&answers[first..], options.failures) {
             unfinished.extend(inquiry.task.rest_after(&answer.name).map(|rest| (first, rest)));
@@ -105,7 +118,7 @@ fn perform(
         let start = Instant::now();
         let inquiry = Inquiry { session, budget, task, options, follows_failure: true };
         let outcome = match shared {
-            Some(_) if options.symbolic => by_diagrams::answer(&[inquiry], &subject)?.remove(0),
+            _ if is_symbolic => by_diagrams::answer(&[inquiry], &subject)?.remove(0),
             Some(_) => SKIPPED,
             None => inquiry.answer_rest(&subject, &answers[*first].name),
         };

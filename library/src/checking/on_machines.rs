@@ -10,7 +10,7 @@ use super::decision::{Finding, Inquiry, needs_one_machine};
 use super::task::{Goal, Task};
 use crate::cluster::{self, refuse_if};
 use crate::outcome::{Failure, Outcome};
-use crate::question::{Answer, Failures};
+use crate::question::{Answer, Approach, Failures};
 use crate::subject::Subject;
 
 const UNPOISONED: &str = "no thread panics with the lock";
@@ -19,6 +19,7 @@ const UNPOISONED: &str = "no thread panics with the lock";
 pub fn answer(inquiries: &[Inquiry], subject: &Subject) -> Outcome<Vec<Outcome<Vec<Answer>>>> {
     let Some(&Inquiry { session, options, .. }) = inquiries.first() else { return Ok(Vec::new()) };
     refuse_if(options.compositional, "--compositional")?;
+    refuse_if(options.method.is_some_and(|method| method != Approach::Search), "this --method")?;
     refuse_if(options.failures == Failures::All, "--all-errors")?;
     refuse_if(options.vacuity, "--coverage")?;
     refuse_if(options.lossy == Some(Summary::Bits), "--bitstate")?;
@@ -28,6 +29,7 @@ pub fn answer(inquiries: &[Inquiry], subject: &Subject) -> Outcome<Vec<Outcome<V
     let mut searches = Vec::new();
     for inquiry @ Inquiry { task, .. } in inquiries {
         refuse_if(matches!(task.goal, Goal::Trace(_)), "--find")?;
+        task.flag().map_or(Ok(()), |flag| refuse_if(true, flag))?;
         if let Some(check) = task.check() {
             let follows_names = format!("checking `{}`, which follows names from step to step,", task.name);
             refuse_if(check.follows_names_of(engine.inner.model()), &follows_names)?;

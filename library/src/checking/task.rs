@@ -9,9 +9,10 @@ use pahub_logic::Logic;
 use pahub_logic_to_ir::Translated;
 use pahub_lts::SequencePattern;
 use pahub_search::Wanted;
-use pahub_source::Diagnostic;
 use pahub_source::text::require_decoded;
+use pahub_source::{Diagnostic, FileId};
 
+use super::contest::Examination;
 use crate::input::{Contents, Input};
 use crate::languages::{Formula, logic_of};
 use crate::outcome::{Failure, Outcome};
@@ -29,20 +30,36 @@ pub enum Goal {
     Trace(SequencePattern),
     /// The verdict of a formula, or a cycle.
     Property(Box<Check>),
+    /// Whether the condition in this text is inductive.
+    Invariant(FileId),
+    Boundedness,
+    /// The answers to a file of the Model Checking Contest.
+    Examination(Box<Examination>),
 }
 
 pub struct Task {
     pub name: String,
     pub goal: Goal,
+    /// The texts of the user's invariants, which a proof may use.
+    pub invariants: Vec<FileId>,
 }
 
 impl Task {
+    /// Whether it is neither a property nor a safety question, of which each method has its own way.
+    pub fn has_own_method(&self) -> bool {
+        matches!(self.goal, Goal::Invariant(_) | Goal::Boundedness | Goal::Examination(_))
+    }
+
+    pub fn new(name: impl Into<String>, goal: Goal) -> Task {
+        Task { name: name.into(), goal, invariants: Vec::new() }
+    }
+
     fn of_safety(deadlocks: bool, failures: bool) -> Task {
-        Task { name: String::new(), goal: Goal::Safety(Wanted { deadlocks, failures }) }
+        Task::new("", Goal::Safety(Wanted { deadlocks, failures }))
     }
 
     fn of_check(name: &str, check: Check) -> Task {
-        Task { name: name.to_owned(), goal: Goal::Property(Box::new(check)) }
+        Task::new(name, Goal::Property(Box::new(check)))
     }
 
     pub fn of_formula(name: &str, translated: Translated) -> Task {
@@ -51,7 +68,11 @@ impl Task {
 
     /// The names of its answers. A search for both deadlocks and failed assertions has two.
     pub fn names(&self) -> Vec<&str> {
-        let Goal::Safety(wanted) = self.goal else { return vec![&self.name] };
+        let wanted = match &self.goal {
+            Goal::Safety(wanted) => wanted,
+            Goal::Examination(examination) => return examination.names(),
+            _ => return vec![&self.name],
+        };
         let parts = [wanted.deadlocks.then_some(DEADLOCK_FREEDOM), wanted.failures.then_some(ASSERTIONS)];
         parts.into_iter().flatten().collect()
     }
@@ -59,7 +80,18 @@ impl Task {
     /// The search for the other kind of failure, after this one has stopped at a failure of the named kind.
     pub fn rest_after(&self, name: &str) -> Option<Task> {
         let Goal::Safety(Wanted { deadlocks: true, failures: true }) = self.goal else { return None };
-        Some(Task::of_safety(name == ASSERTIONS, name == DEADLOCK_FREEDOM))
+        let rest = Task::of_safety(name == ASSERTIONS, name == DEADLOCK_FREEDOM);
+        Some(Task { invariants: self.invariants.clone(), ..rest })
+    }
+
+    /// How the user has asked for it, if it has a method of its own, which no driver can run.
+    pub fn flag(&self) -> Option<&'static str> {
+        match self.goal {
+            Goal::Invariant(_) => Some("--invariant"),
+            Goal::Boundedness => Some("--bounded"),
+            Goal::Examination(_) => Some("a file of the contest's properties"),
+            _ => None,
+        }
     }
 
     pub fn check(&self) -> Option<&Check> {
@@ -93,8 +125,14 @@ pub fn tasks(
                 return Err(needs_whole_states());
             }
         }
+        if options.lossy.is_some() && parts.iter().any(|task| task.flag().is_some()) {
+            return Err(needs_whole_states());
+        }
         tasks.extend(parts);
     }
+    let invariant = |task: &Task| if let Goal::Invariant(file) = task.goal { Some(file) } else { None };
+    let invariants: Vec<FileId> = tasks.iter().filter_map(invariant).collect();
+    tasks.iter_mut().for_each(|task| task.invariants.clone_from(&invariants));
     if has_errors { Err(Failure::Reported) } else { Ok(tasks) }
 }
 
@@ -109,12 +147,8 @@ pub fn parts(session: &mut Session, input: &Input, question: Question) -> Outcom
         |claim: &Claim| Task::of_check(&format!("claim {}", claim.name), Check::of_claim(model, claim));
     let of_acceptance = || Task::of_check("no acceptance cycle", Check::of_acceptance(model.clone()));
     let mut inline = |logic, text: &str| {
-        let mut names =
-            (1..).map(|number| if number == 1 { "formula".into() } else { format!("formula {number}") });
-        let name: Option<String> = names.find(|name| session.sources.find(name).is_none());
-        let formula = Formula { file: session.sources.add(name.unwrap_or_default(), text), logic };
-        let name = text.split_whitespace().collect::<Vec<_>>().join(" ");
-        formula.translate(session, input).map(|translated| Task::of_formula(&name, translated))
+        let formula = Formula { file: add_text(session, "formula", text), logic };
+        formula.translate(session, input).map(|translated| Task::of_formula(&in_one_line(text), translated))
     };
     let task = match question {
         Question::All => {
@@ -136,20 +170,41 @@ pub fn parts(session: &mut Session, input: &Input, question: Question) -> Outcom
         Question::Mcf(text) => inline(Logic::Mcf, text)?,
         Question::Ltl(text) => inline(Logic::Ltl, text)?,
         Question::Ctl(text) => inline(Logic::Ctl, text)?,
+        Question::Invariant(text) => {
+            let file = add_text(session, "invariant", text);
+            Task::new(format!("{} is inductive", in_one_line(text)), Goal::Invariant(file))
+        }
+        Question::Bounded => Task::new("boundedness", Goal::Boundedness),
+        Question::File(path, _)
+            if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("xml")) =>
+        {
+            Task::new("", Goal::Examination(Box::new(Examination::read(session, input, path)?)))
+        }
         Question::File(path, logic) => {
             let name = path.display().to_string();
             let unknown =
-                format!("{name}: a property ends in .mcl, .mcf, .ltl or .ctl, or else needs --logic");
+                format!("{name}: a property ends in .mcl, .mcf, .ltl, .ctl or .xml, or else needs --logic");
             let logic = logic_of(path).or(logic).ok_or(Failure::error(unknown))?;
             let file = session.read(path)?;
             crate::renaming::require_for(session, file, input)?;
             Task::of_formula(&name, Formula { file, logic }.translate(session, input)?)
         }
         Question::Trace(pattern) => {
-            Task { name: "some trace matches".to_owned(), goal: Goal::Trace(read_pattern(session, pattern)?) }
+            Task::new("some trace matches", Goal::Trace(read_pattern(session, pattern)?))
         }
     };
     Ok(vec![task])
+}
+
+/// Adds a text that was given in a command, under a title that no other has.
+fn add_text(session: &mut Session, title: &str, text: &str) -> FileId {
+    let mut names = (1..).map(|number| if number == 1 { title.into() } else { format!("{title} {number}") });
+    let name: Option<String> = names.find(|name| session.sources.find(name).is_none());
+    session.sources.add(name.unwrap_or_default(), text)
+}
+
+fn in_one_line(text: &str) -> String {
+    text.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 fn claim_named<'m>(model: &'m Model, name: &str) -> Outcome<&'m Claim> {

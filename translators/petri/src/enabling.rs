@@ -127,7 +127,8 @@ fn after_write(
     };
     let variable = model.new_variable("marking", old.ty.clone());
     replace(&mut then, &old.kind, &ExprKind::Var(variable));
-    Some(Expr::let_in(vec![(variable, new)], then))
+    // A checker observes a quantifier as a whole, and would otherwise take the place apart.
+    Some(exists(&[], Expr::let_in(vec![(variable, new)], then)))
 }
 
 fn replace(expr: &mut Expr, old: &ExprKind, new: &ExprKind) {
