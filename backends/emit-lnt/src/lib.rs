@@ -26,14 +26,14 @@ use pahub_flatten::{
     simplify_data, with_signs,
 };
 use pahub_ir::{FunctionId, GateId, Model, Pos, ProcessId, VarId};
-use pahub_lnt::ast::{Definition, Module};
+use pahub_lnt::ast::{Definition, Module, Statement};
 use pahub_lnt::{Checker, Dialect};
 use pahub_source::{Ident, Sources};
 use rustc_hash::FxHashSet;
 
 pub use formulas::formula;
 use names::Namer;
-use routines::Locals;
+use routines::{Locals, Signature};
 use types::{Numbers, Types};
 
 pub const DEFAULT_BITS: u32 = 32;
@@ -216,6 +216,8 @@ struct Emitter<'a> {
     functions: HashMap<FunctionId, Ident>,
     /// The emitter's own functions, by their purpose and the name of their type.
     helpers: HashMap<(String, String), Ident>,
+    /// The functions that stand for an expression, each with its body as it was before its variables got names.
+    auxiliaries: HashMap<Signature, Vec<(Statement, Ident)>>,
     /// For each process: its name, where it is written, whether it can exit, and whether a written call needs it.
     processes: Vec<Ident>,
     layouts: Vec<regions::Layout>,
@@ -251,6 +253,7 @@ impl<'a> Emitter<'a> {
             renaming,
             process_names: Namer::default(),
             helpers: HashMap::new(),
+            auxiliaries: HashMap::new(),
             processes: Vec::new(),
             layouts: regions::layouts(model),
             exiting: model.exiting_processes(),

@@ -25,6 +25,14 @@ pub struct Locals {
     slots: Vec<Slot>,
 }
 
+/// The types of a function's variables, of which the first so many are its parameters, and the type of its result.
+#[derive(PartialEq, Eq, Hash)]
+pub struct Signature {
+    parameters: usize,
+    types: Vec<Ident>,
+    result: Ident,
+}
+
 type Build<'b, 'a> = &'b mut dyn FnMut(&mut Emitter<'a>, &Expr) -> Emitted<Statement>;
 
 impl<'a> Emitter<'a> {
@@ -93,26 +101,12 @@ impl<'a> Emitter<'a> {
 
     pub(crate) fn define_function(&mut self, id: FunctionId) -> Emitted<()> {
         let function = &self.model[id];
-        self.add_function(
-            (self.functions[&id].clone(), None),
-            &function.parameters,
-            &function.body,
-            &function.result,
-        )
-    }
-
-    fn add_function(
-        &mut self,
-        name: (Ident, Option<String>),
-        parameters: &[VarId],
-        body: &Expr,
-        result: &Type,
-    ) -> Emitted<()> {
-        let comment = self.comments.take_for_data(&name.0.text);
-        let function = self.routine(name, parameters, |this, routine| {
+        let name = self.functions[&id].clone();
+        let comment = self.comments.take_for_data(&name.text);
+        let function = self.routine((name, None), &function.parameters, |this, routine| {
             routine.comment = comment;
-            routine.result = Some(this.ty(result)?);
-            this.returning(body, result)
+            routine.result = Some(this.ty(&function.result)?);
+            this.returning(&function.body, &function.result)
         })?;
         self.routines.push(Definition::Function(function));
         Ok(())
@@ -139,12 +133,44 @@ impl<'a> Emitter<'a> {
             }
             _ => {}
         }
-        let owner = self.locals.owner.clone();
-        let name = self.globals.fresh(&format!("{owner}_value"));
-        let parameters: Vec<VarId> = value.free_variables().into_iter().collect();
-        self.add_function((name.clone(), Some(owner)), &parameters, value, ty)?;
+        // In the order of their first use, the parameters of equal values correspond.
+        let mut unseen = value.free_variables();
+        let mut parameters = Vec::new();
+        value.walk(&mut |part| {
+            if let ExprKind::Var(variable) = part.kind {
+                parameters.extend(unseen.take(&variable));
+            }
+        });
+        let name = self.computing_function(&parameters, value, ty)?;
         let arguments = parameters.iter().map(|&each| self.variable(each).map(|name| reference(&name)));
         Ok(apply(&name.text, arguments.collect::<Emitted<Vec<_>>>()?))
+    }
+
+    /// The function that returns a value. Those that differ only in the names of their variables are one.
+    fn computing_function(&mut self, parameters: &[VarId], value: &Expr, ty: &Type) -> Emitted<Ident> {
+        let owner = self.locals.owner.clone();
+        let wish = format!("{owner}_value");
+        let result = self.ty(ty)?;
+        let mut types = Vec::new();
+        let mut unnamed = Statement::default();
+        let function = self.routine((Ident::default(), Some(owner)), parameters, |this, _| {
+            unnamed = this.returning(value, ty)?;
+            types.extend(this.locals.slots.iter().map(|slot| slot.of.clone()));
+            Ok(unnamed.clone())
+        })?;
+        let signature = Signature { parameters: parameters.len(), types, result: result.clone() };
+        let known = self.auxiliaries.entry(signature).or_default();
+        if let Some((_, name)) = known.iter().find(|(body, _)| *body == unnamed) {
+            return Ok(name.clone());
+        }
+        let name = self.globals.fresh(&wish);
+        known.push((unnamed, name.clone()));
+        self.routines.push(Definition::Function(Routine {
+            name: name.clone(),
+            result: Some(result),
+            ..function
+        }));
+        Ok(name)
     }
 
     /// It evaluates both values, so neither may fail.
