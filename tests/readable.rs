@@ -85,6 +85,68 @@ fn a_step_that_waits_for_all_others_keeps_the_processes() {
     }
 }
 
+/// Nothing can try all the values of an `int`, so `--verify` fails where two processes wait for each other's offers.
+#[test]
+fn a_message_from_an_array_of_buffers_is_never_guessed() {
+    let writers = "chan q[2] = [1] of { int, int }; chan r[2] = [1] of { int }; chan c = [0] of { int }; int total; bit turn;
+        active [2] proctype Put() { do :: q[_pid]!_pid,1 od }";
+    let readers = [
+        "do :: atomic { q[side]?a,b; total = (total + a + b) % 3 }; side = 1 - side od",
+        "do :: atomic { q[1]?a,b; total = (total + a + b) % 3 } od",
+        "do :: atomic { q[side]?a,1; total = (total + a) % 3 }; side = 1 - side od",
+        "do :: q[turn]?a,b; assert(a < b + 1) :: turn = 1 - turn od",
+        "do :: r[side]!2; atomic { r[side]?a; q[side]?a,b }; side = a od",
+    ];
+    for target in ["lnt", "mcrl2"] {
+        for reader in readers {
+            let source = format!(
+                "{writers} active proctype Get() {{ bit side; int a, b; {reader} }}
+                active proctype Reset() {{ do :: total == 2 -> total = 0 :: turn = 0 :: r[0]?_ od }}"
+            );
+            keeps(("m.pml", &source), target, &[("Put", "q_send"), ("Get", "q_receive")]);
+        }
+    }
+}
+
+#[test]
+fn a_rendezvous_whose_sides_both_compute_guesses_only_a_few_values() {
+    let source = |ty: &str, sent: &str, stored: &str| {
+        format!(
+            "chan c = [0] of {{ {ty} }}; {ty} x, y;
+            active proctype Tell() {{ do :: c!{sent} :: x = y od }}
+            active proctype Hear() {{ {ty} v; do :: atomic {{ c?v; y = {stored} }} :: x = 0 od }}"
+        )
+    };
+    let kept = [("Tell", "c_"), ("Hear", "c_")];
+    for target in ["lnt", "mcrl2"] {
+        let text = verified(("m.pml", &source("int", "x + 1", "(v + y) % 3")), target, &[]);
+        assert!(text.contains("System") && text.contains("both sides"), "{text}");
+        keeps(("m.pml", &source("int", "x", "(v + y + 1) % 3")), target, &kept);
+        keeps(("m.pml", &source("int", "(x + 1) % 3", "v")), target, &kept);
+    }
+    keeps(("m.pml", &source("byte", "x + 1", "(v + y) % 3")), "lnt", &kept);
+    verified(("m.pml", &source("byte", "x + 1", "(v + y) % 3")), "mcrl2", &[]);
+    // Both sides compute the index, so neither waits for the other to give it.
+    let indexed = "chan c[2] = [0] of { int }; int y; bit turn;
+        active proctype Tell() { do :: c[1 - turn]!2 :: turn = 1 - turn od }
+        active proctype Hear() { int v; do :: atomic { c[1 - turn]?v; y = (v + y) % 3 } :: y = 0 od }
+        active proctype Watch() { do :: y == 2 -> y = 1 od }";
+    for target in ["lnt", "mcrl2"] {
+        keeps(("m.pml", indexed), target, &kept);
+    }
+}
+
+#[test]
+fn equal_helpers_are_one_function() {
+    let source = "byte cells[2];
+        active proctype P() { byte i; do :: cells[0] = (i < 2 -> cells[i] : 1) + 1; cells[0] = 0; i = (i + 1) % 3 od }
+        active proctype Q() { byte k; do :: (k < 2 -> cells[k] : 1) == 1 -> k = (k + 1) % 3
+            :: (k < 2 -> cells[k] : 1) == 0 -> k = 2 :: (k < 2 -> cells[k] : 7) == 7 -> k = 0 od }";
+    let text = verified(("m.pml", source), "lnt", &[]);
+    let helpers = text.lines().filter(|line| line.starts_with("function") && line.contains("_value"));
+    assert_eq!(helpers.count(), 2, "{text}");
+}
+
 #[test]
 fn a_loop_with_a_counter_starts_so_many_waiting_processes() {
     let source = "byte total, next; byte workers = 3;

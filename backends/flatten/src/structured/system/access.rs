@@ -10,6 +10,7 @@ use pahub_ir::{Action, Expr, ExprKind, GateId, Model, Op, SharedId, Type, VarId}
 use super::instances::Slot;
 use super::step::{Step, Write, part, part_type, recall};
 use crate::constants::number;
+use crate::expressions::head;
 use crate::simplify::{alike, retyped, simplified, unconverted};
 
 /// The numbers are positions among the offers.
@@ -56,6 +57,15 @@ pub enum Argument {
     Offered(usize),
     /// By its position in the table of constants.
     Known(usize),
+}
+
+/// Who finds the message that a step takes from an array of buffers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Indexing {
+    /// The step offers the index, and the array's owner answers with the message.
+    ByOwner,
+    /// The step waits for no answer. It reads the whole array, unless the index is a constant that the owner's text can have.
+    ByStep,
 }
 
 /// A step that reads no shared variable, since partners give it their values.
@@ -148,8 +158,9 @@ struct Change {
 }
 
 /// Leaves it to the owner of a list to test its length and to find its first element, where a step uses it as a queue.
-fn change(source: &Model, model: &mut Model, step: &mut Step, position: usize, is_only: bool) -> Change {
+fn change(source: &Model, model: &mut Model, step: &mut Step, position: usize, indexing: Indexing) -> Change {
     let Write { shared, path, value } = step.writes[position].clone();
+    let is_only = step.writes.iter().filter(|it| it.shared == shared).count() == 1;
     let cell = part(model, Expr::new(ExprKind::Shared(shared), source[shared].ty.clone()), &path);
     let limit = |step: &Step, wanted: Op| {
         step.conditions.iter().enumerate().find_map(|(at, condition)| {
@@ -174,7 +185,7 @@ fn change(source: &Model, model: &mut Model, step: &mut Step, position: usize, i
                 && alike(&operands[0], &cell)
                 && let Some((at, 0)) = limit(step, Op::Ne) =>
         {
-            step.conditions.remove(at);
+            let is_filled = step.conditions.remove(at);
             let variables: Vec<VarId> =
                 field_types(&cell.ty).into_iter().map(|ty| model.new_variable("field", ty)).collect();
             let first = element(&cell.ty, model.read_all(&variables));
@@ -182,12 +193,21 @@ fn change(source: &Model, model: &mut Model, step: &mut Step, position: usize, i
                 put_first(expr, &cell, &first);
                 *expr = simplified(model, expr.clone());
             }
+            if indexing == Indexing::ByStep && !path.iter().all(is_fixed) {
+                let sides = model.read_all(&variables).into_iter().zip(fields(head(&cell)));
+                let equations = sides.map(|(input, field)| Expr::test(Op::Eq, [input, field]));
+                step.conditions.splice(at..at, [is_filled].into_iter().chain(equations));
+            }
             step.chosen.extend(&variables);
             (UpdateKind::Take, model.read_all(&variables))
         }
         _ => (UpdateKind::Write, vec![retyped(value, &cell.ty)]),
     };
     Change { shared, path, kind, values }
+}
+
+fn is_fixed(index: &Expr) -> bool {
+    index.free_variables().is_empty() && !index.reads_shared()
 }
 
 fn put_first(expr: &mut Expr, list: &Expr, first: &Expr) {
@@ -242,20 +262,17 @@ impl Offers<'_> {
 pub fn request(
     (source, model): (&Model, &mut Model),
     mut step: Step,
-    slots: Vec<Slot>,
+    slots: &[Slot],
+    indexing: Indexing,
     constants: &mut Vec<Expr>,
     parameters: impl Fn(usize) -> Vec<VarId>,
 ) -> Request {
-    let is_only = |step: &Step, at: usize| {
-        step.writes.iter().filter(|it| it.shared == step.writes[at].shared).count() == 1
-    };
     // What is taken from one list may be put into another, so the takes come first.
     let mut order = Vec::from_iter(0..step.writes.len());
     order.sort_by_key(|&at| !matches!(step.writes[at].value.kind, ExprKind::Op(Op::Tail, _)));
     let mut changes = BTreeMap::new();
     for at in order {
-        let is_only = is_only(&step, at);
-        changes.insert(at, change(source, model, &mut step, at, is_only));
+        changes.insert(at, change(source, model, &mut step, at, indexing));
     }
     step.writes.clear();
     let mut reads = BTreeMap::new();
@@ -296,7 +313,11 @@ pub fn request(
             ty = part_type(model, &whole, index);
             let Type::Array(array) = whole else { return offers.known(index) };
             let last = (i64::from(array.length) - 1).max(255);
-            offers.argument(&retyped(index.clone(), &Type::int("", Some(0), Some(last))), |_, _| true)
+            let index = retyped(index.clone(), &Type::int("", Some(0), Some(last)));
+            match indexing == Indexing::ByStep && kind == UpdateKind::Take && is_fixed(&index) {
+                true => offers.known(&index),
+                false => offers.argument(&index, |_, _| true),
+            }
         };
         let path = path.iter().map(index).collect();
         // Steps that write different numbers can share a gate, if they offer them.
@@ -306,7 +327,7 @@ pub fn request(
         };
         access.updates.push(Update { shared, path, kind, values: values.iter().map(value).collect() });
     }
-    for ((slot, spawn), ticket) in slots.into_iter().zip(&step.spawns).zip(&step.tickets) {
+    for ((slot, spawn), ticket) in slots.iter().copied().zip(&step.spawns).zip(&step.tickets) {
         let argument = |(value, parameter): (&Expr, VarId)| {
             let value = retyped(value.clone(), &model[parameter].ty);
             offers.argument(&value, |_, ty| *ty == value.ty)

@@ -5,6 +5,7 @@
 //! reads or writes. A process that is started at run time waits from the beginning.
 
 mod access;
+mod inputs;
 mod instances;
 mod loops;
 mod places;
@@ -19,12 +20,11 @@ mod variables;
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use pahub_ir::{
-    Action, Expr, ExprKind, GateId, Model, Op, Pos, Process, ProcessId, Type, VarId, source_name,
-};
+use pahub_ir::{Action, Expr, ExprKind, GateId, Model, Pos, Process, ProcessId, Type, VarId, source_name};
 use rustc_hash::FxHashMap;
 
-use access::{Access, Argument, Request, Start};
+use access::{Access, Argument, Indexing, Request, Start};
+use inputs::{Side, is_circular, offer_what_is_wanted, reads_any, receive_what_is_computed};
 use instances::{Instances, Slot};
 use program::Program;
 use step::Step;
@@ -34,8 +34,8 @@ use super::network::{Label, Network, Vector, choice};
 use super::{Composition, refuse, tidy};
 use crate::actions::{Actions, SEVERAL};
 use crate::data::{Infallible, rewrite};
-use crate::expressions::{Values, list, substitute};
-use crate::simplify::{is_total, lies_in, simplified, size, unconverted};
+use crate::expressions::list;
+use crate::simplify::simplified;
 use crate::states::parts;
 use crate::system::System;
 use crate::{Lowering, Output, Refusal};
@@ -152,7 +152,11 @@ impl Splitter<'_> {
                 requests.push((number, access, request));
             }
         }
-        let joints = self.joints(&accesses)?;
+        let mut sides: Vec<BTreeSet<Side>> = accesses.iter().map(|_| BTreeSet::new()).collect();
+        for (_, access, request) in &requests {
+            sides[*access].extend(Side::of(&self.network.model, request, self.composition));
+        }
+        let joints = self.joints(&accesses, &sides)?;
         let mut stores =
             Stores::new(self.source, &mut self.network.model, joints.iter().map(|(joint, _)| joint));
         let mut roles: Vec<Vec<Role>> = accesses.iter().map(|_| Vec::new()).collect();
@@ -217,16 +221,22 @@ impl Splitter<'_> {
         }
         let slots = instances::slots(self.program.locations[location].entry, &step);
         let parameters = |entry: usize| self.program.locations[entry].parameters.clone();
-        Ok(access::request(
-            (self.source, &mut self.network.model),
-            step,
-            slots,
-            &mut self.constants,
-            parameters,
-        ))
+        let model = &mut self.network.model;
+        let mut request_with = |model: &mut Model, indexing| {
+            let constants = &mut self.constants;
+            let mut request =
+                access::request((self.source, model), step.clone(), &slots, indexing, constants, parameters);
+            offer_what_is_wanted(model, &mut request);
+            request
+        };
+        let request = request_with(model, Indexing::ByOwner);
+        Ok(match is_circular(model, &request, self.composition) {
+            true => request_with(model, Indexing::ByStep),
+            false => request,
+        })
     }
 
-    fn joints(&self, accesses: &[Access]) -> Result<Vec<Joint>, Refusal> {
+    fn joints(&self, accesses: &[Access], sides: &[BTreeSet<Side>]) -> Result<Vec<Joint>, Refusal> {
         let mut senders = BTreeMap::<GateId, Vec<usize>>::new();
         for (number, access) in accesses.iter().enumerate() {
             for (_, receive) in
@@ -244,6 +254,7 @@ impl Splitter<'_> {
             };
             for &sender in senders.get(&gate).into_iter().flatten() {
                 let joint = access.with_sender(&accesses[sender]);
+                let can_meet = |own: &Side| sides[sender].iter().all(|other| own.can_meet(other));
                 let is_list =
                     self.several.iter().any(|(list, _)| access.label.iter().any(|(gate, _)| gate == list));
                 let shown =
@@ -254,6 +265,10 @@ impl Splitter<'_> {
                 {
                     return refuse(
                         "an atomic run changes much before its rendezvous, or changes what the receiver uses",
+                    );
+                } else if joint.is_some() && !sides[number].iter().all(can_meet) {
+                    return refuse(
+                        "both sides of a rendezvous compute values from what they receive or share",
                     );
                 }
                 joints
@@ -360,7 +375,6 @@ impl Splitter<'_> {
 
     fn summand(&mut self, mut request: Request, roles: &[Role]) -> Process {
         let model = &mut self.network.model;
-        offer_what_is_wanted(model, &mut request);
         if self.composition == Composition::Rendezvous {
             receive_what_is_computed(model, &mut request);
         }
@@ -396,79 +410,5 @@ impl Splitter<'_> {
         let late = conditions.split_off(conditions.iter().take_while(|it| !reads_any(it, &chosen)).count());
         let body = Process::choose(chosen, Expr::all(late), act.then(Vec::new(), next), pos);
         Process::choose(Vec::new(), Expr::all(conditions), body, pos)
-    }
-}
-
-fn reads_any(expr: &Expr, variables: &[VarId]) -> bool {
-    expr.free_variables().iter().any(|variable| variables.contains(variable))
-}
-
-/// Offers the value that an input must have, in the place of the input and its condition.
-fn offer_what_is_wanted(model: &mut Model, Request { offers, step, .. }: &mut Request) {
-    const MOST_PARTS: usize = 4;
-    loop {
-        let equation = step.conditions.iter().enumerate().find_map(|(at, condition)| {
-            let ExprKind::Op(Op::Eq, sides) = &condition.kind else { return None };
-            let (ExprKind::Var(variable), value) = (&unconverted(&sides[0]).kind, unconverted(&sides[1]))
-            else {
-                return None;
-            };
-            let is_plain =
-                size(value) <= MOST_PARTS && is_total(model, value) && !reads_any(value, &step.chosen);
-            let is_wanted =
-                step.chosen.contains(variable) && is_plain && lies_in(model, value, &model[*variable].ty);
-            is_wanted.then(|| (at, *variable, value.clone()))
-        });
-        let Some((at, variable, value)) = equation else { return };
-        step.conditions.remove(at);
-        step.chosen.retain(|&chosen| chosen != variable);
-        let values = Values::from_iter([(variable, value)]);
-        for expr in step.expressions_mut().chain(offers.iter_mut()) {
-            let value = substitute(model, expr, &values);
-            *expr = simplified(model, value);
-        }
-    }
-}
-
-/// An offer of a rendezvous cannot depend on what the same action receives. Such a value is received too, on the
-/// condition that it is right. So is one that only a condition on the inputs keeps from being an error.
-fn receive_what_is_computed(model: &mut Model, Request { access, offers, step }: &mut Request) {
-    let inputs = step.chosen.clone();
-    let is_guarded = step.conditions.iter().any(|condition| reads_any(condition, &inputs));
-    let mut received = Vec::new();
-    for (position, offer) in offers.iter_mut().enumerate() {
-        match offer.kind {
-            ExprKind::Var(it)
-                if inputs.contains(&it) && model[it].ty == offer.ty && !received.contains(&it) =>
-            {
-                received.push(it)
-            }
-            _ if reads_any(offer, &inputs) || is_guarded && !is_total(model, offer) => {
-                let write = access
-                    .updates
-                    .iter()
-                    .find(|update| update.values == [Argument::Offered(position)] && update.path.is_empty());
-                let is_index =
-                    access.updates.iter().any(|update| update.path.contains(&Argument::Offered(position)));
-                let variable = model.new_variable(
-                    if is_index {
-                        "index"
-                    } else if write.is_some() {
-                        "new"
-                    } else {
-                        "value"
-                    },
-                    offer.ty.clone(),
-                );
-                let mut value = std::mem::replace(offer, model.read(variable));
-                // An index that does not fit is an error, and not a step that cannot happen.
-                if is_index && !(is_total(model, &value) && lies_in(model, &value, &offer.ty)) {
-                    value = Expr::op(Op::Check, [value], offer.ty.clone());
-                }
-                step.conditions.push(Expr::test(Op::Eq, [offer.clone(), value]));
-                step.chosen.push(variable);
-            }
-            _ => {}
-        }
     }
 }
