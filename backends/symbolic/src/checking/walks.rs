@@ -9,8 +9,8 @@ use super::product::{self, Cycles, Edge, Growth, Region};
 use crate::diagrams::{Fallible, Halt, Pattern, Set};
 use crate::reached::{Hop, Reached, Steps};
 
-/// The work that the search for a shortest path may take: about a second.
-const WORK_FOR_A_SHORTEST: u64 = 1 << 26;
+/// The work that the search for a shortest path may take: a second or two, where each edge makes a new node.
+const WORK_FOR_A_SHORTEST: u64 = 1 << 23;
 /// A walk is abandoned when it has so many hops, or so many numbers in all.
 const MOST_HOPS: usize = 1 << 18;
 const MOST_NUMBERS: usize = 1 << 27;
