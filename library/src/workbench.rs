@@ -21,9 +21,9 @@ use crate::session::Session;
 
 /// What a command answers.
 pub enum Reply {
-    Comparison(Bisimilarity, Option<Difference>),
+    Comparison(Bisimilarity, Option<Box<Difference>>),
     /// It holds if there is no deadlock.
-    Deadlocks(Answer),
+    Deadlocks(Box<Answer>),
 }
 
 /// The commands of a script that ask something, in their order.
@@ -38,7 +38,7 @@ pub fn answer(session: &mut Session, Request { span, question }: Request) -> Out
         Question::Deadlocks(agent) => {
             let system = checked(session, file, agent)?;
             let input = translated(session, file, &system)?;
-            checking::settle(session, input, crate::Question::Deadlocks).map(Reply::Deadlocks)
+            checking::settle(session, input, crate::Question::Deadlocks).map(Box::new).map(Reply::Deadlocks)
         }
         Question::Equivalent { is_weak, distinct, agents: [left, right] } => {
             let mut systems = [checked(session, file, left)?, checked(session, file, right)?];
@@ -47,7 +47,7 @@ pub fn answer(session: &mut Session, Request { span, question }: Request) -> Out
             let bisimilarity = if is_weak { Bisimilarity::WeakOpen } else { Bisimilarity::Open };
             let distinct: Vec<String> = distinct.into_iter().map(|name| name.text).collect();
             let difference = comparison::compare_agents(session, sides, bisimilarity, &distinct)?;
-            Ok(Reply::Comparison(bisimilarity, difference))
+            Ok(Reply::Comparison(bisimilarity, difference.map(Box::new)))
         }
     }
 }

@@ -86,6 +86,9 @@ pub(crate) enum HazardKind {
 /// The values of the variables, in their order.
 pub(crate) type State = Vec<i128>;
 
+/// Variables, each with what is added to it, if that is a constant.
+pub(crate) type Changes = Vec<(Term, Option<i128>)>;
+
 impl Summand {
     pub fn substitution(&self) -> Substitution {
         self.updates.iter().copied().collect()
@@ -95,8 +98,8 @@ impl Summand {
         self.updates.binary_search_by_key(&variable, |update| update.0).ok().map(|at| self.updates[at].1)
     }
 
-    /// The variables that it updates, each with what it adds, if that is a constant in this context.
-    pub fn changes(&self, terms: &mut Terms, context: &mut Context) -> Vec<(Term, Option<i128>)> {
+    /// What it does to the variables that it updates, in this context.
+    pub fn changes(&self, terms: &mut Terms, context: &mut Context) -> Changes {
         let change = |&(variable, value): &(Term, Term)| {
             let value = context.simplify(terms, value);
             let difference = terms.subtract(value, variable);

@@ -63,7 +63,7 @@ pub fn run(session: &mut Session, console: &Console, path: &Path) -> Ending {
 fn described(reply: &Reply) -> (Status, &'static str, String) {
     match reply {
         Reply::Comparison(bisimilarity, difference) => {
-            let comparison = Comparison::of_agents(*bisimilarity, difference.as_ref(), ["", ""]);
+            let comparison = Comparison::of_agents(*bisimilarity, difference.as_deref(), ["", ""]);
             (Status::of(difference.is_none()), comparison.verdict, comparison.explanation())
         }
         Reply::Deadlocks(answer) if answer.holds() => (Status::Success, "deadlock-free", String::new()),

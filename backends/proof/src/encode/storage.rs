@@ -210,7 +210,7 @@ impl Storage {
                     field.name.clone()
                 };
                 let name = || format!("{}.{own}", (at.name)());
-                let inner = Address { name: &name, ty: &field.ty, depth: at.depth + 1, ..at };
+                let inner = Address { name: &name, ty: &field.ty, depth: at.depth + 1 };
                 fields.push(deeper(|| {
                     self.fit(data, &mould.field(position, index), &value.field(position, index), inner)
                 })?);

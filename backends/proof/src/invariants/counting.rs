@@ -9,7 +9,7 @@ use pahub_base::Budget;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::setback::Done;
-use crate::system::{Role, System, Variable};
+use crate::system::{Changes, Role, System, Variable};
 use crate::term::{Context, Range, Term, Valuation};
 
 /// What a summand that can happen does to the counters that are never negative.
@@ -75,7 +75,7 @@ impl Counting {
     }
 
     /// Summands with the same effect are counted together.
-    fn write_equations(&mut self, system: &mut System, all: Vec<(usize, Vec<(Term, Option<i128>)>)>) {
+    fn write_equations(&mut self, system: &mut System, all: Vec<(usize, Changes)>) {
         let mut by_effect = FxHashMap::default();
         let mut rows = FxHashMap::<Term, Vec<(Term, i128)>>::default();
         for (summand, mut changes) in all {

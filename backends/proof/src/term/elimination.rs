@@ -86,7 +86,7 @@ impl Case {
             .map(|side| bounds.iter().any(|&(bound, own)| own == side && terms.value(bound).is_none()));
         match (Range { min, max }).size() {
             Some(size) if size <= MOST_LISTED => true,
-            _ => (below || above) && (below || min.is_some()) && (above || max.is_some()),
+            _ => below && (above || max.is_some()) || above && min.is_some(),
         }
     }
 }
