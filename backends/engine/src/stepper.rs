@@ -16,7 +16,7 @@ use crate::slots::FIRST_CELL;
 use crate::steps::{FIRST_PASSING_STEP, Marks, Step, Steps};
 
 /// The joins are forgotten when they take about so many bytes, by how much the search has gained from them.
-const JOIN_BYTES: std::ops::Range<usize> = 1 << 20..96 << 20;
+const JOIN_BYTES: std::ops::Range<usize> = 4 << 20..96 << 20;
 
 /// One thread's means to find successors, with its own memo tables.
 pub struct Stepper<'p> {

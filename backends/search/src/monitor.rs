@@ -40,6 +40,12 @@ pub trait Monitor: Send {
         moves: &mut Vec<Move>,
     ) -> Result<(), Event>;
 
+    /// Whether it has given its last moves for each step by its label alone. If that is so of each label of a state by
+    /// itself, it must be so of them together.
+    fn was_stepwise(&self) -> bool {
+        false
+    }
+
     /// In a game, who chooses among the moves that were last given.
     fn refuter_chooses(&self) -> bool {
         true
@@ -117,6 +123,11 @@ pub trait Monitored: Sync {
 
     /// Whether its moves go along every step, and depend on nothing of a state but the observed values.
     fn sees_only_values(&self) -> bool {
+        false
+    }
+
+    /// Whether it is ever [stepwise](Monitor::was_stepwise). Its cycles must then not be judged by fairness.
+    fn may_be_stepwise(&self) -> bool {
         false
     }
 

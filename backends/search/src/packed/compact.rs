@@ -119,7 +119,7 @@ impl CompactTable {
             for &(spot, index, lane) in &moving[..count] {
                 let has_room = |&attempt: &u16| usize::from(filled[to.tried(spot, attempt)]) < to.lanes;
                 let Some(attempt) = (0..ATTEMPTS).find(has_room) else {
-                    numbers.push(old.take_out(
+                    numbers.push(old.copy_out(
                         index as usize * from.lanes + lane as usize,
                         width,
                         &mut homeless,
@@ -164,12 +164,24 @@ impl CompactTable {
         {
             let lanes = self.geometry.lanes;
             let taken = lanes - self.geometry.lanes_with(self.bucket(index), 0).count_ones() as usize;
-            numbers.extend((0..taken).map(|lane| self.take_out(index * lanes + lane, width, keys)));
+            numbers.extend((0..taken).map(|lane| self.copy_out(index * lanes + lane, width, keys)));
         }
     }
 
+    /// The keys in those of some lanes that are taken.
+    pub fn keys(&self, lanes: Range<Lane>, width: usize) -> Vec<u64> {
+        let each = self.geometry.lanes;
+        let mut keys = Vec::new();
+        for lane in lanes.start..lanes.end.min(self.lanes()) {
+            if self.geometry.is_taken(self.bucket(lane / each), lane % each) {
+                self.copy_out(lane, width, &mut keys);
+            }
+        }
+        keys
+    }
+
     /// Adds the key in a lane to a list, and gives its number or else 0.
-    fn take_out(&self, lane: Lane, width: usize, keys: &mut Vec<u64>) -> u32 {
+    fn copy_out(&self, lane: Lane, width: usize, keys: &mut Vec<u64>) -> u32 {
         let first = keys.len();
         keys.resize(first + width, 0);
         self.read(lane, &mut keys[first..]);

@@ -99,9 +99,14 @@ fn meaning(
     let (firsts, seconds) = hints[..(2 * width) << HINT_BITS].split_at(width << HINT_BITS);
     let first = &firsts[row(state, selector, 0, HINT_BITS) * width..][..width];
     let second = &seconds[row(state, first, 0, HINT_BITS) * width..][..width];
-    let entry = &entries[row(state, second, salt(share), entry_bits) * (2 * width + 1)..][..2 * width + 1];
-    let differences = (0..width).fold(0, |all, word| all | state[word] & entry[word] ^ entry[width + word]);
-    ((differences == 0) & (entry[2 * width] as u16 == share as u16 + 1)).then_some(entry[2 * width])
+    let meaning = |row: usize| {
+        let entry = &entries[row * (2 * width + 1)..][..2 * width + 1];
+        let differences =
+            (0..width).fold(0, |all, word| all | state[word] & entry[word] ^ entry[width + word]);
+        ((differences == 0) & (entry[2 * width] as u16 == share as u16 + 1)).then_some(entry[2 * width])
+    };
+    let row = row(state, second, salt(share), entry_bits);
+    meaning(row).or_else(|| meaning(row ^ 1))
 }
 
 impl Shares {
@@ -236,8 +241,13 @@ impl Shares {
         first.iter_mut().zip(&mask).for_each(|(hint, mask)| *hint &= mask);
         let second = &mut seconds[row(state, first, 0, HINT_BITS) * width..][..width];
         second.iter_mut().zip(&mask).for_each(|(hint, mask)| *hint |= mask);
-        let entry = &mut self.entries[row(state, second, salt(share), self.entry_bits) * (2 * width + 1)..]
-            [..2 * width + 1];
+        let row = row(state, second, salt(share), self.entry_bits);
+        let length = 2 * width + 1;
+        // The entry that is there moves next door, where it is still found.
+        if self.entries[row * length + 2 * width] != 0 {
+            self.entries.copy_within(row * length..(row + 1) * length, (row ^ 1) * length);
+        }
+        let entry = &mut self.entries[row * length..][..length];
         let bits = state.iter().zip(&mask).map(|(word, mask)| word & mask);
         let first = self.steps.len() - AT_ONCE;
         self.steps.truncate(first);

@@ -10,9 +10,8 @@ use crate::packed::{Codec, CompactTable, Conversion, Encoder, KeyShape, hash, ow
 const LARGE_BYTES: usize = if cfg!(debug_assertions) { 1 << 16 } else { 1 << 26 };
 /// The pieces of slots are joined only while there are at most so many states.
 const FEW_STATES: u64 = 1 << 16;
-/// Each thread converts so many words at a time, and compression is tried on at most so many.
+/// Each thread converts so many words at a time.
 const BATCH_WORDS: usize = 1 << 14;
-const TRIAL_WORDS: usize = 1 << 18;
 /// What a root is expected to take.
 const ROOT_BITS: usize = 40;
 
@@ -38,8 +37,11 @@ impl Visited {
             self.next_trial = count * 4;
             return (rooted as f64 + grown > 1.25 * plain as f64).then_some(tidy);
         } else if packing.words() > 1 && plain >= LARGE_BYTES && count >= self.next_trial {
-            self.next_trial = count * 3;
-            if rooted as f64 + self.tree_bytes_a_state() * capacity as f64 <= 0.75 * plain as f64 {
+            self.next_trial = count * 5;
+            // Dictionaries grow more slowly than the states do.
+            let room =
+                (plain * 3 / 4).saturating_sub(rooted) as f64 * (count as f64 / capacity as f64).sqrt();
+            if self.does_tree_fit(room as usize) {
                 return Some(Codec::compressing(packing));
             }
         }
@@ -47,30 +49,24 @@ impl Visited {
         gains.then_some(tidy)
     }
 
-    /// A tree is tried on the latest states, and judged by what the second half of them adds to it.
-    fn tree_bytes_a_state(&self) -> f64 {
+    /// Whether the dictionaries of all states so far would take at most so many bytes.
+    fn does_tree_fit(&self, bytes: usize) -> bool {
         let mut trial = Codec::compressing(&self.codec.packing);
         let conversion = Conversion::new(&self.codec, &trial.packing);
-        let resident = self.log.resident();
-        let half = ((resident.end - resident.start) as usize).min(TRIAL_WORDS / self.codec.width()) / 2;
         let batch = (BATCH_WORDS / trial.packing.words()).max(1);
-        let mut reader = self.log.reader();
-        let mut encoder = Encoder::default();
-        let mut states = Vec::new();
-        let [before, after] = [2, 1].map(|halves| {
-            let numbers: Vec<u64> = (resident.end - halves * half as u64..).take(half).collect();
-            for numbers in numbers.chunks(batch) {
-                let mut keys = vec![0; numbers.len() * self.codec.width()];
-                for (&number, room) in numbers.iter().zip(keys.chunks_exact_mut(self.codec.width())) {
-                    self.codec.decode(reader.key(number).expect("the state is in memory"), room);
-                }
+        let lanes = self.owners.iter().map(|owner| owner.table.lanes()).max().unwrap_or(0);
+        let mut readers: Vec<_> =
+            self.owners.iter().map(|owner| (&owner.table, Encoder::default())).collect();
+        (0..lanes).step_by(batch).all(|first| {
+            let has_room = trial.reserve(batch * readers.len());
+            self.pool.for_each(&mut readers, |_, (table, encoder)| {
+                let mut states = Vec::new();
+                let keys = table.keys(first..first + batch * usize::from(has_room), self.codec.width());
                 conversion.apply(keys.chunks_exact(self.codec.width()), &mut states);
-                trial.reserve(numbers.len());
                 encoder.keys(&trial, &states);
-            }
-            trial.tree.as_ref().map_or(0, |tree| tree.bytes())
-        });
-        (after - before) as f64 / half.max(1) as f64
+            });
+            has_room && trial.tree.as_ref().is_some_and(|tree| tree.bytes() <= bytes)
+        })
     }
 
     /// The memory is asked for first, so that a want of it leaves all as it was.

@@ -10,6 +10,8 @@ use crate::packed::{Codec, CompactTable, Keeping, Layout, Log, Misfits, Packing,
 
 /// A table with room for fewer states grows in long strides.
 const SMALL_TABLE: usize = 1 << 17;
+/// One with more states grows in short ones, since memory is then what limits a search.
+const HUGE_TABLE: usize = 1 << 25;
 
 pub(crate) struct Visited {
     pub codec: Codec,
@@ -44,6 +46,7 @@ impl Demand {
         match table.count + self.share {
             needed if needed + needed / 16 < table.capacity() => table.capacity(),
             needed if needed < SMALL_TABLE => needed * 4,
+            needed if needed > HUGE_TABLE => needed + needed / 5,
             needed => needed + self.to_come.unwrap_or(usize::MAX).clamp(needed / 4, needed * 7 / 8),
         }
     }

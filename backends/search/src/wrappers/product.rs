@@ -4,6 +4,7 @@
 //! monitor of its own, which numbers its positions as it meets them. So the slot holds a code from a shared table.
 
 use std::hash::BuildHasher;
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard};
 
@@ -12,6 +13,7 @@ use pahub_base::{Limit, Numbering};
 use pahub_ir::label::Label;
 use rustc_hash::{FxBuildHasher, FxHashSet};
 
+use super::by_label::{ByLabel, Entry};
 use super::neglect::Neglect;
 use super::step_names::Names;
 use crate::monitor::{Along, Current, Cycles, LabelNeed, Monitor, Monitored, Move, Position};
@@ -29,6 +31,7 @@ pub struct Product<'m, S> {
     property: &'m dyn Monitored,
     need: LabelNeed,
     sees_only_values: bool,
+    may_be_stepwise: bool,
     /// The exported positions, by their codes. The initial position has code 0 and is never exported, so words
     /// that no monitor gives hold its place.
     codes: Mutex<Codes>,
@@ -46,7 +49,19 @@ impl<'m, S: Space> Product<'m, S> {
         let need = property.label_need();
         let cycles = property.cycles();
         let sees_only_values = property.sees_only_values();
-        Product { inner, property, need, sees_only_values, codes, spellings, has_choice, cycles, moves }
+        let may_be_stepwise = property.may_be_stepwise();
+        Product {
+            inner,
+            property,
+            need,
+            sees_only_values,
+            may_be_stepwise,
+            codes,
+            spellings,
+            has_choice,
+            cycles,
+            moves,
+        }
     }
 
     /// Whether any state so far has had more than one step. If not, the product is a single run.
@@ -107,6 +122,7 @@ impl<S: Space> Space for Product<'_, S> {
             reported: vec![None; REPORTED],
             steps: Vec::new(),
             names: Names::default(),
+            by_label: ByLabel::default(),
             neglect: Neglect::default(),
         })
     }
@@ -145,12 +161,13 @@ struct Stepper<'s, S> {
     inner_steps: Vec<StepId>,
     labels: Vec<LabelId>,
     moves: Vec<Move>,
-    /// By move, without the debts to processes.
+    /// By move, without the debts to processes. If the moves have come from the memo table, there are only their colours.
     colours: Vec<Colour>,
     /// A direct-mapped cache of the moves that the space has been told of.
     reported: Vec<Option<(u32, Colour)>>,
     steps: Vec<StepId>,
     names: Names,
+    by_label: ByLabel,
     neglect: Neglect,
 }
 
@@ -194,8 +211,9 @@ impl<S: Space> Stepper<'_, S> {
         self.moves.first().is_some_and(|first| first.along == Along::Every)
     }
 
-    /// Lets the monitor look at a state of the inner space, and leaves its answer in `moves`.
-    fn advance(&mut self, position: Position, state: &[u32], may_reduce: bool) -> Result<(), Event> {
+    /// Finds the steps of a state of the inner space, and their labels.
+    #[inline]
+    fn expand_inner(&mut self, state: &[u32], may_reduce: bool) -> Result<(), Event> {
         self.labels.clear();
         let expanded = self.inner.expand(state, may_reduce).and_then(|()| {
             let expansion @ Expansion { steps, gap, epoch, .. } = self.inner.expansion();
@@ -216,35 +234,95 @@ impl<S: Space> Stepper<'_, S> {
         if self.labels.iter().any(|label| label.index() >= self.spelled) {
             self.spelled = self.space.catch_up();
         }
-        let labels = expanded.map(|()| &self.labels[..]);
-        let mut current =
-            Current { state, observer: self.inner.observer(), labels, spellings: &self.space.spellings };
-        self.moves.clear();
-        self.monitor.advance(position, &mut current, &mut self.moves)
+        expanded
     }
-}
 
-impl<S: Space> NextState for Stepper<'_, S> {
-    fn expand(&mut self, state: &[u32], may_reduce: bool) -> Result<(), Event> {
+    /// Lets the monitor look at a state of the product with some of its steps, and leaves its answer in `moves` and `colours`.
+    #[inline]
+    fn advance(&mut self, state: &[u32], steps: Result<Range<usize>, Event>) -> Result<(), Event> {
         let position = self.position(state[0]);
-        self.advance(position, &state[1..], may_reduce)?;
-        self.steps.clear();
+        let labels = steps.map(|steps| &self.labels[steps]);
+        let mut current = Current {
+            state: &state[1..],
+            observer: self.inner.observer(),
+            labels,
+            spellings: &self.space.spellings,
+        };
+        self.moves.clear();
         self.colours.clear();
+        self.monitor.advance(position, &mut current, &mut self.moves)?;
+        // The memo table gives the moves in the order of the steps, and the order must not depend on what is remembered.
+        if self.monitor.was_stepwise() {
+            self.moves.sort_by_key(|taken| if let Along::Step(index) = taken.along { index } else { 0 });
+        }
         for index in 0..self.moves.len() {
             let colour = self.colour(self.moves[index]);
             if self.space.cycles.is_some() && self.colours.last() != Some(&colour) {
                 self.report((state[0], colour));
             }
             self.colours.push(colour);
-            let code = Some(colour.position).filter(|&code| code != state[0]);
-            match self.moves[index].along {
-                Along::Step(index) => self.steps.push(self.names.of(self.inner_steps[index], code)),
-                Along::Every => {}
-                Along::None => self.steps.push(self.names.passing((None, code))),
+        }
+        Ok(())
+    }
+
+    /// Takes the steps of a state from the memo table. False if that lacks one of them.
+    #[inline]
+    fn follow_labels(&mut self, position: u32) -> bool {
+        self.steps.clear();
+        self.moves.clear();
+        self.colours.clear();
+        for (&id, &label) in self.inner_steps.iter().zip(&self.labels) {
+            let Entry::Moves { first, count } = self.by_label.get(position, label) else { return false };
+            for &colour in self.by_label.colours(first, count) {
+                self.steps.push(self.names.of(id, Some(colour.position).filter(|&code| code != position)));
+                self.colours.push(colour);
             }
         }
+        !self.labels.is_empty()
+    }
+
+    /// Asks the monitor about each new label of a state, as if its step were the only one.
+    #[inline(never)]
+    fn learn_labels(&mut self, state: &[u32]) {
+        for index in 0..self.labels.len() {
+            let label = self.labels[index];
+            if ByLabel::has_room(state[0], label) && self.by_label.get(state[0], label) == Entry::Unknown {
+                let is_stepwise =
+                    self.advance(state, Ok(index..index + 1)).is_ok() && self.monitor.was_stepwise();
+                self.by_label.set(state[0], label, is_stepwise.then_some(&self.colours));
+            }
+        }
+    }
+
+    /// Takes the steps of a state from the monitor.
+    #[inline]
+    fn follow_monitor(&mut self, state: &[u32], expanded: Result<(), Event>) -> Result<(), Event> {
+        self.advance(state, expanded.map(|()| 0..self.labels.len()))?;
+        self.steps.clear();
         if self.goes_along_every_step() {
             self.names.of_all(&self.inner_steps, &self.colours, state[0], &mut self.steps);
+            return Ok(());
+        }
+        for (taken, colour) in self.moves.iter().zip(&self.colours) {
+            let code = Some(colour.position).filter(|&code| code != state[0]);
+            self.steps.push(match taken.along {
+                Along::Step(index) => self.names.of(self.inner_steps[index], code),
+                Along::Every | Along::None => self.names.passing((None, code)),
+            });
+        }
+        Ok(())
+    }
+}
+
+impl<S: Space> NextState for Stepper<'_, S> {
+    fn expand(&mut self, state: &[u32], may_reduce: bool) -> Result<(), Event> {
+        let expanded = self.expand_inner(&state[1..], may_reduce);
+        let may_be_stepwise = self.space.may_be_stepwise && expanded.is_ok();
+        if !may_be_stepwise || !self.follow_labels(state[0]) {
+            if may_be_stepwise {
+                self.learn_labels(state);
+            }
+            self.follow_monitor(state, expanded)?;
         }
         if self.steps.len() > 1 && !self.space.has_choice() {
             self.space.has_choice.store(true, Ordering::Relaxed);
@@ -310,6 +388,8 @@ impl<S: Space> Observer for Stepper<'_, S> {
             for index in 0..self.inner_steps.len() {
                 self.colours.iter().for_each(|&colour| colours.push(of_step(index, colour)));
             }
+        } else if !is_fair {
+            colours.extend(&self.colours);
         } else {
             colours.extend(self.moves.iter().zip(&self.colours).map(|(taken, &colour)| match taken.along {
                 Along::Step(index) => of_step(index, colour),

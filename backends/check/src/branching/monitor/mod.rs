@@ -126,6 +126,10 @@ impl Monitored for Plays {
         }
     }
 
+    fn may_be_stepwise(&self) -> bool {
+        !self.takes_turns
+    }
+
     fn cycles(&self) -> Option<Cycles> {
         self.wins_cycles.then_some(Cycles { promises: 0, is_fair: false })
     }
@@ -139,6 +143,7 @@ impl Monitored for Plays {
             observed: ByKey::default(),
             choosing: Vec::new(),
             met: Vec::new(),
+            is_stepwise: false,
             chooser: Player::Refuter,
         })
     }
@@ -157,6 +162,8 @@ struct Game<'p> {
     met: Vec<(Position, u32)>,
     /// When the players take turns, the one who chooses among the moves that were last given.
     chooser: Player,
+    /// Whether the seeker has only chosen among steps so far in this state, and the opponent has only won by one.
+    is_stepwise: bool,
 }
 
 impl Game<'_> {
@@ -294,8 +301,9 @@ impl Game<'_> {
                 moves,
             )?;
             self.require_values(&moves[options..])?;
+            let only_steps = plan.selects.iter().all(|(_, motion)| *motion == Motion::Step);
+            self.is_stepwise &= only_steps && plan.owner == self.plays.seeker;
             if plan.owner == self.plays.seeker {
-                let only_steps = plan.selects.iter().all(|(_, motion)| *motion == Motion::Step);
                 let end = if only_steps { options + plan.here.len() } else { moves.len() };
                 for option in moves.extract_if(options..end, |option| option.along == Along::None) {
                     let next = (option.target, option.priority);
@@ -336,10 +344,15 @@ impl Monitor for Game<'_> {
         current: &mut Current,
         moves: &mut Vec<Move>,
     ) -> Result<(), Event> {
+        self.is_stepwise = !self.plays.takes_turns;
         match self.plays.takes_turns {
             true => self.take_turn(start, current, moves),
             false => self.play(start, NO_PRIORITY, current, moves),
         }
+    }
+
+    fn was_stepwise(&self) -> bool {
+        self.is_stepwise
     }
 
     fn refuter_chooses(&self) -> bool {
