@@ -350,6 +350,11 @@ fn no_step_is_put_off_for_ever() {
     for check in ["--assertions", "--ltl=quiet"] {
         folder.pahub(&["check", "m.pml", check, "--partial-order"]).expect(1, &["violated"]);
     }
+    // Now its loop comes round only after 2^32 steps.
+    let folder =
+        Folder::with(&[("m.pml", &text.replace("byte n", "int n").replace("(n + 1) % 200", "n + 1"))]);
+    let flags = ["check", "m.pml", "--assertions", "--partial-order", "--max-states", "20000"];
+    folder.pahub(&flags).expect(1, &["violated"]);
 }
 
 #[test]

@@ -26,6 +26,10 @@ impl Space for Engine {
         })
     }
 
+    fn first_process_slot(&self) -> usize {
+        self.first_component()
+    }
+
     fn labels_from(&self, first: usize) -> Vec<Label> {
         self.labels_from(first)
     }

@@ -49,7 +49,7 @@ impl<'s> ModelGraph<'s> {
             space,
             budget,
             task: Task { may_reduce: true, ..Task::default() },
-            visited: Visited::new(space.initial(), true, Keeping::InMemory),
+            visited: Visited::new(space, true, Keeping::InMemory),
             expander: Expander::new(space, true),
             in_hand: None,
             targets: Targets::default(),

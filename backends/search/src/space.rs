@@ -155,6 +155,11 @@ pub trait Space: Sync {
     /// two are equal.
     fn labels_from(&self, first: usize) -> Vec<Label>;
 
+    /// The slots from this one on stand for processes, and those before it for what they share. It only guides compression.
+    fn first_process_slot(&self) -> usize {
+        0
+    }
+
     /// The moves that a monitor has made so far, each with its source, if the space can have accepted cycles.
     fn monitor_moves(&self) -> Vec<(u32, Colour)> {
         Vec::new()
@@ -178,6 +183,10 @@ impl<S: Space + ?Sized> Space for &S {
 
     fn labels_from(&self, first: usize) -> Vec<Label> {
         (**self).labels_from(first)
+    }
+
+    fn first_process_slot(&self) -> usize {
+        (**self).first_process_slot()
     }
 
     fn monitor_moves(&self) -> Vec<(u32, Colour)> {

@@ -42,6 +42,8 @@ pub(super) struct Search<'a, 's> {
     debts: Vec<u64>,
     edges: Edges,
     entered: u32,
+    /// Whether it has closed any cycle, accepted or not.
+    pub has_met_cycle: bool,
 }
 
 impl<'a, 's> Search<'a, 's> {
@@ -57,6 +59,7 @@ impl<'a, 's> Search<'a, 's> {
             debts: Vec::new(),
             edges: Edges::default(),
             entered: 0,
+            has_met_cycle: false,
         }
     }
 
@@ -159,6 +162,7 @@ impl<'a, 's> Search<'a, 's> {
 
     /// An edge has closed a cycle, so the fragments from its target's on become one. True if that is accepted.
     fn join(&mut self, depth: u32, mut debts: u64) -> bool {
+        self.has_met_cycle = true;
         while let Some(later) = self.fragments.pop_if(|fragment| fragment.first > depth) {
             debts &= later.entry & later.debts;
         }

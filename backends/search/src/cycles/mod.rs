@@ -43,37 +43,44 @@ pub(crate) struct Stored<'a> {
     pub budget: &'a Budget,
 }
 
-/// An accepted cycle. Which one it gives does not depend on the threads.
-pub(crate) fn accepted(stored: Stored, expanders: &mut [Expander]) -> Result<Option<Cycle>, Event> {
-    for region in Region::accepting(&stored.space.monitor_moves()) {
-        let places = Places::new(stored.visited).map_err(Event::Limit)?;
+pub(crate) enum Found {
+    Nothing,
+    Accepted(Cycle),
+    /// A cycle that has only reduced states, on which a step may be put off for ever.
+    Reduced,
+}
+
+/// Which cycle it gives does not depend on the threads. Each cycle of reduced states passes one that has a bit in `suspects`.
+pub(crate) fn find(stored: Stored, suspects: &[u64], expanders: &mut [Expander]) -> Result<Found, Event> {
+    let moves = stored.space.monitor_moves();
+    let acceptances = Acceptance::all(&moves);
+    if acceptances.is_empty() && suspects.is_empty() {
+        return Ok(Found::Nothing);
+    }
+    let places = Places::new(stored.visited).map_err(Event::Limit)?;
+    let mut acyclic = None;
+    for acceptance in &acceptances {
+        let region = Region::Accepting(acceptance);
         let cleared = cleared_at_first(stored, &places)?;
-        if is_clear(stored, &places, &region, &cleared, expanders) {
+        if let Some(has_cycles) = clear(stored, &places, &region, &cleared, expanders) {
+            let has_all_moves = moves.iter().all(|(_, colour)| colour.priority >= acceptance.priority());
+            acyclic = acyclic.or((has_all_moves && !has_cycles).then_some(acceptance));
             continue;
         }
         // Skipping cleared states changes nothing else in a search, and the low numbers are nearest to the start.
         let mut search = Search::new(Walker::new(stored, &places, &region, &mut expanders[0]), &cleared);
         if let Ending::Accepted(root) = search.visit_all(0..stored.searched, || false)? {
-            return lasso::within(stored, &places, &region, root, &search.into_component()).map(Some);
+            return lasso::within(stored, &places, &region, root, &search.into_component())
+                .map(Found::Accepted);
         }
     }
-    Ok(None)
-}
-
-/// Whether some cycle has only reduced states. Each such cycle passes one of the states that have a bit in `suspects`.
-pub(crate) fn ignores_steps(
-    stored: Stored,
-    suspects: &[u64],
-    expanders: &mut [Expander],
-) -> Result<bool, Event> {
     if suspects.is_empty() {
-        return Ok(false);
+        return Ok(Found::Nothing);
     }
-    let places = Places::new(stored.visited).map_err(Event::Limit)?;
     let cleared = cleared_at_first(stored, &places)?;
-    let is_clear = is_clear(stored, &places, &Region::Reduced(suspects), &cleared, expanders);
+    let is_clear = clear(stored, &places, &Region::Reduced(suspects, acyclic), &cleared, expanders).is_some();
     stored.budget.check()?;
-    Ok(!is_clear)
+    Ok(if is_clear { Found::Nothing } else { Found::Reduced })
 }
 
 /// The states that are not searched count as cleared.
@@ -89,19 +96,22 @@ fn cleared_at_first(stored: Stored, places: &Places) -> Result<Marks, Event> {
 }
 
 /// Clears what it can on all threads, from the last state to the first. In that order most targets are cleared before their
-/// sources. False if a thread has found a cycle or met an event.
-fn is_clear(
+/// sources. Tells whether there is any cycle, and is None if a thread has found an accepted one or met an event.
+fn clear(
     stored: Stored,
     places: &Places,
     region: &Region,
     cleared: &Marks,
     expanders: &mut [Expander],
-) -> bool {
+) -> Option<bool> {
     let left = AtomicU64::new(stored.searched);
     let is_over = AtomicBool::new(false);
+    let has_cycles = AtomicBool::new(false);
     let given_up = Mutex::new(Vec::new());
     let clear = |search: &mut Search, roots: Range<u64>| {
-        match search.visit_all(roots.clone().rev(), || is_over.load(Ordering::Relaxed)) {
+        let ending = search.visit_all(roots.clone().rev(), || is_over.load(Ordering::Relaxed));
+        has_cycles.fetch_or(search.has_met_cycle, Ordering::Relaxed);
+        match ending {
             Ok(Ending::Cleared) => return true,
             Ok(Ending::GivenUp) => given_up.lock().expect("no thread panics with the lock").push(roots),
             Ok(Ending::Accepted(_)) | Err(_) => is_over.store(true, Ordering::Relaxed),
@@ -118,5 +128,7 @@ fn is_clear(
     });
     let rest = std::mem::take(&mut *given_up.lock().expect("no thread panics with the lock"));
     let mut search = Search::new(Walker::new(stored, places, region, &mut expanders[0]), cleared);
-    !is_over.load(Ordering::Relaxed) && rest.into_iter().all(|roots| clear(&mut search, roots))
+    let is_clear =
+        !is_over.load(Ordering::Relaxed) && rest.into_iter().all(|roots| clear(&mut search, roots));
+    is_clear.then(|| has_cycles.load(Ordering::Relaxed))
 }

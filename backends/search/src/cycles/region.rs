@@ -10,19 +10,16 @@ pub(crate) enum Region<'r> {
     /// The steps of the states of a game whose positions are marked.
     Positions(&'r [bool]),
     /// The part of a product in which a cycle may be accepted with one least priority.
-    Accepting(Acceptance),
-    /// The steps of the states that a reduction has left some out of. The search starts at the numbers that have a bit.
-    Reduced(&'r [u64]),
+    Accepting(&'r Acceptance),
+    /// The steps of the states that a reduction has left some out of. The search starts at the numbers that have a bit,
+    /// but not in a part that is known to have no cycle.
+    Reduced(&'r [u64], Option<&'r Acceptance>),
 }
 
 impl Region<'_> {
-    pub fn accepting(moves: &[(u32, Colour)]) -> impl Iterator<Item = Region<'static>> + use<> {
-        Acceptance::all(moves).into_iter().map(Region::Accepting)
-    }
-
     #[inline]
     pub fn starts_at(&self, number: u64) -> bool {
-        let Region::Reduced(suspects) = self else { return true };
+        let Region::Reduced(suspects, _) = self else { return true };
         suspects.get((number / 64) as usize).is_some_and(|bits| bits >> (number % 64) & 1 != 0)
     }
 
@@ -32,7 +29,8 @@ impl Region<'_> {
         match self {
             Region::Positions(members) => members[position as usize],
             Region::Accepting(acceptance) => acceptance.has(position),
-            Region::Everything | Region::Reduced(_) => true,
+            Region::Reduced(_, acyclic) => acyclic.is_none_or(|acyclic| !acyclic.has(position)),
+            Region::Everything => true,
         }
     }
 }

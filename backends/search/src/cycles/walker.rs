@@ -208,14 +208,14 @@ impl<'a, 's> Walker<'a, 's> {
                 Region::Positions(_) => {
                     edges.refuter_chooses.push(self.expander.stepper.observer().refuter_chooses())
                 }
-                Region::Everything | Region::Reduced(_) => {}
+                Region::Everything | Region::Reduced(..) => {}
             }
             let steps = self.targets.labels.iter().zip(self.targets.iter(width));
             for (index, (&label, (hash, words))) in steps.enumerate() {
                 let debts = match self.region {
                     Region::Everything | Region::Positions(_) => Some(0),
                     Region::Accepting(acceptance) => acceptance.debts(position, self.colours[index]),
-                    Region::Reduced(_) => (self.targets.tally.reduced > 0).then_some(0),
+                    Region::Reduced(..) => (self.targets.tally.reduced > 0).then_some(0),
                 };
                 if let Some(debts) = debts {
                     self.finder.ask(self.places, hash, words);

@@ -7,17 +7,19 @@ use super::tree::{Scratch, Tree};
 pub(crate) struct Codec {
     pub packing: Packing,
     pub tree: Option<Tree>,
+    /// See [`Packing::balanced`].
+    pub seam: usize,
 }
 
 impl Codec {
     pub fn plain(packing: Packing) -> Codec {
-        Codec { packing, tree: None }
+        Codec { packing, tree: None, seam: 0 }
     }
 
     /// A codec that compresses the states of a packing, which it lays out anew.
-    pub fn compressing(packing: &Packing) -> Codec {
-        let packing = packing.balanced();
-        Codec { tree: Some(Tree::new(packing.words())), packing }
+    pub fn compressing(packing: &Packing, seam: usize) -> Codec {
+        let packing = packing.balanced(seam);
+        Codec { tree: Some(Tree::new(packing.words())), packing, seam }
     }
 
     fn of_keys(&self) -> &Packing {

@@ -313,15 +313,19 @@ impl Packing {
         }
     }
 
-    /// A tidy packing for a tree: its words are evenly filled, have room to spare, and come in two halves.
-    pub(crate) fn balanced(&self) -> Packing {
-        let total = self.fields.iter().map(|field| usize::from(field.width)).sum::<usize>() + 1;
-        let words = 2 * total.div_ceil(2 * BALANCED_BITS);
+    /// A tidy packing for a tree: its words are evenly filled, have room to spare, and come in two halves. The slots
+    /// before `seam` are spread over all the words, and so are the others.
+    pub(crate) fn balanced(&self, seam: usize) -> Packing {
+        let bits = |fields: &[Field]| fields.iter().map(|field| usize::from(field.width)).sum::<usize>() + 1;
+        let words = 2 * bits(&self.fields).div_ceil(2 * BALANCED_BITS);
         let mut packing = Packing { fields: Vec::new(), used: vec![0; words], version: self.version + 1 };
-        let mut before = 0;
-        for &Field { width, .. } in &self.fields {
-            packing.add_slot(width, Some((before + usize::from(width) / 2) * words / total));
-            before += usize::from(width);
+        for fields in <[_; 2]>::from(self.fields.split_at(seam.min(self.fields.len()))) {
+            let total = bits(fields);
+            let mut before = 0;
+            for &Field { width, .. } in fields {
+                packing.add_slot(width, Some((before + usize::from(width) / 2) * words / total));
+                before += usize::from(width);
+            }
         }
         packing
     }

@@ -41,8 +41,11 @@ impl Visited {
             // Dictionaries grow more slowly than the states do.
             let room =
                 (plain * 3 / 4).saturating_sub(rooted) as f64 * (count as f64 / capacity as f64).sqrt();
-            if self.does_tree_fit(room as usize) {
-                return Some(Codec::compressing(packing));
+            // Each process often goes with some of the variables, and both come in the same order.
+            if let Some(seam) =
+                [self.first_process_slot, 0].into_iter().find(|&seam| self.does_tree_fit(seam, room as usize))
+            {
+                return Some(Codec::compressing(packing, seam));
             }
         }
         let gains = tidy.packing.words() < packing.words() || count <= FEW_STATES && packing.is_fragmented();
@@ -50,8 +53,8 @@ impl Visited {
     }
 
     /// Whether the dictionaries of all states so far would take at most so many bytes.
-    fn does_tree_fit(&self, bytes: usize) -> bool {
-        let mut trial = Codec::compressing(&self.codec.packing);
+    fn does_tree_fit(&self, seam: usize, bytes: usize) -> bool {
+        let mut trial = Codec::compressing(&self.codec.packing, seam);
         let conversion = Conversion::new(&self.codec, &trial.packing);
         let batch = (BATCH_WORDS / trial.packing.words()).max(1);
         let lanes = self.owners.iter().map(|owner| owner.table.lanes()).max().unwrap_or(0);

@@ -7,10 +7,12 @@ use super::owner::{Delivery, Owner};
 use super::ranks::Ranks;
 use crate::expander::PROBE_HEAD;
 use crate::packed::{Codec, CompactTable, Keeping, Layout, Log, Misfits, Packing, Pool, Sample, hash, owner};
+use crate::space::Space;
 
 /// A table with room for fewer states grows in long strides.
 const SMALL_TABLE: usize = 1 << 17;
-/// One with more states grows in short ones, since memory is then what limits a search.
+/// One with more states grows in shorter and shorter ones, since memory is then what limits a search.
+const LARGE_TABLE: usize = 1 << 20;
 const HUGE_TABLE: usize = 1 << 25;
 
 pub(crate) struct Visited {
@@ -20,10 +22,15 @@ pub(crate) struct Visited {
     pub(super) owners: Vec<Owner>,
     ranks: Ranks,
     initial: Vec<u32>,
+    pub(super) first_process_slot: usize,
     /// Whether the tables tell the number of a state, and not only that it is there.
     pub(super) is_numbered: bool,
     /// The count from which compression is worth another try.
     pub(super) next_trial: u64,
+}
+
+fn longest_stride(states: usize) -> usize {
+    if states < LARGE_TABLE { states } else { states / 2 }
 }
 
 /// What the tables must be ready for.
@@ -47,14 +54,15 @@ impl Demand {
             needed if needed + needed / 16 < table.capacity() => table.capacity(),
             needed if needed < SMALL_TABLE => needed * 4,
             needed if needed > HUGE_TABLE => needed + needed / 5,
-            needed => needed + self.to_come.unwrap_or(usize::MAX).clamp(needed / 4, needed * 7 / 8),
+            needed => needed + self.to_come.unwrap_or(usize::MAX).clamp(needed / 4, longest_stride(needed)),
         }
     }
 }
 
 impl Visited {
     /// It has a table for each thread of the present pool.
-    pub fn new(initial: Vec<u32>, is_numbered: bool, keeping: Keeping) -> Visited {
+    pub fn new(space: &dyn Space, is_numbered: bool, keeping: Keeping) -> Visited {
+        let initial = space.initial();
         let codec = Codec::plain(Packing::of(&initial));
         let words = codec.packing.pack(&initial).expect("the packing was made for this state");
         let table = |_| Owner::new(CompactTable::new(codec.shape(is_numbered), 0));
@@ -65,6 +73,7 @@ impl Visited {
             pool: Pool::default(),
             ranks: Ranks::default(),
             initial,
+            first_process_slot: space.first_process_slot(),
             is_numbered,
             next_trial: 0,
         };
@@ -110,7 +119,7 @@ impl Visited {
         let mut packing = self.codec.packing.clone();
         packing.extend(misfits);
         if self.codec.tree.is_some() && packing.words() != self.codec.packing.words() {
-            return self.change_codec(Codec::compressing(&packing), budget);
+            return self.change_codec(Codec::compressing(&packing, self.codec.seam), budget);
         }
         self.codec.packing = packing;
         Ok(())

@@ -127,6 +127,10 @@ impl<S: Space> Space for Product<'_, S> {
         })
     }
 
+    fn first_process_slot(&self) -> usize {
+        1 + self.inner.first_process_slot()
+    }
+
     fn labels_from(&self, first: usize) -> Vec<Label> {
         self.inner.labels_from(first)
     }

@@ -55,6 +55,10 @@ impl<S: Space> Space for Reduced<'_, S> {
         Box::new(Stepper { space: self, inner, preserved, visible: Vec::new(), may_reduce: false })
     }
 
+    fn first_process_slot(&self) -> usize {
+        self.inner.first_process_slot()
+    }
+
     fn labels_from(&self, first: usize) -> Vec<Label> {
         self.inner.labels_from(first)
     }

@@ -49,6 +49,10 @@ impl<S: Space> Space for Relabelled<S> {
         })
     }
 
+    fn first_process_slot(&self) -> usize {
+        self.inner.first_process_slot()
+    }
+
     fn labels_from(&self, first: usize) -> Vec<Label> {
         match self.relabelling.is_empty() {
             true => self.inner.labels_from(first),

@@ -18,6 +18,9 @@ const MAX_ROUND_STATES: usize = 2560;
 /// A round's targets should take about so many words for each thread, which stay in the cache.
 const ROUND_WORDS: usize = 1 << 15;
 
+/// See [`Threads::runs_away`].
+const MOST_REDUCED_LEVELS: u64 = 1 << 10;
+
 /// It takes transitions in the order of their sources, with all the labels so far.
 pub type Sink<'s> = &'s mut dyn FnMut(&[Transition], &[Label]) -> Result<(), FileError>;
 
@@ -85,6 +88,8 @@ pub struct Threads<'s> {
     has_walked_there: bool,
     /// A bit for each state that was reduced to steps of which one goes back.
     suspects: Vec<u64>,
+    /// The depth and the end of the last level in which a state was expanded in full.
+    last_in_full: (u64, u64),
 }
 
 impl<'s> Threads<'s> {
@@ -97,7 +102,7 @@ impl<'s> Threads<'s> {
             space,
             budget,
             plan,
-            visited: Visited::new(space.initial(), is_numbered, plan.keeping),
+            visited: Visited::new(space, is_numbered, plan.keeping),
             history: Vec::new(),
             tally: Tally::default(),
             depth: 0,
@@ -105,6 +110,7 @@ impl<'s> Threads<'s> {
             walks: None,
             has_walked_there: false,
             suspects: Vec::new(),
+            last_in_full: (0, 0),
         }
     }
 
@@ -200,6 +206,10 @@ impl<'s> Threads<'s> {
             }
             let first_new = self.visited.count();
             if next == level_end {
+                if self.plan.defers_proviso && self.runs_away() {
+                    self.plan.defers_proviso = false;
+                    return Ok(Ending::Again);
+                }
                 level_end = first_new;
                 self.depth += 1;
             }
@@ -234,7 +244,11 @@ impl<'s> Threads<'s> {
                 continue;
             }
             self.history.push(RoundStart { first_source: next, first_new });
+            let reduced = self.tally.reduced;
             self.add_round(&rounds);
+            if self.tally.reduced - reduced < end - next {
+                self.last_in_full = (self.depth, level_end);
+            }
             if let Some(sink) = sink {
                 self.list_transitions(&rounds, &mut transitions);
                 self.labels.extend(self.space.labels_from(self.labels.len()));
@@ -271,6 +285,14 @@ impl<'s> Threads<'s> {
         }
         let path = self.path_to(state, goal, rounds)?;
         Ok(Ending::With(Outcome::of(event, self.space, || path)))
+    }
+
+    /// Whether all states have been reduced for so long that steps may be put off on an endless path, which no cycle would show.
+    fn runs_away(&self) -> bool {
+        let (depth, states) = self.last_in_full;
+        !self.suspects.is_empty()
+            && self.depth > depth
+            && (self.depth > depth + MOST_REDUCED_LEVELS || self.visited.count() > 16 * states + TRIAL_STATES)
     }
 
     fn add_round(&mut self, rounds: &Rounds) {

@@ -3,7 +3,7 @@
 use pahub_base::Limit;
 
 use super::{Ending, Threads};
-use crate::cycles::{self, Stored};
+use crate::cycles::{self, Found, Stored};
 use crate::evidence::Evidence;
 use crate::expander::{Targets, Task};
 use crate::games;
@@ -101,18 +101,20 @@ impl Threads<'_> {
 
     /// Looks among the first states for a cycle that is accepted, or that puts steps off for ever.
     fn cycle(&mut self, searched: u64, goal: Goal, rounds: &mut Rounds) -> Result<Option<Ending>, Event> {
-        let stored = self.stored(searched, goal);
-        if let Some(cycle) = cycles::accepted(stored, &mut rounds.expanders)? {
-            let stem = self.path_to(cycle.start, goal, rounds).map_err(Event::Limit)?;
-            return Ok(Some(Ending::With(Outcome::Found(
-                Event::Settled,
-                Evidence::lasso(self.space, stem, cycle.steps),
-            ))));
-        } else if cycles::ignores_steps(stored, &self.suspects, &mut rounds.expanders)? {
-            self.plan.defers_proviso = false;
-            return Ok(Some(Ending::Again));
-        }
-        Ok(None)
+        Ok(match cycles::find(self.stored(searched, goal), &self.suspects, &mut rounds.expanders)? {
+            Found::Nothing => None,
+            Found::Accepted(cycle) => {
+                let stem = self.path_to(cycle.start, goal, rounds).map_err(Event::Limit)?;
+                Some(Ending::With(Outcome::Found(
+                    Event::Settled,
+                    Evidence::lasso(self.space, stem, cycle.steps),
+                )))
+            }
+            Found::Reduced => {
+                self.plan.defers_proviso = false;
+                Some(Ending::Again)
+            }
+        })
     }
 
     /// The states from the initial one to this. The parent of each is found by expanding again the round that met it.
