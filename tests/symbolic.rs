@@ -319,3 +319,20 @@ fn limits_hold_and_what_diagrams_cannot_treat_is_refused_by_name() {
     explore(&["up.mcrl2", "--timeout", "1"]).expect(3, &["time limit"]);
     explore(&["m.aut"]).expect(2, &["a stored LTS"]);
 }
+
+#[test]
+fn an_atom_without_a_value_is_an_error_only_where_the_formula_is_still_open() {
+    let text = "byte x; bit a[2]; active proctype P() { x = 1; x = 2 }
+        ltl early { (a[x] == 0) U (x == 1) } ltl late { [] (a[x] == 0) }";
+    let folder = Folder::with(&[("m.pml", text)]);
+    folder.pahub(&["check", "m.pml", "--symbolic", "--ltl", "early"]).expect(0, &["holds"]);
+    folder.pahub(&["check", "m.pml", "--symbolic", "--ltl", "late"]).expect(2, &["out of the range"]);
+}
+
+#[test]
+fn an_early_run_time_error_is_reported_though_the_states_have_no_end() {
+    let text = "int n; bit a[2]; active proctype P() { do :: n++ :: n == 2 -> a[n] = 1 od }";
+    Folder::with(&[("m.pml", text)])
+        .pahub(&["explore", "m.pml", "--symbolic", "--timeout", "200"])
+        .expect(2, &["out of the range"]);
+}

@@ -261,8 +261,13 @@ pub(super) fn check(
             }
         }
     }
-    let error = errors.into_iter().find(|error| !error.states.is_empty());
-    Ok(error.map_or(Judgement::Holds(None), Judgement::Error))
+    // An atom without a value matters only in a state to which the automaton can follow a run.
+    for error in errors.into_iter().filter(|error| !error.states.is_empty()) {
+        if search.violation(reached, &vec![error.states.clone(); nodes], None, false)?.is_some() {
+            return Ok(Judgement::Error(error));
+        }
+    }
+    Ok(Judgement::Holds(None))
 }
 
 struct Search {

@@ -15,7 +15,7 @@ use crate::diagrams::{
 
 /// After a state with a run-time error, learning goes on for so many answers. What lies beyond an error may have no end,
 /// but a small model should be seen whole, in case it has a violation that is nearer.
-const ANSWERS_AFTER_A_FAULT: u32 = 200_000;
+const ANSWERS_AFTER_A_FAULT: u32 = 10_000;
 
 #[derive(Clone, Copy)]
 enum Task {
