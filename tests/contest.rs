@@ -274,3 +274,12 @@ fn an_unbounded_net_is_shown_with_the_sequence_that_repeats() {
     folder.pahub(&["check", "ring.pnml", "--bounded"]).expect(0, &["holds"]);
     folder.pahub(&["explore", "n.pnml", "--timeout", "60"]).expect(3, &["unbounded", "s2"]);
 }
+
+#[test]
+fn a_formula_reads_an_array_at_a_computed_index() {
+    // Only the second element is ever set, and `x` is odd at the end alone.
+    let folder = Folder::with(&[("m.pml", "byte x, a[2]; active proctype P() { a[1] = 7; x = 2; x = 3 }")]);
+    let check = |formula| folder.pahub(&["check", "m.pml", "--logic", "ctl", "-f", formula]);
+    check("EF (a[x % 2] == 7)").expect(0, &["holds"]);
+    check("EF (a[x % 2] == 7 && x == 2)").expect(1, &["violated"]);
+}

@@ -192,6 +192,16 @@ fn an_invariant_of_the_user_is_judged() {
     judge("balanse > 0").expect(2, &["balance"]);
 }
 
+#[test]
+fn an_invariant_does_not_hold_for_want_of_room_in_a_list() {
+    // The counter reaches 20, but only along with a list that is longer than the encoding allows.
+    let model = "act a;
+        proc P(l: List(Bool), n: Nat) = (n < 20 && #l == n) -> a . P(true |> l, n + 1) + (n == 20) -> a . P(l, n);
+        init P([], 0);";
+    let folder = Folder::with(&[("m.mcrl2", model)]);
+    alone(&folder, &["m.mcrl2", "--invariant", "n <= 8"]).expect(3, &["stays open"]);
+}
+
 #[cfg(unix)]
 #[test]
 fn a_solver_that_dies_hangs_or_babbles_gives_no_verdict() {

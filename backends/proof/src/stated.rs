@@ -8,6 +8,7 @@ use crate::invariants::induction::{Induction, breach, holds_initially};
 use crate::prover::{Effort, Prover, proof};
 use crate::setback::Done;
 use crate::solver::{Builtin, External, Reply, Solver};
+use crate::system::HazardKind;
 use crate::term::{Term, Valuation};
 
 const MOST_WORK: u64 = 1 << 26;
@@ -20,7 +21,7 @@ pub enum Judgement {
     Inductive(Proof),
     /// Lines that show the initial state, or a summand and a state in which it breaks the condition.
     Broken(Vec<String>),
-    /// The summand on which the solvers have given up.
+    /// What stays open, as a clause that follows "whether".
     Undecided(String),
 }
 
@@ -59,20 +60,23 @@ impl Prover<'_> {
         let mut induction = Induction::new(system, lemmas.clone());
         let mut external = effort.solver.clone().map(|program| External::new(program, effort.patience));
         let mut program = None;
+        let mut solve = |terms: &_, goal| -> Done<Reply> {
+            let mut reply = Builtin { most_work: MOST_WORK }.solve(terms, &lemmas, goal, budget)?;
+            if let (Reply::Unknown, Some(external)) = (&reply, &mut external) {
+                reply = external.solve(terms, &lemmas, goal, budget)?;
+                program = effort.solver.as_ref();
+            }
+            Ok(reply)
+        };
         let mut undecided = None;
         for summand in 0..system.summands.len() {
             budget.check()?;
             let duties = induction.duties(system, summand);
             let goal = breach(system, summand, duties.into_iter().map(|duty| duty.1));
-            let mut reply = match goal {
-                Term::FALSE => continue,
-                _ => Builtin { most_work: MOST_WORK }.solve(&system.terms, &lemmas, goal, budget)?,
-            };
-            if let (Reply::Unknown, Some(external)) = (&reply, &mut external) {
-                reply = external.solve(&system.terms, &lemmas, goal, budget)?;
-                program = effort.solver.as_ref();
+            if goal == Term::FALSE {
+                continue;
             }
-            match reply {
+            match solve(&system.terms, goal)? {
                 Reply::Unsatisfiable(_) => {}
                 Reply::Unknown => undecided = undecided.or(Some(summand)),
                 Reply::Satisfiable(before) => {
@@ -81,9 +85,19 @@ impl Prover<'_> {
             }
         }
         if let Some(summand) = undecided {
-            return Ok(Judgement::Undecided(system.described(summand)));
+            let doubt = format!("the summand {} keeps the invariant", system.described(summand));
+            return Ok(Judgement::Undecided(doubt));
         }
-        let argument = Argument { lemmas, hazards: &[], further: Vec::new() };
+        // The system lacks the steps of the model that follow a value for which it has no room.
+        let mut overflows = system.hazards.clone();
+        overflows.retain(|hazard| hazard.kind == HazardKind::Overflow);
+        for overflow in &overflows {
+            if !matches!(solve(&system.terms, overflow.condition)?, Reply::Unsatisfiable(_)) {
+                let doubt = format!("the invariant is kept beyond {}", system.hazard_text(overflow));
+                return Ok(Judgement::Undecided(doubt));
+            }
+        }
+        let argument = Argument { lemmas, hazards: &overflows, further: Vec::new() };
         // The user knows the invariant already.
         let proof = Proof {
             invariant: Vec::new(),

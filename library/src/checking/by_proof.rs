@@ -262,15 +262,13 @@ pub fn judge(inquiry: Inquiry, subject: &Subject, file: FileId) -> Outcome<Vec<A
     match judgement.map_err(|setback| failure(session, model, setback))? {
         Judgement::Inductive(proof) => Ok(vec![Answer { proof: Some(proof), ..blank(true) }]),
         Judgement::Broken(remarks) => Ok(vec![Answer { remarks, ..blank(false) }]),
-        Judgement::Undecided(summand) => {
+        Judgement::Undecided(doubt) => {
             let advice = if proving.solver.is_none() {
                 "try: z3 or cvc5 on PATH would take such arithmetic further\n"
             } else {
                 ""
             };
-            session.listener.detail(&format!(
-                "proof: it stays open whether the summand {summand} keeps the invariant\n{advice}"
-            ));
+            session.listener.detail(&format!("proof: it stays open whether {doubt}\n{advice}"));
             Err(Failure::Inconclusive(Omission::Unproved, None))
         }
     }

@@ -234,6 +234,10 @@ impl Race<'_> {
                 (None, Ok(())) => return,
             };
             match setback {
+                // The diagrams see every reachable error, and the search only those that the formula leads it to.
+                Setback::Fault(..) if self.inquiry.task.check().is_some() => {
+                    return self.give_up("symbolic", "the model can reach a run-time error".to_owned(), None);
+                }
                 Setback::Fault(..) => {
                     let finding = Finding::Open(setback);
                     let told =

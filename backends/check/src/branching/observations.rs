@@ -66,9 +66,11 @@ fn first_place(expr: &Expr) -> Pos {
     places.first().copied().unwrap_or_default()
 }
 
-/// A quantifier, as in the test that a transition is enabled, guards its own parts.
+/// A quantifier, as in the test that a transition is enabled, guards its own parts. An element of a shared array is
+/// observed with its index, whatever that is, because a label cannot hold the array.
 fn is_total(expr: &Expr) -> bool {
-    if matches!(expr.kind, ExprKind::Bind(..)) {
+    let is_element = matches!(expr.kind, ExprKind::Op(pahub_ir::Op::Index, _)) && is_harmless(expr);
+    if is_element || matches!(expr.kind, ExprKind::Bind(..)) {
         return true;
     }
     let mut all = is_harmless(expr);
