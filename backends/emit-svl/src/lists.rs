@@ -43,7 +43,8 @@ pub fn layers(source: &Model, map: &LabelMap, gate: &str, types: &HashSet<Type>)
     };
     let mut layers = Vec::new();
     for (action, spelled) in actions() {
-        let (name, count) = (&action.name, action.fields.len());
+        let name = &action.name;
+        let count = action.fields.len();
         if count > MOST_OFFERS
             || !name.split('.').all(is_word)
             || ["i", "tau"].contains(&&**name)

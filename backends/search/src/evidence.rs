@@ -153,7 +153,8 @@ impl Evidence {
         let mut cycle = stem.split_off(start);
         fold_lasso(&mut stem, &mut cycle);
         // The folded run starts as this one does.
-        let (start, length) = (stem.len(), stem.len() + cycle.len());
+        let start = stem.len();
+        let length = start + cycle.len();
         self.steps.truncate(length);
         self.states.resize(length + 1, Vec::new());
         *self = self.clone().closed_at(start);

@@ -178,7 +178,8 @@ impl Scene<'_> {
         // Options that wait for the same reason share a line.
         let mut told: Vec<(Vec<String>, String)> = Vec::new();
         for wait in waits {
-            let (site, cause) = (self.site(wait), self.cause(standing, wait));
+            let site = self.site(wait);
+            let cause = self.cause(standing, wait);
             match told.iter_mut().find(|(_, known)| *known == cause) {
                 Some((sites, _)) => sites.extend((!sites.contains(&site)).then_some(site)),
                 None => told.push((vec![site], cause)),

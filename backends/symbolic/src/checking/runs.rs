@@ -263,7 +263,9 @@ pub(super) fn check(
     }
     // An atom without a value matters only in a state to which the automaton can follow a run.
     for error in errors.into_iter().filter(|error| !error.states.is_empty()) {
-        if search.violation(reached, &vec![error.states.clone(); nodes], None, false)?.is_some() {
+        let faulty = search.within.iter().map(|states| reached.forest.intersection(states, &error.states));
+        let faulty = faulty.collect::<Fallible<Region>>()?;
+        if search.violation(reached, &faulty, None, false)?.is_some() {
             return Ok(Judgement::Error(error));
         }
     }
